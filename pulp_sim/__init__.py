@@ -1,0 +1,39 @@
+"""Run, check, fuzz and time PULP kernels on an emulated cluster.
+
+The names below are the whole public API; docs/python.md describes them. They are imported on first use, so
+that `pulp-sim --help` and pytest's start do not wait for numpy.
+"""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "arguments": ("Call", "In", "InOut", "Out", "Scratch", "Struct"),
+    "build": ("Build",),
+    "check": ("check_kernel",),
+    "cluster": ("Cluster",),
+    "cluster.result": ("Failure", "Result"),
+    "errors": ("BuildError", "DoesNotFit", "Error", "Unsupported"),
+    "finding": ("Finding",),
+    "fuzz": ("fuzz_kernel",),
+    "golden": ("Golden",),
+    "kernel": ("Kernel",),
+    "ops.op": ("Op", "Step"),
+    "ops.param": ("Param",),
+    "summary": ("Summary",),
+    "target": ("Target",),
+}
+__all__ = sorted(name for names in _MODULES.values() for name in names)
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,92 @@
+"""Edits to the compiler's assembly. None of them changes an instruction of a program that links."""
+
+import re
+from collections.abc import Iterator
+
+from pulp_sim.target import RED_ZONE_SYMBOL
+
+STATIC_RED_ZONE = 512
+NEEDS_HALF_FLOATS = "__pulp_sim_needs_16_bit_floats"
+
+_SECTION = re.compile(r'\s*\.(?:section\s+"?([^\s,"]+)"?(?:\s*,\s*"(\w*)")?|(text|data|bss)\b)')
+_PLAIN_DATA = re.compile(r"\.(s?data|s?bss|s?rodata|l2_data|l1cluster_g|heapsram)")
+_OBJECT = re.compile(r"^[ \t]*\.type\s+([^\s,]+)\s*,\s*@object", re.MULTILINE)
+_FUNCTION = re.compile(r"^[ \t]*\.type\s+([^\s,]+)\s*,\s*@function", re.MULTILINE)
+_CONTENT = re.compile(r"\s*(\.(zero|space|[248]?byte|half|short|d?word|long|quad|string|asci[iz])\b|#|$)")
+_ALIGN = re.compile(r"\s*\.(p2|b)?align\b")
+_COMMON = re.compile(r"^[ \t]*\.comm\s+([^\s,]+)\s*,\s*(\d+)\s*,\s*(\d+).*$", re.MULTILINE)
+_LOCAL = re.compile(r"^[ \t]*\.local\s+(\S+)", re.MULTILINE)
+
+
+def with_red_zones(assembly: str) -> str:
+    """Put a named gap before and after each static object."""
+    local = set(_LOCAL.findall(assembly))
+    assembly = _COMMON.sub(lambda found: _defined(found[1], found[2], found[3], found[1] in local), assembly)
+    return "\n".join(_padded(assembly.split("\n"), set(_OBJECT.findall(assembly)))) + "\n"
+
+
+def _defined(name: str, size: str, alignment: str, local: bool) -> str:
+    """A common symbol has no place in the file to pad; a weak one merges in the same way, and has."""
+    lines = [f'.section .bss.{name},"aw",@nobits', "" if local else f".weak {name}", f".type {name},@object"]
+    return "\n".join([*lines, f".size {name},{size}", f".balign {alignment}", f"{name}:", f".zero {size}"])
+
+
+def _padded(lines: list[str], objects: set[str]) -> Iterator[str]:
+    may_pad, inside, alignment = False, False, ""
+    for number, line in enumerate(lines):
+        if inside and not _CONTENT.match(line):
+            inside = False
+            yield _gap(f"after.{number}")
+        if section := _SECTION.match(line):
+            name, attributes = section[1] or f".{section[3]}", section[2] or ""
+            may_pad, alignment = bool(_PLAIN_DATA.match(name)) and "M" not in attributes, ""
+        elif _ALIGN.match(line):
+            alignment = line
+        elif may_pad and line.partition(":")[0] in objects:
+            yield from (_gap(f"before.{number}"), alignment)
+            inside, alignment = True, ""
+        yield line
+    if inside:
+        yield _gap("last")
+
+
+def _gap(suffix: str) -> str:
+    name = f"{RED_ZONE_SYMBOL}.{suffix}"
+    return f".type {name},@object\n.size {name},{STATIC_RED_ZONE}\n{name}:\n.zero {STATIC_RED_ZONE}"
+
+
+def weakened(assembly: str) -> str:
+    """Let the user's sources define any of these symbols again."""
+    return re.sub(r"^[ \t]*\.globl\b", ".weak", assembly, flags=re.MULTILINE)
+
+
+def functions(assembly: str) -> dict[str, list[str]]:
+    """The instructions and jump labels of each function, without comments or directives."""
+    names = set(_FUNCTION.findall(assembly))
+    bodies: dict[str, list[str]] = {}
+    body: list[str] | None = None
+    for line in assembly.split("\n"):
+        code = line.partition("#")[0].rstrip()
+        if code[:-1] in names:
+            body = bodies[code[:-1]] = []
+        elif code.lstrip().startswith(".size"):
+            body = None
+        elif body is not None and re.match(r"\s+[a-z]|\.L(BB\d+_)?\d+:", code):
+            body.append(code)
+    return bodies
+
+
+def refusing_differences(assembly: str, twin: str) -> str:
+    """Make each function that differs in the twin fail the link, if the link keeps it."""
+
+    def shape(body: list[str]) -> list[str]:
+        return [re.sub(r"\.L\w+|\.\d+\b", "", line) for line in body]
+
+    others = functions(twin)
+    differing = {
+        name for name, body in functions(assembly).items() if shape(body) != shape(others.get(name, []))
+    }
+    return "\n".join(
+        f"{line}\n\tcall {NEEDS_HALF_FLOATS}" if line.partition(":")[0] in differing else line
+        for line in assembly.split("\n")
+    )

@@ -1,0 +1,91 @@
+"""Finding compilers."""
+
+import functools
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from pulp_sim import cache
+from pulp_sim.build import tools
+from pulp_sim.errors import BuildError, Error
+
+INSTALL_GCC = "install one, such as Debian's: apt install gcc-riscv64-unknown-elf"
+
+_GCC_NAME = re.compile(r"riscv(32|64)?-[\w-]*gcc(-\d+)?")
+_CLANG_NAME = re.compile(r"clang(-\d+)?")
+
+
+@dataclass(frozen=True)
+class Compiler:
+    name: str  # as --cc takes it
+    command: tuple[str, ...]
+    family: str  # "clang" or "gcc"
+    version: str
+    headers: str  # its own: stddef.h, stdarg.h and the like
+    identity: tuple[str, int, int]
+
+    def __str__(self) -> str:
+        return f"{self.family} {self.version}"
+
+
+@functools.cache
+def find_compiler(name: str) -> Compiler:
+    if name == "clang":
+        return _describe(name, (tools.zig(), "clang"))
+    if name == "gcc":
+        if not (found := _on_path(_GCC_NAME)):
+            raise Error(f"there is no RISC-V GCC on PATH; {INSTALL_GCC}")
+        return _describe(name, (found[0],))
+    if not (path := shutil.which(name)):
+        raise Error(f"cannot find the compiler {name!r}; --cc takes clang, gcc, a name on PATH or a path")
+    return _describe(name, (str(Path(path).absolute()),))
+
+
+def all_compilers() -> list[Compiler]:
+    """The bundled compiler, and each other one on PATH that builds for RISC-V."""
+    found: dict[object, Compiler] = {}
+    for name in ("clang", "gcc", *_on_path(_GCC_NAME), *_on_path(_CLANG_NAME)):
+        try:
+            compiler = find_compiler(name)
+        except Error:
+            continue
+        found.setdefault((compiler.family, compiler.version), compiler)
+    return list(found.values())
+
+
+def _on_path(pattern: re.Pattern[str]) -> list[str]:
+    """In the order of PATH; within a folder, bare-metal compilers first."""
+    return [
+        str(path.absolute())
+        for folder in os.get_exec_path()
+        for path in sorted(Path(folder).glob("[rc]*"), key=lambda path: ("linux" in path.name, path.name))
+        if pattern.fullmatch(path.name) and os.access(path, os.X_OK)
+    ]
+
+
+def _describe(name: str, command: tuple[str, ...]) -> Compiler:
+    identity = tools.identity(command[0])
+    facts = cache.remember(cache.key("compiler", identity, command), lambda: _ask(command))
+    return Compiler(name, command, *facts, identity)
+
+
+def _ask(command: tuple[str, ...]) -> tuple[str, str, str]:
+    def answer(*flags: str) -> str:
+        return tools.run([*command, *flags], seconds=30).strip()
+
+    try:
+        family = "clang" if "clang version" in answer("--version") else "gcc"
+        if family == "clang":
+            targets_riscv = "riscv32" in answer("-print-targets")
+        else:
+            targets_riscv = answer("-dumpmachine").startswith("riscv")
+        if not targets_riscv:
+            raise Error(f"{command[0]} is not a compiler for RISC-V")
+        bundled = command[0] == tools.zig()
+        headers = str(tools.zig_library() / "include") if bundled else answer("-print-file-name=include")
+        version = answer("-dumpversion") if family == "clang" else answer("-dumpfullversion", "-dumpversion")
+    except BuildError as error:
+        raise Error(f"{command[0]} does not answer like GCC or clang: {error}") from None
+    return family, version, headers

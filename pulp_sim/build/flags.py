@@ -1,0 +1,108 @@
+"""The command line of a compile: the user's flags as given, between ours."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pulp_sim import cache
+from pulp_sim.build import tools
+from pulp_sim.build.compiler import Compiler
+from pulp_sim.errors import BuildError, Error
+from pulp_sim.files import RUNTIME_PREFIX, TOOLCHAIN
+from pulp_sim.isa import refuse_other_extensions, unsupported_code
+
+DEFAULT = "-O3 -ffast-math"
+
+_PULP_ONLY = re.compile(r"-m(hwloop\w*|no-?hwloop|no-memcpy|(PE|FC|chip|L2|L1Cl|L1Fc)=.*|nativeomp)")
+# With these the compiler would emit no machine code for us to place red zones in, or no list of headers.
+_IN_OUR_WAY = re.compile(r"-flto(=.*)?|-M(M?D|P)|-gsplit-dwarf")
+_PATH_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter")
+_FILE_FLAGS = ("-include", "-imacros")
+
+# PULP's compiler is old enough to take all these as warnings, and real code relies on it.
+_LENIENT = ["incompatible-pointer-types", "int-conversion", "implicit-function-declaration", "implicit-int"]
+_LENIENT_CLANG = ["incompatible-function-pointer-types", "return-mismatch"]
+
+
+def split(flags: str | Iterable[str]) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(flags) if isinstance(flags, str) else flags)
+    except ValueError as error:
+        raise Error(f"cannot read the flags {flags!r}: {error}") from None
+
+
+def is_dropped(flag: str) -> bool:
+    return bool(_PULP_ONLY.fullmatch(flag) or _IN_OUR_WAY.fullmatch(flag))
+
+
+def anchored(flags: Sequence[str]) -> Iterator[str]:
+    """The flags, each one word, with absolute paths: they then mean the same in any folder."""
+    words = iter(flags)
+    for word in words:
+        flag = word + next(words, "") if word in (*_PATH_FLAGS, *_FILE_FLAGS, "-D", "-U") else word
+        prefix = next((p for p in (*_PATH_FLAGS, *_FILE_FLAGS) if flag.startswith(p)), None)
+        path = Path(flag.removeprefix(prefix or ""))
+        yield f"{prefix}{path.absolute()}" if prefix in _PATH_FLAGS or (prefix and path.exists()) else flag
+
+
+def search_path(flags: Sequence[str]) -> list[str]:
+    return [flag.removeprefix(prefix) for flag in flags for prefix in _PATH_FLAGS if flag.startswith(prefix)]
+
+
+def is_preprocessing(flag: str) -> bool:
+    return flag.startswith((*_PATH_FLAGS, *_FILE_FLAGS, "-D", "-U"))
+
+
+def _last(flags: Sequence[str], prefix: str) -> str | None:
+    return next((flag.removeprefix(prefix) for flag in reversed(flags) if flag.startswith(prefix)), None)
+
+
+def architecture(flags: Sequence[str]) -> tuple[str, str]:
+    """The -march and the -mabi of a build."""
+    march = _last(flags, "-march=") or "rv32imfc"
+    extensions = refuse_other_extensions(march, f"-march={march}")
+    abi = _last(flags, "-mabi=") or ("ilp32f" if "f" in extensions else "ilp32")
+    if abi not in ("ilp32", "ilp32f"):
+        raise unsupported_code(f"-mabi={abi}", "double-float or other foreign registers")
+    return march, abi
+
+
+def target_flags(compiler: Compiler, flags: Sequence[str]) -> list[str]:
+    march, abi = architecture(flags)
+    triple = ["--target=riscv32-unknown-elf"] if compiler.family == "clang" else []
+    return [*triple, f"-march={march}", f"-mabi={abi}"]
+
+
+def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = False) -> list[str]:
+    libc = tools.zig_library() / "libc" / "include"
+    folders = TOOLCHAIN / "include", compiler.headers, libc / "riscv32-linux-musl", libc / "generic-musl"
+    before = [*target_flags(compiler, flags), "-nostdinc"]
+    after = [f"-isystem{folder}" for folder in folders]
+    after += ["-g", f"-fdebug-prefix-map={TOOLCHAIN}={RUNTIME_PREFIX}"]
+    if not assembly:
+        clang = compiler.family == "clang"
+        before += [f"-Wno-error={name}" for name in _LENIENT + _LENIENT_CLANG * clang]
+        before += ["-Wno-unknown-warning-option"] if clang else ["-fno-pie", "-fno-stack-protector"]
+        before += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]
+        if (
+            clang and int(compiler.version.partition(".")[0]) >= 20
+        ):  # merged statics have no place for red zones
+            before += ["-mllvm", "-riscv-enable-global-merge=false"]
+        after += ["-ffunction-sections", "-fdata-sections", "-fno-eliminate-unused-debug-types"]
+    return [*compiler.command, *before, *(flag for flag in flags if not is_dropped(flag)), *after]
+
+
+def unknown_to(compiler: Compiler, flags: Sequence[str]) -> list[str]:
+    """The -f and -m flags that this compiler has never heard of."""
+
+    def ask() -> list[str]:
+        try:
+            tools.run([*compiler.command, *target_flags(compiler, flags), *asked, "-E", "-xc", "/dev/null"])
+        except BuildError as error:
+            refusals = r"(?:unknown argument:?|unsupported option|unrecognized command.line option) '(.*?)'"
+            return [flag for flag in re.findall(refusals, error.output) if flag in asked]
+        return []
+
+    asked = [flag for flag in flags if flag.startswith(("-f", "-m")) and not is_dropped(flag)]
+    return cache.remember(cache.key("unknown flags", compiler.identity, asked), ask)

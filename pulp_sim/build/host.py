@@ -1,0 +1,76 @@
+"""C for the host: our hooks, built by the bundled compiler and loaded through cffi."""
+
+import contextlib
+import functools
+import io
+import platform
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pulp_sim import cache
+from pulp_sim.build import tools
+from pulp_sim.errors import Error
+from pulp_sim.files import PACKAGE, StrPath
+
+# Built libraries by key. A fuzzing job brings these to workers, which then need no compiler.
+built: dict[str, bytes] = {}
+
+
+def shared_library(sources: Sequence[StrPath], flags: Sequence[str]) -> bytes:
+    if platform.system() != "Linux":
+        raise Error("pulp-sim runs on Linux; on other systems use WSL or a container")
+    # musl's headers serve for the little of libc that we call.
+    machine = platform.machine()
+    headers = ["include", f"libc/include/{machine}-linux-musl", "libc/include/generic-musl"]
+    command = [tools.zig(), "clang", f"--target={machine}-linux-gnu", "-fPIC", "-nostdinc", *flags]
+    command += [f"-isystem{tools.zig_library() / folder}" for folder in headers]
+    with tools.workspace() as folder:
+        jobs = [(source, folder / f"{number}.o") for number, source in enumerate(sources)]
+        tools.in_parallel(lambda job: tools.run([*command, "-c", job[0], "-o", job[1]]), jobs)
+        objects = [output for _, output in jobs]
+        tools.run([tools.zig(), "ld.lld", "-shared", "-Bsymbolic", "-o", folder / "library", *objects])
+        return (folder / "library").read_bytes()
+
+
+@functools.cache
+def ffi() -> Any:
+    """One cffi namespace for the api.h of every package, parsed once for all runs."""
+    headers = sorted(PACKAGE.glob("*/api.h"), key=lambda path: (path.parent.name != "machine", path))
+    declarations = re.sub(r"#(include|pragma).*", "", "".join(path.read_text() for path in headers))
+
+    def generate() -> str:
+        import cffi
+
+        builder: Any = cffi.FFI()
+        builder.cdef(declarations)
+        builder.set_source("declarations", None)
+        with tools.workspace() as folder, contextlib.redirect_stdout(io.StringIO()):
+            builder.emit_python_code(str(folder / "declarations.py"))
+            return (folder / "declarations.py").read_text()
+
+    namespace: dict[str, Any] = {}
+    key = cache.key("cffi", declarations, tools.identity(tools.package_directory("cffi") / "__init__.py"))
+    exec(cache.remember(key, generate), namespace)
+    return namespace["ffi"]
+
+
+@functools.cache
+def load(package: str, *include: Path) -> Any:
+    """The C files of one of our packages, as a library."""
+    sources = sorted((PACKAGE / package).glob("*.c"))
+    read = [*sources, *sorted(PACKAGE.glob("*/*.h"))]
+    key = cache.key("host", platform.machine(), *(path.read_bytes() for path in read))
+    if (library := cache.load(key)) is None:
+        # Whole-library optimisation lets each checker be a file of its own at no cost in calls.
+        flags = ["-std=c11", "-O2", "-flto", f"-I{PACKAGE}", *(f"-isystem{folder}" for folder in include)]
+        library = built.get(key) or shared_library(sources, flags)
+        cache.store(key, library)
+    built[key] = library
+    try:
+        return ffi().dlopen(str(cache.path_of(key)))
+    except OSError as error:
+        raise Error(
+            f"cannot load code from the cache; set PULP_SIM_CACHE to another folder ({error})"
+        ) from None

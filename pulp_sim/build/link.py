@@ -1,0 +1,76 @@
+"""Objects to an ELF. Both compiler families are linked by the bundled lld, against the same runtime."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from pulp_sim import cache
+from pulp_sim.build import runtime, tools
+from pulp_sim.build.assembly import NEEDS_HALF_FLOATS
+from pulp_sim.build.objects import Object
+from pulp_sim.errors import BuildError
+from pulp_sim.files import TOOLCHAIN
+from pulp_sim.target import MAIN_SYMBOL, RETURN_SYMBOL
+
+_UNDEFINED = re.compile(r"error: undefined (?:hidden )?symbol: (\S+)\n>>> referenced by (.*)")
+_PMSIS_NAME = re.compile(r"(pi|pmsis|rt|pos|plp|hal|eu|__builtin_pulp)_")
+
+
+def link(objects: Sequence[Object], abi: str, keep: Sequence[str]) -> bytes:
+    """An ELF with the functions in `keep` that exist, and all that they reach."""
+    ours = runtime.objects(abi)
+    script = (TOOLCHAIN / "link.ld").read_bytes()
+    key = cache.key("link", cache.code_version(), script, keep, *(built.key for built in (*objects, *ours)))
+    if (elf := cache.load(key)) is None:
+        with tools.workspace() as folder:
+            elf = _link(folder, objects, abi, keep)
+        cache.store(key, elf)
+    return elf
+
+
+def _write(folder: Path, pattern: str, contents: Sequence[bytes]) -> list[str]:
+    names = [pattern.format(number) for number in range(len(contents))]
+    for name, content in zip(names, contents, strict=True):
+        (folder / name).write_bytes(content)
+    return names
+
+
+def _link(folder: Path, objects: Sequence[Object], abi: str, keep: Sequence[str]) -> bytes:
+    users = _write(folder, "{}.o", [built.code for built in objects])
+    # The linker script knows our code by these file names.
+    ours = _write(folder, "pulp-sim-runtime-{}.o", [built.code for built in runtime.objects(abi)])
+    command = [tools.zig(), "ld.lld", "-T", str(TOOLCHAIN / "link.ld"), "--gc-sections", "--nmagic"]
+    command += ["--error-limit=0", "-o", "program", "-e", RETURN_SYMBOL, *(f"--undefined={s}" for s in keep)]
+    # Of a library, only the files that the kept functions need are linked; an app is linked whole.
+    inputs = users if MAIN_SYMBOL in keep else ["--start-lib", *users, "--end-lib"]
+    for archives in runtime.libraries(abi):
+        try:
+            tools.run(
+                [*command, *inputs, *ours, *_write(folder, "pulp-sim-runtime-{}.a", archives)], cwd=folder
+            )
+            return (folder / "program").read_bytes()
+        except BuildError as error:
+            failure, undefined = error, dict(_UNDEFINED.findall(error.output))
+            if not undefined or any(map(_no_library_has, undefined)):
+                break
+    if undefined:
+        hopeless = {name: place for name, place in undefined.items() if _no_library_has(name)}
+        lines = [_explain(name, place) for name, place in (hopeless or undefined).items()]
+        raise BuildError(tools.abridged("\n".join(lines)), failure.output)
+    sources = {name: built.inputs[0] for name, built in zip(users, objects, strict=True)}
+    raise BuildError(re.sub(r"\b\d+\.o\b", lambda name: sources.get(name[0], name[0]), str(failure)))
+
+
+def _no_library_has(name: str) -> bool:
+    return name in ("main", NEEDS_HALF_FLOATS) or bool(_PMSIS_NAME.match(name))
+
+
+def _explain(name: str, reference: str) -> str:
+    place = reference.partition(" (")[0]
+    if name == NEEDS_HALF_FLOATS:
+        return f"{place}: this code uses 16-bit floats, which this compiler lacks; use --cc clang"
+    if name == "main":
+        return "the sources have no main()"
+    if _PMSIS_NAME.match(name):
+        return f"{place}: {name} is unsupported: it is not in the part of PMSIS that pulp-sim provides"
+    return f"{place}: {name} is undefined: the sources lack it, and it is unsupported by the runtime"

@@ -1,0 +1,146 @@
+"""One source file to one object, cached by the content of everything that the compiler read."""
+
+import os
+import pickle
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pulp_sim import cache
+from pulp_sim.build import assembly, flags, tools
+from pulp_sim.build.compiler import Compiler
+from pulp_sim.errors import BuildError
+from pulp_sim.files import TOOLCHAIN
+
+_STAND_IN = "# pulp-sim: stand-in for 16-bit floats"
+_HALF_FLOAT_NAMES = re.compile(rb"[fF]loat16|\bfp16\b|bf16")
+_HALF_FLOAT_CALLS = re.compile(r"__trunc[sd]f[bh]f2|__extendhfsf2")
+
+
+@dataclass(frozen=True)
+class Object:
+    key: str
+    code: bytes
+    functions: dict[str, str]  # the assembly of each
+    diagnostics: str
+    inputs: tuple[str, ...]  # the source, then the user's headers
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source file with all that decides its object."""
+
+    source: str
+    compiler: Compiler
+    flags: tuple[str, ...]
+    is_runtime: bool = False
+
+    def cached(self) -> Object | None:
+        if (watched := cache.load(self._key)) is None:
+            return None
+        content = cache.load(self._object_key(pickle.loads(watched)))
+        return None if content is None else pickle.loads(content)
+
+    def compile(self, seconds: float = tools.TIME_LIMIT) -> Object:
+        if known := self.cached():
+            return known
+        started = time.time_ns()
+        with tools.workspace() as folder:
+            if self.source.endswith((".S", ".s")):
+                command = flags.command_line(self.compiler, self.flags, assembly=True)
+                text, diagnostics = "", self._run([*command, "-xassembler-with-cpp", "-c"], folder, seconds)
+                code = (folder / "out").read_bytes()
+            else:
+                text, diagnostics = self._translate(folder, seconds)
+                code = self._assemble(text, folder, seconds)
+            inputs = list(dict.fromkeys([self.source, *_dependencies(folder)]))
+        watched = self._watched(inputs)
+        functions = {name: "\n".join(body) for name, body in assembly.functions(text).items()}
+        users = tuple(path for path in inputs if not path.startswith((str(TOOLCHAIN), self.compiler.headers)))
+        built = Object(cache.key(code), code, functions, diagnostics, users)
+        # A file that was saved during the compile may not be the one that the compiler saw.
+        if not any(started < Path(path).stat().st_ctime_ns for path in inputs):
+            cache.store(self._object_key(watched), pickle.dumps(built))
+            cache.store(self._key, pickle.dumps(watched))
+        return built
+
+    @property
+    def _key(self) -> str:
+        return cache.key("unit", cache.code_version(), self, TOOLCHAIN, tools.zig_library())
+
+    def _object_key(self, watched: Sequence[str]) -> str:
+        return cache.key(self._key, watched, *map(_content, watched))
+
+    def _watched(self, inputs: Sequence[str]) -> list[str]:
+        """The files that were read, and the places where a new header would be found before them."""
+        folders = [*flags.search_path(self.flags), *dict.fromkeys(str(Path(p).parent) for p in inputs)]
+        names = {
+            path.removeprefix(f"{folder}/")
+            for path in inputs[1:]
+            for folder in folders
+            if path.startswith(f"{folder}/")
+        }
+        users = [folder for folder in folders if not folder.startswith(str(TOOLCHAIN))]
+        return sorted({*inputs, *(f"{folder}/{name}" for folder in users for name in names)})
+
+    def _run(self, command: Sequence[str], folder: Path, seconds: float) -> str:
+        outputs = ["-MD", "-MT", "out", "-MF", str(folder / "deps"), "-o", str(folder / "out")]
+        return tools.run([*command, self.source, *outputs], seconds=seconds)
+
+    def _to_assembly(self, folder: Path, seconds: float, *extra: str) -> tuple[str, str]:
+        command = flags.command_line(self.compiler, (*self.flags, *extra))
+        diagnostics = self._run([*command, "-xc", "-S"], folder, seconds)
+        return (folder / "out").read_text("latin-1"), diagnostics
+
+    def _translate(self, folder: Path, seconds: float) -> tuple[str, str]:
+        text, diagnostics = self._to_assembly(folder, seconds)
+        if _STAND_IN in text:
+            users = (path for path in _dependencies(folder) if not path.startswith(str(TOOLCHAIN)))
+            if any(b"float16" in (_content(path) or b"") for path in users):
+                try:
+                    twin, _ = self._to_assembly(folder, seconds, "-w", "-DPULP_SIM_STAND_IN=float")
+                except BuildError:  # only code that computes on 16-bit lanes depends on their size
+                    twin = ""
+                text = assembly.refusing_differences(text, twin)
+        elif self._may_lose_half_rounding(text):
+            return self._to_assembly(folder, seconds, "-ffp-contract=on")
+        return text, diagnostics
+
+    def _may_lose_half_rounding(self, text: str) -> bool:
+        """Under -ffast-math clang deletes a cast to a 16-bit float and back, unless contraction is `on`."""
+        fast = {"-ffast-math", "-Ofast", "-funsafe-math-optimizations"}.intersection(self.flags)
+        if self.compiler.family != "clang" or not fast or any("-ffp-contract" in f for f in self.flags):
+            return False
+        return bool(_HALF_FLOAT_CALLS.search(text) or _HALF_FLOAT_NAMES.search(_content(self.source) or b""))
+
+    def _assemble(self, text: str, folder: Path, seconds: float) -> bytes:
+        edit = assembly.weakened if self.is_runtime else assembly.with_red_zones
+        (folder / "unit.s").write_text(edit(text), "latin-1")
+        passed_on = [flag for flag in self.flags if flag.startswith("-Wa,") or flag.endswith("-relax")]
+        command = [*self.compiler.command, *flags.target_flags(self.compiler, self.flags), *passed_on]
+        tools.run([*command, "-c", "unit.s", "-o", "unit.o"], cwd=folder, seconds=seconds)
+        return (folder / "unit.o").read_bytes()
+
+
+def compile_all(units: Sequence[Unit], seconds: float = tools.TIME_LIMIT) -> list[Object]:
+    known = {unit: unit.cached() for unit in units}
+    if missing := [unit for unit, built in known.items() if built is None]:
+        known.update(zip(missing, tools.in_parallel(lambda u: u.compile(seconds), missing), strict=True))
+    return [built for built in known.values() if built]
+
+
+def _dependencies(folder: Path) -> list[str]:
+    """The paths in the compiler's make rule, less the headers that are pinned with the bundled compiler."""
+    rule = os.fsdecode((folder / "deps").read_bytes()).replace("\\\n", " ").partition(":")[2]
+    words = re.findall(r"(?:\\[ #]|[^ \n])+", rule)
+    paths = [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
+    return [path for path in paths if not path.startswith(str(tools.zig_library())) and Path(path).exists()]
+
+
+def _content(path: str) -> bytes | None:
+    try:
+        return Path(path).read_bytes()
+    except OSError:
+        return None

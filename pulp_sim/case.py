@@ -1,0 +1,73 @@
+"""One run of one operator, described fully enough to repeat it."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Value = int | str | tuple[int, ...]
+
+DATA_MODES = ("exact", "real")
+
+
+class Params(Mapping[str, Any]):
+    """The parameters of an operator, frozen, and readable as attributes: `p.cin`.
+
+    Those in `implied` can be read, but are not listed, printed or saved.
+    """
+
+    __slots__ = ("__dict__", "_listed")
+    _listed: dict[str, Value]
+
+    def __init__(self, values: Mapping[str, Value], implied: Collection[str] = ()) -> None:
+        vars(self).update(values)
+        object.__setattr__(self, "_listed", {name: v for name, v in values.items() if name not in implied})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Params, (vars(self), vars(self).keys() - self._listed.keys())
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"no parameter {name!r}; there are {', '.join(vars(self))}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("parameters are frozen")
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._listed.items()))
+
+    def __repr__(self) -> str:
+        return f"Params({self._listed})"
+
+    def __str__(self) -> str:
+        """As they are written on the command line."""
+        return " ".join(f"{name}={format_value(value)}" for name, value in self._listed.items())
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in self._listed.items()}
+
+
+def format_value(value: Value) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(str, value if len(set(value)) > 1 else value[:1]))
+    return str(value)
+
+
+@dataclass(frozen=True)
+class Case:
+    op: str
+    params: Params
+    step: str
+    data: str = "exact"
+    seed: int = 0
+    cores: int = 8
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "params": self.params.to_json()}

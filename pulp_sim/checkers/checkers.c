@@ -1,0 +1,144 @@
+/* Hands each instruction, and each access that the host makes for a core, to the checkers that care. */
+#include "checkers/checkers.h"
+
+#define ALWAYS (TRAIT_ACCESS | TRAIT_JUMP | TRAIT_NEW_SP | TRAIT_SOFT_DOUBLE)
+
+static inline Marks marks_of(const Checkers *checkers, const Access *access)
+{
+    const uint8_t *bytes = checkers->shadow + access->offset;
+    if (access->size == 4)
+        return (Marks){bytes[0] | bytes[1] | bytes[2] | bytes[3], bytes[0] & bytes[1] & bytes[2] & bytes[3]};
+    Marks marks = {0, 0xff};
+    for (uint32_t n = 0; n < access->size; n++) {
+        marks.any |= bytes[n];
+        marks.all &= bytes[n];
+    }
+    return marks;
+}
+
+/* One fault is reported once: an access that is out of bounds is no race as well. */
+static inline void check_place(Checkers *checkers, const Access *access, Marks marks, const uint8_t *incoming)
+{
+    if (bounds_check(checkers, access, marks) && dma_check(checkers, access, marks) && checkers->parallel &&
+        marks.any & WRITABLE)
+        races_check(checkers, access, marks.any & UNDEFINED ? NULL : incoming);
+}
+
+static inline void check_access(Checkers *checkers, int core, uint32_t pc, const Instruction *it,
+                                uint32_t address)
+{
+    Machine *machine = machine_of(checkers);
+    bool write = it->operation == OP_STORE;
+    Access access = {core, pc, address, it->width, write, false, offset_of(machine, address, it->width)};
+    if (access.offset == NOWHERE || (write && address < machine->windows[NULL_WINDOW].size))
+        return; /* the machine stops the core, and that is the finding */
+    Marks marks = marks_of(checkers, &access);
+    uint32_t value = write && checkers->parallel ? register_value(machine, it->rs2) : 0;
+    check_place(checkers, &access, marks, (const uint8_t *)&value);
+    lint_alignment(checkers, &access);
+    if (marks.any & (UNDEFINED | COPIED) || undefined_in_registers(checkers, core))
+        undefined_access(checkers, &access, marks, it);
+}
+
+static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
+{
+    Checkers *checkers = (Checkers *)observer;
+    int core = observer->machine->core;
+    if (it->traits & TRAIT_NEW_SP)
+        stack_check(checkers, core);
+    if (it->traits & TRAIT_SOFT_DOUBLE)
+        lint_soft_double(checkers, core, pc);
+    if (undefined_in_registers(checkers, core))
+        undefined_step(checkers, core, pc, it);
+    if (it->width)
+        check_access(checkers, core, pc, it, address);
+    else if (it->traits & TRAIT_JUMP)
+        calls_jump(checkers, core, pc, it);
+}
+
+static Access host_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write,
+                          bool by_dma)
+{
+    Machine *machine = machine_of(checkers);
+    return (Access){core,   machine->cores[core].pc,          address, size, write,
+                    by_dma, offset_of(machine, address, size)};
+}
+
+void checkers_service_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write)
+{
+    Access access = host_access(checkers, core, address, size, write, false);
+    Marks marks = marks_of(checkers, &access);
+    check_place(checkers, &access, marks, NULL);
+    undefined_consume(checkers, &access, marks);
+}
+
+static Access row_of(Checkers *checkers, const Transfer *transfer, int core, uint32_t row, bool write)
+{
+    uint32_t left = transfer->size - row * transfer->length;
+    uint32_t address =
+        write ? transfer->to + row * transfer->to_stride : transfer->from + row * transfer->from_stride;
+    return host_access(checkers, core, address, left < transfer->length ? left : transfer->length, write,
+                       true);
+}
+
+void checkers_dma_begin(Checkers *checkers, const Transfer *transfer)
+{
+    for (uint32_t row = 0; row * transfer->length < transfer->size; row++) {
+        Access source = row_of(checkers, transfer, transfer->core, row, false);
+        Access target = row_of(checkers, transfer, transfer->core, row, true);
+        Marks marks = marks_of(checkers, &source);
+        check_place(checkers, &source, marks, NULL);
+        dma_claim(checkers, &source);
+        check_place(checkers, &target, marks_of(checkers, &target),
+                    machine_of(checkers)->memory + source.offset);
+        dma_claim(checkers, &target);
+        undefined_copy(checkers, &source, &target, marks);
+    }
+}
+
+void checkers_dma_end(Checkers *checkers, const Transfer *transfer, int waiter, bool late)
+{
+    for (uint32_t row = 0; row * transfer->length < transfer->size; row++)
+        for (int write = 0; write < 2; write++) {
+            Access access = row_of(checkers, transfer, waiter, row, write);
+            dma_release(checkers, &access);
+            if (checkers->parallel)
+                races_extend(checkers, &access, transfer->core, late);
+        }
+}
+
+void checkers_start(Checkers *checkers, int core, int parent, uint32_t floor, uint32_t low, uint32_t high,
+                    uint32_t sp)
+{
+    checkers->stacks[core] = (Stack){floor, low, high, sp, sp};
+    calls_start(checkers, core, parent, sp);
+    undefined_reset(checkers, core);
+}
+
+void checkers_reset(Checkers *checkers)
+{
+    checkers->observer.interest = ALWAYS;
+    checkers->parallel = checkers->in_kernel = false;
+    events_reset(checkers);
+    races_reset(checkers);
+    for (int core = 0; core < CORES; core++)
+        undefined_reset(checkers, core);
+}
+
+bool checkers_open(Checkers *checkers, uint32_t memory_size)
+{
+    checkers->observer.step = step;
+    checkers->dma_readers = calloc(memory_size, sizeof *checkers->dma_readers);
+    return checkers->dma_readers && events_open(checkers) && calls_open(checkers) &&
+           races_open(checkers, memory_size) && undefined_open(checkers, memory_size);
+}
+
+void checkers_close(Checkers *checkers)
+{
+    races_close(checkers);
+    undefined_close(checkers);
+    free(checkers->calls);
+    free(checkers->events);
+    free(checkers->event_index);
+    free(checkers->dma_readers);
+}

@@ -1,0 +1,39 @@
+/* The table of what the checkers saw: one entry for each kind of event at each of the user's instructions. */
+#include "checkers/checkers.h"
+
+#define INDEX_SIZE (2 * MAX_EVENTS)
+#define MAX_HARMLESS (MAX_EVENTS * 3 / 4)
+
+bool events_open(Checkers *checkers)
+{
+    checkers->events = calloc(MAX_EVENTS, sizeof(Event));
+    checkers->event_index = calloc(INDEX_SIZE, sizeof(uint16_t));
+    return checkers->events && checkers->event_index;
+}
+
+void events_reset(Checkers *checkers)
+{
+    if (checkers->event_count)
+        memset(checkers->event_index, 0, INDEX_SIZE * sizeof(uint16_t));
+    checkers->event_count = 0;
+}
+
+__attribute__((noinline)) Event *record(Checkers *checkers, int type, const Access *access, uint32_t address)
+{
+    uint32_t place = calls_user_pc(checkers, access->core, access->pc);
+    uint32_t slot = (place / 2 * 8 + type) * 2654435761u >> 16;
+    for (; checkers->event_index[slot %= INDEX_SIZE]; slot++) {
+        Event *event = &checkers->events[checkers->event_index[slot] - 1];
+        if (event->place == place && event->type == type && event->access.write == access->write) {
+            event->count++;
+            return event;
+        }
+    }
+    if (checkers->event_count >= (type >= EVENT_UNDEFINED ? MAX_HARMLESS : MAX_EVENTS))
+        return NULL;
+    Event *event = &checkers->events[checkers->event_count++];
+    checkers->event_index[slot] = checkers->event_count;
+    *event = (Event){.type = type, .place = place, .count = 1, .access = *access, .address = address};
+    calls_chain(checkers, access->core, access->pc, &event->chain);
+    return event;
+}

@@ -1,0 +1,15 @@
+/* Things that work, but slowly. */
+#include "checkers/checkers.h"
+
+void lint_alignment(Checkers *checkers, const Access *access)
+{
+    if (access->address & (access->size - 1))
+        record(checkers, EVENT_MISALIGNED, access, access->address);
+}
+
+void lint_soft_double(Checkers *checkers, int core, uint32_t pc)
+{
+    Machine *machine = machine_of(checkers);
+    if (checkers->in_kernel && machine->previous_pc >= machine->user_code)
+        record(checkers, EVENT_SOFT_DOUBLE, &(Access){.core = core, .pc = pc}, pc);
+}

@@ -1,0 +1,204 @@
+/* Data races, by vector clocks: two accesses to a byte race if one writes and nothing orders them. So the
+ * order in which the cores happened to run does not matter. A store that changes nothing counts as a read. */
+#include "checkers/checkers.h"
+
+typedef uint32_t Clock[CORES];
+
+typedef struct {
+    uint32_t time; /* on the clock of its core; 0 is before everything */
+    uint32_t slot : 22, core : 5, write : 1, by_dma : 1, late : 1;
+} Stamp;
+
+/* The history of a word, or of one byte once the word is split. Two reads that are not ordered with each
+ * other are enough to keep: whoever writes next is not one of them both. */
+typedef struct {
+    Stamp write, reads[2];
+    uint32_t rewriters; /* cores that stored the value of `write` again, and so may read it */
+    uint32_t split;
+} Cell;
+
+typedef struct {
+    uint32_t word; /* a split of an earlier run is known by this not matching */
+    Cell bytes[4];
+} Split;
+
+struct Races {
+    Clock clocks[CORES], channels[CHANNELS], at_start;
+    uint32_t words, split_count, split_capacity;
+    Cell *cells;
+    Split *splits;
+};
+
+static void join(Clock into, const Clock other)
+{
+    for (int core = 0; core < CORES; core++)
+        into[core] = into[core] > other[core] ? into[core] : other[core];
+}
+
+void races_meet(Checkers *checkers, uint32_t cores)
+{
+    Clock *clocks = checkers->races->clocks, common = {0};
+    for (int core = 0; core < CORES; core++)
+        if (cores >> core & 1)
+            join(common, clocks[core]);
+    for (int core = 0; core < CORES; core++)
+        if (cores >> core & 1) {
+            memcpy(clocks[core], common, sizeof common);
+            clocks[core][core]++;
+        }
+}
+
+void races_release(Checkers *checkers, int core, int channel)
+{
+    join(checkers->races->channels[channel], checkers->races->clocks[core]);
+    checkers->races->clocks[core][core]++;
+}
+
+void races_acquire(Checkers *checkers, int core, int channel)
+{
+    join(checkers->races->clocks[core], checkers->races->channels[channel]);
+}
+
+void races_forget(Checkers *checkers, uint32_t offset, uint32_t size)
+{
+    memset(checkers->races->cells + offset / 4, 0, (size + 3) / 4 * sizeof(Cell));
+}
+
+/* The clocks run on from run to run, which puts every old stamp in the past without clearing any. */
+void races_reset(Checkers *checkers)
+{
+    struct Races *races = checkers->races;
+    races_meet(checkers, (1u << CORES) - 1);
+    memcpy(races->at_start, races->clocks[0], sizeof(Clock));
+    races->at_start[0]--; /* core 0 has ticked since */
+    races->split_count = 0;
+    for (int core = 0; core < CORES; core++)
+        if (races->clocks[core][core] > UINT32_MAX / 2) {
+            memset(races->clocks, 0, sizeof races->clocks);
+            memset(races->channels, 0, sizeof races->channels);
+            races_forget(checkers, 0, races->words * 4);
+            return races_reset(checkers);
+        }
+}
+
+bool races_open(Checkers *checkers, uint32_t memory_size)
+{
+    struct Races *races = checkers->races = calloc(1, sizeof *races);
+    return races && (races->cells = calloc(races->words = memory_size / 4, sizeof(Cell)));
+}
+
+void races_close(Checkers *checkers)
+{
+    if (checkers->races) {
+        free(checkers->races->cells);
+        free(checkers->races->splits);
+    }
+    free(checkers->races);
+}
+
+static inline Split *split_of(struct Races *races, uint32_t word)
+{
+    uint32_t number = races->cells[word].split - 1;
+    return number < races->split_count && races->splits[number].word == word ? &races->splits[number] : NULL;
+}
+
+static Split *make_split(struct Races *races, uint32_t word)
+{
+    if (races->split_count == races->split_capacity) {
+        races->split_capacity = 2 * races->split_capacity + 64;
+        if (!(races->splits = realloc(races->splits, races->split_capacity * sizeof(Split))))
+            abort();
+    }
+    Cell whole = races->cells[word];
+    races->splits[races->split_count] = (Split){word, {whole, whole, whole, whole}};
+    races->cells[word].split = ++races->split_count;
+    return &races->splits[races->split_count - 1];
+}
+
+/* The cell for the access from byte `offset` on, and how many bytes it covers. */
+static inline Cell *cell_at(struct Races *races, uint32_t offset, uint32_t left, uint32_t *covered)
+{
+    Split *split = split_of(races, offset / 4);
+    *covered = !split && offset % 4 == 0 && left >= 4 ? 4 : 1;
+    if (*covered == 4)
+        return &races->cells[offset / 4];
+    return &(split ? split : make_split(races, offset / 4))->bytes[offset % 4];
+}
+
+static Access access_of(const Checkers *checkers, Stamp stamp)
+{
+    uint32_t pc = machine_of(checkers)->code_address + 2 * stamp.slot;
+    return (Access){.core = stamp.core, .pc = pc, .write = stamp.write, .by_dma = stamp.by_dma};
+}
+
+static __attribute__((noinline)) void report(Checkers *checkers, int type, const Access *access, uint32_t at,
+                                             Stamp other)
+{
+    Event *event = record(checkers, type, access, access->address + at);
+    if (event && event->count == 1) {
+        event->other = access_of(checkers, other);
+        event->before_wait = other.late;
+    }
+}
+
+#define UNORDERED(stamp) ((stamp).time > clock[(stamp).core])
+
+void races_check(Checkers *checkers, const Access *access, const uint8_t *incoming)
+{
+    Machine *machine = machine_of(checkers);
+    const uint32_t *clock = checkers->races->clocks[access->core], me = 1u << access->core;
+    uint32_t slot = slot_of(machine, calls_user_pc(checkers, access->core, access->pc));
+    Stamp now = {clock[access->core], slot, access->core, access->write, access->by_dma, false};
+    bool unchanged =
+        access->write && incoming && !memcmp(incoming, machine->memory + access->offset, access->size);
+    for (uint32_t at = 0, covered; at < access->size; at += covered) {
+        Cell *cell = cell_at(checkers->races, access->offset + at, access->size - at, &covered);
+        Stamp *reads = cell->reads;
+        if (access->write && !unchanged) {
+            Stamp other = UNORDERED(cell->write) ? cell->write : UNORDERED(reads[0]) ? reads[0] : reads[1];
+            if (UNORDERED(other))
+                report(checkers, EVENT_RACE, access, at, other);
+            *cell = (Cell){.write = now, .split = cell->split};
+            continue;
+        }
+        if (unchanged) {
+            Stamp other = UNORDERED(cell->write) ? cell->write : reads[0];
+            if (UNORDERED(other) && other.write)
+                report(checkers, EVENT_REPEATED_STORE, access, at, other);
+            cell->rewriters |= me;
+        } else if (UNORDERED(cell->write) && !(cell->rewriters & me)) {
+            report(checkers, EVENT_RACE, access, at, cell->write);
+        }
+        reads[UNORDERED(reads[0])] = now;
+    }
+}
+
+/* A transfer goes on until it is waited for, so its accesses move to that moment, on the core that waits. */
+void races_extend(Checkers *checkers, const Access *access, int issuer, bool late)
+{
+    for (uint32_t at = 0, covered; at < access->size; at += covered) {
+        Cell *cell = cell_at(checkers->races, access->offset + at, access->size - at, &covered);
+        Stamp *stamps[] = {&cell->write, &cell->reads[0], &cell->reads[1]};
+        /* One that began before the fork has left no stamp yet. */
+        Stamp *own = access->write ? stamps[0] : stamps[2];
+        for (int n = 0; n < 3; n++)
+            if (stamps[n]->by_dma && stamps[n]->core == issuer && stamps[n]->write == access->write)
+                own = stamps[n];
+        uint32_t slot = own->by_dma ? own->slot : slot_of(machine_of(checkers), access->pc);
+        *own = (Stamp){checkers->races->clocks[access->core][access->core],
+                       slot,
+                       access->core,
+                       access->write,
+                       true,
+                       late};
+    }
+}
+
+/* Who stored a byte last, if a team did so in this run. */
+bool races_last_write(Checkers *checkers, uint32_t offset, Access *write)
+{
+    Split *split = split_of(checkers->races, offset / 4);
+    Stamp stamp = (split ? &split->bytes[offset % 4] : &checkers->races->cells[offset / 4])->write;
+    *write = access_of(checkers, stamp);
+    return stamp.time > checkers->races->at_start[stamp.core];
+}

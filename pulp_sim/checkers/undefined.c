@@ -1,0 +1,170 @@
+/* Loads of memory that was never written. Correct code makes such loads too, so each is only a suspicion.
+ * Its value is followed through registers and copies; if it ever steers something, Python runs the program
+ * again with other values in its place, and reports it if anything changes. */
+#include "checkers/checkers.h"
+
+typedef uint16_t Origin; /* one more than the number of the event that loaded the value; 0 if it is defined */
+
+struct Taint {
+    uint64_t live[CORES]; /* a bit for each register with an origin */
+    Origin registers[CORES][64];
+    Origin *words; /* of the COPIED bytes in each word of memory */
+};
+
+bool undefined_open(Checkers *checkers, uint32_t memory_size)
+{
+    checkers->taint = calloc(1, sizeof(struct Taint));
+    return checkers->taint && (checkers->taint->words = calloc(memory_size / 4, sizeof(Origin)));
+}
+
+void undefined_close(Checkers *checkers)
+{
+    if (checkers->taint)
+        free(checkers->taint->words);
+    free(checkers->taint);
+}
+
+void undefined_reset(Checkers *checkers, int core)
+{
+    checkers->taint->live[core] = 0;
+}
+
+bool undefined_in_registers(const Checkers *checkers, int core)
+{
+    return checkers->taint->live[core];
+}
+
+static Origin origin_in(const Checkers *checkers, int core, int number)
+{
+    return checkers->taint->live[core] >> number & 1 ? checkers->taint->registers[core][number] : 0;
+}
+
+static void set_register(Checkers *checkers, int core, int number, Origin origin)
+{
+    struct Taint *taint = checkers->taint;
+    taint->live[core] &= ~(1ull << number);
+    if (origin && number) {
+        taint->live[core] |= 1ull << number;
+        taint->registers[core][number] = origin;
+        checkers->observer.interest |= TRAIT_ANY; /* from now on arithmetic matters too */
+    }
+}
+
+static void use(Checkers *checkers, Origin origin, uint32_t pc)
+{
+    if (origin && !checkers->events[origin - 1].used_at)
+        checkers->events[origin - 1].used_at = pc;
+}
+
+void undefined_use_register(Checkers *checkers, int core, int number, uint32_t pc)
+{
+    Origin origin = origin_in(checkers, core, number);
+    if (origin)
+        use(checkers, origin, calls_user_pc(checkers, core, pc));
+}
+
+static void use_memory(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t pc)
+{
+    for (uint32_t at = offset; at < offset + size; at++)
+        if (checkers->shadow[at] & COPIED)
+            use(checkers, checkers->taint->words[at / 4], pc);
+}
+
+void undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size)
+{
+    use_memory(checkers, offset, size, NOWHERE);
+}
+
+static bool is_filled(const Fill *fill, uint32_t place)
+{
+    bool listed = false;
+    for (int n = 0; n < fill->place_count; n++)
+        listed |= fill->places[n] == place;
+    return fill->active && listed != fill->all_but;
+}
+
+/* Records a read of UNDEFINED bytes and, in a run that tests them, puts the fill there before it happens. */
+static Origin suspect(Checkers *checkers, const Access *access)
+{
+    Event *event = record(checkers, EVENT_UNDEFINED, access, first_byte(checkers, access, UNDEFINED, true));
+    if (!event)
+        return 0;
+    if (event->count == 1)
+        event->filled = is_filled(&checkers->fill, event->place);
+    /* A narrow load gets the low bytes wherever it is, so that a fill of 1 reads as 1. */
+    uint32_t first = access->by_dma ? 0 : access->offset;
+    for (uint32_t at = access->offset; event->filled && at < access->offset + access->size; at++)
+        if (checkers->shadow[at] & UNDEFINED)
+            machine_of(checkers)->memory[at] = checkers->fill.value >> (at - first) % 4 * 8;
+    return event - checkers->events + 1;
+}
+
+static void set_bytes(Checkers *checkers, uint32_t offset, uint32_t size, Origin origin)
+{
+    for (uint32_t at = offset; at < offset + size; at++) {
+        checkers->shadow[at] = (checkers->shadow[at] & ~(UNDEFINED | COPIED)) | (origin ? COPIED : 0);
+        if (origin)
+            checkers->taint->words[at / 4] = origin;
+    }
+}
+
+void undefined_access(Checkers *checkers, const Access *access, Marks marks, const Instruction *it)
+{
+    if (access->write)
+        return set_bytes(checkers, access->offset, access->size, origin_in(checkers, access->core, it->rs2));
+    Origin origin = 0;
+    if (marks.any & UNDEFINED)
+        origin = suspect(checkers, access);
+    else if (marks.any & COPIED)
+        origin =
+            checkers->taint
+                ->words[(access->offset + first_byte(checkers, access, COPIED, true) - access->address) / 4];
+    set_register(checkers, access->core, it->rd, origin);
+}
+
+void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it)
+{
+    switch (it->operation) {
+    case OP_BRANCH:
+        undefined_use_register(checkers, core, it->rs2, pc);
+        __attribute__((fallthrough));
+    case OP_JUMP_REGISTER:
+    case OP_LOAD:
+    case OP_STORE:
+        undefined_use_register(checkers, core, it->rs1, pc);
+        return set_register(checkers, core, it->rd, 0);
+    case OP_ECALL:
+        for (int number = REG_A0; number < REG_A7; number++)
+            undefined_use_register(checkers, core, number, pc);
+        return;
+    }
+    Origin first = origin_in(checkers, core, it->rs1), second = origin_in(checkers, core, it->rs2);
+    set_register(checkers, core, it->rd,
+                 first    ? first
+                 : second ? second
+                          : origin_in(checkers, core, it->rs3));
+}
+
+/* What a service reads is used at once, and what it writes is defined. */
+void undefined_consume(Checkers *checkers, const Access *access, Marks marks)
+{
+    uint32_t pc = calls_user_pc(checkers, access->core, access->pc);
+    if (access->write)
+        return set_bytes(checkers, access->offset, access->size, 0);
+    if (marks.any & UNDEFINED)
+        use(checkers, suspect(checkers, access), pc);
+    if (marks.any & COPIED)
+        use_memory(checkers, access->offset, access->size, pc);
+}
+
+void undefined_copy(Checkers *checkers, const Access *from, const Access *to, Marks marks)
+{
+    if (!(marks.any & (UNDEFINED | COPIED)))
+        return set_bytes(checkers, to->offset, to->size, 0);
+    Origin here = marks.any & UNDEFINED ? suspect(checkers, from) : 0;
+    for (uint32_t n = 0; n < to->size; n++) {
+        uint8_t state = checkers->shadow[from->offset + n];
+        Origin earlier = state & COPIED ? checkers->taint->words[(from->offset + n) / 4] : 0;
+        set_bytes(checkers, to->offset + n, 1, state & UNDEFINED ? here : earlier);
+    }
+}

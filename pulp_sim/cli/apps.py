@@ -1,0 +1,120 @@
+"""The verbs for whole PMSIS apps."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pulp_sim.cli import options as shared
+from pulp_sim.report.terminal import GuestOutput, note, print_json, say
+
+if TYPE_CHECKING:
+    from pulp_sim.build import Build
+    from pulp_sim.elf import Program
+
+# Such tests exit 0 whatever happens.
+FAILURE_MARKS = "Error at index|NOT MATCHING"
+fail_on = click.option(
+    "--fail-on",
+    default=FAILURE_MARKS,
+    show_default=True,
+    metavar="REGEX",
+    help="A printed line that matches fails the run; '' for none.",
+)
+
+
+def _built(build: "Build", cores: int) -> "Program":
+    from pulp_sim.app import build_app
+    from pulp_sim.build.tools import abridged
+
+    program, diagnostics = build_app(build, cores)
+    if diagnostics:
+        say(abridged(diagnostics), err=True)
+    return program
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE.c|FILE.S... | PROGRAM.elf")
+@shared.compiler()
+@shared.cores()
+@shared.running
+@fail_on
+@click.option("--trace", metavar="FUNCTION", help="Print the instructions that run in it.")
+@click.option("--profile", is_flag=True, help="Cycles by function and by line.")
+@click.option("--timeline", metavar="FILE.json", help="Cores, barriers and DMA as a trace for Perfetto.")
+@click.option("--stats", is_flag=True, help="Instructions and peak stack use of each core.")
+@shared.as_json
+def run(**options: Any) -> int:
+    """Build and run a PMSIS app."""
+    from pulp_sim.app import is_prebuilt, load_app
+    from pulp_sim.cluster.board import Observing
+    from pulp_sim.cluster.driver import MAX_INSTRUCTIONS, Driver
+    from pulp_sim.report.apps import app_json, show_app
+
+    files, target, as_json = options["files"], shared.target_of(options), options["as_json"]
+    program = (
+        load_app(files[0]) if is_prebuilt(files) else _built(shared.build_of(options, files), target.cores)
+    )
+    output = GuestOutput()
+
+    def write_trace(lines: str) -> None:
+        if as_json:
+            sys.stderr.write(lines)
+        else:
+            output.write(lines.encode(errors="backslashreplace"))
+
+    timed = options["profile"] or bool(options["timeline"])
+    observing = Observing(
+        not options["no_checks"], timed, trace=options["trace"] and (options["trace"], write_trace)
+    )
+    budget = options["max_instructions"] or MAX_INSTRUCTIONS
+    result = Driver(target, observing).run_app(
+        program, budget, options["fail_on"], None if as_json else output.write
+    )
+    output.close()
+    if options["timeline"] and result.cycles:
+        from pulp_sim.report.cycles import write_timeline
+
+        write_timeline(options["timeline"], [(files[0], result.cycles)])
+    if as_json:
+        print_json(app_json(result, options["profile"]))
+    else:
+        show_app(result, stats=options["stats"], profile=options["profile"])
+    return 0 if result.ok else 1
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="FILE.c|FILE.S... [-- FLAG...]")
+@click.option("-o", "--output", required=True, metavar="PROGRAM.elf")
+@shared.compiler()
+@shared.cores()
+@click.option(
+    "--sdk",
+    is_flag=True,
+    help="As the SDK builds: with -fcommon, and without flags that this compiler lacks.",
+)
+def build(**options: Any) -> int:
+    """Build an app into an ELF that `run` takes. Flags after -- stand for --cflags."""
+    from pulp_sim.app import as_the_sdk_would
+    from pulp_sim.files import write_atomically
+
+    words = options["words"]
+    first_flag = next((position for position, word in enumerate(words) if word.startswith("-")), len(words))
+    if words[first_flag:] or options["sdk"]:
+        options["cflags"] = words[first_flag:]
+    plan = shared.build_of(options, words[:first_flag])
+    if options["sdk"]:
+        plan, foreign = as_the_sdk_would(plan)
+        if foreign:
+            note(f"dropped {' '.join(foreign)}: unknown to {plan.compiler}")
+    write_atomically(options["output"], _built(plan, shared.target_of(options).cores).elf)
+    return 0
+
+
+@click.command("rules-dir")
+def rules_dir() -> int:
+    """Print the folder to give an SDK Makefile as RULES_DIR."""
+    from pulp_sim.app import rules_directory
+
+    click.echo(rules_directory())
+    return 0

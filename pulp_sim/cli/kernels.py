@@ -1,0 +1,208 @@
+"""The verbs that hold kernels to their golden models."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pulp_sim.cli import options as shared
+from pulp_sim.cli.options import Options
+from pulp_sim.errors import Error
+from pulp_sim.report.terminal import note, print_json, progress, say
+
+if TYPE_CHECKING:
+    from pulp_sim.finding import Finding
+    from pulp_sim.rig import Rig
+    from pulp_sim.summary import Summary
+
+_kernel_options = shared.group(
+    shared.operator,
+    shared.step,
+    shared.users_kernels,
+    shared.compiler(),
+    shared.cores(),
+    shared.running,
+    shared.seed,
+)
+_outputs = shared.group(shared.saving, shared.junit, shared.as_json)
+
+
+def _rigs(options: Options, op: str | None) -> "list[Rig]":
+    from pulp_sim.cluster.board import Observing
+    from pulp_sim.rig import Rig
+
+    target, observing = shared.target_of(options), Observing(not options["no_checks"])
+    return [
+        Rig(kernel, target, observing, options["max_instructions"])
+        for kernel in shared.kernels_of(options, op)
+    ]
+
+
+def keep_for_replay(rig: "Rig", findings: "Sequence[Finding]", folder: str) -> "list[Finding]":
+    from pulp_sim.saved import save_case
+
+    try:
+        return [save_case(rig, finding, folder) for finding in findings]
+    except Error as error:  # the findings matter more than their files
+        note(f"{error}; see --save-to")
+        return list(findings)
+
+
+def conclude(summary: "Summary", options: Options) -> int:
+    from pulp_sim.report.checks import show_summary
+
+    if options["as_json"]:
+        print_json(summary.to_json())
+    else:
+        show_summary(summary)
+    if options.get("junit"):
+        from pulp_sim.report.junit import write_junit
+
+        try:
+            write_junit(options["junit"], summary)
+        except Error as error:
+            note(f"error: {error}")
+            return 2
+    return status_of(summary)
+
+
+def status_of(summary: "Summary") -> int:
+    if not summary.cases:
+        note(f"error: {summary.why_nothing_ran()}")
+        return 2
+    return 1 if summary.findings else 130 if summary.interrupted else 0
+
+
+@click.command()
+@_kernel_options
+@click.option("--data", type=click.Choice(["exact", "real"]), help="Default: both.")
+@click.option("--golden", metavar="FILE.npz", help="Run on the vectors stored in this file.")
+@_outputs
+def check(**options: Any) -> int:
+    """Run kernels on the cluster and compare them with the golden model.
+
+    With parameters it runs that shape; without, the presets and boundary shapes of one operator or of all.
+    """
+    from pulp_sim.case import DATA_MODES
+    from pulp_sim.check import plan, run_cases
+    from pulp_sim.summary import Summary
+
+    op, given = shared.split_words(options)
+    if options["golden"]:
+        from pulp_sim.golden import Golden, check_stored
+
+        stored = Golden.load(options["golden"])
+        (rig,) = _rigs(options, op or stored.op)
+        return conclude(check_stored(rig, stored, given, options["step"]), options)
+    modes = [options["data"]] if options["data"] else DATA_MODES
+    plans = [(rig, plan(rig, given, options["step"], options["seed"], modes)) for rig in _rigs(options, op)]
+    summary = Summary()
+    with progress("checking", sum(len(cases) for _, cases in plans)) as advance:
+        for rig, cases in plans:
+            advance(0, rig.kernel.op.name)
+            part = run_cases(rig, cases, must_fit=bool(given), advance=advance)
+            part.findings = keep_for_replay(rig, part.findings, options["save_to"])
+            summary.merge(part)
+            if summary.interrupted:
+                break
+    return conclude(summary, options)
+
+
+@click.command()
+@_kernel_options
+@click.option(
+    "--cases",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Stop after this many; default 1,000 for each operator.",
+)
+@click.option(
+    "--seconds", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop after this long instead."
+)
+@click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Local processes.")
+@click.option("--scheduler", metavar="ADDRESS", help="Use the workers of a Dask cluster.")
+@_outputs
+def fuzz(**options: Any) -> int:
+    """Search the shapes of an operator for faults, and shrink each.
+
+    NAME=VALUE fixes a parameter, and NAME=LO..HI gives its range.
+    """
+    from pulp_sim.fuzz import Campaign, Limits
+
+    op, given = shared.split_words(options)
+    limits = Limits(options["cases"], options["seconds"], options["jobs"], options["scheduler"])
+    campaign = Campaign(_rigs(options, op), given, options["step"], options["seed"], limits)
+    with progress("fuzzing", 1.0) as advance:
+        summary = campaign.run(advance)
+    summary.findings = [
+        saved
+        for f in summary.findings
+        for saved in keep_for_replay(campaign.rig_of(f), [f], options["save_to"])
+    ]
+    return conclude(summary, options)
+
+
+@click.command()
+@click.argument("path", metavar="CASE.json")
+@click.option("--kernels", multiple=True, metavar="FILE.c", help="Other sources than the saved ones.")
+@shared.compiler()
+@shared.junit
+@shared.as_json
+def replay(**options: Any) -> int:
+    """Run a saved case again, with the sources as they are now."""
+    from dataclasses import replace
+
+    from pulp_sim.check import run_cases
+
+    rig, case = shared.saved_case(options, options["path"])
+    summary = run_cases(rig, [case], must_fit=True)
+    summary.findings = [replace(finding, replay=options["path"]) for finding in summary.findings]
+    return conclude(summary, options)
+
+
+@click.command()
+@shared.operator
+@click.option("-o", "--output", metavar="FILE", help="FILE.npz, or a C header FILE.h.")
+@shared.step
+@click.option("--data", type=click.Choice(["exact", "real"]), default="real", show_default=True)
+@shared.seed
+@click.option("--inputs", metavar="FILE.npz", help="Your own input tensors.")
+@click.option(
+    "--memory",
+    type=click.Choice(["l1", "l2"], case_sensitive=False),
+    default="l2",
+    help="PI_L1 or PI_L2 (default) for a header's arrays.",
+)
+@click.option(
+    "--prefix", default="golden", show_default=True, metavar="NAME", help="Of the names in a header."
+)
+@click.option(
+    "--compare",
+    metavar="OUTPUTS.npz",
+    help="Judge outputs captured elsewhere against OP's, or against a golden FILE.npz named in its place.",
+)
+@shared.as_json
+def golden(**options: Any) -> int:
+    """Write inputs, expected outputs and error bounds. It needs no compiler."""
+    from pulp_sim.golden import Golden, read_arrays
+
+    if bool(options["output"]) == bool(options["compare"]):
+        raise Error("golden takes either -o FILE or --compare OUTPUTS.npz")
+    if len(words := options["words"]) == 1 and words[0].lower().endswith(".npz"):
+        vectors = Golden.load(words[0])
+    else:
+        op, given = shared.split_words(options)
+        if op is None:
+            raise Error("name an operator; `pulp-sim list` shows them")
+        inputs = read_arrays(options["inputs"]) if options["inputs"] else None
+        vectors = Golden.make(
+            op, step=options["step"], data=options["data"], seed=options["seed"], inputs=inputs, **given
+        )
+    if options["compare"]:
+        return conclude(vectors.compare(read_arrays(options["compare"]), step=options["step"]), options)
+    vectors.save(options["output"], prefix=options["prefix"], memory=options["memory"])
+    if options["as_json"]:
+        print_json({"verdict": "pass", "output": options["output"], **vectors.provenance()})
+    else:
+        say(f"wrote {options['output']}: {' '.join(vectors.inputs)} in, {' '.join(vectors.outputs)} out")
+    return 0

@@ -1,0 +1,1 @@
+"""The verb that tells a miscompile from a fault in the source."""

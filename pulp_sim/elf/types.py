@@ -1,0 +1,160 @@
+"""C types as the guest lays them out, read from DWARF."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pulp_sim.numerics import element
+
+Die = Any
+
+_QUALIFIERS = {
+    f"DW_TAG_{tag}" for tag in ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
+}
+_RECORDS = ("DW_TAG_structure_type", "DW_TAG_union_type")
+_KINDS = {3: "c", 4: "f", 5: "i", 6: "i"}  # by DW_ATE_*; the rest are unsigned
+
+
+@dataclass(eq=False)
+class Type:
+    name: str
+    size: int
+
+
+@dataclass(eq=False)
+class Scalar(Type):
+    kind: str  # as numpy's: c, f, i or u
+    enumerators: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Pointer(Type):
+    target: Type | None = None  # None for void and for functions
+    read_only: bool = False
+
+
+@dataclass(eq=False)
+class ArrayOf(Type):
+    element: Type
+    count: int
+
+
+class Field(NamedTuple):
+    offset: int
+    type: Type
+    bits: tuple[int, int] | None = None  # of a bit-field: the first, counted from `offset`, and how many
+
+
+@dataclass(eq=False)
+class Record(Type):
+    fields: dict[str, Field] = field(default_factory=dict)
+
+
+class Signature(NamedTuple):
+    parameters: list[tuple[str, Type]]
+    result: Type | None
+    variadic: bool
+
+
+def attribute(die: Die, name: str, default: Any = None) -> Any:
+    found = die.attributes.get(f"DW_AT_{name}")
+    return default if found is None else found.value
+
+
+def origin(die: Die) -> Die:
+    """Inlined and cloned things leave their name and type with the original."""
+    while "DW_AT_abstract_origin" in die.attributes:
+        die = die.get_DIE_from_attribute("DW_AT_abstract_origin")
+    return die
+
+
+def name_of(die: Die) -> str:
+    return str(attribute(origin(die), "name", b"").decode(errors="replace"))
+
+
+def _below(die: Die) -> Die:
+    return die.get_DIE_from_attribute("DW_AT_type") if "DW_AT_type" in die.attributes else None
+
+
+class TypeReader:
+    def __init__(self) -> None:
+        self._seen: dict[int, Type] = {}
+
+    def type_of(self, die: Die) -> Type | None:
+        """Of a variable, a member, a function's result or a pointer's target."""
+        return self.read(_below(origin(die)))
+
+    def signature(self, function: Die) -> Signature:
+        children = list(origin(function).iter_children())
+        parameters = [child for child in children if child.tag == "DW_TAG_formal_parameter"]
+        return Signature(
+            [(name_of(child), self.type_of(child) or Type("void", 0)) for child in parameters],
+            self.type_of(function),
+            any(child.tag == "DW_TAG_unspecified_parameters" for child in children),
+        )
+
+    def read(self, die: Die) -> Type | None:
+        alias = ""
+        while die is not None and die.tag in _QUALIFIERS:
+            alias, die = name_of(die) or alias, _below(die)
+        if die is None or die.tag == "DW_TAG_subroutine_type":
+            return None
+        if die.offset in self._seen:
+            return self._seen[die.offset]
+        name, size = name_of(die) or alias, attribute(die, "byte_size", 0)
+        if die.tag == "DW_TAG_pointer_type":
+            return self._pointer(die)
+        if die.tag in _RECORDS:
+            self._seen[die.offset] = record = Record(name, size)
+            record.fields = self._fields(die)
+            return record
+        if die.tag == "DW_TAG_array_type":
+            return self._array(die)
+        if die.tag == "DW_TAG_enumeration_type":
+            values = {name_of(child): attribute(child, "const_value") for child in die.iter_children()}
+            return Scalar(name, size, "i", values)
+        return Scalar(name, size, _KINDS.get(attribute(die, "encoding"), "u"))
+
+    def _pointer(self, die: Die) -> Pointer:
+        self._seen[die.offset] = pointer = Pointer("a pointer", 4)
+        pointer.target, below = self.type_of(die), _below(die)
+        while below is not None and (below.tag in _QUALIFIERS or below.tag == "DW_TAG_array_type"):
+            pointer.read_only |= below.tag == "DW_TAG_const_type"
+            below = _below(below)
+        return pointer
+
+    def _array(self, die: Die) -> Type:
+        whole = self.type_of(die) or Type("void", 0)
+        for axis in reversed(list(die.iter_children())):
+            last = attribute(axis, "upper_bound")
+            count = attribute(axis, "count", last + 1 if isinstance(last, int) else 0)
+            count = count if isinstance(count, int) else 0  # variable length
+            whole = ArrayOf(f"{whole.name}[]", whole.size * count, whole, count)
+        return whole
+
+    def _fields(self, record: Die) -> dict[str, Field]:
+        fields: dict[str, Field] = {}
+        for member in record.iter_children():
+            if member.tag != "DW_TAG_member" or (kind := self.type_of(member)) is None:
+                continue
+            offset, bits = attribute(member, "data_member_location", 0), None
+            if width := attribute(member, "bit_size"):
+                from_top = attribute(member, "bit_offset")  # before DWARF 5
+                first = kind.size * 8 - width - from_top if from_top is not None else 0
+                bits = attribute(member, "data_bit_offset", first), width
+            if name := name_of(member):
+                fields[name] = Field(offset, kind, bits)
+            elif isinstance(kind, Record):
+                fields |= {name: f._replace(offset=f.offset + offset) for name, f in kind.fields.items()}
+        return fields
+
+
+def path_to(name: str, kind: Type | None, offset: int) -> str:
+    """The part of a variable at an offset, as C writes it: `job.taps[2]`."""
+    if isinstance(kind, ArrayOf) and kind.element.size:
+        index, rest = divmod(offset, kind.element.size)
+        return path_to(element(name, (index,)), kind.element, rest)
+    if isinstance(kind, Record):
+        for member, (start, inner, _) in kind.fields.items():
+            if start <= offset < start + inner.size:
+                return path_to(f"{name}.{member}", inner, offset - start)
+    return name

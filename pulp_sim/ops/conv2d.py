@@ -1,0 +1,89 @@
+"""2D convolution: cross-correlation, as in PyTorch."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pulp_sim.arguments import Interface
+from pulp_sim.case import Params
+from pulp_sim.numerics import Array, Shape
+from pulp_sim.ops import layer, window
+from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.param import LAYOUT, Param, implementation, switch
+from pulp_sim.ops.window import from_chw, output_size, patches, scatter, to_chw
+
+
+def shapes(p: Params) -> dict[str, Shape]:
+    return {
+        "x": window.image_shape(p, p.cin, p.h, p.w),
+        "w": (p.cout, *window.image_shape(p, p.cin, *p.k)),
+        "y": window.image_shape(p, p.cout, *output_size(p)),
+    } | ({"b": (p.cout,)} if p.bias else {})
+
+
+def forward(p: Params, x: Array, w: Array, b: Array) -> dict[str, Array]:
+    y = np.einsum("cijuv,ocuv->oij", patches(p, x), to_chw(p, w))
+    return {"y": from_chw(p, y + b[:, None, None] if p.bias else y)}
+
+
+def weight_grad(p: Params, x: Array, dy: Array) -> dict[str, Array]:
+    dw = np.einsum("cijuv,oij->ocuv", patches(p, x), to_chw(p, dy))
+    return {"dw": from_chw(p, dw)} | ({"db": to_chw(p, dy).sum((1, 2))} if p.bias else {})
+
+
+def input_grad(p: Params, w: Array, dy: Array) -> dict[str, Array]:
+    return {"dx": scatter(p, np.einsum("ocuv,oij->cijuv", to_chw(p, w), to_chw(p, dy)))}
+
+
+def arguments(p: Params, t: Any) -> Interface:
+    taps, positions = math.prod(p.k), math.prod(output_size(p))
+    unfolded = taps * p.cout * p.h * p.w if t.dx else taps * p.cin * positions
+    transposed = taps * p.cin * p.cout if t.dx else p.cout * positions if t.dw and p.layout == "hwc" else 0
+    in_l1 = p.impl != "tiled"
+    return Interface(
+        "Conv2D_args",
+        input=layer.blob(t, "x", p.cin, p.h, p.w),
+        coeff=layer.blob(t, "w", p.cin, *p.k),
+        output=layer.blob(t, "y", p.cout, *output_size(p)),
+        bias=layer.bias_blob(p, t),
+        USE_BIASES=p.bias,
+        USE_IM2COL=int(p.method == "im2col"),
+        USE_DMA_IM2COL=p.dma,
+        **layer.window_fields(p),
+        **layer.scratch("i2c_buffer", unfolded * (in_l1 and p.method == "im2col")),
+        **layer.scratch("bt_buffer", transposed * in_l1),
+        **layer.implementation_fields(p, t),
+    )
+
+
+def call(step: str) -> Any:
+    return layer.layer_call("conv2d", step, arguments)
+
+
+OPS = [
+    Op(
+        "conv2d",
+        [
+            Param("cin", 4, per_core=True, help="input channels"),
+            Param("cout", 8, per_core=True, help="output channels"),
+            *(*window.IMAGE, window.KERNEL, window.STRIDE, window.PAD),
+            switch("bias", "add b, and compute db"),
+            LAYOUT,
+            Param("method", "direct", choices=("direct", "im2col")),
+            switch("dma", "x and dy are in L2, and im2col fetches them by DMA"),
+            implementation("plain", "tiled"),
+            layer.BUDGET,
+        ],
+        shapes,
+        Step(forward, call("forward"), lambda p: p.cin * math.prod(p.k) + p.bias),
+        Step(weight_grad, call("weight_grad"), lambda p: math.prod(output_size(p))),
+        Step(input_grad, call("input_grad"), lambda p: p.cout * math.prod(p.k)),
+        macs=lambda p: p.cin * p.cout * math.prod(p.k) * math.prod(output_size(p)),
+        summary="2D convolution",
+        presets=[f"cin=2 cout=3 bias={n % 2} {shape}" for n, shape in enumerate(window.AWKWARD_WINDOWS)],
+        variants=["", "impl=plain", "method=im2col", "method=im2col dma=1", "impl=tiled"],
+        sources=["conv2d*.c", "im2col.c", "matmul*.c", "l1_pool.c"],
+        in_l2=lambda p: layer.tiled_in_l2(p) or ("x", "dy") * p.dma,
+    )
+]

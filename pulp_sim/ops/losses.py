@@ -1,0 +1,86 @@
+"""Losses of an output x against a target t. docs/numerics.md derives the bounds."""
+
+import numpy as np
+
+from pulp_sim.arguments import Call
+from pulp_sim.case import Params
+from pulp_sim.numerics import Array
+from pulp_sim.ops.op import Binding, Op, Step
+from pulp_sim.ops.param import Param
+
+UNIT = 2.0**-24
+LIBRARY_ERROR = 4  # of expf and logf, in units: 2 ulp
+SMALLEST_NORMAL = 2.0**-126
+
+
+def log_softmax(x: Array) -> Array:
+    return np.asarray(x - x.max() - np.log(np.exp(x - x.max()).sum()))
+
+
+def error_of_sum(x: Array) -> float:
+    """Relative, in units, of the sum of exp(x - max): the subtraction, expf, and the additions."""
+    return float(np.ptp(x)) + LIBRARY_ERROR + x.size
+
+
+def cross_entropy_bound(p: Params, x: Array, t: Array) -> dict[str, Array]:
+    terms = np.abs(x) + abs(x.max()) + np.log(p.n)
+    return {"y": UNIT * np.abs(t) @ (error_of_sum(x) + (p.n + LIBRARY_ERROR + 4) * terms)}
+
+
+def cross_entropy_grad_bound(p: Params, x: Array, t: Array) -> dict[str, Array]:
+    scaled = np.exp(log_softmax(x)) * np.abs(t).sum()
+    return {"dx": UNIT * ((2 * error_of_sum(x) + 4) * scaled + 2 * np.abs(t)) + SMALLEST_NORMAL}
+
+
+def call(function: str, output: str) -> Binding:
+    return lambda p, t: Call(function, t.x, t.t, getattr(t, output), p.n)
+
+
+def shapes(p: Params) -> dict[str, int]:
+    return {"x": p.n, "t": p.n, "y": 1}
+
+
+OPS = [
+    Op(
+        "softmax_cross_entropy",
+        [Param("n", 10, high=40, help="classes")],
+        shapes,
+        forward=Step(
+            lambda p, x, t: {"y": -t @ log_softmax(x)},
+            call("softmax_cross_entropy", "y"),
+            bound=cross_entropy_bound,
+        ),
+        input_grad=Step(
+            lambda p, x, t: {"dx": np.exp(log_softmax(x)) * t.sum() - t},
+            call("softmax_cross_entropy_input_grad", "dx"),
+            bound=cross_entropy_grad_bound,
+        ),
+        summary="cross-entropy of softmax(x) against the one-hot t",
+        presets=["n=10"],
+        sources=["losses.c"],
+        # Whole logits go up to 100, where a kernel that does not subtract the maximum overflows.
+        reshape_data={"x": lambda x: np.fmod(x, 101), "t": lambda t: np.arange(t.size) == t.argmax()},
+    ),
+    Op(
+        "mse",
+        [Param("n", 10, high=72, help="elements")],
+        shapes,
+        forward=Step(
+            lambda p, x, t: {"y": np.mean((x - t) ** 2)},
+            call("mse", "y"),
+            lambda p: p.n + 4,
+            exact=False,
+            magnitude=lambda p, x, t: {"y": np.mean((x + t) ** 2)},
+        ),
+        input_grad=Step(
+            lambda p, x, t: {"dx": 2 * (x - t) / p.n},
+            call("mse_input_grad", "dx"),
+            3,
+            exact=False,
+            magnitude=lambda p, x, t: {"dx": 2 * (x + t) / p.n},
+        ),
+        summary="mean squared error",
+        presets=["n=10"],
+        sources=["losses.c"],
+    ),
+]

@@ -1,0 +1,183 @@
+"""An operator: its shapes, its mathematics, and how its kernels are called."""
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pulp_sim import numerics
+from pulp_sim.arguments import Call
+from pulp_sim.case import DATA_MODES, Params
+from pulp_sim.errors import Error, unknown
+from pulp_sim.numerics import Array, Expected, Shape
+from pulp_sim.ops.param import Param
+
+STEPS = ("forward", "weight_grad", "input_grad")
+ELEMENT_LIMIT = 1 << 24  # of one tensor
+WORK_LIMIT = 1 << 30  # multiply-accumulates of one step
+
+Model = Callable[..., Mapping[str, Any]]
+Binding = Callable[[Params, Any], Call]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of an operator. `model(p, x, w, ...)` names its inputs, and returns its outputs by name.
+
+    An output that sums `terms` products gets the rounding bound of such a sum, and must be exact on exact
+    data unless `exact` is false. `magnitude` is the model with every term made positive; by default it is the
+    model itself, on absolute values. Other mathematics gives its own `bound`. With neither `terms` nor
+    `bound`, the step only moves data, and is compared bit for bit.
+    """
+
+    model: Model
+    call: Binding | None = None
+    terms: int | Callable[[Params], int] | None = None
+    exact: bool = True
+    magnitude: Model | None = None
+    bound: Model | None = None
+
+    @functools.cached_property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(inspect.signature(self.model).parameters)[1:]
+
+    def terms_for(self, params: Params) -> int:
+        return self.terms(params) if callable(self.terms) else self.terms or 0
+
+
+class Vectors(NamedTuple):
+    inputs: dict[str, Array]
+    expected: dict[str, Expected]
+
+
+@dataclass(frozen=True, eq=False)
+class Op:
+    """`shapes(p)` gives each tensor's shape; a gradient such as dx has that of x. It raises Error for
+    parameters that do not go together."""
+
+    name: str
+    params: Sequence[Param]
+    shapes: Callable[[Params], Mapping[str, int | Shape]]
+    forward: Step | None = None
+    weight_grad: Step | None = None
+    input_grad: Step | None = None
+    macs: Callable[[Params], int] = lambda p: 0
+    summary: str = ""
+    presets: Sequence[str] = ()  # the first is small, and boundary shapes start from it
+    variants: Sequence[str] = ("",)  # ways to compute one shape
+    sources: Sequence[str] = ()  # of the built-in kernel, in c_kernels/
+    selectors: Collection[str] = ()  # inputs that are compared, not multiplied: their values all differ
+    in_l2: Callable[[Params], Collection[str]] = lambda p: ()
+    reshape_data: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict)
+
+    @functools.cached_property
+    def steps(self) -> dict[str, Step]:
+        return {name: step for name in STEPS if (step := getattr(self, name))}
+
+    def step_names(self, wanted: str | None) -> list[str]:
+        if wanted is not None and wanted not in self.steps:
+            raise Error(unknown(f"step of {self.name}", wanted, self.steps))
+        return [wanted] if wanted else list(self.steps)
+
+    def param(self, name: str) -> Param:
+        known = {param.name: param for param in self.params}
+        if name not in known:
+            raise Error(unknown(f"parameter of {self.name}", name, known))
+        return known[name]
+
+    def parse(self, given: Mapping[str, Any]) -> Params:
+        """The given parameters and the defaults of the rest, checked."""
+        values = {name: self.param(name).parse(value) for name, value in given.items()}
+        values = {p.name: values[p.name] if p.name in values else p.parse(p.default) for p in self.params}
+        params = Params(values, [p.name for p in self.params if p.built_in and values[p.name] == p.default])
+        for name, shape in self.tensors(params).items():
+            if (count := math.prod(shape)) > ELEMENT_LIMIT:
+                raise Error(
+                    f"{name} would have {count:,} elements, which is past the limit of {ELEMENT_LIMIT:,}"
+                )
+        if (macs := self.macs(params)) > WORK_LIMIT:
+            raise Error(
+                f"this shape takes {macs:,} multiply-accumulates, which is past the limit of {WORK_LIMIT:,}"
+            )
+        return params
+
+    def tensors(self, params: Params) -> dict[str, Shape]:
+        shapes = {name: (s,) if isinstance(s, int) else tuple(s) for name, s in self.shapes(params).items()}
+        return shapes | {f"d{name}": shape for name, shape in shapes.items()}
+
+    def dtype(self, params: Params) -> np.dtype[Any]:
+        return np.dtype(params.get("dtype", "float32"))
+
+    def work(self, params: Params) -> int:
+        """Roughly what a kernel has to do."""
+        return self.macs(params) + sum(map(math.prod, self.tensors(params).values())) // 2
+
+    def data(self, params: Params, name: str, shape: Shape, mode: str, seed: int) -> Array:
+        """One input. It is the same for every step and variant, and in every release."""
+        if mode not in DATA_MODES:
+            raise Error(unknown("data mode", mode, DATA_MODES))
+        key, dtype = f"{seed} {mode} {name} {'x'.join(map(str, shape))}", self.dtype(params)
+        steps = self.steps.values()
+        if name in self.selectors or all(step.terms is None and step.bound is None for step in steps):
+            values = numerics.distinct_data(key, shape, dtype, whole=mode == "exact")
+        elif mode == "exact":  # with room for one more term, which a kernel that accumulates adds
+            values = numerics.exact_data(key, shape, dtype, max(step.terms_for(params) for step in steps) + 1)
+        else:
+            values = numerics.real_data(key, shape, dtype)
+        return self.reshape_data[name](values).astype(dtype) if name in self.reshape_data else values
+
+    def inputs(self, params: Params, step: str, mode: str, seed: int) -> dict[str, Array]:
+        shapes = self.tensors(params)
+        return {
+            n: self.data(params, n, shapes[n], mode, seed) for n in self.steps[step].inputs if n in shapes
+        }
+
+    def expected(
+        self, params: Params, step_name: str, inputs: Mapping[str, Array], *, reproducible: bool = False
+    ) -> dict[str, Expected]:
+        """`reproducible` sums in long double, where generated data is exact in any order, so on any machine."""
+        step, dtype, shapes = self.steps[step_name], self.dtype(params), self.tensors(params)
+        precision = np.longdouble if reproducible or dtype == np.float64 else np.float64
+        wide = {name: inputs[name].astype(precision) for name in step.inputs if name in inputs}
+
+        def evaluate(model: Model, values: Mapping[str, Array]) -> dict[str, Array]:
+            outputs = model(params, *(values.get(name) for name in step.inputs))
+            if not isinstance(outputs, Mapping):
+                raise Error(f"the model of {self.name} must return its outputs by name, as in {{'y': ...}}")
+            return {name: _shaped(name, np.asarray(value), shapes) for name, value in outputs.items()}
+
+        outputs = evaluate(step.model, wide)
+        if step.bound:
+            bounds = evaluate(step.bound, wide)
+            return {name: Expected(values, bounds[name]) for name, values in outputs.items()}
+        if not (terms := step.terms_for(params)):
+            return {
+                name: Expected(values, None if step.terms is None else 0.0)
+                for name, values in outputs.items()
+            }
+        positive = {
+            name: values if name in self.selectors else np.abs(values) for name, values in wide.items()
+        }
+        whole = step.exact and all((values == np.rint(values)).all() for values in inputs.values())
+        expected = {}
+        for name, magnitude in evaluate(step.magnitude or step.model, positive).items():
+            if (np.abs(outputs[name]) > magnitude * (1 + 1e-9)).any():
+                raise Error(
+                    f"{self.name} subtracts, so its step needs a `magnitude`: the model with plus signs"
+                )
+            exact = whole and magnitude.max(initial=0) <= 1 << 24
+            bound = 0.0 if exact else numerics.rounding_bound(terms + 1, magnitude, dtype)
+            expected[name] = Expected(outputs[name], bound)
+        return expected
+
+
+def _shaped(name: str, values: Array, shapes: Mapping[str, Shape]) -> Array:
+    if name not in shapes:
+        raise Error(f"the model returns an {unknown('tensor', name, shapes)}")
+    if values.shape != shapes[name] and not values.size == math.prod(shapes[name]) == 1:
+        raise Error(f"the model returns {name} with the shape {values.shape}, not {shapes[name]}")
+    return values.reshape(shapes[name])

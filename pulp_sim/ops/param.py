@@ -1,0 +1,76 @@
+"""One parameter of an operator."""
+
+import numbers
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pulp_sim.case import Value
+from pulp_sim.errors import Error, unknown
+
+VALUE_LIMIT = 1 << 24
+
+
+@dataclass(frozen=True)
+class Param:
+    """A whole number from `low` up, `width` of them, or one of `choices`. The fuzzer goes up to `high`."""
+
+    name: str
+    default: Value
+    high: int = 16
+    low: int = 1
+    width: int = 1
+    choices: tuple[int | str, ...] = ()
+    per_core: bool = False  # cores share it out, so the fuzzer goes past four times their number
+    built_in: bool = False  # only our own kernels know it
+    help: str = ""
+
+    @property
+    def is_size(self) -> bool:
+        return not self.choices and self.width == 1 and self.low > 0
+
+    def upper(self, cores: int) -> int:
+        return max(self.high, 4 * cores + 1) if self.per_core else self.high
+
+    def parse(self, given: Any) -> Value:
+        """From the command line's text, from JSON or from Python."""
+        if self.choices:
+            by_name = {str(choice): choice for choice in self.choices}
+            text = str(int(given) if isinstance(given, bool) else given).strip().lower()
+            if text not in by_name:
+                raise Error(unknown(f"value of {self.name}", text[:40], by_name))
+            return by_name[text]
+        parts = (
+            given.split(",")
+            if isinstance(given, str)
+            else given
+            if isinstance(given, list | tuple)
+            else [given]
+        )
+        if len(parts) not in (1, self.width):
+            wanted = f"1 or {self.width} numbers" if self.width > 1 else "one number"
+            raise Error(f"{self.name} takes {wanted}, not {len(parts)}")
+        values = tuple(map(self.number, parts))
+        return values[0] if self.width == 1 else values * (self.width // len(values))
+
+    def number(self, given: Any) -> int:
+        if isinstance(given, str) and re.fullmatch(r"\s*[-+]?[0-9]{1,30}\s*", given):
+            given = int(given)
+        if not isinstance(given, numbers.Integral) or isinstance(given, bool):
+            raise Error(f"{self.name} must be a whole number, not {given!r:.40}")
+        if int(given) < self.low:
+            raise Error(f"{self.name} must be at least {self.low}, not {given}")
+        if int(given) > VALUE_LIMIT:
+            raise Error(f"{self.name}={given} is past the limit of {VALUE_LIMIT:,}")
+        return int(given)
+
+
+def switch(name: str, help: str) -> Param:
+    return Param(name, 0, choices=(0, 1), help=help)
+
+
+def implementation(*choices: str) -> Param:
+    return Param("impl", "tuned", choices=("tuned", *choices), built_in=True, help="which built-in kernel")
+
+
+LAYOUT = Param("layout", "chw", choices=("chw", "hwc"), help="order of the axes in memory")

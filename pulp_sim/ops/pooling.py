@@ -1,0 +1,91 @@
+"""Max and average pooling, in CHW and without padding."""
+
+import math
+
+import numpy as np
+
+from pulp_sim.arguments import Call
+from pulp_sim.case import Params
+from pulp_sim.numerics import Array, Shape
+from pulp_sim.ops import window
+from pulp_sim.ops.op import Binding, Op, Step
+from pulp_sim.ops.param import Param
+from pulp_sim.ops.window import output_size, patches, scatter
+
+PARAMS = Param("c", 8, per_core=True, help="channels"), *window.IMAGE, window.KERNEL, window.STRIDE
+PRESETS = (
+    "c=2 h=4 w=6 k=2 stride=2",
+    "c=3 h=7 w=5 k=3,2 stride=2,1",
+    "c=2 h=8 w=8 k=2 stride=3",
+    "c=9 h=3 w=3 k=3",
+)
+
+
+def shapes(p: Params) -> dict[str, Shape]:
+    return {"x": (p.c, p.h, p.w), "y": (p.c, *output_size(p))}
+
+
+def taps(p: Params) -> int:
+    return int(math.prod(p.k))
+
+
+def max_input_grad(p: Params, x: Array, dy: Array) -> dict[str, Array]:
+    """Of equal maxima, the first gets the gradient."""
+    windows = patches(p, x)
+    winner = windows.reshape(*dy.shape, -1).argmax(-1)
+    return {
+        "dx": scatter(p, ((np.arange(taps(p)) == winner[..., None]) * dy[..., None]).reshape(windows.shape))
+    }
+
+
+def average_input_grad(p: Params, dy: Array) -> dict[str, Array]:
+    return {"dx": scatter(p, np.broadcast_to(dy[..., None, None], (*dy.shape, *p.k))) / taps(p)}
+
+
+def call(function: str, *tensors: str) -> Binding:
+    def bind(p: Params, t: object) -> Call:
+        shape = {
+            "c": p.c,
+            "h": p.h,
+            "w": p.w,
+            "kh": p.k[0],
+            "kw": p.k[1],
+            "sh": p.stride[0],
+            "sw": p.stride[1],
+        }
+        return Call(function, *(getattr(t, name) for name in tensors), shape, team=True)
+
+    return bind
+
+
+OPS = [
+    Op(
+        "maxpool",
+        PARAMS,
+        shapes,
+        forward=Step(lambda p, x: {"y": patches(p, x).max((3, 4))}, call("maxpool", "x", "y"), terms=0),
+        input_grad=Step(max_input_grad, call("maxpool_input_grad", "x", "dy", "dx"), taps),
+        summary="max pooling",
+        presets=PRESETS,
+        sources=["pooling.c"],
+        selectors=["x"],
+    ),
+    Op(
+        "avgpool",
+        PARAMS,
+        shapes,
+        # Each term is scaled by a reciprocal that was itself rounded: one rounding more, and none is exact.
+        forward=Step(
+            lambda p, x: {"y": patches(p, x).sum((3, 4)) / taps(p)},
+            call("avgpool", "x", "y"),
+            lambda p: taps(p) + 1,
+            exact=False,
+        ),
+        input_grad=Step(
+            average_input_grad, call("avgpool_input_grad", "dy", "dx"), lambda p: taps(p) + 1, exact=False
+        ),
+        summary="average pooling",
+        presets=PRESETS,
+        sources=["pooling.c"],
+    ),
+]

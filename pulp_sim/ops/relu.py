@@ -1,0 +1,28 @@
+"""max(x, 0)."""
+
+import numpy as np
+
+from pulp_sim.arguments import Call
+from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.param import Param
+
+OPS = [
+    Op(
+        "relu",
+        [Param("n", 256, high=200, per_core=True, help="elements")],
+        lambda p: {"x": p.n, "y": p.n},
+        forward=Step(
+            lambda p, x: {"y": np.maximum(x, 0)}, lambda p, t: Call("relu", t.x, t.y, p.n, team=True), terms=0
+        ),
+        input_grad=Step(
+            lambda p, x, dy: {"dx": np.where(x > 0, dy, 0)},
+            lambda p, t: Call("relu_input_grad", t.x, t.dy, t.dx, p.n, team=True),
+            terms=0,
+        ),
+        summary="rectified linear unit",
+        presets=["n=37"],
+        sources=["relu.c"],
+        selectors=["x"],
+        reshape_data={"x": lambda x: np.where(np.arange(x.size) % 7 == 5, 0, x)},  # the gradient at 0 is 0
+    )
+]

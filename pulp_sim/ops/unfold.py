@@ -1,0 +1,53 @@
+"""im2row writes [position, patch], and im2col its transpose. A patch is (c,kh,kw) in CHW, (kh,kw,c) in HWC."""
+
+import math
+from typing import Any
+
+from pulp_sim.arguments import Call, Interface
+from pulp_sim.case import Params
+from pulp_sim.numerics import Array, Shape
+from pulp_sim.ops import layer, window
+from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.param import LAYOUT, Param, switch
+
+
+def unfolding(name: str, transposed: bool) -> Op:
+    def shapes(p: Params) -> dict[str, Shape]:
+        rows = math.prod(window.output_size(p)), p.c * math.prod(p.k)
+        return {"x": window.image_shape(p, p.c, p.h, p.w), "y": rows[::-1] if transposed else rows}
+
+    def forward(p: Params, x: Array) -> dict[str, Array]:
+        axes = (1, 2, 3, 4, 0) if window.is_hwc(p) else (1, 2, 0, 3, 4)
+        rows = window.patches(p, x).transpose(axes).reshape(-1, p.c * math.prod(p.k))
+        return {"y": rows.T if transposed else rows}
+
+    def call(p: Params, t: Any) -> Call:
+        arguments = Interface(
+            "im2col_args",
+            input=layer.blob(t, "x", p.c, p.h, p.w),
+            c=layer.blob(t, "w", p.c, *p.k),
+            output=layer.blob(t, "unused", 1, *window.output_size(p)),
+            pBuffer=t.y,
+            USE_DMA=p.dma,
+            **layer.window_fields(p),
+        )
+        return Call(f"pulp_{name}_fp32", arguments, team=True)
+
+    return Op(
+        name,
+        [
+            Param("c", 4, per_core=True, help="channels"),
+            *(*window.IMAGE, window.KERNEL, window.STRIDE, window.PAD, LAYOUT),
+            switch("dma", "x is in L2, and is fetched by DMA"),
+        ],
+        shapes,
+        Step(forward, call),
+        summary=f"unfold an image, a patch to a {'column' if transposed else 'row'}",
+        presets=[f"c=2 {shape}" for shape in window.AWKWARD_WINDOWS],
+        variants=["", "dma=1"],
+        sources=["im2col.c"],
+        in_l2=lambda p: ("x",) * p.dma,
+    )
+
+
+OPS = [unfolding("im2col", transposed=True), unfolding("im2row", transposed=False)]

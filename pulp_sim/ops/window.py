@@ -1,0 +1,89 @@
+"""What convolutions and pooling share: a window that slides over a padded image."""
+
+import numpy as np
+
+from pulp_sim.case import Params
+from pulp_sim.errors import Error
+from pulp_sim.numerics import Array, Shape
+from pulp_sim.ops.param import Param
+
+IMAGE = Param("h", 8, high=17, help="input height"), Param("w", 8, high=17, help="input width")
+KERNEL = Param("k", 3, high=5, width=2, help="kernel height,width")
+STRIDE = Param("stride", 1, high=4, width=2, help="height,width")
+PAD = Param("pad", 0, low=0, high=3, width=4, help="top,bottom,left,right")
+
+# Shapes on which real libraries have been wrong.
+AWKWARD_WINDOWS = (
+    "h=4 w=5 k=3 pad=1",
+    "h=5 w=4 k=2,3",
+    "h=8 w=8 k=3 stride=2 pad=1",  # the stride does not divide
+    "h=1 w=1 k=3 stride=2 pad=1",  # a range bound is negative
+    "h=3 w=3 k=1 stride=2",  # stride without padding
+    "h=6 w=7 k=3,2 stride=2,3 pad=2,0,1,3",  # all differ; rows times columns, each rounded down
+    "h=4 w=4 k=3 pad=1,1,0,0",
+)
+
+
+def padding(p: Params) -> tuple[int, int, int, int]:
+    top, bottom, left, right = p.get("pad", (0, 0, 0, 0))
+    return top, bottom, left, right
+
+
+def output_size(p: Params) -> tuple[int, int]:
+    top, bottom, left, right = padding(p)
+    height, width = p.h + top + bottom, p.w + left + right
+    if p.k[0] > height or p.k[1] > width:
+        raise Error(
+            f"the {p.k[0]}x{p.k[1]} kernel is larger than the padded input, which is {height}x{width}"
+        )
+    if height * width > 1 << 24:
+        raise Error(
+            f"the padded input is {height:,}x{width:,}, which is past the limit of {1 << 24:,} elements"
+        )
+    return (height - p.k[0]) // p.stride[0] + 1, (width - p.k[1]) // p.stride[1] + 1
+
+
+def is_hwc(p: Params) -> bool:
+    return bool(p.get("layout") == "hwc")
+
+
+def image_shape(p: Params, channels: int, height: int, width: int) -> Shape:
+    return (height, width, channels) if is_hwc(p) else (channels, height, width)
+
+
+def to_chw(p: Params, tensor: Array) -> Array:
+    return np.moveaxis(tensor, -1, -3) if is_hwc(p) else tensor
+
+
+def from_chw(p: Params, tensor: Array) -> Array:
+    return np.moveaxis(tensor, -3, -1) if is_hwc(p) else tensor
+
+
+def _padded(p: Params, channels: int, like: Array) -> tuple[Array, Array]:
+    """Zeros for the padded image, and the view of them that is the image."""
+    top, bottom, left, right = padding(p)
+    whole = np.zeros((channels, p.h + top + bottom, p.w + left + right), like.dtype)
+    return whole, whole[:, top : top + p.h, left : left + p.w]
+
+
+def _slide(p: Params, padded: Array) -> Array:
+    channel, row, column = padded.strides
+    strides = channel, row * p.stride[0], column * p.stride[1], row, column
+    return np.ndarray((len(padded), *output_size(p), *p.k), padded.dtype, padded, 0, strides)
+
+
+def patches(p: Params, x: Array) -> Array:
+    """[c, ho, wo, kh, kw] from an image in the operator's layout."""
+    x = to_chw(p, x)
+    whole, inner = _padded(p, len(x), x)
+    inner[...] = x
+    return _slide(p, whole)
+
+
+def scatter(p: Params, contributions: Array) -> Array:
+    """The adjoint of `patches`: each contribution is added to the pixel that it came from."""
+    whole, inner = _padded(p, len(contributions), contributions)
+    windows = _slide(p, whole)
+    for row, column in np.ndindex(*p.k):
+        windows[..., row, column] += contributions[..., row, column]
+    return from_chw(p, inner)

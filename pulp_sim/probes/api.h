@@ -1,0 +1,21 @@
+/* Small observers that gather evidence and judge nothing. cffi reads this file. */
+#pragma once
+
+#include "machine/api.h"
+
+#define TRACED_QUANTUM 4096
+
+typedef struct {
+    Observer observer;
+    uint32_t count;
+    uint32_t pcs[TRACED_QUANTUM];
+} Tracer;
+
+/* The first instruction that met each special value, or 0. */
+typedef struct {
+    Observer observer;
+    uint32_t nan_at, infinity_at, soft_double_at;
+} FloatProbe;
+
+void tracer_open(Tracer *tracer);
+void float_probe_open(FloatProbe *probe);

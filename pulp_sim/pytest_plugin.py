@@ -1,0 +1,53 @@
+"""The `cluster` fixture, and options that run a whole suite on another compiler or number of cores."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("pulp-sim")
+    group.addoption("--pulp-cc", default="clang", help="the compiler: clang, gcc, a name or a path")
+    group.addoption("--pulp-cflags", default="-O3 -ffast-math", help="its flags")
+    group.addoption("--pulp-cores", type=int, default=8, help="cores of the cluster, 1 to 16")
+
+
+@pytest.fixture
+def pulp_cores(request: pytest.FixtureRequest) -> int:
+    return int(request.config.getoption("--pulp-cores"))
+
+
+@pytest.fixture
+def pulp_build(request: pytest.FixtureRequest) -> Callable[..., Any]:
+    """Makes a Build with the suite's compiler and flags. Paths are relative to the test's file."""
+    from pulp_sim.build import Build
+
+    def make(*sources: str | Path, include: tuple[str | Path, ...] = (), **options: Any) -> Build:
+        chosen = {name: request.config.getoption(f"--pulp-{name}") for name in ("cc", "cflags")}
+        folders = [include] if isinstance(include, str | Path) else include
+        here = request.path.parent
+        return Build([here / s for s in sources], include=[here / f for f in folders], **(chosen | options))
+
+    return make
+
+
+@pytest.fixture
+def cluster(pulp_build: Callable[..., Any], pulp_cores: int) -> Iterator[Callable[..., Any]]:
+    """`cluster("kernel.c")` is a Cluster that runs those sources. It takes the keywords of Build and Cluster."""
+    from pulp_sim.cluster import Cluster
+
+    made: list[Cluster] = []
+
+    def make(*sources: str | Path, **options: Any) -> Cluster:
+        for_build = {
+            name: options.pop(name) for name in ("cc", "cflags", "include", "define") if name in options
+        }
+        cores = {} if "target" in options else {"cores": pulp_cores}
+        made.append(Cluster(pulp_build(*sources, **for_build), **(cores | options)))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()

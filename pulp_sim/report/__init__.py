@@ -1,0 +1,1 @@
+"""Text, JSON, JUnit and pictures: the only code that prints."""

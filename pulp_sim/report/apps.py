@@ -1,0 +1,48 @@
+"""The outcome of an app. Text goes to stderr, since stdout is the app's."""
+
+from typing import Any
+
+from pulp_sim.cluster.result import Result
+from pulp_sim.report.checks import show_findings
+from pulp_sim.report.cycles import profile_json, show_profile
+from pulp_sim.report.terminal import say, table
+from pulp_sim.text import plural
+
+
+def show_app(result: Result, *, stats: bool, profile: bool) -> None:
+    if result.warnings or result.findings:
+        say(err=True)
+    show_findings(result.warnings, err=True)
+    show_findings(result.findings, err=True)
+    if profile and result.cycles:
+        show_profile("the app", result.cycles, err=True)
+    if stats:
+        rows = [
+            (core, count, result.stack_peaks.get(core, "-"))
+            for core, count in enumerate(result.instructions_by_core)
+        ]
+        table(("core", "instructions", "peak stack"), rows, err=True)
+    facts = [plural(len(result.findings), "finding")] * (not result.ok)
+    facts += [f"exit status {result.value}"] * (result.value is not None)
+    facts += [plural(result.instructions, "instruction")]
+    facts += [plural(result.cycles.total, "cycle")] if result.cycles else []
+    say(f"{'PASS' if result.ok else 'FAIL'}  {', '.join(facts)} in {result.seconds:.2f} s", err=True)
+
+
+def app_json(result: Result, profile: bool) -> dict[str, Any]:
+    cores = range(len(result.instructions_by_core))
+    return {
+        "verdict": "pass" if result.ok else "fail",
+        "cases": 1,
+        "unsupported": 0,
+        "instructions": result.instructions,
+        "seconds": round(result.seconds, 6),
+        "findings": [finding.to_json() for finding in result.findings],
+        "warnings": [warning.to_json() for warning in result.warnings],
+        "stdout": result.stdout.decode(errors="backslashreplace"),
+        "exit_status": result.value,
+        "cycles": result.cycles and result.cycles.total,
+        "instructions_by_core": result.instructions_by_core,
+        "stack_peaks": [result.stack_peaks.get(core, 0) for core in cores] if result.stack_peaks else None,
+        "profile": profile_json(result.cycles) if profile and result.cycles else None,
+    }

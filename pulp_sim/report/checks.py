@@ -1,0 +1,70 @@
+"""The outcome of checking cases, and the list of operators."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pulp_sim.case import format_value
+from pulp_sim.finding import Finding, causes
+from pulp_sim.ops.op import Op
+from pulp_sim.report.terminal import say, table
+from pulp_sim.summary import Summary
+from pulp_sim.text import plural
+
+SHOWN = 20
+
+
+def show_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
+    findings = list(findings)
+    for finding in findings[:SHOWN]:
+        say(f"{finding}\n", err=err)
+    if len(findings) > SHOWN:
+        say(f"and {len(findings) - SHOWN} more; --json lists all\n", err=err)
+
+
+def show_unsupported(summary: Summary) -> None:
+    for reason, count in summary.reasons.most_common(SHOWN):
+        say(f"unsupported ({plural(count, 'case')}): {reason}")
+
+
+def show_summary(summary: Summary) -> None:
+    found = causes(summary.findings)
+    show_findings(summary.warnings)
+    show_findings(found)
+    rows = [
+        (
+            op,
+            step,
+            "FAIL" if t.failed else "pass" if t.cases else "-",
+            t.cases,
+            t.failed,
+            t.unsupported,
+            t.instructions,
+        )
+        for (op, step), t in summary.tallies.items()
+    ]
+    table(("operator", "step", "result", "cases", "failed", "unsupported", "instructions"), rows, left=3)
+    say()
+    show_unsupported(summary)
+    counts = [plural(summary.cases, "case"), plural(len(found), "finding")]
+    counts += [plural(len(summary.warnings), "warning")] * bool(summary.warnings)
+    counts += [f"{summary.unsupported:,} unsupported"] * bool(summary.unsupported)
+    ending = ", interrupted" if summary.interrupted else ""
+    say(f"{'PASS' if summary.ok else 'FAIL'}  {', '.join(counts)} in {summary.seconds:.1f} s{ending}")
+
+
+def show_operators(ops: Iterable[Op], *, in_detail: bool) -> None:
+    for op in ops:
+        say(f"{op.name}: {op.summary} ({', '.join(op.steps)})\n  {op.parse({})}")
+        if in_detail:
+            say()
+            rows = [
+                (p.name, format_value(p.default), "|".join(map(str, p.choices)), p.help) for p in op.params
+            ]
+            table(("parameter", "default", "choices", "meaning"), rows, left=4)
+
+
+def operators_json(ops: Iterable[Op]) -> list[dict[str, Any]]:
+    return [
+        {"op": op.name, "summary": op.summary, "steps": list(op.steps), "params": op.parse({}).to_json()}
+        for op in ops
+    ]

@@ -1,0 +1,31 @@
+"""JUnit XML: one test for each operator and step."""
+
+from xml.etree import ElementTree
+
+from pulp_sim.files import StrPath, write_atomically
+from pulp_sim.finding import causes
+from pulp_sim.summary import Summary
+from pulp_sim.text import printable
+
+
+def write_junit(path: StrPath, summary: Summary) -> None:
+    suite = ElementTree.Element("testsuite", name="pulp-sim", errors="0", time=f"{summary.seconds:.3f}")
+    for (op, step), tally in summary.tallies.items():
+        test = ElementTree.SubElement(suite, "testcase", classname=op, name=step)
+        if found := [
+            f for f in causes(summary.findings) if f.case and (f.case.op, f.case.step) == (op, step)
+        ]:
+            failure = ElementTree.SubElement(
+                test, "failure", type=found[0].kind, message=printable(found[0].message)
+            )
+            failure.text = "\n\n".join(map(str, found))
+        elif not tally.cases:
+            ElementTree.SubElement(
+                test, "skipped" if summary.cases else "error", message="every case is unsupported"
+            )
+    for name, tag in ("tests", "."), ("failures", "failure"), ("skipped", "skipped"), ("errors", "error"):
+        suite.set(name, str(len(suite.findall(f"testcase/{tag}"))))
+    root = ElementTree.Element("testsuites")
+    root.append(suite)
+    ElementTree.indent(root)
+    write_atomically(path, ElementTree.tostring(root, "utf-8", xml_declaration=True))

@@ -1,0 +1,89 @@
+"""The terminal: plain lines, tables and progress. Text from users and guests never acts as markup."""
+
+import codecs
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import click
+
+from pulp_sim.text import printable
+
+JSON_FORMAT = 1
+_COLOURS = {"FAIL": "red", "WARN": "yellow", "PASS": "green"}
+_COMMON_KEYS = ("verdict", "cases", "unsupported", "instructions", "seconds")
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    text = printable(text)
+    if colour := _COLOURS.get(text[:4]):
+        text = click.style(text[:4], fg=colour, bold=True) + text[4:]
+    click.echo(text, err=err)
+
+
+def note(text: str) -> None:
+    say(f"pulp-sim: {text}", err=True)
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    common = {"format": JSON_FORMAT, **dict.fromkeys(_COMMON_KEYS), "findings": [], "warnings": []}
+    click.echo(json.dumps(common | dict(content)))
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1, err: bool = False
+) -> None:
+    """The first `left` columns hold words, the rest numbers. Rows are never wrapped, so that they can be grepped."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for position, title in enumerate(header):
+        grid.add_column(Text(printable(title)), justify="left" if position < left else "right")
+    for row in rows:
+        cells = [f"{cell:,}" if type(cell) is int else printable(str(cell)) for cell in row]
+        grid.add_row(*(Text(cell, _COLOURS.get(cell.upper(), "")) for cell in cells))
+    console = Console(width=1000, stderr=err, highlight=False)
+    with console.capture() as captured:
+        console.print(grid)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), err=err)
+
+
+@contextlib.contextmanager
+def progress(what: str, total: float | None) -> Iterator[Callable[..., None]]:
+    """Gives `advance(amount=1, label=None)`. It shows only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda amount=1, label=None: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress, TimeElapsedColumn
+
+    columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(what, total=total)
+        yield lambda amount=1, label=None: bar.update(
+            task, advance=amount, description=label and escape(label)
+        )
+
+
+class GuestOutput:
+    """Streams what the guest prints, with bytes that are not text spelt out."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+        self._at_line_start = True
+
+    def write(self, content: bytes, final: bool = False) -> None:
+        if text := self._decoder.decode(content, final):
+            sys.stdout.write(printable(text.replace("\r", "")))
+            sys.stdout.flush()
+            self._at_line_start = text.endswith("\n")
+
+    def close(self) -> None:
+        self.write(b"", final=True)
+        if not self._at_line_start and sys.stdout.isatty():
+            sys.stdout.write("\n")

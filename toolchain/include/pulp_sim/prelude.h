@@ -1,0 +1,45 @@
+/* Included before every C file: what PULP's own compiler has built in. */
+#pragma once
+#pragma GCC system_header
+
+#if (defined(__clang__) && __clang_major__ >= 18) || defined(__BFLT16_MAX__)
+typedef _Float16 float16;
+typedef __bf16 float16alt;
+#else
+/* This compiler has no 16-bit floats. A stand-in lets headers name them, and the build refuses every
+ * function whose code changes with the choice of stand-in. */
+#ifndef PULP_SIM_STAND_IN
+#define PULP_SIM_STAND_IN unsigned short
+#endif
+__asm__("# pulp-sim: stand-in for 16-bit floats");
+typedef PULP_SIM_STAND_IN float16;
+typedef PULP_SIM_STAND_IN float16alt;
+#endif
+
+typedef short v2s __attribute__((vector_size(4)));
+typedef unsigned short v2u __attribute__((vector_size(4)));
+typedef signed char v4s __attribute__((vector_size(4)));
+typedef unsigned char v4u __attribute__((vector_size(4)));
+
+#ifdef __clang__
+/* GCC's shuffle, for two lanes. A macro would not do: the commas of (v2s){1, 0} split its arguments. */
+#define PULP_SIM_SHUFFLES(element)                                                                           \
+    typedef element pulp_sim_pair_##element __attribute__((vector_size(4)));                                 \
+    static __inline__ __attribute__((overloadable, always_inline, nodebug)) pulp_sim_pair_##element          \
+    pulp_sim_shuffle(pulp_sim_pair_##element a, pulp_sim_pair_##element b, v2s mask)                         \
+    {                                                                                                        \
+        return (pulp_sim_pair_##element){(mask[0] & 2 ? b : a)[mask[0] & 1],                                 \
+                                         (mask[1] & 2 ? b : a)[mask[1] & 1]};                                \
+    }                                                                                                        \
+    static __inline__ __attribute__((overloadable, always_inline, nodebug)) pulp_sim_pair_##element          \
+    pulp_sim_shuffle(pulp_sim_pair_##element a, v2s mask)                                                    \
+    {                                                                                                        \
+        return pulp_sim_shuffle(a, a, mask);                                                                 \
+    }
+PULP_SIM_SHUFFLES(short)
+#if __clang_major__ >= 18
+PULP_SIM_SHUFFLES(float16)
+PULP_SIM_SHUFFLES(float16alt)
+#endif
+#define __builtin_shuffle pulp_sim_shuffle
+#endif

@@ -1,0 +1,70 @@
+/* How the guest asks the host for a service: its number in a7, its arguments from a0, and an ecall.
+ * The numbers are part of every ELF that users have built, so they never change. */
+#pragma once
+
+#define PULP_SIM_RETURN 0
+#define PULP_SIM_EXIT 1
+#define PULP_SIM_SEND_TASK 2
+#define PULP_SIM_FORK 3
+#define PULP_SIM_JOIN 4
+#define PULP_SIM_BARRIER 5
+#define PULP_SIM_LOCK 6
+#define PULP_SIM_UNLOCK 7
+#define PULP_SIM_TEAM_SIZE 8
+#define PULP_SIM_CLUSTER_SIZE 9
+#define PULP_SIM_CLUSTER_ID 10
+#define PULP_SIM_ALLOCATE 11
+#define PULP_SIM_FREE 12
+#define PULP_SIM_BLOCK_SIZE 13
+#define PULP_SIM_DMA_START 14
+#define PULP_SIM_DMA_WAIT 15
+#define PULP_SIM_DMA_FLUSH 16
+#define PULP_SIM_PERF_RESET 17
+#define PULP_SIM_PERF_START 18
+#define PULP_SIM_PERF_STOP 19
+#define PULP_SIM_PERF_READ 20
+#define PULP_SIM_WRITE 21
+#define PULP_SIM_PRINT 22
+#define PULP_SIM_FORMAT 23
+#define PULP_SIM_ABORT 24
+
+#ifndef __ASSEMBLER__
+
+/* Always inlined, so that no tail call can hide the user's line. */
+#define PULP_SIM_INLINE static __inline__ __attribute__((always_inline))
+
+/* Macros, so that the arguments take no stack at -O0. They must be free of calls, which would overwrite
+ * the registers that are already set. */
+#define PULP_SIM_ARG(n, value) register unsigned a##n##_ __asm__("a" #n) = (unsigned)(value)
+#define PULP_SIM_ECALL(service, ...)                                                                         \
+    PULP_SIM_ARG(7, PULP_SIM_##service);                                                                     \
+    __asm__ volatile("ecall" : "+r"(a0_) : "r"(a7_), ##__VA_ARGS__ : "memory");                              \
+    a0_
+
+#define PULP_SIM_CALL0(service)                                                                              \
+    __extension__({                                                                                          \
+        register unsigned a0_ __asm__("a0");                                                                 \
+        PULP_SIM_ARG(7, PULP_SIM_##service);                                                                 \
+        __asm__ volatile("ecall" : "=r"(a0_) : "r"(a7_) : "memory");                                         \
+        a0_;                                                                                                 \
+    })
+#define PULP_SIM_CALL3(service, a, b, c)                                                                     \
+    __extension__({                                                                                          \
+        PULP_SIM_ARG(0, a);                                                                                  \
+        PULP_SIM_ARG(1, b);                                                                                  \
+        PULP_SIM_ARG(2, c);                                                                                  \
+        PULP_SIM_ECALL(service, "r"(a1_), "r"(a2_));                                                         \
+    })
+#define PULP_SIM_CALL7(service, a, b, c, d, e, f, g)                                                         \
+    __extension__({                                                                                          \
+        PULP_SIM_ARG(0, a);                                                                                  \
+        PULP_SIM_ARG(1, b);                                                                                  \
+        PULP_SIM_ARG(2, c);                                                                                  \
+        PULP_SIM_ARG(3, d);                                                                                  \
+        PULP_SIM_ARG(4, e);                                                                                  \
+        PULP_SIM_ARG(5, f);                                                                                  \
+        PULP_SIM_ARG(6, g);                                                                                  \
+        PULP_SIM_ECALL(service, "r"(a1_), "r"(a2_), "r"(a3_), "r"(a4_), "r"(a5_), "r"(a6_));                 \
+    })
+
+#endif

@@ -1,0 +1,27 @@
+/* Whether a program fits is decided when it is loaded, since red zones do not count. */
+SECTIONS
+{
+    .l1 0x10000000 : { *(.data_l1 .data_l1.* .data_tiny_l1 .l1cluster_g .heapsram) }
+
+    /* The runtime comes first, so that one comparison tells the user's code from ours. */
+    .text 0x1c000000 : {
+        KEEP(*(.pulp_sim.start))
+        *pulp-sim-runtime*(.text .text.*)
+        . = ALIGN(256);
+        __pulp_sim_user_code = .;
+        *(.text .text.*)
+    }
+
+    /* Data never shares a page with code: the emulator is slow to store to pages that it may execute. */
+    .rodata ALIGN(4096) : {
+        *(.rodata .rodata.* .srodata .srodata.*)
+        . = ALIGN(4);
+        __init_array_start = .;
+        KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*) .init_array))
+        __init_array_end = .;
+    }
+    .data : { *(.data .data.* .sdata .sdata.* .l2_data .l2_data.* .data_fc .got .got.*) }
+    .bss : { *(.bss .bss.* .sbss .sbss.* COMMON) }
+
+    /DISCARD/ : { *(.eh_frame .eh_frame_hdr .comment .note.*) }
+}
