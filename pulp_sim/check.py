@@ -13,7 +13,7 @@ from pulp_sim.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.finding import Kind
 from pulp_sim.kernel import Kernel
 from pulp_sim.ops import assignments
-from pulp_sim.ops.op import Op
+from pulp_sim.ops.op import Op, Vectors
 from pulp_sim.rig import Rig
 from pulp_sim.summary import Summary
 from pulp_sim.target import Target
@@ -76,16 +76,21 @@ def plan(
 
 
 def run_cases(
-    rig: Rig, cases: Sequence[Case], *, must_fit: bool, advance: Callable[[], None] = lambda: None
+    rig: Rig,
+    cases: Sequence[Case],
+    *,
+    must_fit: bool,
+    advance: Callable[[], None] = lambda: None,
+    stored: Mapping[str, Vectors] | None = None,
 ) -> Summary:
     summary, hung = Summary(), set()
     try:
-        rig.link_for({(case.step, *_choices(rig, case)): case for case in reversed(cases)}.values())
+        rig.link_for(cases)
         started = time.perf_counter()
         for case in cases:
             try:
                 if case.step not in hung:  # each further hang would cost its whole budget
-                    summary.add(case, result := rig.run(case))
+                    summary.add(case, result := rig.run(case, stored[case.step] if stored else None))
                     hung.update(case.step for finding in result.findings if finding.kind is Kind.HANG)
             except Unsupported as reason:
                 summary.add_unsupported(case, str(reason))
@@ -102,12 +107,3 @@ def run_cases(
     finally:
         rig.driver.close()
     return summary
-
-
-def _choices(rig: Rig, case: Case) -> list[object]:
-    """The parameters that may pick another entry point."""
-    return [
-        case.params[param.name]
-        for param in rig.kernel.op.params
-        if param.choices and isinstance(param.default, str)
-    ]

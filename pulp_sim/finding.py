@@ -119,7 +119,8 @@ class Finding:
 
     def _rows(self) -> Iterable[tuple[str, str]]:
         if case := self.case:
-            yield "case", f"{case.params}, {plural(case.cores, 'core')}, {case.data} data"
+            cores = [plural(case.cores, "core")] if case.cores else []  # none for outputs from elsewhere
+            yield "case", ", ".join([str(case.params), *cores, f"{case.data} data"])
         if self.shrunk_from:
             yield "", f"shrunk from {self.shrunk_from}"
         if self.site.frames:

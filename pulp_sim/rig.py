@@ -1,6 +1,5 @@
 """The one path from a Case to a Result."""
 
-import contextlib
 import math
 from collections.abc import Iterable
 from dataclasses import replace
@@ -35,12 +34,31 @@ class Rig:
         stacks = target.master_stack + (target.cores - 1) * target.worker_stack
         self._free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
 
-    def link_for(self, cases: Iterable[Case]) -> None:
-        """Build now what these cases will need, so that neither a stopwatch nor a worker meets a compiler."""
+    def link_for(self, cases: Iterable[Case]) -> dict[str, str]:
+        """Build now what these cases will need, so that neither a stopwatch nor a worker meets a compiler.
+
+        Gives the steps that have no entry point, with the reason.
+        """
+        choices = [param.name for param in self.kernel.op.params if isinstance(param.default, str)]
+        tried, linked, missing = set(), set(), {}
         for case in cases:
-            with contextlib.suppress(Unsupported, DoesNotFit):
+            # Only the step and such parameters may pick another entry point.
+            if (way := (case.step, *(case.params[name] for name in choices))) in tried:
+                continue
+            try:
                 call = self._bind(case, self._vectors(case), {})
+                tried.add(way)
                 self.programs[entry_of(call, self.kernel.settings)]
+                linked.add(case.step)
+            except Unsupported as reason:
+                missing[case.step] = str(reason)
+            except DoesNotFit:
+                continue
+        return {step: reason for step, reason in missing.items() if step not in linked}
+
+    def load(self, case: Case) -> None:
+        """Get a case ready without running it."""
+        self.driver.prepare(self.programs, self._bind(case, self._vectors(case), {}), self.kernel.settings)
 
     def _vectors(self, case: Case) -> Vectors:
         op, shapes = self.kernel.op, self.kernel.op.tensors(case.params)

@@ -35,6 +35,7 @@ for module in (kernels, apps, miscompiles, cycles, info):
 def main() -> NoReturn:
     # Golden models are too small to gain from threads, and each thread reserves address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.devnull)  # or it litters the user's folder
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -184,11 +184,13 @@ def replay(**options: Any) -> int:
 @shared.as_json
 def golden(**options: Any) -> int:
     """Write inputs, expected outputs and error bounds. It needs no compiler."""
-    from pulp_sim.golden import Golden, read_arrays
+    from pulp_sim.golden import Golden, is_golden, read_arrays
 
     if bool(options["output"]) == bool(options["compare"]):
         raise Error("golden takes either -o FILE or --compare OUTPUTS.npz")
     if len(words := options["words"]) == 1 and words[0].lower().endswith(".npz"):
+        if options["compare"] and not is_golden(words[0]) and is_golden(options["compare"]):
+            words, options["compare"] = [options["compare"]], words[0]
         vectors = Golden.load(words[0])
     else:
         op, given = shared.split_words(options)

@@ -40,6 +40,11 @@ class Programs:
             self._objects = self.build.objects(self._cores)
         return self._objects
 
+    def __getstate__(self) -> dict[str, Any]:
+        """What is linked travels to workers; of the objects they need only the names of the functions."""
+        names = [Object("", b"", dict.fromkeys(built.functions, ""), "", ()) for built in self.objects]
+        return {**vars(self), "_objects": names}
+
     def __getitem__(self, entry: Entry) -> Program:
         if entry not in self._linked:
             self._linked[entry] = Program(link(self.objects, self.build.abi, entry))

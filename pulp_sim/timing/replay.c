@@ -52,7 +52,8 @@ int timing_next(Timing *timing, uint32_t awake)
         }
     for (;;) {
         uint64_t next = UINT64_MAX;
-        for (int n = 0; n < count; n++) {
+        for (int turn = 0; turn < count; turn++) {
+            int n = now % 2 ? count - 1 - turn : turn; /* a fixed order would starve the last cores */
             TimedCore *core = cores[n];
             if (times[n] == now) {
                 if (core->replayed == core->queued) {

@@ -1,0 +1,163 @@
+"""The shapes that a campaign may draw. Case number n is the same on any worker and in any order."""
+
+import contextlib
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pulp_sim.case import DATA_MODES, Case, Params
+from pulp_sim.check import REGISTER_TILE
+from pulp_sim.errors import Error
+from pulp_sim.kernel import Kernel
+from pulp_sim.ops.param import Param
+
+# Faults show on small shapes, and those run many times faster: most cases are cut down to the first.
+_WORK_CAPS = [1500] * 14 + [5000] * 5 + [20_000]
+_DRAWS = 400
+
+Point = tuple[int, ...]  # a position on each axis
+
+
+class Axis(NamedTuple):
+    """One number of a parameter. Its values go from the simplest up."""
+
+    param: Param
+    values: Sequence[Any]
+    given: bool
+
+
+class Dice:
+    """Only random() is promised to stay the same in every Python."""
+
+    def __init__(self, key: str) -> None:
+        self.chance = random.Random(key).random
+
+    def below(self, count: int) -> int:
+        return int(self.chance() * count)
+
+    def pick(self, options: Sequence[Any]) -> Any:
+        return options[self.below(len(options))]
+
+
+class Space:
+    def __init__(
+        self, kernel: Kernel, given: Mapping[str, Any], steps: Sequence[str], cores: int, seed: int
+    ) -> None:
+        self.op, self.steps, self.cores, self.seed = kernel.op, steps, cores, seed
+        for name in given:
+            self.op.param(name)
+        self.axes: list[Axis] = []
+        for param in self.op.params:
+            if param.name in given:
+                self.axes += [Axis(param, values, True) for values in _domains(param, given[param.name])]
+            elif not kernel.knows(param.name):
+                self.axes.append(Axis(param, [param.default], True))
+            else:
+                values = param.choices or range(param.low, param.upper(cores) + 1)
+                self.axes += [Axis(param, values, False)] * param.width
+
+    def params(self, point: Point) -> Params:
+        """Raises Error where the values do not go together."""
+        values: dict[str, list[Any]] = {}
+        for axis, position in zip(self.axes, point, strict=True):
+            values.setdefault(axis.param.name, []).append(axis.values[position])
+        return self.op.parse({name: v if len(v) > 1 else v[0] for name, v in values.items()})
+
+    def point(self, params: Params) -> Point:
+        values = [v for p in self.op.params for v in (params[p.name] if p.width > 1 else [params[p.name]])]
+        return tuple(axis.values.index(value) for axis, value in zip(self.axes, values, strict=True))
+
+    def cases(self, number: int) -> Iterator[Case]:
+        """Candidates for case `number`: the first that the kernel supports is the one."""
+        dice, refusal = Dice(f"{self.seed} {self.op.name} {number}"), None
+        step, data = self.steps[number % len(self.steps)], DATA_MODES[number // len(self.steps) % 2]
+        found = False
+        for _ in range(_DRAWS):
+            try:
+                params = self._draw(dice)
+            except Error as error:
+                refusal = error
+            else:
+                found = True
+                yield Case(self.op.name, params, step, data, self.seed, self.cores)
+        if not found:
+            raise Error(f"found no valid shape in these ranges: {refusal}")
+
+    def _draw(self, dice: Dice) -> Params:
+        point: list[int] = []
+        common = (
+            self._size(dice, 1, 2 * self.cores + 1) if dice.chance() < 0.1 else None
+        )  # squares are common
+        while len(point) < len(self.axes):
+            axes = self.axes[len(point) : len(point) + self.axes[len(point)].param.width]
+            mood = dice.chance()
+            drawn = [self._position(dice, axis, common) for axis in axes]
+            if not axes[0].param.is_size and not axes[0].param.choices and mood < 0.45:
+                # Kernels have paths of their own for the default, and for all sides alike.
+                value = axes[0].param.default if mood < 0.3 else axes[0].values[drawn[0]]
+                drawn = [
+                    a.values.index(value) if value in a.values else at
+                    for a, at in zip(axes, drawn, strict=True)
+                ]
+            point += drawn
+        return self._cut_down(dice, point)
+
+    def _position(self, dice: Dice, axis: Axis, common: int | None) -> int:
+        count = len(axis.values)
+        if axis.param.choices:
+            return dice.below(count)
+        if not axis.param.is_size:
+            return min(dice.below(count), dice.below(count * 3 // 2 + 1))  # leans to the low end
+        low, high = axis.values[0], axis.values[-1]
+        size: int = common if common and low <= common <= high else self._size(dice, low, high)
+        return int(size - low)
+
+    def _size(self, dice: Dice, low: int, high: int) -> int:
+        mood, anywhere = dice.chance(), low + dice.below(high - low + 1)
+        if mood < 0.3:
+            return min(high, low + dice.below(3))
+        if mood < 0.65:
+            unit = dice.pick([REGISTER_TILE, self.cores, self.cores * REGISTER_TILE])
+            near = max(1, round(anywhere / unit)) * unit + dice.below(3) - 1
+            return near if low <= near <= high else anywhere
+        return anywhere
+
+    def _cut_down(self, dice: Dice, point: list[int]) -> Params:
+        """One size keeps its value whatever it costs, so that the whole of each range is reached."""
+        sizes = [n for n, axis in enumerate(self.axes) if axis.param.is_size and not axis.given]
+        if sizes:
+            sizes.remove(dice.pick(sizes))
+        cap, params = dice.pick(_WORK_CAPS), self.params(tuple(point))
+        while sizes and self.op.work(params) > cap:
+            axis = max((dice.pick(sizes), dice.pick(sizes)), key=point.__getitem__)
+            smaller = [*point[:axis], dice.below(point[axis] * 2 // 3 + 1), *point[axis + 1 :]]
+            with contextlib.suppress(Error):
+                params, point = self.params(tuple(smaller)), smaller
+            if point is not smaller or not point[axis]:
+                sizes.remove(axis)
+        return params
+
+
+def _domains(param: Param, given: Any) -> list[Sequence[Any]]:
+    """From 3, "3,5", "1..8" or range(1, 9); for choices also "chw,hwc"."""
+    parts = (
+        given.split(",") if isinstance(given, str) else given if isinstance(given, list | tuple) else [given]
+    )
+    if param.choices:
+        ends = [end for part in parts for end in (part if isinstance(part, range) else str(part).split(".."))]
+        chosen = set(map(param.parse, ends if isinstance(given, str | range) else parts))
+        return [[choice for choice in param.choices if choice in chosen]]
+    param.parse([param.low] * len(parts))
+    domains: list[Sequence[Any]] = []
+    for part in parts:
+        ends = (
+            [part.start, part.stop - 1]
+            if isinstance(part, range)
+            else part.split("..", 1)
+            if isinstance(part, str)
+            else [part]
+        )
+        if not (values := range(param.number(ends[0]), param.number(ends[-1]) + 1)):
+            raise Error(f"the range {param.name}={part} is empty")
+        domains.append(values)
+    return domains * (param.width // len(domains))

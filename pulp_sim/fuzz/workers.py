@@ -1,0 +1,107 @@
+"""Other processes, here or on a Dask cluster, behind one executor interface."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from typing import Any, TypeVar
+
+from pulp_sim.errors import Error
+
+T = TypeVar("T")
+
+_CONNECT_SECONDS = 10
+_DEATHS_IN_A_ROW = 5
+
+
+class Workers:
+    """It connects on first use, and again if a worker's death breaks the executor."""
+
+    def __init__(self, jobs: int, scheduler: str | None) -> None:
+        self._count, self._scheduler = jobs, scheduler
+        self._executor: Executor | None = None
+        self._cleanup = contextlib.ExitStack()
+
+    def close(self) -> None:
+        self._executor = None
+        self._cleanup.close()
+
+    def _open(self) -> Executor:
+        if self._executor is None:
+            self._executor = self._dask(self._scheduler) if self._scheduler else self._processes()
+        return self._executor
+
+    def _processes(self) -> Executor:
+        others = set(multiprocessing.active_children())
+        pool = ProcessPoolExecutor(self._count, multiprocessing.get_context("fork"), _become_worker)
+        self._cleanup.callback(pool.shutdown, cancel_futures=True)
+        self._cleanup.callback(
+            lambda: [child.kill() for child in set(multiprocessing.active_children()) - others]
+        )
+        return pool
+
+    def _dask(self, address: str) -> Executor:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise Error("--scheduler needs Dask; install pulp-sim with its extra [dask]") from None
+        try:
+            client = self._cleanup.enter_context(
+                Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            )
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise Error(f"found no Dask scheduler with workers at {address}: {error}") from None
+        self._count = sum(client.nthreads().values())
+        executor: Executor = client.get_executor(pure=False)
+        return executor
+
+    def map(self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """Results in order, with only a few tasks ahead."""
+        tasks, deaths = iter(tasks), 0
+        ahead: deque[tuple[Any, ...]] = deque()
+        futures: deque[Future[T]] = deque()
+        try:
+            while True:
+                try:
+                    executor = self._open()
+                    while len(ahead) < 3 * self._count and (task := next(tasks, None)):
+                        ahead.append(task)
+                    futures.extend([executor.submit(function, *task) for task in list(ahead)[len(futures) :]])
+                    if not futures:
+                        return
+                    result = futures[0].result()
+                except BrokenExecutor:
+                    if (deaths := deaths + 1) == _DEATHS_IN_A_ROW:
+                        raise Error(
+                            "the worker processes keep dying; is the machine out of memory?"
+                        ) from None
+                    self.close()
+                    futures.clear()
+                    continue
+                except Exception as error:
+                    if self._scheduler and not isinstance(error, Error):
+                        raise Error(
+                            f"a Dask worker failed; has it this release of pulp-sim? {error!r}"
+                        ) from None
+                    raise
+                deaths, _, _ = 0, ahead.popleft(), futures.popleft()
+                yield result
+        finally:
+            for future in futures:
+                future.cancel()
+
+
+def _become_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
