@@ -66,7 +66,7 @@ OPS = [
         summary="depthwise convolution",
         presets=[f"c=3 {shape}" for shape in window.AWKWARD_WINDOWS],
         variants=["", "impl=plain", "impl=guarded", "impl=tiled"],
-        sources=["depthwise*.c", "l1_pool.c"],
+        sources=["depthwise*.c", "conv.c", "conv_tiled.c", *layer.TILING_SOURCES],
         in_l2=layer.tiled_in_l2,
     )
 ]

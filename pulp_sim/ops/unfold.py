@@ -45,7 +45,7 @@ def unfolding(name: str, transposed: bool) -> Op:
         summary=f"unfold an image, a patch to a {'column' if transposed else 'row'}",
         presets=[f"c=2 {shape}" for shape in window.AWKWARD_WINDOWS],
         variants=["", "dma=1"],
-        sources=["im2col.c"],
+        sources=["im2col.c", "conv.c", "dma.c"],
         in_l2=lambda p: ("x",) * p.dma,
     )
 

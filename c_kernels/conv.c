@@ -1,0 +1,82 @@
+/* Describing a convolution, for conv2d, depthwise and im2col alike. */
+#include "conv.h"
+
+static void pack_image(struct image *image, int channels, int height, int width, int hwc)
+{
+    image->channel = hwc ? 1 : height * width;
+    image->row = hwc ? width * channels : width;
+    image->column = hwc ? channels : 1;
+}
+
+void conv_pack(struct conv *conv)
+{
+    pack_image(&conv->x, conv->cin, conv->rows.in, conv->columns.in, conv->hwc);
+    pack_image(&conv->y, conv->cout, conv->rows.out, conv->columns.out, conv->hwc);
+
+    /* Depthwise weights are [c, kh, kw] in both layouts. */
+    int taps = conv->rows.taps * conv->columns.taps, interleaved = conv->hwc && !conv->depthwise;
+    conv->w.out = conv->depthwise ? taps : taps * conv->cin;
+    conv->w.in = interleaved ? 1 : taps;
+    conv->w.column = interleaved ? conv->cin : 1;
+    conv->w.row = conv->w.column * conv->columns.taps;
+}
+
+void conv_bind(struct conv *conv, enum step step, const struct blob *input, const struct blob *coeff,
+               const struct blob *output)
+{
+    conv->cin = input->C;
+    conv->cout = output->C;
+    conv->rows.in = input->H;
+    conv->rows.out = output->H;
+    conv->rows.taps = coeff->H;
+    conv->columns.in = input->W;
+    conv->columns.out = output->W;
+    conv->columns.taps = coeff->W;
+    conv->x.data = step == INPUT_GRAD ? input->diff : input->data;
+    conv->w.data = step == WEIGHT_GRAD ? coeff->diff : coeff->data;
+    conv->y.data = step == FORWARD ? output->data : output->diff;
+    conv_pack(conv);
+}
+
+/* The inputs offset, offset + stride, ... meet only every stride-th tap. Taken backwards, those taps are a
+ * filter that slides over the outputs at stride 1. Returns the tap at which it starts. */
+static int reverse_axis(const struct axis *axis, int offset, struct axis *reversed)
+{
+    int ahead = steps_below(offset + axis->pad + 1, axis->stride) - 1;
+    int lowest_tap = offset + axis->pad - ahead * axis->stride;
+    int taps = steps_below(axis->taps - lowest_tap, axis->stride);
+    *reversed = (struct axis){.in = axis->out,
+                              .out = steps_below(axis->in - offset, axis->stride),
+                              .taps = taps,
+                              .stride = 1,
+                              .pad = taps - 1 - ahead};
+    return taps ? lowest_tap + (taps - 1) * axis->stride : 0;
+}
+
+/* One forward convolution for each offset within the stride. None multiplies by the zeros that a dilated dy
+ * would hold, and they write different pixels, so they need no barrier. */
+void conv_input_grad_by_phases(const struct conv *conv, conv_kernel *forward)
+{
+    const struct image *dx = &conv->x;
+    const struct filter *w = &conv->w;
+    int down = conv->rows.stride, across = conv->columns.stride;
+    struct conv phase;
+    phase.cin = conv->cout;
+    phase.cout = conv->cin;
+    phase.x = conv->y;
+    phase.y = (struct image){NULL, dx->channel, dx->row * down, dx->column * across};
+    phase.w = (struct filter){NULL, w->in, w->out, -w->row * down, -w->column * across};
+    phase.bias = NULL;
+    phase.hwc = conv->hwc;
+    phase.depthwise = conv->depthwise;
+    phase.accumulate = conv->accumulate;
+    for (int i = 0; i < imin(down, conv->rows.in); i++) {
+        int u = reverse_axis(&conv->rows, i, &phase.rows);
+        for (int j = 0; j < imin(across, conv->columns.in); j++) {
+            int v = reverse_axis(&conv->columns, j, &phase.columns);
+            phase.y.data = pixel(dx, 0, i, j);
+            phase.w.data = weight(w, 0, 0, u, v);
+            forward(&phase);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+/* One step of a convolution, as the kernels see it. Every tensor has its own strides, so that one kernel
+ * serves both layouts, a tile, and a flipped filter. */
+#pragma once
+
+#include "kernels.h"
+#include "share.h"
+
+enum step { FORWARD, WEIGHT_GRAD, INPUT_GRAD };
+
+/* Tap t of output o reads input o * stride + t - pad. The padding at the far end is whatever `out` implies.
+ * In a tile or a phase, `pad` can be negative, and `in` or `taps` zero. */
+struct axis {
+    int in, out, taps, stride, pad;
+};
+
+/* The numbers are strides, in elements. */
+struct image {
+    float *data;
+    int channel, row, column;
+};
+
+struct filter {
+    float *data;
+    int out, in, row, column;
+};
+
+/* x, w, y and bias stand for the tensor or for its gradient, whichever the step uses. */
+struct conv {
+    int cin, cout;
+    struct axis rows, columns;
+    struct image x, y;
+    struct filter w;
+    float *bias;    /* or NULL */
+    int hwc;        /* the layout */
+    int depthwise;  /* then cin is cout, and w.in is w.out */
+    int accumulate; /* add to the output; depthwise kernels do so only in the weight gradient */
+};
+
+/* A worker that takes a struct conv. */
+typedef void conv_kernel(void *conv);
+
+/* Sets the strides for packed tensors of the sizes and layout in `conv`. */
+void conv_pack(struct conv *conv);
+
+/* Sets the sizes, pointers and strides. The caller has set the layout, and each axis's stride and padding. */
+void conv_bind(struct conv *conv, enum step step, const struct blob *input, const struct blob *coeff,
+               const struct blob *output);
+
+/* Computes an input gradient with a forward kernel. It is a worker. */
+void conv_input_grad_by_phases(const struct conv *conv, conv_kernel *forward);
+
+/* Runs `kernel` over tiles of tensors in L2. It is called on the master. */
+void conv_tiled(const struct conv *conv, enum step step, conv_kernel *kernel, int l1_budget);
+
+conv_kernel conv2d_forward_plain, conv2d_weight_grad_plain, conv2d_input_grad_plain, conv2d_bias_grad;
+conv_kernel conv2d_forward_tuned, conv2d_weight_grad_tuned, conv2d_input_grad_tuned;
+void conv2d_by_im2col(const struct conv *conv, enum step step, const struct Conv2D_args *args);
+
+conv_kernel dw_kernel_forward, dw_kernel_weight_grad, dw_kernel_input_grad; /* stride 1, no padding */
+conv_kernel dw_kernel_forward_padded, dw_kernel_weight_grad_padded, dw_kernel_input_grad_padded;
+conv_kernel dw_kernel_forward_guarded, dw_kernel_weight_grad_guarded, dw_kernel_input_grad_guarded;
+conv_kernel dw_kernel_forward_tuned, dw_kernel_weight_grad_tuned, dw_kernel_input_grad_tuned;
+
+/* Writes the patches of x: one to a row, or one to a column. It is a worker. */
+void conv_unfold(const struct conv *conv, enum step step, float *buffer, int patch_to_row, int use_dma);
+
+static inline int input_of(const struct axis *axis, int output, int tap)
+{
+    return output * axis->stride + tap - axis->pad;
+}
+
+/* The taps of an output that fall inside the input. */
+static inline struct range taps_of_output(const struct axis *axis, int output)
+{
+    int start = input_of(axis, output, 0);
+    return (struct range){imax(0, -start), imin(axis->taps, axis->in - start)};
+}
+
+/* The outputs for which a tap falls inside the input. */
+static inline struct range outputs_of_tap(const struct axis *axis, int tap)
+{
+    return (struct range){steps_below(axis->pad - tap, axis->stride),
+                          imin(axis->out, steps_below(axis->in + axis->pad - tap, axis->stride))};
+}
+
+/* The outputs whose windows hold an input. */
+static inline struct range outputs_of_input(const struct axis *axis, int input)
+{
+    return (struct range){steps_below(input + axis->pad - axis->taps + 1, axis->stride),
+                          imin(axis->out, steps_below(input + axis->pad + 1, axis->stride))};
+}
+
+static inline float *pixel(const struct image *image, int channel, int row, int column)
+{
+    return image->data + (channel * image->channel + row * image->row + column * image->column);
+}
+
+static inline float *weight(const struct filter *filter, int out, int in, int row, int column)
+{
+    return filter->data + (out * filter->out + in * filter->in + row * filter->row + column * filter->column);
+}
+
+static inline void put(float *to, float value, int accumulate)
+{
+    *to = accumulate ? *to + value : value;
+}

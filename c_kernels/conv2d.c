@@ -1,0 +1,49 @@
+/* The conv2d layer: picks a kernel for each step. */
+#include "conv.h"
+
+static void run(const struct Conv2D_args *args, enum step step)
+{
+    static conv_kernel *const plain[] = {conv2d_forward_plain, conv2d_weight_grad_plain,
+                                         conv2d_input_grad_plain};
+
+    struct conv conv;
+    conv.rows.stride = args->stride_h;
+    conv.rows.pad = args->Upad;
+    conv.columns.stride = args->stride_w;
+    conv.columns.pad = args->Lpad;
+    conv.hwc = args->HWC;
+    conv.depthwise = conv.accumulate = 0;
+    conv.bias = NULL;
+    if (args->USE_BIASES && step != INPUT_GRAD)
+        conv.bias = step == FORWARD ? args->bias->data : args->bias->diff;
+    conv_bind(&conv, step, args->input, args->coeff, args->output);
+
+    if (args->USE_IM2COL && args->implementation != IMPL_TILED)
+        conv2d_by_im2col(&conv, step, args);
+    else
+        pi_cl_team_fork(NUM_CORES, plain[step], &conv);
+}
+
+void pulp_conv2d_fp32_fw_cl(void *args)
+{
+    run(args, FORWARD);
+}
+
+void pulp_conv2d_fp32_bw_param_grads_cl(void *args)
+{
+    run(args, WEIGHT_GRAD);
+}
+
+void pulp_conv2d_fp32_bw_input_grads_cl(void *args)
+{
+    run(args, INPUT_GRAD);
+}
+
+void pulp_conv2d_fp32_bw_cl(void *args)
+{
+    const struct Conv2D_args *layer = args;
+    if (!layer->skip_wg_grad)
+        run(layer, WEIGHT_GRAD);
+    if (!layer->skip_in_grad)
+        run(layer, INPUT_GRAD);
+}

@@ -1,0 +1,82 @@
+/* conv2d, one output element at a time. Output (i, j) meets tap (u, v). */
+#include "conv.h"
+
+void conv2d_forward_plain(void *arg)
+{
+    const struct conv *conv = arg;
+    const struct axis *rows = &conv->rows, *columns = &conv->columns;
+    struct range mine = my_share(conv->cout * rows->out);
+    for (int item = mine.first; item < mine.end; item++) {
+        int o = item / rows->out, i = item % rows->out;
+        struct range us = taps_of_output(rows, i);
+        for (int j = 0; j < columns->out; j++) {
+            struct range vs = taps_of_output(columns, j);
+            float sum = conv->bias ? conv->bias[o] : 0;
+            for (int u = us.first; u < us.end; u++)
+                for (int v = vs.first; v < vs.end; v++)
+                    for (int c = 0; c < conv->cin; c++)
+                        sum += *weight(&conv->w, o, c, u, v) *
+                               *pixel(&conv->x, c, input_of(rows, i, u), input_of(columns, j, v));
+            put(pixel(&conv->y, o, i, j), sum, conv->accumulate);
+        }
+    }
+}
+
+void conv2d_bias_grad(void *arg)
+{
+    const struct conv *conv = arg;
+    struct range mine = my_share(conv->cout);
+    for (int o = mine.first; o < mine.end; o++) {
+        float sum = 0;
+        for (int i = 0; i < conv->rows.out; i++)
+            for (int j = 0; j < conv->columns.out; j++)
+                sum += *pixel(&conv->y, o, i, j);
+        put(conv->bias + o, sum, conv->accumulate);
+    }
+}
+
+void conv2d_weight_grad_plain(void *arg)
+{
+    const struct conv *conv = arg;
+    const struct axis *rows = &conv->rows, *columns = &conv->columns;
+    struct range mine = my_share(conv->cout * conv->cin);
+    for (int item = mine.first; item < mine.end; item++) {
+        int o = item / conv->cin, c = item % conv->cin;
+        for (int u = 0; u < rows->taps; u++) {
+            struct range is = outputs_of_tap(rows, u);
+            for (int v = 0; v < columns->taps; v++) {
+                struct range js = outputs_of_tap(columns, v);
+                float sum = 0;
+                for (int i = is.first; i < is.end; i++)
+                    for (int j = js.first; j < js.end; j++)
+                        sum += *pixel(&conv->y, o, i, j) *
+                               *pixel(&conv->x, c, input_of(rows, i, u), input_of(columns, j, v));
+                put(weight(&conv->w, o, c, u, v), sum, conv->accumulate);
+            }
+        }
+    }
+    if (conv->bias)
+        conv2d_bias_grad(arg);
+}
+
+void conv2d_input_grad_plain(void *arg)
+{
+    const struct conv *conv = arg;
+    const struct axis *rows = &conv->rows, *columns = &conv->columns;
+    struct range mine = my_share(conv->cin * rows->in);
+    for (int item = mine.first; item < mine.end; item++) {
+        int c = item / rows->in, row = item % rows->in;
+        struct range is = outputs_of_input(rows, row);
+        for (int column = 0; column < columns->in; column++) {
+            struct range js = outputs_of_input(columns, column);
+            float sum = 0;
+            for (int i = is.first; i < is.end; i++)
+                for (int j = js.first; j < js.end; j++) {
+                    int u = row - input_of(rows, i, 0), v = column - input_of(columns, j, 0);
+                    for (int o = 0; o < conv->cout; o++)
+                        sum += *weight(&conv->w, o, c, u, v) * *pixel(&conv->y, o, i, j);
+                }
+            put(pixel(&conv->x, c, row, column), sum, conv->accumulate);
+        }
+    }
+}

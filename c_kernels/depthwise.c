@@ -1,0 +1,56 @@
+/* The depthwise layer: picks a kernel for each step. */
+#include "conv.h"
+
+static conv_kernel *kernel_for(const struct DepthWise_Conv_args *args, enum step step)
+{
+    static conv_kernel *const dense[] = {dw_kernel_forward, dw_kernel_weight_grad, dw_kernel_input_grad};
+    static conv_kernel *const padded[] = {dw_kernel_forward_padded, dw_kernel_weight_grad_padded,
+                                          dw_kernel_input_grad_padded};
+    static conv_kernel *const guarded[] = {dw_kernel_forward_guarded, dw_kernel_weight_grad_guarded,
+                                           dw_kernel_input_grad_guarded};
+
+    if (args->implementation == IMPL_GUARDED)
+        return guarded[step];
+    int has_padding = args->Lpad || args->Rpad || args->Upad || args->Dpad;
+    return has_padding || args->stride_h > 1 || args->stride_w > 1 ? padded[step] : dense[step];
+}
+
+static void run(const struct DepthWise_Conv_args *args, enum step step)
+{
+    struct conv conv;
+    conv.rows.stride = args->stride_h;
+    conv.rows.pad = args->Upad;
+    conv.columns.stride = args->stride_w;
+    conv.columns.pad = args->Lpad;
+    conv.hwc = args->HWC;
+    conv.depthwise = 1;
+    conv.accumulate = 0;
+    conv.bias = NULL;
+    conv_bind(&conv, step, args->input, args->coeff, args->output);
+
+    pi_cl_team_fork(NUM_CORES, kernel_for(args, step), &conv);
+}
+
+void pulp_conv_dw_fp32_fw_cl(void *args)
+{
+    run(args, FORWARD);
+}
+
+void pulp_conv_dw_fp32_bw_param_grads_cl(void *args)
+{
+    run(args, WEIGHT_GRAD);
+}
+
+void pulp_conv_dw_fp32_bw_input_grads_cl(void *args)
+{
+    run(args, INPUT_GRAD);
+}
+
+void pulp_conv_dw_fp32_bw_cl(void *args)
+{
+    const struct DepthWise_Conv_args *layer = args;
+    if (!layer->skip_wg_grad)
+        run(layer, WEIGHT_GRAD);
+    if (!layer->skip_in_grad)
+        run(layer, INPUT_GRAD);
+}

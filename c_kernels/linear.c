@@ -1,0 +1,58 @@
+/* The fully connected layer: y = w x + b, with w[cout, cin]. */
+#include "kernels.h"
+#include "share.h"
+
+static void forward(void *arg)
+{
+    const struct Linear_args *args = arg;
+    mv_float32(args->coeff->data, args->input->data, args->output->data, args->output->dim, args->input->dim);
+    if (!args->use_biases)
+        return;
+    pi_cl_team_barrier();
+    struct range mine = my_share(args->output->dim);
+    for (int o = mine.first; o < mine.end; o++)
+        args->output->data[o] += args->bias->data[o];
+}
+
+static void weight_grad(void *arg)
+{
+    const struct Linear_args *args = arg;
+    mv_outer_float32(args->output->diff, args->input->data, args->coeff->diff, args->output->dim,
+                     args->input->dim);
+    if (!args->use_biases)
+        return;
+    struct range mine = my_share(args->output->dim);
+    for (int o = mine.first; o < mine.end; o++)
+        args->bias->diff[o] = args->output->diff[o];
+}
+
+static void input_grad(void *arg)
+{
+    const struct Linear_args *args = arg;
+    mv_transposed_float32(args->coeff->data, args->output->diff, args->input->diff, args->output->dim,
+                          args->input->dim);
+}
+
+void pulp_linear_fp32_fw_cl(void *args)
+{
+    pi_cl_team_fork(NUM_CORES, forward, args);
+}
+
+void pulp_linear_fp32_bw_param_grads_cl(void *args)
+{
+    pi_cl_team_fork(NUM_CORES, weight_grad, args);
+}
+
+void pulp_linear_fp32_bw_input_grads_cl(void *args)
+{
+    pi_cl_team_fork(NUM_CORES, input_grad, args);
+}
+
+void pulp_linear_fp32_bw_cl(void *args)
+{
+    const struct Linear_args *layer = args;
+    if (!layer->skip_wg_grad)
+        pulp_linear_fp32_bw_param_grads_cl(args);
+    if (!layer->skip_in_grad)
+        pulp_linear_fp32_bw_input_grads_cl(args);
+}

@@ -1,0 +1,14 @@
+/* Matrix times vector and its gradients, in both precisions. The cores have no double unit, so float64 is
+ * slow. */
+#include "kernels.h"
+#include "share.h"
+
+#define REAL float
+#define NAMED(function) function##_float32
+#include "mv_template.h"
+#undef REAL
+#undef NAMED
+
+#define REAL double
+#define NAMED(function) function##_float64
+#include "mv_template.h"

@@ -1,0 +1,87 @@
+/* Max and average pooling, in CHW and without padding. Windows may overlap, so a core takes whole channels.
+ */
+#include "kernels.h"
+#include "share.h"
+
+/* The offset in the window of its largest element. Of equal ones, the first wins. */
+static int winner(const float *window, const struct pool_shape *s)
+{
+    int best = 0;
+    float top = window[0];
+    for (int u = 0; u < s->kh; u++)
+        for (int at = u * s->w; at < u * s->w + s->kw; at++)
+            if (window[at] > top) {
+                top = window[at];
+                best = at;
+            }
+    return best;
+}
+
+static int outputs_per_channel(const struct pool_shape *s)
+{
+    return steps_below(s->h - s->kh + 1, s->sh) * steps_below(s->w - s->kw + 1, s->sw);
+}
+
+static void clear_channels(float *dx, struct range channels, const struct pool_shape *s)
+{
+    for (int i = channels.first * s->h * s->w; i < channels.end * s->h * s->w; i++)
+        dx[i] = 0;
+}
+
+void maxpool(const float *x, float *y, const struct pool_shape *s)
+{
+    struct range mine = my_share(s->c);
+    y += mine.first * outputs_per_channel(s);
+    for (int c = mine.first; c < mine.end; c++)
+        for (int row = 0; row + s->kh <= s->h; row += s->sh)
+            for (int column = 0; column + s->kw <= s->w; column += s->sw) {
+                const float *window = x + (c * s->h + row) * s->w + column;
+                *y++ = window[winner(window, s)];
+            }
+}
+
+void maxpool_input_grad(const float *x, const float *dy, float *dx, const struct pool_shape *s)
+{
+    struct range mine = my_share(s->c);
+    clear_channels(dx, mine, s);
+    dy += mine.first * outputs_per_channel(s);
+    for (int c = mine.first; c < mine.end; c++)
+        for (int row = 0; row + s->kh <= s->h; row += s->sh)
+            for (int column = 0; column + s->kw <= s->w; column += s->sw) {
+                int corner = (c * s->h + row) * s->w + column;
+                dx[corner + winner(x + corner, s)] += *dy++;
+            }
+}
+
+void avgpool(const float *x, float *y, const struct pool_shape *s)
+{
+    struct range mine = my_share(s->c);
+    float scale = 1.0f / (s->kh * s->kw);
+    y += mine.first * outputs_per_channel(s);
+    for (int c = mine.first; c < mine.end; c++)
+        for (int row = 0; row + s->kh <= s->h; row += s->sh)
+            for (int column = 0; column + s->kw <= s->w; column += s->sw) {
+                const float *window = x + (c * s->h + row) * s->w + column;
+                float sum = 0;
+                for (int u = 0; u < s->kh; u++)
+                    for (int v = 0; v < s->kw; v++)
+                        sum += window[u * s->w + v];
+                *y++ = sum * scale;
+            }
+}
+
+void avgpool_input_grad(const float *dy, float *dx, const struct pool_shape *s)
+{
+    struct range mine = my_share(s->c);
+    float scale = 1.0f / (s->kh * s->kw);
+    clear_channels(dx, mine, s);
+    dy += mine.first * outputs_per_channel(s);
+    for (int c = mine.first; c < mine.end; c++)
+        for (int row = 0; row + s->kh <= s->h; row += s->sh)
+            for (int column = 0; column + s->kw <= s->w; column += s->sw) {
+                float *window = dx + (c * s->h + row) * s->w + column, part = *dy++ * scale;
+                for (int u = 0; u < s->kh; u++)
+                    for (int v = 0; v < s->kw; v++)
+                        window[u * s->w + v] += part;
+            }
+}

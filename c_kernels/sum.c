@@ -1,0 +1,34 @@
+/* The scaled sum of any number of tensors. */
+#include "kernels.h"
+#include "share.h"
+
+/* The most inputs that one pass takes, so that their pointers and scales stay in registers. */
+#define SUM_PASS 4
+
+SPECIALISED void add_inputs(const float *const *inputs, const float *scales, int count, float *y,
+                            struct range mine, int accumulate)
+{
+    const float *from[SUM_PASS];
+    float scale[SUM_PASS];
+    for (int t = 0; t < count; t++) {
+        from[t] = inputs[t];
+        scale[t] = scales[t];
+    }
+    for (int i = mine.first; i < mine.end; i++) {
+        float sum = accumulate ? y[i] : 0;
+        for (int t = 0; t < count; t++)
+            sum += scale[t] * from[t][i];
+        y[i] = sum;
+    }
+}
+
+/* The first pass reads each element of inputs[0] before it writes that of y, so the two can be one tensor. */
+void scaled_sum(const float *const *inputs, const float *scales, int count, float *y, int n)
+{
+    struct range mine = my_share(n);
+    int done = 0;
+    for (; done + SUM_PASS <= count; done += SUM_PASS)
+        add_inputs(inputs + done, scales + done, SUM_PASS, y, mine, done > 0);
+    if (done < count)
+        add_inputs(inputs + done, scales + done, count % SUM_PASS, y, mine, done > 0);
+}
