@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pulp_sim.arguments import Buffer, Call, In, InOut, Out
+from pulp_sim.build.objects import Object
 from pulp_sim.case import Case, Params
 from pulp_sim.cluster.board import Observing
 from pulp_sim.cluster.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
@@ -27,10 +28,15 @@ class Rig:
     """A kernel on a cluster, ready for any number of cases."""
 
     def __init__(
-        self, kernel: Kernel, target: Target, observing: Observing, max_instructions: int | None = None
+        self,
+        kernel: Kernel,
+        target: Target,
+        observing: Observing,
+        max_instructions: int | None = None,
+        objects: list[Object] | None = None,
     ) -> None:
         self.kernel, self.target, self.max_instructions = kernel, target, max_instructions
-        self.programs, self.driver = Programs(kernel.build, target.cores), Driver(target, observing)
+        self.programs, self.driver = Programs(kernel.build, target.cores, objects), Driver(target, observing)
         stacks = target.master_stack + (target.cores - 1) * target.worker_stack
         self._free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
 
@@ -46,7 +52,7 @@ class Rig:
             if (way := (case.step, *(case.params[name] for name in choices))) in tried:
                 continue
             try:
-                call = self._bind(case, self._vectors(case), {})
+                call = self.call_for(case)
                 tried.add(way)
                 self.programs[entry_of(call, self.kernel.settings)]
                 linked.add(case.step)
@@ -56,9 +62,12 @@ class Rig:
                 continue
         return {step: reason for step, reason in missing.items() if step not in linked}
 
+    def call_for(self, case: Case) -> Call:
+        return self._bind(case, self._vectors(case), {})
+
     def load(self, case: Case) -> None:
         """Get a case ready without running it."""
-        self.driver.prepare(self.programs, self._bind(case, self._vectors(case), {}), self.kernel.settings)
+        self.driver.prepare(self.programs, self.call_for(case), self.kernel.settings)
 
     def _vectors(self, case: Case) -> Vectors:
         op, shapes = self.kernel.op, self.kernel.op.tensors(case.params)

@@ -89,6 +89,7 @@ def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = F
             clang and int(compiler.version.partition(".")[0]) >= 20
         ):  # merged statics have no place for red zones
             before += ["-mllvm", "-riscv-enable-global-merge=false"]
+        after += ["-gno-record-gcc-switches"]  # so that a flag which changes nothing gives the same object
         after += ["-ffunction-sections", "-fdata-sections", "-fno-eliminate-unused-debug-types"]
     return [*compiler.command, *before, *(flag for flag in flags if not is_dropped(flag)), *after]
 

@@ -5,7 +5,8 @@ import functools
 import io
 import platform
 import re
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,19 @@ from pulp_sim.files import PACKAGE, StrPath
 
 # Built libraries by key. A fuzzing job brings these to workers, which then need no compiler.
 built: dict[str, bytes] = {}
+_loading = threading.RLock()
+
+
+def _once(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A cache that two threads cannot both miss: the types of two cffi namespaces do not mix."""
+    cached = functools.cache(function)
+
+    @functools.wraps(function)
+    def locked(*args: Any) -> Any:
+        with _loading:
+            return cached(*args)
+
+    return locked
 
 
 def shared_library(sources: Sequence[StrPath], flags: Sequence[str]) -> bytes:
@@ -34,7 +48,7 @@ def shared_library(sources: Sequence[StrPath], flags: Sequence[str]) -> bytes:
         return (folder / "library").read_bytes()
 
 
-@functools.cache
+@_once
 def ffi() -> Any:
     """One cffi namespace for the api.h of every package, parsed once for all runs."""
     headers = sorted(PACKAGE.glob("*/api.h"), key=lambda path: (path.parent.name != "machine", path))
@@ -56,7 +70,7 @@ def ffi() -> Any:
     return namespace["ffi"]
 
 
-@functools.cache
+@_once
 def load(package: str, *include: Path) -> Any:
     """The C files of one of our packages, as a library."""
     sources = sorted((PACKAGE / package).glob("*.c"))

@@ -117,11 +117,16 @@ class Unit:
 
     def _assemble(self, text: str, folder: Path, seconds: float) -> bytes:
         edit = assembly.weakened if self.is_runtime else assembly.with_red_zones
-        (folder / "unit.s").write_text(edit(text), "latin-1")
         passed_on = [flag for flag in self.flags if flag.startswith("-Wa,") or flag.endswith("-relax")]
         command = [*self.compiler.command, *flags.target_flags(self.compiler, self.flags), *passed_on]
-        tools.run([*command, "-c", "unit.s", "-o", "unit.o"], cwd=folder, seconds=seconds)
-        return (folder / "unit.o").read_bytes()
+
+        def assemble() -> bytes:
+            (folder / "unit.s").write_text(edit(text), "latin-1")
+            tools.run([*command, "-c", "unit.s", "-o", "unit.o"], cwd=folder, seconds=seconds)
+            return (folder / "unit.o").read_bytes()
+
+        facts = cache.code_version(), self.compiler.identity, command, self.is_runtime
+        return cache.remember(cache.key("assemble", *facts, text.encode("latin-1")), assemble)
 
 
 def compile_all(units: Sequence[Unit], seconds: float = tools.TIME_LIMIT) -> list[Object]:

@@ -6,7 +6,6 @@ import click
 
 from pulp_sim.cli import kernels
 from pulp_sim.cli import options as shared
-from pulp_sim.errors import Error
 from pulp_sim.report.terminal import print_json, progress
 
 
@@ -43,8 +42,7 @@ def bench(**options: Any) -> int:
     from pulp_sim.report import cycles, plot
 
     op, given = shared.split_words(options)
-    if op is None:
-        raise Error("name an operator; `pulp-sim list` shows them")
+    op = shared.named(op)
     if options["plot"]:
         plot.plot_format(options["plot"])
     baseline = benchmarks.load_baseline(options["baseline"]) if options["baseline"] else None

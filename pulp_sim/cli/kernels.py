@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pulp_sim.rig import Rig
     from pulp_sim.summary import Summary
 
-_kernel_options = shared.group(
+kernel_options = shared.group(
     shared.operator,
     shared.step,
     shared.users_kernels,
@@ -27,7 +27,7 @@ _kernel_options = shared.group(
 _outputs = shared.group(shared.saving, shared.junit, shared.as_json)
 
 
-def _rigs(options: Options, op: str | None) -> "list[Rig]":
+def rigs_of(options: Options, op: str | None) -> "list[Rig]":
     from pulp_sim.cluster.board import Observing
     from pulp_sim.rig import Rig
 
@@ -48,11 +48,11 @@ def keep_for_replay(rig: "Rig", findings: "Sequence[Finding]", folder: str) -> "
         return list(findings)
 
 
-def conclude(summary: "Summary", options: Options) -> int:
+def conclude(summary: "Summary", options: Options, **more: Any) -> int:
     from pulp_sim.report.checks import show_summary
 
     if options["as_json"]:
-        print_json(summary.to_json())
+        print_json(summary.to_json() | more)
     else:
         show_summary(summary)
     if options.get("junit"):
@@ -74,7 +74,7 @@ def status_of(summary: "Summary") -> int:
 
 
 @click.command()
-@_kernel_options
+@kernel_options
 @click.option("--data", type=click.Choice(["exact", "real"]), help="Default: both.")
 @click.option("--golden", metavar="FILE.npz", help="Run on the vectors stored in this file.")
 @_outputs
@@ -92,10 +92,10 @@ def check(**options: Any) -> int:
         from pulp_sim.golden import Golden, check_stored
 
         stored = Golden.load(options["golden"])
-        (rig,) = _rigs(options, op or stored.op)
+        (rig,) = rigs_of(options, op or stored.op)
         return conclude(check_stored(rig, stored, given, options["step"]), options)
     modes = [options["data"]] if options["data"] else DATA_MODES
-    plans = [(rig, plan(rig, given, options["step"], options["seed"], modes)) for rig in _rigs(options, op)]
+    plans = [(rig, plan(rig, given, options["step"], options["seed"], modes)) for rig in rigs_of(options, op)]
     summary = Summary()
     with progress("checking", sum(len(cases) for _, cases in plans)) as advance:
         for rig, cases in plans:
@@ -109,7 +109,7 @@ def check(**options: Any) -> int:
 
 
 @click.command()
-@_kernel_options
+@kernel_options
 @click.option(
     "--cases",
     type=click.IntRange(1),
@@ -131,7 +131,7 @@ def fuzz(**options: Any) -> int:
 
     op, given = shared.split_words(options)
     limits = Limits(options["cases"], options["seconds"], options["jobs"], options["scheduler"])
-    campaign = Campaign(_rigs(options, op), given, options["step"], options["seed"], limits)
+    campaign = Campaign(rigs_of(options, op), given, options["step"], options["seed"], limits)
     with progress("fuzzing", 1.0) as advance:
         summary = campaign.run(advance)
     summary.findings = [
@@ -194,8 +194,7 @@ def golden(**options: Any) -> int:
         vectors = Golden.load(words[0])
     else:
         op, given = shared.split_words(options)
-        if op is None:
-            raise Error("name an operator; `pulp-sim list` shows them")
+        op = shared.named(op)
         inputs = read_arrays(options["inputs"]) if options["inputs"] else None
         vectors = Golden.make(
             op, step=options["step"], data=options["data"], seed=options["seed"], inputs=inputs, **given

@@ -1,1 +1,104 @@
-"""The verb that tells a miscompile from a fault in the source."""
+"""The verbs that tell a miscompile from a fault in the source."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pulp_sim.cli import apps, kernels
+from pulp_sim.cli import options as shared
+from pulp_sim.errors import Error
+from pulp_sim.report.terminal import note, print_json, progress
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE.c... | CASE.json")
+@shared.compiler()
+@shared.cores()
+@shared.memories
+@shared.limit
+@apps.fail_on
+@click.option(
+    "--no-host", is_flag=True, help="Do not build and run the program on this machine as a witness."
+)
+@click.option("--reduce", is_flag=True, help="Write a reduced program and a bug report.")
+@click.option("-o", "--output", default="reduced", show_default=True, metavar="DIR", help="For --reduce.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0, 1e6),
+    default=180,
+    show_default=True,
+    metavar="S",
+    help="The time limit of --reduce.",
+)
+@shared.as_json
+def triage(**options: Any) -> int:
+    """Is it my code, fast-math or the compiler? For a program whose exit status 0 is right, or a saved case."""
+    from pulp_sim import triage as inquiry
+    from pulp_sim.report.triage import show_triage, triage_json
+    from pulp_sim.triage.reduce import reduce
+    from pulp_sim.triage.subject import App, SavedCase, Subject
+
+    files, started = options["files"], time.monotonic()
+    subject: Subject
+    if len(files) == 1 and files[0].lower().endswith(".json"):
+        subject = SavedCase(*shared.saved_case(options, files[0]))
+    else:
+        build, target = shared.build_of(options, files), shared.target_of(options)
+        subject = App(build, target, options["max_instructions"], options["fail_on"])
+    with progress("triage", None) as advance:
+        subject.on_trial = advance
+
+        def stage(name: str) -> None:
+            advance(0, name)
+
+        report = inquiry.triage(subject, stage, use_host=not options["no_host"])
+        try:
+            if options["reduce"]:
+                reduce(subject, report, Path(options["output"]), options["seconds"], stage)
+        except Error as error:  # the verdict stands without it
+            note(f"not reduced: {error}")
+    if options["as_json"]:
+        print_json(triage_json(report, time.monotonic() - started))
+    else:
+        show_triage(report)
+    return int(report.verdict is not inquiry.Verdict.NOT_REPRODUCED)
+
+
+@click.command()
+@kernels.kernel_options
+@click.option(
+    "--cases", type=click.IntRange(1), default=300, show_default=True, metavar="N", help="For each cell."
+)
+@click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Local processes.")
+@shared.saving
+@shared.as_json
+def sweep(**options: Any) -> int:
+    """Fuzz an operator in every build of the triage matrix. impl=A,B compares two built-in variants."""
+    from pulp_sim.fuzz import Limits
+    from pulp_sim.report.triage import show_sweep, sweep_json
+    from pulp_sim.summary import Summary
+    from pulp_sim.triage.sweep import sweep as run_sweep
+
+    op, given = shared.split_words(options)
+    (rig,) = kernels.rigs_of(options, shared.named(op))
+    with progress("sweeping", 1.0) as advance:
+        cells = run_sweep(
+            rig,
+            given,
+            options["step"],
+            options["seed"],
+            Limits(options["cases"], jobs=options["jobs"]),
+            advance,
+        )
+    total = Summary()
+    for cell in cells:
+        if cell.summary:
+            cell.summary.findings = kernels.keep_for_replay(
+                cell.rig, cell.summary.findings, options["save_to"]
+            )
+            total.merge(cell.summary)
+    if not options["as_json"]:
+        show_sweep(cells)
+    return kernels.conclude(total, options, matrix=sweep_json(cells))

@@ -137,6 +137,12 @@ def split_words(options: Options) -> tuple[str | None, dict[str, str]]:
     return words[0] if words else None, assignments(words[1:])
 
 
+def named(op: str | None) -> str:
+    if op is None:
+        raise Error("name an operator; `pulp-sim list` shows them")
+    return op
+
+
 def kernels_of(options: Options, op: str | None) -> "list[Kernel]":
     """The kernel of one operator, or of each that has the step."""
     from pulp_sim.kernel import Kernel

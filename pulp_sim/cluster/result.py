@@ -37,7 +37,7 @@ class Result:
     l1_peak: int = 0
     seconds: float = 0.0
     cycles: Cycles | None = None
-    _floats: FloatEvidence | None = field(default=None, repr=False)
+    float_evidence: FloatEvidence | None = field(default=None, repr=False)
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.outputs:

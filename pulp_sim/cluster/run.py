@@ -180,5 +180,5 @@ class Run:
             l1_peak=board.memory.l1.peak,
             seconds=seconds,
             cycles=board.timing.result(self.last_core) if board.timing and finished else None,
-            _floats=board.float_probe.evidence() if board.float_probe else None,
+            float_evidence=board.float_probe.evidence() if board.float_probe else None,
         )

@@ -98,12 +98,13 @@ class Golden:
             "bit_for_bit": [name for name, expected in self._expected.items() if expected.bound is None],
         }
 
+    def header(self, *, prefix: str = "golden", memory: str = "l2") -> str:
+        return c_header(self.provenance(), self.params, self.inputs, self._expected, prefix, memory)
+
     def save(self, path: StrPath, *, prefix: str = "golden", memory: str = "l2") -> None:
         """As FILE.npz, or as a C header FILE.h with this prefix and memory."""
         if (suffix := Path(path).suffix.lower()) == ".h":
-            content = c_header(
-                self.provenance(), self.params, self.inputs, self._expected, prefix, memory
-            ).encode()
+            content = self.header(prefix=prefix, memory=memory).encode()
         elif suffix == ".npz":
             bounds = {f"{name}_bound": bound for name, bound in self.bounds.items()}
             content = pack_arrays(

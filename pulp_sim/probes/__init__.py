@@ -50,6 +50,7 @@ class Tracer:
 class FloatEvidence(NamedTuple):
     nan: bool
     infinity: bool
+    negative_zero: bool
     rounding: bool
     where: Frame | None  # the first NaN or infinity
 
@@ -70,6 +71,7 @@ class FloatProbe:
         return FloatEvidence(
             bool(state.nan_at or flags & _INVALID),
             bool(state.infinity_at or flags & (_OVERFLOW | _DIVIDE_BY_ZERO)),
+            bool(state.negative_zero_at),
             # Doubles are computed in software, which raises no flags: they may have been rounded.
             bool(state.soft_double_at or flags & (_INEXACT | _UNDERFLOW)),
             frames[0] if frames else None,

@@ -14,7 +14,7 @@ typedef struct {
 /* The first instruction that met each special value, or 0. */
 typedef struct {
     Observer observer;
-    uint32_t nan_at, infinity_at, soft_double_at;
+    uint32_t nan_at, infinity_at, negative_zero_at, soft_double_at;
 } FloatProbe;
 
 void tracer_open(Tracer *tracer);

@@ -1,9 +1,13 @@
-/* Notices NaNs and infinities as operands. The FPU's flags miss those that came in as data. */
+/* Notices NaNs, infinities and negative zeros as operands. The FPU's flags miss those that came in as data.
+ */
 #include "machine/observer.h"
 #include "probes/api.h"
 
-static void classify(FloatProbe *probe, uint32_t pc, uint32_t magnitude, uint32_t infinity)
+static void classify(FloatProbe *probe, uint32_t pc, uint32_t bits, uint32_t infinity)
 {
+    uint32_t magnitude = bits & INT32_MAX;
+    if (bits && !magnitude && !probe->negative_zero_at)
+        probe->negative_zero_at = pc;
     uint32_t *first = magnitude > infinity ? &probe->nan_at : &probe->infinity_at;
     if (magnitude >= infinity && !*first)
         *first = pc;
@@ -17,12 +21,12 @@ static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_
     if (it->traits & TRAIT_SOFT_DOUBLE && machine->previous_pc >= machine->user_code) {
         probe->soft_double_at = probe->soft_double_at ? probe->soft_double_at : machine->previous_pc;
         for (int high = REG_A0 + 1; high <= REG_A0 + 3; high += 2)
-            classify(probe, machine->previous_pc, register_value(machine, high) & INT32_MAX, 0x7ff00000);
+            classify(probe, machine->previous_pc, register_value(machine, high), 0x7ff00000);
     }
     const uint8_t operands[] = {it->rs1, it->rs2, it->rs3};
     for (int n = 0; n < 3; n++)
         if (operands[n] >= REG_F0)
-            classify(probe, pc, register_value(machine, operands[n]) & INT32_MAX, 0x7f800000);
+            classify(probe, pc, register_value(machine, operands[n]), 0x7f800000);
 }
 
 void float_probe_open(FloatProbe *probe)

@@ -1,0 +1,97 @@
+"""The matrix, the evidence and the verdict."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pulp_sim.report.checks import show_findings
+from pulp_sim.report.terminal import say, table
+from pulp_sim.text import short_path
+from pulp_sim.triage import Report
+from pulp_sim.triage.matrix import FAST_MATH, LEVELS
+from pulp_sim.triage.subject import Recipe
+from pulp_sim.triage.sweep import Cell
+
+
+def _grid(cells: dict[tuple[Recipe, str], str]) -> None:
+    rows: dict[str, dict[str, str]] = {}
+    for (recipe, variant), text in cells.items():
+        in_grid = recipe.options[:1] and recipe.options[0] in LEVELS
+        name = f"{recipe.compiler} {FAST_MATH * (FAST_MATH in recipe.options)}" if in_grid else str(recipe)
+        rows.setdefault(f"{name.strip()} {variant}", {})[recipe.options[0] if in_grid else LEVELS[0]] = text
+    table(
+        ("", *LEVELS),
+        [(name, *(row.get(level, "") for level in LEVELS)) for name, row in rows.items()],
+        left=6,
+    )
+
+
+def show_triage(report: Report) -> None:
+    _grid(
+        {(recipe, ""): t.outcome if t.ok else t.outcome.upper() for recipe, t in report.matrix.cells.items()}
+    )
+    say(f"host: {'not tried' if report.host is None else 'ok' if report.host else 'WRONG'}\n")
+    show_findings(report.findings)
+    place = [short_path(report.file)] if report.file else []
+    rows = [
+        *(("evidence", line) for line in [*report.evidence, *map(str, report.faults)]),
+        ("suspect", report.suspect),
+        ("where", " in ".join(filter(None, [*place, report.function]))),
+        ("cures", " ".join(report.cures)),
+        ("passes", " ".join(report.passes)),
+        ("workaround", report.workaround),
+        ("reduced", report.reduced),
+        ("verdict", f"{report.verdict}: {report.reason}"),
+    ]
+    for (label, text), (before, _) in zip(rows, [("", None), *rows], strict=False):
+        if text:
+            say(f"{label * (label != before):<11}{text}")
+
+
+def _recipe_json(recipe: Recipe) -> dict[str, str]:
+    return {"cc": recipe.cc, "cflags": " ".join(recipe.options), "compiler": str(recipe.compiler)}
+
+
+def triage_json(report: Report, seconds: float) -> dict[str, Any]:
+    where = next((fault.where for fault in report.faults if fault.where), None)
+    results = [trial.result for trial in report.matrix.cells.values() if trial.result]
+    return {
+        "verdict": report.verdict,
+        "reason": report.reason,
+        "cases": len(results),
+        "unsupported": len(report.matrix.cells) - len(results),
+        "instructions": sum(result.instructions for result in results),
+        "seconds": round(seconds, 3),
+        "findings": [finding.to_json() for finding in report.findings],
+        "matrix": [
+            _recipe_json(r) | {"ok": t.ok, "outcome": t.outcome} for r, t in report.matrix.cells.items()
+        ],
+        "host": report.host,
+        "suspect": report.suspect and _recipe_json(report.suspect),
+        "evidence": [*report.evidence, *map(str, report.faults)],
+        "cures": report.cures,
+        "passes": report.passes,
+        "file": report.file and short_path(report.file),
+        "line": where and where.line,
+        "function": report.function,
+        "workaround": report.workaround,
+        "reduced": report.reduced,
+    }
+
+
+def show_sweep(cells: Sequence[Cell]) -> None:
+    def text(cell: Cell) -> str:
+        if cell.summary is None:
+            return "no build"
+        failed = sum(tally.failed for tally in cell.summary.tallies.values())
+        return f"{failed} of {cell.summary.cases} FAIL" if failed else f"{cell.summary.cases} ok"
+
+    _grid({(cell.recipe, cell.variant): text(cell) for cell in cells})
+    say()
+
+
+def sweep_json(cells: Sequence[Cell]) -> list[dict[str, Any]]:
+    return [
+        _recipe_json(recipe)
+        | {"variant": variant, "ok": bool(summary and summary.ok), "cases": summary.cases if summary else 0}
+        for recipe, variant, _, summary in cells
+    ]

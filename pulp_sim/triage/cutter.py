@@ -1,0 +1,100 @@
+"""A small reducer for C. It knows brackets and semicolons; the test throws out whatever else it breaks."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from pulp_sim.build import tools
+
+_TOKEN = re.compile(r'^[ \t]*#(?:\\\n|.)*|"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])*\'|[{}();]', re.MULTILINE)
+_CALL = r"\w+\((?:[^()]|\([^()]*\))*\)"
+_OPERAND = rf"!?(?:{_CALL}|\((?:[^()]|\([^()]*\))*\)|[\w.]+(?:\[[^\[\]]*\]|[.]\w+|->\w+)*)"
+_OPERATOR = r"(?:\|\||&&|[-+|^*]|[!=]=)"
+# Smaller edits, as (what to match, what to put there), for when no whole statement can go.
+_SIMPLIFICATIONS = [
+    (rf"\s{_OPERATOR}\s+{_OPERAND}(?:\s[!=]=\s{_OPERAND})?", ""),
+    (rf"(?<![\w.]){_OPERAND}(?:\s[!=]=\s{_OPERAND})?\s+{_OPERATOR}\s", ""),
+    (rf"(?<=[=,(?:+] ){_CALL}", "0"),
+    (r", *\**\w+(?:\[[^\]]*\])*(?: = [^,;{]+)?(?=[,;])", ""),
+    (r"\b(?:for|if|while)\s*\((?:[^()]|\([^()]*\))*\)", ""),
+    (r"^#if.*\n(?:(?!#if|#endif).*\n)*#endif.*", ""),
+    (r"^#if.*\n((?:(?!#if|#endif|#else).*\n)*)#endif.*", r"\1"),
+]
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    replacement: str = ""
+
+    def applied_to(self, text: str) -> str:
+        return tidy(text[: self.start] + self.replacement + text[self.end :])
+
+
+def tidy(text: str) -> str:
+    return re.sub(r"[ \t]*\n\s*\n|[ \t]+\n", "\n", text).lstrip("\n")
+
+
+def _blocks(text: str) -> list[list[tuple[int, int]]]:
+    """For the file and for each pair of braces, the spans of the declarations or statements in it."""
+    blocks: list[list[tuple[int, int]]] = [[]]
+    open_blocks, starts, depths = [blocks[0]], [0], [0]
+    for token in _TOKEN.finditer(text):
+        kind = token[0].lstrip()[0]
+        depths[-1] += (kind == "(") - (kind == ")")
+        if kind == "{":
+            blocks.append([])
+            open_blocks, starts, depths = [*open_blocks, blocks[-1]], [*starts, token.end()], [*depths, 0]
+        elif kind == "}" and len(open_blocks) > 1:
+            open_blocks, starts, depths = open_blocks[:-1], starts[:-1], depths[:-1]
+        goes_on = kind == "}" and re.compile(r"[ \t]*(?:[;,]|\w+\s*[;,\[=])|\s*else\b").match(
+            text, token.end()
+        )
+        if kind in "#;}" and not depths[-1] and not goes_on:
+            open_blocks[-1].append((starts[-1], token.end()))
+            starts[-1] = token.end()
+    return [block for block in blocks if block]
+
+
+def _removals(text: str) -> list[Edit]:
+    """Runs of statements, the longest first; and later declarations before the earlier ones that they need."""
+    edits = set()
+    for block in _blocks(text):
+        length = len(block)
+        while length:
+            runs = (block[first : first + length] for first in range(0, len(block), length))
+            edits |= {Edit(run[0][0], run[-1][1]) for run in runs}
+            length //= 2
+    return sorted(edits, key=lambda edit: (-(edit.end - edit.start).bit_length(), -edit.start, edit.end))
+
+
+def _simplifications(text: str) -> list[Edit]:
+    return [
+        Edit(found.start(), found.end(), found.expand(replacement))
+        for pattern, replacement in _SIMPLIFICATIONS
+        for found in re.finditer(pattern, text, re.MULTILINE)
+    ]
+
+
+def cut_down(text: str, still_fails: Callable[[str], bool], in_time: Callable[[], bool]) -> Iterator[str]:
+    """Ever smaller texts that pass the test."""
+    before = None
+    while text != before and in_time():
+        before = text
+        for edits_of in (_removals, _simplifications):
+            refused: set[tuple[str, str]] = set()
+            while in_time() and (fresh := _untried(edits_of(text), text, refused)[: tools.processors()]):
+                candidates = [edit.applied_to(text) for edit in fresh]
+                verdicts = tools.in_parallel(still_fails, candidates)
+                refused |= {_identity(edit, text) for edit, ok in zip(fresh, verdicts, strict=True) if not ok}
+                if any(verdicts):
+                    yield (text := candidates[verdicts.index(True)])
+
+
+def _identity(edit: Edit, text: str) -> tuple[str, str]:
+    """It stays the same while other parts of the text go."""
+    return text[max(0, edit.start - 20) : edit.start], text[edit.start : edit.end]
+
+
+def _untried(edits: Sequence[Edit], text: str, refused: set[tuple[str, str]]) -> list[Edit]:
+    return [edit for edit in edits if _identity(edit, text) not in refused]

@@ -1,0 +1,53 @@
+"""Variants of a kernel, each on the same shapes in every build of the matrix."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from pulp_sim.errors import BuildError
+from pulp_sim.fuzz import Campaign, Limits
+from pulp_sim.kernel import Kernel
+from pulp_sim.rig import Rig
+from pulp_sim.summary import Summary
+from pulp_sim.triage.matrix import recipes
+from pulp_sim.triage.subject import Recipe
+
+
+class Cell(NamedTuple):
+    recipe: Recipe
+    variant: str
+    rig: Rig
+    summary: Summary | None  # None if it could not be built
+
+
+def sweep(
+    model: Rig,
+    given: Mapping[str, Any],
+    step: str | None,
+    seed: int,
+    limits: Limits,
+    advance: Callable[[float, str], None],
+) -> list[Cell]:
+    """`impl=a,b` among the parameters names the variants. `model` is rebuilt for each cell."""
+    kernel, cells = model.kernel, []
+    variants = (
+        {f"impl={name}": {**given, "impl": name} for name in str(given["impl"]).split(",")}
+        if "impl" in given
+        else {"default": {**given}}
+    )
+    grid = list(recipes(kernel.build))
+    for recipe in grid:
+        build = kernel.given_build.with_options(recipe.cc, recipe.options)
+        rebuilt = Kernel(kernel.op, build, settings=kernel.settings, accumulates=kernel.accumulates)
+        rig = Rig(rebuilt, model.target, model.driver.observing, model.max_instructions)
+        for name, params in variants.items():
+            try:
+                summary = Campaign([rig], params, step, seed, limits).run()
+            except BuildError:
+                if recipe == grid[0]:
+                    raise
+                summary = None
+            if summary and summary.interrupted:
+                raise KeyboardInterrupt
+            cells.append(Cell(recipe, name, rig, summary))
+        advance(1 / len(grid), str(recipe))
+    return cells
