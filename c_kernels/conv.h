@@ -49,8 +49,8 @@ void conv_bind(struct conv *conv, enum step step, const struct blob *input, cons
 /* Computes an input gradient with a forward kernel. It is a worker. */
 void conv_input_grad_by_phases(const struct conv *conv, conv_kernel *forward);
 
-/* Runs `kernel` over tiles of tensors in L2. It is called on the master. */
-void conv_tiled(const struct conv *conv, enum step step, conv_kernel *kernel, int l1_budget);
+/* Runs `kernel` over tiles of tensors in L2. It is called on the master, and reuses `conv` for the tiles. */
+void conv_tiled(struct conv *conv, enum step step, conv_kernel *kernel, int l1_budget);
 
 conv_kernel conv2d_forward_plain, conv2d_weight_grad_plain, conv2d_input_grad_plain, conv2d_bias_grad;
 conv_kernel conv2d_forward_tuned, conv2d_weight_grad_tuned, conv2d_input_grad_tuned;

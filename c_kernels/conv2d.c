@@ -5,6 +5,8 @@ static void run(const struct Conv2D_args *args, enum step step)
 {
     static conv_kernel *const plain[] = {conv2d_forward_plain, conv2d_weight_grad_plain,
                                          conv2d_input_grad_plain};
+    static conv_kernel *const tuned[] = {conv2d_forward_tuned, conv2d_weight_grad_tuned,
+                                         conv2d_input_grad_tuned};
 
     struct conv conv;
     conv.rows.stride = args->stride_h;
@@ -18,10 +20,12 @@ static void run(const struct Conv2D_args *args, enum step step)
         conv.bias = step == FORWARD ? args->bias->data : args->bias->diff;
     conv_bind(&conv, step, args->input, args->coeff, args->output);
 
-    if (args->USE_IM2COL && args->implementation != IMPL_TILED)
+    if (args->implementation == IMPL_TILED)
+        conv_tiled(&conv, step, tuned[step], args->l1_budget);
+    else if (args->USE_IM2COL)
         conv2d_by_im2col(&conv, step, args);
     else
-        pi_cl_team_fork(NUM_CORES, plain[step], &conv);
+        pi_cl_team_fork(NUM_CORES, args->implementation == IMPL_PLAIN ? plain[step] : tuned[step], &conv);
 }
 
 void pulp_conv2d_fp32_fw_cl(void *args)

@@ -8,7 +8,11 @@ static conv_kernel *kernel_for(const struct DepthWise_Conv_args *args, enum step
                                           dw_kernel_input_grad_padded};
     static conv_kernel *const guarded[] = {dw_kernel_forward_guarded, dw_kernel_weight_grad_guarded,
                                            dw_kernel_input_grad_guarded};
+    static conv_kernel *const tuned[] = {dw_kernel_forward_tuned, dw_kernel_weight_grad_tuned,
+                                         dw_kernel_input_grad_tuned};
 
+    if (args->implementation == IMPL_TUNED || args->implementation == IMPL_TILED)
+        return tuned[step];
     if (args->implementation == IMPL_GUARDED)
         return guarded[step];
     int has_padding = args->Lpad || args->Rpad || args->Upad || args->Dpad;
@@ -28,7 +32,10 @@ static void run(const struct DepthWise_Conv_args *args, enum step step)
     conv.bias = NULL;
     conv_bind(&conv, step, args->input, args->coeff, args->output);
 
-    pi_cl_team_fork(NUM_CORES, kernel_for(args, step), &conv);
+    if (args->implementation == IMPL_TILED)
+        conv_tiled(&conv, step, kernel_for(args, step), args->l1_budget);
+    else
+        pi_cl_team_fork(NUM_CORES, kernel_for(args, step), &conv);
 }
 
 void pulp_conv_dw_fp32_fw_cl(void *args)

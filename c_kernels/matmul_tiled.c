@@ -1,6 +1,34 @@
+/* The matrix product for matrices in L2. */
 #include "matmul.h"
+#include "tiling.h"
+
+enum { A, B, C };
+enum { N_LOOP = 1, M_LOOP, K_LOOP };
+
+static void compute(const void *job, const struct part parts[OPERANDS], int accumulate)
+{
+    const struct matMul_args *args = job;
+    int n = length_of(parts[C].axes[1]), m = length_of(parts[C].axes[2]), k = length_of(parts[A].axes[2]);
+    struct matrix b = args->trans_B ? transposed(parts[B].data, k) : as_stored(parts[B].data, m);
+    struct product product = product_of(as_stored(parts[A].data, k), b, parts[C].data, n, k, m);
+    product.accumulate = accumulate;
+    pi_cl_team_fork(NUM_CORES, matmul_tuned, &product);
+}
 
 void mm_tiled(void *arg)
 {
-    pi_cl_team_fork(NUM_CORES, mm, arg);
+    const struct matMul_args *args = arg;
+    struct tiled_axis n = following(N_LOOP, args->N), m = following(M_LOOP, args->M),
+                      k = following(K_LOOP, args->K);
+    struct tiling tiling = {
+        .extents = {1, args->N, args->M, args->K},
+        .first_summed = K_LOOP,
+        .element_size = sizeof *args->A,
+        .operands = {[A] = {args->A, 0, {whole(1), n, k}},
+                     [B] = {args->B, 0, {whole(1), args->trans_B ? m : k, args->trans_B ? k : m}},
+                     [C] = {args->C, 1, {whole(1), n, m}}},
+        .compute = compute,
+        .job = args,
+    };
+    run_tiled(&tiling, args->l1_budget);
 }

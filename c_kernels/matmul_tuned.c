@@ -1,6 +1,71 @@
+/* The matrix product in register tiles. */
 #include "matmul.h"
+#include "register_tile.h"
+
+/* The tiles of the rows from i that start in `columns`. With ADJACENT, none may hang over the right edge. */
+SPECIALISED void multiply_strip(const struct product *given, int i, struct range columns, int height,
+                                enum spacing a_spacing, enum spacing b_spacing)
+{
+    int adjacent = b_spacing == ADJACENT;
+    const struct product p = *given;
+    int a_rows[TILE], c_rows[TILE], b_column = adjacent ? 1 : p.b.column;
+    tile_offsets(a_rows, i, p.n, p.a.row);
+    tile_offsets(c_rows, i, p.n, p.m);
+    const float *last = p.a.data + a_rows[0] + (p.k - 1) * p.a.column;
+    for (int j = columns.first; j < columns.end; j += TILE) {
+        int b_columns[TILE], c_columns[TILE], width = adjacent ? TILE : p.m - j;
+        tile_offsets(b_columns, 0, width, b_column);
+        tile_offsets(c_columns, 0, width, 1);
+        struct walk a, b;
+        walk_begin(&a, p.a.data, a_rows, p.a.column);
+        walk_begin(&b, p.b.data + j * b_column, b_columns, p.b.row);
+        struct register_tile tile;
+        if (a_spacing == CONTIGUOUS && p.k > 1 && !p.accumulate)
+            tile_open(&tile, height, &a, a_spacing, &b, b_spacing);
+        else
+            tile_begin(&tile, height, p.c + j, c_rows, c_columns, p.accumulate);
+        tile_sum(&tile, height, &a, a_spacing, &b, b_spacing, last);
+        tile_store(&tile, height, p.c + j, c_rows, c_columns);
+    }
+}
+
+static APART void adjacent_strip(const struct product *p, int i, struct range columns)
+{
+    multiply_strip(p, i, columns, TILE, CONTIGUOUS, ADJACENT);
+}
+
+static APART void contiguous_strip(const struct product *p, int i, struct range columns)
+{
+    multiply_strip(p, i, columns, TILE, CONTIGUOUS, CONTIGUOUS);
+}
+
+static APART void whole_strip(const struct product *p, int i, struct range columns)
+{
+    multiply_strip(p, i, columns, TILE, STRIDED, STRIDED);
+}
+
+static APART void half_strip(const struct product *p, int i, struct range columns)
+{
+    multiply_strip(p, i, columns, HALF_TILE, STRIDED, STRIDED);
+}
 
 void matmul_tuned(void *arg)
 {
-    matmul_plain(arg);
+    const struct product *p = arg;
+    int across = tiles_in(p->m);
+    struct range mine = my_share(tiles_in(p->n) * across);
+    for (int strip = mine.first / across; strip * across < mine.end; strip++) {
+        int i = strip * TILE, first = imax(0, mine.first - strip * across) * TILE;
+        int end = imin(p->m, (mine.end - strip * across) * TILE);
+        if (p->n - i <= HALF_TILE) {
+            half_strip(p, i, (struct range){first, end});
+            continue;
+        }
+        int split = p->a.column == 1 && p->b.column == 1 ? end - end % TILE : first;
+        if (first < split)
+            adjacent_strip(p, i, (struct range){first, split});
+        if (split < end)
+            (p->a.column == 1 && p->b.row == 1 ? contiguous_strip : whole_strip)(p, i,
+                                                                                 (struct range){split, end});
+    }
 }

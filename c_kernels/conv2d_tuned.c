@@ -1,0 +1,137 @@
+/* conv2d in register tiles, without an unfolded copy of the input. */
+#include "conv.h"
+#include "register_tile.h"
+
+/* As many taps as a worker's stack has room for. A larger filter takes several rounds. */
+#ifdef __OPTIMIZE__
+#define TAPS_AT_ONCE 9
+#else
+#define TAPS_AT_ONCE 1
+#endif
+
+/* Where TILE consecutive output pixels, which may span rows, find their inputs. A pixel whose tap is in the
+ * padding reads a zero and stays there, so the inner loop needs no test. All output channels share this
+ * table. */
+struct pixels {
+    struct tap {
+        const float *w;
+        struct walk x; /* through the channels */
+    } taps[TAPS_AT_ONCE], *end;
+    int top[TILE], left[TILE], y[TILE];
+    int u, v; /* the first tap that is yet to be listed */
+    float zero;
+};
+
+static void locate(const struct conv *conv, int first, struct pixels *pixels)
+{
+    int i = first / conv->columns.out, j = first - i * conv->columns.out;
+    for (int p = 0; p < TILE; p++) {
+        pixels->top[p] = input_of(&conv->rows, i, 0);
+        pixels->left[p] = input_of(&conv->columns, j, 0);
+        pixels->y[p] = i * conv->y.row + j * conv->y.column;
+        if (j + 1 < conv->columns.out) {
+            j++;
+        } else if (i + 1 < conv->rows.out) {
+            j = 0;
+            i++;
+        }
+    }
+    pixels->u = pixels->v = 0;
+    pixels->zero = 0;
+}
+
+/* Lists the next taps, less those that are all padding. True if some remain. */
+static APART int list_taps(const struct conv *restrict conv, struct pixels *restrict pixels)
+{
+    unsigned height = conv->rows.in, width = conv->columns.in;
+    int step = conv->x.channel * sizeof(float);
+    uintptr_t corners[TILE]; /* not pointers, since they may lie outside x */
+    for (int p = 0; p < TILE; p++) {
+        int corner = pixels->top[p] * conv->x.row + pixels->left[p] * conv->x.column;
+        corners[p] = (uintptr_t)conv->x.data + corner * (int)sizeof(float);
+        PIN(corners[p]);
+    }
+    struct tap *tap = pixels->taps;
+    int u = pixels->u, v = pixels->v, u_end = conv->columns.taps ? conv->rows.taps : 0;
+    while (u < u_end && tap < pixels->taps + TAPS_AT_ONCE) {
+        int used = 0, offset = (u * conv->x.row + v * conv->x.column) * (int)sizeof(float);
+        PIN(offset);
+        for (int p = 0; p < TILE; p++) {
+            if ((unsigned)(pixels->top[p] + u) < height && (unsigned)(pixels->left[p] + v) < width) {
+                tap->x.at[p] = (const float *)(corners[p] + offset);
+                tap->x.steps[p] = step;
+                used = 1;
+            } else {
+                tap->x.at[p] = &pixels->zero;
+                tap->x.steps[p] = 0;
+            }
+        }
+        tap->w = weight(&conv->w, 0, 0, u, v);
+        tap += used;
+        if (++v == conv->columns.taps) {
+            v = 0;
+            u++;
+        }
+    }
+    pixels->end = tap;
+    pixels->u = u;
+    pixels->v = v;
+    return u < u_end;
+}
+
+/* Output channels from `o` by pixels. The inner loop runs over the input channels. */
+SPECIALISED void forward_tile(const struct conv *conv, int o, const struct pixels *pixels, int resume,
+                              int height)
+{
+    int w_rows[TILE], y_rows[TILE];
+    tile_offsets(w_rows, o, conv->cout, conv->w.out);
+    tile_offsets(y_rows, o, conv->cout, conv->y.channel);
+    struct register_tile tile;
+    tile_begin(&tile, height, conv->y.data, y_rows, pixels->y, resume);
+    if (conv->bias && !resume)
+        for (int i = 0; i < height; i++)
+            for (int p = 0; p < TILE; p++)
+                tile.sum[i][p] = conv->bias[imin(o + i, conv->cout - 1)];
+
+    int w_step = conv->w.in, w_reach = (conv->cin - 1) * w_step;
+    for (const struct tap *tap = pixels->taps; tap != pixels->end; tap++) {
+        struct walk w, x = tap->x;
+        walk_begin(&w, tap->w, w_rows, w_step);
+        tile_sum(&tile, height, &w, STRIDED, &x, STRIDED, w.at[0] + w_reach);
+    }
+    tile_store(&tile, height, conv->y.data, y_rows, pixels->y);
+}
+
+static APART void forward_whole_tile(const struct conv *conv, int o, const struct pixels *pixels, int resume)
+{
+    forward_tile(conv, o, pixels, resume, TILE);
+}
+
+static APART void forward_half_tile(const struct conv *conv, int o, const struct pixels *pixels, int resume)
+{
+    forward_tile(conv, o, pixels, resume, HALF_TILE);
+}
+
+void conv2d_forward_tuned(void *arg)
+{
+    const struct conv *conv = arg;
+    /* Shared out in half tiles, since a small layer has only a few tiles for each core. */
+    int pairs = half_tiles_in(conv->cout);
+    struct range mine = my_share(tiles_in(conv->rows.out * conv->columns.out) * pairs);
+    for (int run = mine.first / pairs; run * pairs < mine.end; run++) {
+        int o_first = imax(0, mine.first - run * pairs) * HALF_TILE;
+        int o_end = imin(pairs, mine.end - run * pairs) * HALF_TILE;
+        struct pixels pixels;
+        locate(conv, run * TILE, &pixels);
+        for (int more = 1, resume = conv->accumulate; more; resume = 1) {
+            more = list_taps(conv, &pixels);
+            for (int o = o_first; o < o_end; o += TILE)
+                (o_end - o > HALF_TILE ? forward_whole_tile : forward_half_tile)(conv, o, &pixels, resume);
+        }
+    }
+}
+
+void conv2d_input_grad_tuned(void *conv)
+{
+    conv_input_grad_by_phases(conv, conv2d_forward_tuned);
+}

@@ -1,0 +1,94 @@
+/* conv2d's weight gradient in register tiles of output channels by input channels. For each tap, a tile sums
+ * over the outputs for which that tap is inside the input, so the padding costs nothing. */
+#include "conv.h"
+#include "register_tile.h"
+
+/* The pixels that one tap pairs up, in the first channel of dy and of x. */
+struct region {
+    const float *dy, *x;
+    int height, width;
+};
+
+static APART void find_region(const struct conv *conv, int u, int v, struct region *region)
+{
+    struct range is = outputs_of_tap(&conv->rows, u), js = outputs_of_tap(&conv->columns, v);
+    int empty = is.first >= is.end || js.first >= js.end;
+    region->height = empty ? 0 : is.end - is.first;
+    region->width = js.end - js.first;
+    region->dy = empty ? conv->y.data : pixel(&conv->y, 0, is.first, js.first);
+    region->x =
+        empty ? conv->x.data
+              : pixel(&conv->x, 0, input_of(&conv->rows, is.first, u), input_of(&conv->columns, js.first, v));
+}
+
+struct channels {
+    int y_rows[TILE], x_columns[TILE], w_rows[TILE], w_columns[TILE];
+};
+
+SPECIALISED void sum_tile(const struct conv *conv, const struct channels *channels,
+                          const struct region *region, float *dw, int height)
+{
+    struct register_tile tile;
+    tile_begin(&tile, height, dw, channels->w_rows, channels->w_columns, conv->accumulate);
+    int dy_step = conv->y.column, x_step = conv->x.column * conv->columns.stride;
+    int dy_reach = (region->width - 1) * dy_step, dy_wrap = conv->y.row - dy_reach;
+    int x_wrap = conv->x.row * conv->rows.stride - (region->width - 1) * x_step;
+    struct walk dy, x;
+    walk_begin(&dy, region->dy, channels->y_rows, dy_step);
+    walk_begin(&x, region->x, channels->x_columns, x_step);
+    for (int i = region->height; i > 0; i--) {
+        tile_sum(&tile, height, &dy, STRIDED, &x, STRIDED, dy.at[0] + dy_reach);
+        for (int t = 0; t < TILE; t++) {
+            dy.at[t] += dy_wrap;
+            x.at[t] += x_wrap;
+        }
+    }
+    tile_store(&tile, height, dw, channels->w_rows, channels->w_columns);
+}
+
+static APART void sum_whole_tile(const struct conv *conv, const struct channels *channels,
+                                 const struct region *region, float *dw)
+{
+    sum_tile(conv, channels, region, dw, TILE);
+}
+
+static APART void sum_half_tile(const struct conv *conv, const struct channels *channels,
+                                const struct region *region, float *dw)
+{
+    sum_tile(conv, channels, region, dw, HALF_TILE);
+}
+
+/* Some taps of the tile at output channel o and input channel c. */
+static void sum_taps(const struct conv *conv, int o, int c, struct range taps)
+{
+    struct channels channels;
+    tile_offsets(channels.y_rows, o, conv->cout, conv->y.channel);
+    tile_offsets(channels.x_columns, c, conv->cin, conv->x.channel);
+    tile_offsets(channels.w_rows, o, conv->cout, conv->w.out);
+    tile_offsets(channels.w_columns, c, conv->cin, conv->w.in);
+    int u = taps.first / conv->columns.taps, v = taps.first - u * conv->columns.taps;
+    for (int tap = taps.first; tap < taps.end; tap++) {
+        struct region region;
+        find_region(conv, u, v, &region);
+        (conv->cout - o > HALF_TILE ? sum_whole_tile : sum_half_tile)(conv, &channels, &region,
+                                                                      weight(&conv->w, 0, 0, u, v));
+        if (++v == conv->columns.taps) {
+            v = 0;
+            u++;
+        }
+    }
+}
+
+void conv2d_weight_grad_tuned(void *arg)
+{
+    const struct conv *conv = arg;
+    int taps = conv->rows.taps * conv->columns.taps, groups = tiles_in(conv->cout);
+    /* Tiles differ in cost by their tap and their height, so those change fastest and each core gets a mix.
+     */
+    struct range mine = my_share(tiles_in(conv->cin) * groups * taps);
+    for (int tile = mine.first / taps; tile * taps < mine.end; tile++)
+        sum_taps(conv, tile % groups * TILE, tile / groups * TILE,
+                 (struct range){imax(0, mine.first - tile * taps), imin(taps, mine.end - tile * taps)});
+    if (conv->bias)
+        conv2d_bias_grad(arg);
+}

@@ -1,0 +1,117 @@
+/* conv2d and depthwise for tensors in L2. Each tile is a small convolution of its own, whose padding is what
+ * the layer's padding leaves of the halo. The taps are never split. */
+#include "conv.h"
+#include "tiling.h"
+
+enum { X, W, Y, BIAS };
+
+struct job {
+    struct conv *tile;
+    int top, left; /* the layer's padding */
+    conv_kernel *kernel;
+};
+
+/* Where each index sits in the nest. Those that a step sums over are innermost. */
+static const struct order {
+    int cin, cout, rows, columns, first_summed;
+} orders[] = {
+    [FORWARD] = {.cout = 0, .rows = 1, .columns = 2, .cin = 3, .first_summed = 3},
+    [WEIGHT_GRAD] = {.cout = 0, .cin = 1, .rows = 2, .columns = 3, .first_summed = 2},
+    [INPUT_GRAD] = {.cin = 0, .rows = 1, .columns = 2, .cout = 3, .first_summed = 3},
+};
+
+/* The input gradient is cut along dx, and has its halo in dy. The other steps are cut along y. */
+static struct tiled_axis of_x(const struct axis *axis, int loop, enum step step)
+{
+    if (step == INPUT_GRAD)
+        return following(loop, axis->in);
+    return (struct tiled_axis){axis->in, loop, axis->stride, 1, -axis->pad, axis->taps - axis->pad};
+}
+
+static struct tiled_axis of_y(const struct axis *axis, int loop, enum step step)
+{
+    if (step != INPUT_GRAD)
+        return following(loop, axis->out);
+    return (struct tiled_axis){axis->out, loop, 1, axis->stride, axis->pad - axis->taps + 1, axis->pad + 1};
+}
+
+static void narrow(struct axis *axis, int pad, struct range inputs, struct range outputs)
+{
+    axis->in = length_of(inputs);
+    axis->out = length_of(outputs);
+    axis->pad = pad + inputs.first - outputs.first * axis->stride;
+}
+
+static void compute(const void *arg, const struct part parts[OPERANDS], int accumulate)
+{
+    const struct job *job = arg;
+    struct conv *tile = job->tile;
+    const struct range *x = parts[X].axes, *y = parts[Y].axes;
+    int channels = tile->hwc ? 2 : 0, rows = tile->hwc ? 0 : 1;
+    tile->cin = length_of(x[channels]);
+    tile->cout = length_of(y[channels]);
+    narrow(&tile->rows, job->top, x[rows], y[rows]);
+    narrow(&tile->columns, job->left, x[rows + 1], y[rows + 1]);
+    conv_pack(tile);
+    tile->x.data = parts[X].data;
+    tile->w.data = parts[W].data;
+    tile->y.data = parts[Y].data;
+    tile->bias = x[channels].first == 0 ? parts[BIAS].data : NULL; /* once, not for each slice of cin */
+    tile->accumulate = accumulate;
+    pi_cl_team_fork(NUM_CORES, job->kernel, tile);
+}
+
+/* Puts the channels before or after the two other axes. */
+static void set_axes(struct operand *operand, int channels_last, struct tiled_axis channels,
+                     struct tiled_axis rows, struct tiled_axis columns)
+{
+    operand->axes[channels_last ? 2 : 0] = channels;
+    operand->axes[channels_last ? 0 : 1] = rows;
+    operand->axes[channels_last ? 1 : 2] = columns;
+}
+
+static void describe(struct tiling *tiling, const struct conv *conv, enum step step)
+{
+    const struct order *order = &orders[step];
+    const struct axis *rows = &conv->rows, *columns = &conv->columns;
+    tiling->extents[order->cin] = conv->cin;
+    tiling->extents[order->cout] = conv->cout;
+    tiling->extents[order->rows] = step == INPUT_GRAD ? rows->in : rows->out;
+    tiling->extents[order->columns] = step == INPUT_GRAD ? columns->in : columns->out;
+    tiling->first_summed = order->first_summed;
+    tiling->element_size = sizeof *conv->x.data;
+
+    struct tiled_axis cin = following(order->cin, conv->cin), cout = following(order->cout, conv->cout);
+    if (conv->depthwise) { /* both follow the outermost loop */
+        tiling->extents[imax(order->cin, order->cout)] = 1;
+        cin.loop = cout.loop = 0;
+    }
+    struct operand *operands = tiling->operands;
+    set_axes(&operands[X], conv->hwc, cin, of_x(rows, order->rows, step),
+             of_x(columns, order->columns, step));
+    set_axes(&operands[Y], conv->hwc, cout, of_y(rows, order->rows, step),
+             of_y(columns, order->columns, step));
+    operands[W].axes[0] = cout;
+    operands[W].axes[conv->hwc && !conv->depthwise ? 2 : 1] = conv->depthwise ? whole(1) : cin;
+    operands[W].axes[conv->hwc && !conv->depthwise ? 1 : 2] = whole(rows->taps * columns->taps);
+    operands[BIAS].axes[0] = cout;
+    operands[BIAS].axes[1] = operands[BIAS].axes[2] = whole(1);
+
+    operands[X].data = conv->x.data;
+    operands[W].data = conv->w.data;
+    operands[Y].data = conv->y.data;
+    operands[BIAS].data = conv->bias;
+    operands[X].is_output = step == INPUT_GRAD;
+    operands[W].is_output = operands[BIAS].is_output = step == WEIGHT_GRAD;
+    operands[Y].is_output = step == FORWARD;
+}
+
+void conv_tiled(struct conv *conv, enum step step, conv_kernel *kernel, int l1_budget)
+{
+    struct job job = {conv, conv->rows.pad, conv->columns.pad, kernel};
+    struct tiling tiling;
+    describe(&tiling, conv, step);
+    tiling.compute = compute;
+    tiling.job = &job;
+    run_tiled(&tiling, l1_budget);
+}
