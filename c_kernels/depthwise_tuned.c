@@ -25,8 +25,9 @@ SPECIALISED void band_next(struct band *band, float column[K])
     for (int u = 0; u < K; u++)
         column[u] = *band->at[u];
     for (int u = 0; u < K; u++) {
-        band->at[u] += band->steps[u];
-        PIN(band->at[u]);
+        const float *next = band->at[u] + band->steps[u];
+        PIN(next);
+        band->at[u] = next;
     }
 }
 

@@ -81,19 +81,16 @@ SPECIALISED void walk_on(struct walk *walk, int i, enum spacing spacing, enum te
 {
     if ((spacing == ADJACENT && i > 0) || (spacing == CONTIGUOUS && term == FIRST_OF_PAIR))
         return;
-    PIN(walk->at[i]);
-    if (spacing == CONTIGUOUS)
-        walk->at[i] += term == SECOND_OF_PAIR ? 2 : 1;
-    else
-        walk->at[i] = (const float *)((const char *)walk->at[i] + walk->steps[i]);
-    PIN(walk->at[i]);
+    const char *at = (const char *)walk->at[i];
+    PIN(at);
+    at += spacing != CONTIGUOUS ? walk->steps[i] : (term == SECOND_OF_PAIR ? 2 : 1) * (int)sizeof(float);
+    PIN(at);
+    walk->at[i] = (const float *)at;
 }
 
 SPECIALISED float factor(const struct walk *walk, int i, enum spacing spacing, int is_second)
 {
-    float value = spacing == ADJACENT ? walk->at[0][i] : walk->at[i][spacing == CONTIGUOUS && is_second];
-    PIN_FLOAT(value);
-    return value;
+    return pinned(spacing == ADJACENT ? walk->at[0][i] : walk->at[i][spacing == CONTIGUOUS && is_second]);
 }
 
 struct factors {
@@ -112,13 +109,8 @@ SPECIALISED void add_term(struct register_tile *tile, int height, struct walk *a
     for (int i = 0; i < height; i++) {
         UNROLL
         for (int j = 0; j < TILE; j++) {
-            if (term == OPENING) {
-                tile->sum[i][j] = f->a[i] * f->b[j];
-            } else {
-                PIN_FLOAT(tile->sum[i][j]);
-                tile->sum[i][j] += f->a[i] * f->b[j];
-            }
-            PIN_FLOAT(tile->sum[i][j]);
+            tile->sum[i][j] =
+                pinned(term == OPENING ? f->a[i] * f->b[j] : pinned(tile->sum[i][j]) + f->a[i] * f->b[j]);
 
             int last_row = i + 1 == height;
             if (i == 0 && j < 2) {

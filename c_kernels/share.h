@@ -14,15 +14,19 @@
 /* For a hot loop that needs all the registers to itself. */
 #define APART __attribute__((noinline))
 
-/* Keeps a value's computation at this point of the code. It also hides how a pointer came about, so that the
- * optimiser does not turn one that walks into a sum of indices, on a core that has no indexed load. They emit
- * nothing. */
-#define PIN(value) __asm__ volatile("" : "+r"(value))
+/* Keeps the computation of an integer or pointer variable at this point of the code, and emits nothing. It
+ * also hides how a pointer came about, so that the optimiser does not turn one that walks into a sum of
+ * indices, on a core that has no indexed load. */
+#define PIN(variable) __asm__ volatile("" : "+r"(variable))
+
+/* The same for a float, on cores that have float registers. */
+SPECIALISED float pinned(float value)
+{
 #ifdef __riscv_flen
-#define PIN_FLOAT(value) __asm__ volatile("" : "+f"(value))
-#else
-#define PIN_FLOAT(value) (void)(value)
+    __asm__ volatile("" : "+f"(value));
 #endif
+    return value;
+}
 
 /* From `first` up to, but not including, `end`. It is empty if end <= first. */
 struct range {
