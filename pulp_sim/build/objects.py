@@ -13,6 +13,7 @@ from pulp_sim.build import assembly, flags, tools
 from pulp_sim.build.compiler import Compiler
 from pulp_sim.errors import BuildError
 from pulp_sim.files import TOOLCHAIN
+from pulp_sim.text import short_path
 
 _STAND_IN = "# pulp-sim: stand-in for 16-bit floats"
 _HALF_FLOAT_NAMES = re.compile(rb"[fF]loat16|\bfp16\b|bf16")
@@ -129,11 +130,23 @@ class Unit:
         return cache.remember(cache.key("assemble", *facts, text.encode("latin-1")), assemble)
 
 
-def compile_all(units: Sequence[Unit], seconds: float = tools.TIME_LIMIT) -> list[Object]:
-    known = {unit: unit.cached() for unit in units}
+def compile_all(units: Sequence[Unit]) -> list[Object]:
+    """The first failure is raised, with the names of the other files that fail."""
+
+    def attempt(unit: Unit) -> Object | BuildError:
+        try:
+            return unit.compile()
+        except BuildError as error:
+            return error
+
+    known: dict[Unit, Object | BuildError | None] = {unit: unit.cached() for unit in units}
     if missing := [unit for unit, built in known.items() if built is None]:
-        known.update(zip(missing, tools.in_parallel(lambda u: u.compile(seconds), missing), strict=True))
-    return [built for built in known.values() if built]
+        known.update(zip(missing, tools.in_parallel(attempt, missing), strict=True))
+    if failures := {unit.source: error for unit, error in known.items() if isinstance(error, BuildError)}:
+        first, *_ = failures.values()
+        others = f"\nThese do not compile: {' '.join(map(short_path, failures))}" * (len(failures) > 1)
+        raise type(first)(f"{first}{others}", first.output)
+    return [built for built in known.values() if isinstance(built, Object)]
 
 
 def _dependencies(folder: Path) -> list[str]:

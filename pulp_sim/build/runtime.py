@@ -13,7 +13,7 @@ from pulp_sim.files import TOOLCHAIN
 
 @functools.cache
 def objects(abi: str) -> list[Object]:
-    options = ("-O2", "-fno-builtin", f"-mabi={abi}")
+    options = ("-O2", "-fno-builtin", "-ffp-contract=off", f"-mabi={abi}")
     sources = sorted((TOOLCHAIN / "runtime").glob("*.[cS]"))
     return compile_all(
         [Unit(str(path), find_compiler("clang"), options, is_runtime=True) for path in sources]

@@ -98,8 +98,7 @@ def kill_with_children(pid: int) -> None:
 def abridged(output: str) -> str:
     """The diagnostics from the first error on, so that warnings cannot crowd it out."""
     lines = output.splitlines()
-    if len(lines) > _DIAGNOSTIC_LINES:
-        lines = lines[next((n for n, line in enumerate(lines) if "error:" in line), 0) :]
+    lines = lines[next((n for n, line in enumerate(lines) if "error:" in line), 0) :]
     more = [f"({len(lines) - _DIAGNOSTIC_LINES} more lines)"] if len(lines) > _DIAGNOSTIC_LINES else []
     return "\n".join([line[:400] for line in lines[:_DIAGNOSTIC_LINES]] + more)
 

@@ -15,7 +15,7 @@ from pulp_sim.cluster.board import Observing
 from pulp_sim.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.finding import Finding, Kind
 from pulp_sim.fuzz.batch import Batch, Parcel, run_batch, run_parcel
-from pulp_sim.fuzz.pattern import find_pattern
+from pulp_sim.fuzz.pattern import Pattern, find_pattern
 from pulp_sim.fuzz.shrink import Shrinker
 from pulp_sim.fuzz.space import Space
 from pulp_sim.fuzz.workers import Workers
@@ -27,7 +27,7 @@ from pulp_sim.target import Target
 
 DEFAULT_CASES = 1000
 _BATCH = 48
-_SHAPES_KEPT = 1500  # of each fault, and of each step's passing shapes: enough for a pattern
+_SHAPES_KEPT = 1500  # of each fault, and of each step: enough for a pattern
 _FAULTS_SHRUNK = 25  # of one operator
 _SCOUTS = 100  # case numbers drawn to learn which entry points are needed
 
@@ -110,7 +110,7 @@ class Search:
         self._rig, self.space, self._summary = rig, space, Summary()
         self._shrinkers: dict[object, Shrinker] = {}
         self._failing: defaultdict[object, list[Params]] = defaultdict(list)
-        self._passing: defaultdict[str, list[Params]] = defaultdict(list)
+        self._drawn: defaultdict[str, list[tuple[Params, list[object]]]] = defaultdict(list)  # by step
         scouts = [next(space.cases(number)) for number in range(_SCOUTS)]
         missing = rig.link_for(scouts)
         for case in {case.step: case for case in scouts if case.step in missing}.values():
@@ -155,9 +155,9 @@ class Search:
     def _take(self, batch: Batch) -> None:
         self._summary.merge(batch.summary)
         for case, signatures in batch.outcomes:
-            for shapes in [self._failing[signature] for signature in signatures] or [
-                self._passing[case.step]
-            ]:
+            if len(self._drawn[case.step]) < _SHAPES_KEPT:
+                self._drawn[case.step].append((case.params, signatures))
+            for shapes in map(self._failing.__getitem__, signatures):
                 if len(shapes) < _SHAPES_KEPT:
                     shapes.append(case.params)
         if batch.summary.interrupted:
@@ -174,13 +174,17 @@ class Search:
         ]
         return replace(self._summary, findings=[self._described(f) for f in findings if f not in symptoms])
 
-    def _pattern(self, finding: Finding, others: Sequence[Params] = ()) -> Any:
+    def _spared(self, finding: Finding) -> list[Params]:
         assert finding.case
-        shrinker = self._shrinkers.get(finding.signature)
-        failing = self._failing[finding.signature]
+        return [params for params, found in self._drawn[finding.case.step] if finding.signature not in found]
+
+    def _pattern(self, finding: Finding, others: Sequence[Params] = ()) -> Pattern | None:
         # Shrinking finds the edge of the failing shapes, but its many near twins are no further evidence.
+        shrinker = self._shrinkers.get(finding.signature)
         edge = shrinker.failing if shrinker else []
-        return find_pattern(failing, self._passing[finding.case.step], self.space.cores, edge, others)
+        return find_pattern(
+            self._failing[finding.signature], self._spared(finding), self.space.cores, edge, others
+        )
 
     def _explains(self, cause: Finding, wrong: Finding) -> bool:
         """An overrun that stays inside its tensor shows only as a wrong value, on shapes of the same kind."""
@@ -191,7 +195,6 @@ class Search:
 
     def _described(self, finding: Finding) -> Finding:
         shrinker, pattern = self._shrinkers.get(finding.signature), self._pattern(finding)
-        assert finding.case
-        always = not self._passing[finding.case.step] and len(self._failing[finding.signature]) >= 10
-        text = pattern.text if pattern else "no shape passed" if always else None
+        always = not self._spared(finding) and len(self._failing[finding.signature]) >= 10
+        text = pattern.text if pattern else "on every shape tried" if always else None
         return replace(shrinker.best if shrinker else finding, count=finding.count, pattern=text)

@@ -40,10 +40,11 @@ def find_pattern(
         before, after = covered[:judged].sum(), (covered & holds)[:judged].sum()
         if after > 0.9 * before or len(failing) * math.log(after / before) > math.log(_CHANCE):
             break
-        chosen.append(f"({text})" if " or " in text else text)
+        chosen.append(text)
         covered &= holds
     if not chosen:
         return None
+    chosen = [f"({text})" if " or " in text and len(chosen) > 1 else text for text in chosen]
     return Pattern(
         f"only when {' and '.join(chosen)}", bool(others) and bool(covered[judged + len(edge) :].all())
     )

@@ -236,6 +236,7 @@ class Inquiry:
         if report.verdict in (Verdict.MISCOMPILE, Verdict.INCONCLUSIVE):
             report.cures = locator.cures([*locator.optimisation_flags(), *report.cures])
             report.passes = locator.passes()
+            report.cures.sort(key=DEFINING.__contains__)  # these would suggest a fault in the source
         cure = next(iter(report.cures), None)
         report.file, report.function = locator.file, locator.function(cure)
         if cure and report.file:

@@ -28,7 +28,7 @@ class Edit(NamedTuple):
     replacement: str = ""
 
     def applied_to(self, text: str) -> str:
-        return tidy(text[: self.start] + self.replacement + text[self.end :])
+        return without_dead_code(text[: self.start] + self.replacement + text[self.end :])
 
 
 def tidy(text: str) -> str:
@@ -53,19 +53,47 @@ def _blocks(text: str) -> list[list[tuple[int, int]]]:
         if kind in "#;}" and not depths[-1] and not goes_on:
             open_blocks[-1].append((starts[-1], token.end()))
             starts[-1] = token.end()
-    return [block for block in blocks if block]
+    return blocks
+
+
+def _declared(item: str) -> set[str] | None:
+    """The names that a declaration at file scope brings in. None if that is not plain to see."""
+    if item.lstrip().startswith("#"):
+        macro = re.match(r"\s*#\s*define\s+(\w+)", item)
+        return {macro[1]} if macro else None
+    outline, replaced = item, 1
+    while replaced:
+        outline, replaced = re.subn(r"\([^(){}]*\)|\{[^(){}]*\}|\[[^][(){}]*\]", "@", outline)
+    names = set(re.findall(r"(\w+)\s*[@=,;]", outline)) - {"__attribute__", "struct", "union"}
+    return None if "enum" in outline or "(*" in item.partition("{")[0] else names or None
+
+
+def _live(text: str) -> list[tuple[int, int]]:
+    """The spans at file scope that main() needs, the nearest to it first."""
+    items = {span: _declared(text[span[0] : span[1]]) for span in _blocks(text)[0]}
+    live = [span for span, names in items.items() if names and "main" in names]
+    live += [span for span, names in items.items() if names is None]
+    for start, end in live:  # it grows as we go
+        used = set(re.findall(r"\w+", text[start:end]))
+        live += [span for span, names in items.items() if names and names & used and span not in live]
+    return live
+
+
+def without_dead_code(text: str) -> str:
+    return tidy("".join(text[start:end] for start, end in sorted(_live(text))) + "\n")
 
 
 def _removals(text: str) -> list[Edit]:
-    """Runs of statements, the longest first; and later declarations before the earlier ones that they need."""
-    edits = set()
-    for block in _blocks(text):
-        length = len(block)
-        while length:
-            runs = (block[first : first + length] for first in range(0, len(block), length))
-            edits |= {Edit(run[0][0], run[-1][1]) for run in runs}
-            length //= 2
-    return sorted(edits, key=lambda edit: (-(edit.end - edit.start).bit_length(), -edit.start, edit.end))
+    """Runs of statements, from main() down, so that one call takes with it all that only it needed."""
+    live, edits = _live(text), []
+    for start, end in live:
+        for block in _blocks(text[start:end])[1:]:
+            length = len(block)
+            while length:
+                runs = (block[first : first + length] for first in range(0, len(block), length))
+                edits += [Edit(start + run[0][0], start + run[-1][1]) for run in runs]
+                length //= 2
+    return list(dict.fromkeys([*edits, *(Edit(*span) for span in live)]))
 
 
 def _simplifications(text: str) -> list[Edit]:
@@ -78,6 +106,8 @@ def _simplifications(text: str) -> list[Edit]:
 
 def cut_down(text: str, still_fails: Callable[[str], bool], in_time: Callable[[], bool]) -> Iterator[str]:
     """Ever smaller texts that pass the test."""
+    if still_fails(lean := without_dead_code(text)):
+        yield (text := lean)
     before = None
     while text != before and in_time():
         before = text
@@ -85,7 +115,7 @@ def cut_down(text: str, still_fails: Callable[[str], bool], in_time: Callable[[]
             refused: set[tuple[str, str]] = set()
             while in_time() and (fresh := _untried(edits_of(text), text, refused)[: tools.processors()]):
                 candidates = [edit.applied_to(text) for edit in fresh]
-                verdicts = tools.in_parallel(still_fails, candidates)
+                verdicts = tools.in_parallel(lambda c, now=text: c != now and still_fails(c), candidates)  # type: ignore[misc]
                 refused |= {_identity(edit, text) for edit, ok in zip(fresh, verdicts, strict=True) if not ok}
                 if any(verdicts):
                     yield (text := candidates[verdicts.index(True)])

@@ -24,7 +24,8 @@ from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.subject import App, Outcome, Recipe, SavedCase, Subject
 
 NAME = "reduced.c"
-_TEST = "import pathlib, pickle, sys; sys.exit(not pickle.load(open(sys.argv[1], 'rb')).is_in_file(pathlib.Path('reduced.c')))"
+_TEST = f"""import pathlib, pickle, sys
+sys.exit(not pickle.load(open(sys.argv[1], "rb")).is_in_file(pathlib.Path("{NAME}")))"""
 # What a reducer would otherwise drift into.
 _INVALID = (
     "implicit implicit-int return-type uninitialized int-conversion incompatible-pointer-types unsequenced"
@@ -88,9 +89,9 @@ def reduce(
     """Sets `report.reduced`. At the time limit or on Ctrl-C it keeps the smallest program so far."""
     if report.suspect is None or report.verdict in (Verdict.UNDEFINED, Verdict.SOURCE_BUG):
         raise Error(f"there is no compiler fault to reduce: the verdict is {report.verdict}")
-    deadline, symptom = time.monotonic() + seconds, _symptom(subject, report, report.suspect)
+    deadline, symptom = time.monotonic() + seconds, symptom_of(subject, report)
     best = next(
-        (text for text in _starting_points(subject, report.suspect) if symptom.is_in(text, strictly=False)),
+        (text for text in starting_points(subject, report.suspect) if symptom.is_in(text, strictly=False)),
         None,
     )
     if best is None:
@@ -100,7 +101,7 @@ def reduce(
     try:
         for best in cut_down(
             best, lambda text: symptom.is_in(text, strictly=strictly), lambda: time.monotonic() < deadline
-        ):  # noqa: B020
+        ):
             write_atomically(folder / NAME, best.encode())
             stage(f"reducing: {best.count(chr(10))} lines")
         if strictly and shutil.which("cvise") and time.monotonic() < deadline:
@@ -111,7 +112,9 @@ def reduce(
     _write_report(folder, best, symptom, report)
 
 
-def _symptom(subject: Subject, report: Report, bad: Recipe) -> Symptom:
+def symptom_of(subject: Subject, report: Report) -> Symptom:
+    bad = report.suspect
+    assert bad
     matrix, cure = report.matrix, next(iter(report.cures), None)
     families = sorted(matrix.families, key=lambda family: family == bad.family)
     twins = [
@@ -130,7 +133,7 @@ def _symptom(subject: Subject, report: Report, bad: Recipe) -> Symptom:
     return Symptom(bad, matrix.cells[bad].outcome, tuple(good), cure, *facts)
 
 
-def _starting_points(subject: Subject, bad: Recipe) -> Iterator[str]:
+def starting_points(subject: Subject, bad: Recipe) -> Iterator[str]:
     trial = subject.trial(bad)
     assert trial.program
     text = amalgamate.one_file(subject.build, trial.objects, subject.target.cores, trial.program)
@@ -139,15 +142,20 @@ def _starting_points(subject: Subject, bad: Recipe) -> Iterator[str]:
     yield tidy(f"{amalgamate.with_opaque_calls(text, trial.objects, trial.program)}\n{harness}")
 
 
+def write_test(folder: Path, symptom: Symptom) -> Path:
+    """The script that C-Vise calls. Most candidates do not compile, and never cost the start of a Python."""
+    (folder / "symptom").write_bytes(pickle.dumps(symptom))
+    python = shlex.join([sys.executable, "-P", "-c", _TEST, str(folder / "symptom")])
+    test = folder / "test.sh"
+    test.write_text(f"#!/bin/sh\n{shlex.join(symptom.syntax_check())} {NAME} && exec {python}\n")
+    test.chmod(0o700)
+    return test
+
+
 def _with_cvise(text: str, symptom: Symptom, deadline: float) -> str:
     with tools.workspace() as folder:
         (folder / NAME).write_text(text, "utf-8")
-        (folder / "symptom").write_bytes(pickle.dumps(symptom))
-        python = shlex.join([sys.executable, "-P", "-c", _TEST, str(folder / "symptom")])
-        (test := folder / "test.sh").write_text(
-            f"#!/bin/sh\n{shlex.join(symptom.syntax_check())} {NAME} && exec {python}\n"
-        )
-        test.chmod(0o700)
+        test = write_test(folder, symptom)
         command = ["cvise", "--n", str(tools.processors()), "--tidy", "--no-give-up", test, NAME]
         quiet = subprocess.DEVNULL
         variables = {**os.environ, "TMPDIR": str(folder)}

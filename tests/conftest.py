@@ -1,0 +1,83 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytest_plugins = ["pytester"]
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+DEPTHWISE = ROOT / "examples" / "user_kernel" / "depthwise.c"
+COMMAND = [sys.executable, "-m", "pulp_sim"]
+
+
+def need(what, present):
+    """Optional programs may be missing on a contributor's machine, but not in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def need_program(name):
+    need(name, shutil.which(name))
+
+
+@pytest.fixture
+def gcc():
+    need_program("riscv64-unknown-elf-gcc")
+    return "gcc"
+
+
+@pytest.fixture(params=["clang", "gcc"])
+def cc(request):
+    return request.getfixturevalue("gcc") if request.param == "gcc" else "clang"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+class Cli:
+    """The command, as a user runs it, in an empty folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *args, status=0, env=None, **options):
+        done = subprocess.run(
+            [*COMMAND, *map(str, args)],
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            **options,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self(*args, "--json", **options).stdout)
+
+    def error(self, *args, **options):
+        return self(*args, status=2, **options).stderr
+
+    def start(self, *args, env=None, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = [*COMMAND, *map(str, args)]
+        return subprocess.Popen(command, cwd=self.folder, env=os.environ | (env or {}), **pipes, **options)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Cli(tmp_path)

@@ -1,0 +1,158 @@
+"""The golden models, against PyTorch and against themselves; and the verdict, on broken kernels."""
+
+import importlib.util
+
+import numpy as np
+import pytest
+from conftest import need
+
+from pulp_sim import Build, Call, Error, Kernel, Op, Param, Step, check_kernel, fuzz_kernel
+from pulp_sim.fuzz.space import Space
+from pulp_sim.numerics import Expected, distinct_data, exact_data, real_data
+from pulp_sim.ops import all_ops
+
+FLOAT = np.dtype("f4")
+
+
+def tensors_of(name, count=40):
+    """All inputs and outputs of every step, on shapes as the fuzzer draws them."""
+    op = all_ops()[name]
+    space = Space(Kernel(op), {}, list(op.steps), 8, seed=1)
+    for number in range(count):
+        params, tensors = next(space.cases(number)).params, {}
+        for step in op.steps:
+            inputs = op.inputs(params, step, "real", number)
+            tensors |= inputs | {key: e.values for key, e in op.expected(params, step, inputs).items()}
+        yield params, {key: np.array(value, np.float64) for key, value in tensors.items()}
+
+
+def torch_forward(torch, name, p, t):
+    functional, hwc = torch.nn.functional, p.get("layout") == "hwc"
+    x = t.get("x")
+    if "h" in p:
+        top, bottom, left, right = p.get("pad", (0, 0, 0, 0))
+        x = functional.pad(x.permute(2, 0, 1) if hwc else x, (left, right, top, bottom))[None]
+    if name.startswith("im2"):
+        columns = functional.unfold(x, p.k, stride=p.stride)[0]
+        columns = columns.reshape(p.c, -1, columns.shape[1]).transpose(0, 1).flatten(0, 1) if hwc else columns
+        return columns if name == "im2col" else columns.T
+    y = {
+        "conv2d": lambda: functional.conv2d(
+            x, t["w"].permute(0, 3, 1, 2) if hwc else t["w"], t.get("b"), p.stride
+        ),
+        "depthwise": lambda: functional.conv2d(x, t["w"][:, None], None, p.stride, groups=p.c),
+        "pointwise": lambda: functional.conv2d(x, (t["w"].T if hwc else t["w"])[..., None, None]),
+        "maxpool": lambda: functional.max_pool2d(x, p.k, p.stride),
+        "avgpool": lambda: functional.avg_pool2d(x, p.k, p.stride),
+        "linear": lambda: functional.linear(x, t["w"], t.get("b")),
+        "matmul": lambda: functional.linear(x, t["w"] if p.trans_b else t["w"].T),
+        "bmm": lambda: torch.matmul(x, t.get("w", x)),
+        "mv": lambda: torch.mv(t["w"], x),
+        "sum": lambda: sum(scale * row for scale, row in zip(t["w"], x, strict=True)),
+        "relu": lambda: functional.relu(x),
+        "mse": lambda: functional.mse_loss(x, t["t"])[None],
+        "softmax_cross_entropy": lambda: functional.cross_entropy(x, t["t"].argmax())[None],
+        "sgd": lambda: torch.add(t["w"], t["dw"], alpha=-t["rate"].item()),
+    }[name]()
+    return (y[0].permute(1, 2, 0) if hwc else y[0]) if "h" in p else y
+
+
+def test_every_model_agrees_with_pytorch():
+    need("torch", importlib.util.find_spec("torch"))
+    import torch
+
+    for name, op in all_ops().items():
+        for params, ours in tensors_of(name):
+            theirs = {key: torch.tensor(value, requires_grad=True) for key, value in ours.items()}
+            y = torch_forward(torch, name, params, theirs)
+            np.testing.assert_allclose(ours["y"], y.detach(), atol=1e-11, err_msg=f"{name} {params}")
+            if len(op.steps) > 1:
+                y.backward(theirs.get("dy"))
+                for key in {"dx", "dw", "db"} & ours.keys():
+                    np.testing.assert_allclose(ours[key], theirs[key[1:]].grad, atol=1e-11, err_msg=name)
+
+
+@pytest.mark.parametrize("name", ["conv2d", "depthwise", "pointwise", "linear", "mv", "avgpool", "maxpool"])
+def test_gradients_are_the_adjoints_of_forward(name):
+    for _, t in tensors_of(name):
+        through_y = np.vdot(t["dy"], t["y"]) - (np.vdot(t["db"], t["b"]) if "b" in t else 0)
+        for key in {"x", "w"} & t.keys():
+            assert np.vdot(t[f"d{key}"], t[key]) == pytest.approx(through_y, abs=1e-9)
+
+
+MATMUL = """
+volatile union { unsigned bits; float value; } nan_ = {0x7fc00000};
+float rounded(float value) {
+    union { float value; unsigned bits; } both = {value};
+    both.bits &= ~255u;
+    return both.value;
+}
+void product(const float *a, const float *b, float *c, int n) {
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) {
+            float sum = 0;
+            for (int k = FIRST; k < n; k++) sum += TERM;
+            if (WRITE) c[INDEX] = RESULT;
+        }
+}
+"""
+SOUND = {"FIRST": 0, "TERM": "a[i*n+k]*b[k*n+j]", "WRITE": 1, "INDEX": "i*n+j", "RESULT": "sum"}
+
+
+@pytest.mark.parametrize("checks", [True, False])
+@pytest.mark.parametrize(
+    ("fault", "failing", "words"),
+    [
+        ({}, 0, ""),
+        ({"FIRST": "(i==3&&j==2)"}, 2, "(1 of 400 elements wrong)"),
+        ({"RESULT": "(i+j?sum:nan_.value)"}, 2, "y[0,0] is nan"),
+        ({"WRITE": "(i!=19||j!=7)"}, 2, "y[19,7] is still unwritten"),
+        ({"INDEX": "j*n+i"}, 2, "y[0,1] is"),
+        ({"TERM": "rounded(a[i*n+k])*b[k*n+j]"}, 1, " within "),  # exact data cannot see lost precision
+    ],
+)
+def test_broken_kernels_fail(write, fault, failing, words, checks):
+    source = write("product.c", MATMUL)
+    bind = lambda p, t: Call("product", t.x, t.w, t.y, p.n)  # noqa: E731
+    kernel = Kernel("matmul", Build(source, define=SOUND | fault), forward=bind)
+    summary = check_kernel(kernel, n=20, k=20, m=20, checks=checks)
+    assert summary.tallies["matmul", "forward"].failed == failing
+    assert all(words in f.message for f in summary.findings if f.kind == "wrong-value")
+    assert any(f.kind == "wrong-value" for f in summary.findings) == bool(failing)
+
+
+def test_data_movement_is_compared_bit_for_bit():
+    assert Expected(np.zeros(1), None).mismatch("y", np.float32([-0.0]))
+    assert not Expected(np.zeros(1), 0.0).mismatch("y", np.float32([-0.0]))
+    assert Expected(np.ones(1), np.inf).mismatch("y", np.float32([np.nan]))
+
+
+def test_data_is_as_the_rule_says():
+    whole = exact_data("key", (5000,), FLOAT, terms=1 << 20)
+    assert set(whole) == {-4, -3, -2, -1, 1, 2, 3, 4}
+    real = real_data("key", (5000,), FLOAT)
+    assert ((np.abs(real) >= 1) & (np.abs(real) < 2)).all()
+    assert 2300 < (real < 0).sum() < 2700
+    for is_whole in (True, False):
+        assert len(set(np.abs(distinct_data("key", (5000,), FLOAT, is_whole)))) == 5000
+
+
+def test_a_model_that_subtracts_must_say_its_magnitude():
+    op = Op(
+        "less",
+        [Param("n", 9)],
+        lambda p: {"x": p.n, "w": p.n, "y": p.n},
+        Step(lambda p, x, w: {"y": x - w}, terms=2),
+    )
+    params = op.parse({})
+    with pytest.raises(Error, match="magnitude"):
+        op.expected(params, "forward", op.inputs(params, "forward", "real", 0))
+
+
+@pytest.mark.parametrize("cores", [1, 3, 8])
+def test_a_sweep_of_2000_shapes_is_clean(cc, cores):
+    shapes = {"conv2d": 900, "depthwise": 700, "im2col": 200, "im2row": 200}
+    for op, cases in shapes.items():
+        summary = fuzz_kernel(Kernel(op, Build(cc=cc)), cases=cases, cores=cores, seed=cores)
+        summary.assert_ok()
+        assert (summary.cases, summary.warnings) == (cases, [])

@@ -1,0 +1,195 @@
+import shutil
+import subprocess
+
+import pytest
+from conftest import DATA, DEPTHWISE, ROOT, need, need_program
+
+from pulp_sim import Build, Cluster, Target
+from pulp_sim.build.compiler import find_compiler
+from pulp_sim.triage import matrix, triage
+from pulp_sim.triage.subject import App, Recipe
+
+EXAMPLES = ROOT / "examples" / "miscompiles"
+
+
+@pytest.fixture
+def faulty_gcc(gcc):
+    need("GCC 12.2, which has these faults", find_compiler(gcc).version == "12.2.0")
+
+
+def verdict_on(source, **options):
+    return triage(App(Build(source, **options), Target(), None, None), lambda stage: None)
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "cure", "function", "guilty_pass"),
+    [
+        ("drain_partials", "miscompile", "-fno-tree-loop-distribution", "drain", "tree-ldist"),
+        ("overlap_add_pairs", "miscompile", "-fno-predictive-commoning", "scatter", "tree-pcom"),
+        ("edge_tap_lookup", "miscompile", "-fno-tree-fre", "response", "tree-fre3"),
+        ("rotate_stream", "miscompile", "-fno-finite-math-only", "rotate", None),
+        ("staircase_clip", "miscompile", "-fno-ssa-phiopt", "activate", "tree-phiopt"),
+        ("lookalikes/signed_overflow_rng", "undefined-behaviour", "-fwrapv", "dropout_mask", None),
+        (
+            "lookalikes/aliasing_abs_sum",
+            "undefined-behaviour",
+            "-fno-strict-aliasing",
+            "l1_of_residual",
+            None,
+        ),
+        ("lookalikes/finite_math_guard", "fast-math", "-fno-finite-math-only", None, None),
+    ],
+)
+def test_known_programs(cli, faulty_gcc, name, verdict, cure, function, guilty_pass):
+    report = cli.json("triage", EXAMPLES / f"{name}.c", status=1)
+    assert (report["verdict"], report["function"], report["host"]) == (verdict, function, True)
+    assert cure in report["cures"]
+    assert guilty_pass in report["passes"] or not (guilty_pass or report["passes"])
+    assert {cell["ok"] for cell in report["matrix"]} == {True, False}
+
+
+OTHERS = {
+    "sound": ("not-reproduced", "volatile int n = 5; int main(void) { return n * n != 25; }"),
+    "plainly wrong": ("source-bug", "volatile int n = 5; int main(void) { return n / 2 * 2 != n; }"),
+    "endless": ("source-bug", "volatile int n = 5; int main(void) { while (n); }"),
+    "rounding": (
+        "fast-math",
+        """volatile float big = 1e8f, small = 1;
+        int main(void) { float a = big, b = small; return (a + b) - a != 0; }""",
+    ),
+    "uninitialised": (
+        "undefined-behaviour",
+        "volatile int c; int main(void) { int x; if (c) x = 3; return x != 3; }",
+    ),
+    "shift": ("undefined-behaviour", "volatile int n = 33; int main(void) { return (1 << n) != 0; }"),
+    "local overrun": (
+        "undefined-behaviour",
+        """__attribute__((noinline)) void fill(int *p, int n) { while (n--) p[n] = 0; }
+        volatile int count = 5;
+        int main(void) { volatile int before = 1; int a[4]; volatile int after = 1; fill(a, count);
+                         return before + after != 2; }""",
+    ),
+    "unsequenced": (
+        "undefined-behaviour",
+        "int a[3], i; int main(void) { a[i] = i++ + 5; return a[0] != 5; }",
+    ),
+    "restrict": (
+        "undefined-behaviour",
+        """__attribute__((noinline)) int f(int *restrict a, int *restrict b) { *a = 1; *b = 2; return *a; }
+        int x, *volatile p = &x; int main(void) { return f(p, p) != 2; }""",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_faults_of_the_source_are_never_miscompiles(write, gcc, name):
+    expected, source = OTHERS[name]
+    report = triage(
+        App(Build(write("a.c", source)), Target(), 1_000_000, None),
+        lambda stage: None,
+        use_host=name != "endless",
+    )
+    assert report.verdict == expected, report.reason
+
+
+@pytest.mark.parametrize("defect", [1, 2, 3, 4, 5])
+def test_planted_defects_are_the_sources(cli, gcc, defect):
+    findings = cli.json("check", "depthwise", "--kernels", DEPTHWISE, f"-DDEFECT={defect}", status=1)[
+        "findings"
+    ]
+    expected = "undefined-behaviour" if defect in (1, 4) else "source-bug"
+    assert cli.json("triage", findings[0]["replay"], status=1)["verdict"] == expected
+
+
+def test_one_family_alone_is_inconclusive_and_bisects(write, monkeypatch):
+    """No fault of this clang is known, so a program that can tell when it is optimised stands in for one."""
+    monkeypatch.setattr(matrix, "all_compilers", lambda: [find_compiler("clang")])
+    source = write(
+        "a.c", "static int f(int x) { return __builtin_constant_p(x); }\nint main(void) { return f(1); }"
+    )
+    report = verdict_on(source)
+    assert report.verdict == "inconclusive"
+    assert "apt install gcc-riscv64-unknown-elf" in report.reason
+    assert len(report.passes) == 1
+
+
+def test_a_compiler_that_crashes_is_a_cell(cli, write, gcc):
+    real = shutil.which("riscv64-unknown-elf-gcc")
+    crashing = write(
+        "crashing-gcc", f'#!/bin/sh\ncase "$*" in *" -O2 "*) kill -SEGV $$;; esac\nexec {real} "$@"'
+    )
+    crashing.chmod(0o755)
+    report = cli.json("triage", write("a.c", "int main(void) { return 0; }"), "--cc", crashing, status=1)
+    assert report["verdict"] == "inconclusive"
+    assert [cell["cflags"] for cell in report["matrix"] if cell["outcome"] == "compiler crash"] == [
+        "-O2",
+        "-O2 -ffast-math",
+    ]
+
+
+def test_a_buried_miscompile_is_traced_and_reduced(cli, faulty_gcc, tmp_path):
+    (tmp_path / "bin").mkdir()  # GCC is alone on PATH, so that the built-in reducer does it all
+    (tmp_path / "bin" / "riscv64-unknown-elf-gcc").symlink_to(shutil.which("riscv64-unknown-elf-gcc"))
+    command = ["triage", *(DATA / "buried").glob("*.c"), "--reduce", "-o", "report", "--seconds", 600]
+    report = cli.json(*command, env={"PATH": str(tmp_path / "bin")}, status=1)
+    assert (report["verdict"], report["function"]) == ("miscompile", "drain")
+    assert report["file"].endswith("measures.c")
+    reduced = tmp_path / report["reduced"]
+    assert len(reduced.read_text().splitlines()) <= 40
+    Cluster(reduced).run()
+    assert not Cluster(Build(reduced, cc="gcc")).run(raises=False).ok
+    assert (tmp_path / "report/bad.s").read_text() != (tmp_path / "report/good.s").read_text()
+    assert subprocess.run([tmp_path / "report/reproduce.sh"], capture_output=True).stdout.endswith(
+        b"reproduced\n"
+    )
+
+
+def test_cvise_is_given_a_test_that_tells_the_fault_from_its_absence(faulty_gcc, tmp_path):
+    from pulp_sim.triage import reduce
+
+    need_program("cvise")
+    source = EXAMPLES / "edge_tap_lookup.c"
+    app = App(Build(source), Target(), None, None)
+    symptom = reduce.symptom_of(app, triage(app, lambda stage: None))
+    test = reduce.write_test(tmp_path, symptom)
+    sound = source.read_text().replace("extra = tap[pos];", "extra = newest;")
+    overrun = source.read_text().replace(
+        "tap[2] = newest;", "tap[2] = newest; { volatile int i = 3; tap[i] = 0; }"
+    )
+    for text, status in (source.read_text(), 0), (sound, 1), (overrun, 1):
+        (tmp_path / reduce.NAME).write_text(text)
+        assert subprocess.run([test], cwd=tmp_path, capture_output=True).returncode == status
+    # C-Vise itself accepts the test, and its first pass takes the comments away.
+    (tmp_path / reduce.NAME).write_text(source.read_text())
+    subprocess.run(
+        ["cvise", "--pass-group-file", "/dev/stdin", test, reduce.NAME],
+        cwd=tmp_path,
+        check=True,
+        capture_output=True,
+        input=b'{"first": [{"pass": "comments"}], "main": [], "last": []}',
+    )
+    assert "PR113831" not in (tmp_path / reduce.NAME).read_text()
+
+
+def test_a_saved_case_becomes_a_program_that_checks_itself(cli, write):
+    from pulp_sim.saved import load_case
+    from pulp_sim.triage.reduce import starting_points
+    from pulp_sim.triage.subject import SavedCase
+
+    finding = cli.json("check", "depthwise", "--kernels", DEPTHWISE, "-DDEFECT=3", status=1)["findings"][0]
+    text = next(
+        starting_points(SavedCase(*load_case(cli.folder / finding["replay"])), Recipe("clang", ("-O1",)))
+    )
+    assert Cluster(write("wrong.c", text)).run(raises=False).value == 1
+    Cluster(write("right.c", text.replace("#define DEFECT 3", "#define DEFECT 0"))).run()
+
+
+def test_sweep_shows_a_fault_in_every_cell(cli, gcc):
+    sweep = ["sweep", "depthwise", "--kernels", DEPTHWISE, "--step", "input_grad", "--cases", 8]
+    assert [cell["ok"] for cell in cli.json(*sweep)["matrix"]][:20] == [True] * 20
+    assert (
+        cli(
+            *sweep, "-DDEFECT=3", "h=2", "w=2", "c=1", "k=1", "stride=1", "pad=1,0,0,0", status=1
+        ).stdout.count("8 of 8 FAIL")
+        >= 20
+    )

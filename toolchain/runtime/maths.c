@@ -1,0 +1,24 @@
+/* What the bundled libraries lack or get wrong. Their complex routines return in integer registers, where
+ * callers look in float ones. These two do not recover infinities from NaNs. */
+#include <math.h>
+
+float _Complex __mulsc3(float a, float b, float c, float d)
+{
+    return __builtin_complex(a * c - b * d, a * d + b * c);
+}
+
+float _Complex __divsc3(float a, float b, float c, float d)
+{
+    double norm = (double)c * c + (double)d * d; /* which cannot overflow */
+    return __builtin_complex((float)(((double)a * c + (double)b * d) / norm), (float)(((double)b * c - (double)a * d) / norm));
+}
+
+float nearbyintf(float value)
+{
+    return rintf(value);
+}
+
+double nearbyint(double value)
+{
+    return rint(value);
+}
