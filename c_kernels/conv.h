@@ -60,6 +60,7 @@ conv_kernel dw_kernel_forward, dw_kernel_weight_grad, dw_kernel_input_grad; /* s
 conv_kernel dw_kernel_forward_padded, dw_kernel_weight_grad_padded, dw_kernel_input_grad_padded;
 conv_kernel dw_kernel_forward_guarded, dw_kernel_weight_grad_guarded, dw_kernel_input_grad_guarded;
 conv_kernel dw_kernel_forward_tuned, dw_kernel_weight_grad_tuned, dw_kernel_input_grad_tuned;
+conv_kernel dw_kernel_forward_blocked, dw_kernel_weight_grad_blocked;
 
 /* Writes the patches of x: one to a row, or one to a column. It is a worker. */
 void conv_unfold(const struct conv *conv, enum step step, float *buffer, int patch_to_row, int use_dma);

@@ -115,6 +115,10 @@ static APART void forward_half_tile(const struct conv *conv, int o, const struct
 void conv2d_forward_tuned(void *arg)
 {
     const struct conv *conv = arg;
+    if (conv->cin * conv->cout == 1 || conv->rows.out * conv->columns.out == 1) {
+        conv2d_forward_plain(arg); /* most of a tile would be copies */
+        return;
+    }
     /* Shared out in half tiles, since a small layer has only a few tiles for each core. */
     int pairs = half_tiles_in(conv->cout);
     struct range mine = my_share(tiles_in(conv->rows.out * conv->columns.out) * pairs);

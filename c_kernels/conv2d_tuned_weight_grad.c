@@ -82,6 +82,10 @@ static void sum_taps(const struct conv *conv, int o, int c, struct range taps)
 void conv2d_weight_grad_tuned(void *arg)
 {
     const struct conv *conv = arg;
+    if (conv->cin == 1 && conv->cout >= NUM_CORES) {
+        conv2d_weight_grad_plain(arg); /* most of a tile would be copies */
+        return;
+    }
     int taps = conv->rows.taps * conv->columns.taps, groups = tiles_in(conv->cout);
     /* Tiles differ in cost by their tap and their height, so those change fastest and each core gets a mix.
      */

@@ -1,5 +1,5 @@
 /* 3x3 depthwise convolution at a horizontal stride of 1. The window slides along a row, so each input is
- * loaded once for three taps. Other shapes go to depthwise_padded.c. */
+ * loaded once for three taps. Other shapes go to depthwise_blocked.c. */
 #include "conv.h"
 
 enum { K = 3 };
@@ -85,7 +85,7 @@ void dw_kernel_forward_tuned(void *arg)
 {
     const struct conv *conv = arg;
     if (!slides(conv)) {
-        dw_kernel_forward_padded(arg);
+        dw_kernel_forward_blocked(arg);
         return;
     }
     int height = conv->rows.out;
@@ -152,7 +152,7 @@ void dw_kernel_weight_grad_tuned(void *arg)
 {
     const struct conv *conv = arg;
     if (!slides(conv)) {
-        dw_kernel_weight_grad_padded(arg);
+        dw_kernel_weight_grad_blocked(arg);
         return;
     }
     struct range mine = my_share(conv->cout);

@@ -52,6 +52,10 @@ static APART void half_strip(const struct product *p, int i, struct range column
 void matmul_tuned(void *arg)
 {
     const struct product *p = arg;
+    if (p->m == 1 || p->n * p->m <= 2 * NUM_CORES) {
+        matmul_plain(arg); /* most of a tile would be copies, or most cores idle */
+        return;
+    }
     int across = tiles_in(p->m);
     struct range mine = my_share(tiles_in(p->n) * across);
     for (int strip = mine.first / across; strip * across < mine.end; strip++) {
