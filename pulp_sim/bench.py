@@ -168,7 +168,7 @@ def load_baseline(path: StrPath) -> list[dict[str, Any]]:
 
 
 def compare(benchmark: Benchmark, baseline: Sequence[Mapping[str, Any]], tolerance: float) -> None:
-    """A result is held to the baseline's for the same case: with the same build if there is one, else the best."""
+    """Each result is held to the baseline's for its case: of the same build, or else the best."""
     for measured in benchmark.measurements:
         now = measured.to_json()
         same = [

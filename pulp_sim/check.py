@@ -46,7 +46,7 @@ def variants(kernel: Kernel) -> list[dict[str, str]]:
 def _standard_shapes(kernel: Kernel, cores: int) -> Iterator[dict[str, Any]]:
     op = kernel.op
     presets = [assignments(preset.split()) for preset in op.presets] or [{}]
-    layouts = next(([{"layout": c} for c in p.choices] for p in op.params if p.name == "layout"), [{}])
+    layouts = [{"layout": c} for p in op.params if p.name == "layout" for c in p.choices] or [{}]
     ways = [variant | layout for variant in variants(kernel) for layout in layouts]
     yield from (preset | way for preset in presets for way in ways)
     # One size at a time goes just below, to and just above a boundary, by each way in turn.
@@ -83,7 +83,7 @@ def run_cases(
     advance: Callable[[], None] = lambda: None,
     stored: Mapping[str, Vectors] | None = None,
 ) -> Summary:
-    summary, hung = Summary(), set()
+    summary, hung = Summary(), set[str]()
     try:
         rig.link_for(cases)
         started = time.perf_counter()

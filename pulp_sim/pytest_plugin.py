@@ -35,7 +35,7 @@ def pulp_build(request: pytest.FixtureRequest) -> Callable[..., Any]:
 
 @pytest.fixture
 def cluster(pulp_build: Callable[..., Any], pulp_cores: int) -> Iterator[Callable[..., Any]]:
-    """`cluster("kernel.c")` is a Cluster that runs those sources. It takes the keywords of Build and Cluster."""
+    """`cluster("kernel.c")` is a Cluster for those sources, with the keywords of Build and Cluster."""
     from pulp_sim.cluster import Cluster
 
     made: list[Cluster] = []
@@ -44,8 +44,8 @@ def cluster(pulp_build: Callable[..., Any], pulp_cores: int) -> Iterator[Callabl
         for_build = {
             name: options.pop(name) for name in ("cc", "cflags", "include", "define") if name in options
         }
-        cores = {} if "target" in options else {"cores": pulp_cores}
-        made.append(Cluster(pulp_build(*sources, **for_build), **(cores | options)))
+        options.setdefault("cores", None if "target" in options else pulp_cores)
+        made.append(Cluster(pulp_build(*sources, **for_build), **options))
         return made[-1]
 
     yield make

@@ -80,7 +80,7 @@ def _strings(build: dict[str, Any], name: str) -> list[str]:
 
 
 def _moved(sources: list[str], flags: list[str], before: str, now: Path) -> tuple[list[str], list[str]]:
-    """For a project that was moved or cloned with its saved cases: the same paths, from the case's new place."""
+    """For a project that moved with its saved cases: the same paths, from the case's new place."""
 
     def follow(path: str) -> str:
         with contextlib.suppress(ValueError):

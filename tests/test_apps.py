@@ -18,9 +18,12 @@ def output(write, body, cc="clang", cflags="-O3 -ffast-math", top=""):
 
 PRINTF = {
     '"%5s|%-5d|%05d|%+.3e|%#x|%lu", "ab", 3, -42, 0.75, 255, 7ul': "   ab|3    |-0042|+7.500e-01|0xff|7",
-    '"%c%%|%g|%6.2s|%#o|%.0f|%a|%*d|%hhd", 113, 1e-5, "abc", 8, 2.5, 0.75, -3, 7, 300': "q%|1e-05|    ab|010|2|0x1.8p-1|7  |44",
-    '"%d %lld %.16f %llx", 1, -123456789012345ll, 0.1f, 1ull << 40': "1 -123456789012345 0.1000000014901161 10000000000",
-    '"%#x %.0d| %u %p %08.3f % d %.3d", 0, 0, -1, (void *)16, -1.5, 4, 5': "0 | 4294967295 0x10 -001.500  4 005",
+    '"%c%%|%g|%6.2s|%#o|%.0f", 113, 1e-5, "abc", 8, 2.5': "q%|1e-05|    ab|010|2",
+    '"%a|%*d|%hhd", 0.75, -3, 7, 300': "0x1.8p-1|7  |44",
+    '"%d %lld", 1, -123456789012345ll': "1 -123456789012345",
+    '"%.16f %llx", 0.1f, 1ull << 40': "0.1000000014901161 10000000000",
+    '"%#x %.0d| %u %p", 0, 0, -1, (void *)16': "0 | 4294967295 0x10",
+    '"%08.3f % d %.3d", -1.5, 4, 5': "-001.500  4 005",
 }
 
 
@@ -104,7 +107,8 @@ def test_what_the_guest_prints_stays_text(cli, write):
 
 def test_sources_as_people_save_them(cli, write, cc):
     header = b"\xef\xbb\xbf/* gr\xf6\xdfe */\r\n#define LAST \\\r\n 4\r\n"
-    source = b'\xef\xbb\xbf#include "size.h"\r\n// caf\xe9\r\nint x[4]; volatile int i = LAST;\r\nint main(void) { return x[i]; }'
+    source = b'\xef\xbb\xbf#include "size.h"\r\n// caf\xe9\r\n'
+    source += b"int x[4]; volatile int i = LAST;\r\nint main(void) { return x[i]; }"
     write("my héaders #1/size.h", header)
     path = write("mon projet é/main $file.c", source)
     (finding,) = cli.json("run", path, "-I", "my héaders #1", "--cc", cc, status=1)["findings"]

@@ -13,7 +13,8 @@ from pulp_sim.files import PACKAGE, TOOLCHAIN
 
 UNSWITCHED = """
 void f(float *restrict y, const float *x, int n, int a, int b) {
-    for (int i = 0; i < n; i++) { if (a) y[i] = x[i] * x[i] + 1; else if (b) y[i] = x[i] - 2; else y[i] /= 3; }
+    for (int i = 0; i < n; i++)
+        if (a) y[i] = x[i] * x[i] + 1; else if (b) y[i] = x[i] - 2; else y[i] /= 3;
 }"""
 
 

@@ -129,6 +129,7 @@ def test_doctor_tells_a_broken_compiler_from_an_absent_one(cli, write, tmp_path)
         ("clang", "ok"),
         ("gcc", "absent"),
     }
-    fake = '#!/bin/sh\ncase "$1" in -dumpmachine) echo riscv32;; -dump*|-print*|--version) echo 1;; *) exit 1;; esac'
+    fake = '#!/bin/sh\ncase "$1" in -dumpmachine) echo riscv32;; -dump*|-print*|--version) echo 1;;'
+    fake += " *) exit 1;; esac"
     write("riscv32-unknown-elf-gcc", fake).chmod(0o755)
     assert "broken" in cli("doctor", env={"PATH": str(tmp_path)}, status=2).stdout

@@ -21,7 +21,8 @@ void apply(void *arg) {
         j->out[i] = j->finish((j->in.data[i] + j->other->data[i]) * j->taps[2] * (j->mode == DOUBLED ? 2 : 1)
                               + (float)j->bias + j->tag + (j->on << j->shift));
 }
-double many(int a, float b, long long c, short d, double e, int f, int g, double h, unsigned char i, long long j)
+double many(int a, float b, long long c, short d, double e,
+            int f, int g, double h, unsigned char i, long long j)
 { return (double)a + b + c + d + e + f + g + h + i + j; }
 float by_value(job j) { return j.taps[1]; }
 int same(const float *a, float *b) { b[0] += 1; return a == b; }

@@ -137,7 +137,7 @@ class Checkers:
         return [self._describer.describe(sighting, self.stack_peaks()) for sighting in certain]
 
     def suspicions(self) -> Sequence["Suspicion"]:
-        """Loads of undefined memory. Those that steered nothing are harmless, and matter only through NULL."""
+        """Loads of undefined memory that steered something, or went through NULL."""
         return [
             Suspicion(s.event.place, bool(s.event.used_at), *self._describer.describe_undefined(s))
             for s in self._sightings

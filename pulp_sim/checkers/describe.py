@@ -53,7 +53,7 @@ def wild_access(verb: str, address: int, site: Site) -> Finding:
 
 
 def _verb(access: Any) -> str:
-    return "DMA " * access.by_dma + ("write" if access.write else "read")
+    return f"{'DMA ' * access.by_dma}{'write' if access.write else 'read'}"
 
 
 class Describer:
@@ -117,7 +117,8 @@ class Describer:
                 Kind.STACK_OVERFLOW, f"{site.who} overflows its stack", site, None, (note,), count=event.count
             )
         if event.type == lib.EVENT_SOFT_DOUBLE:
-            note = f"a call to {self._program.function_at(event.address)}; look for a constant such as 1.2 for 1.2f"
+            routine = self._program.function_at(event.address)
+            note = f"a call to {routine}; look for a constant such as 1.2 for 1.2f"
             return self._finding(seen, Kind.SOFT_DOUBLE, "double arithmetic in software", note, buffer=None)
         name, part = self._name(seen)
         if event.type == lib.EVENT_MISALIGNED:
@@ -181,7 +182,8 @@ class Describer:
         notes = [self._position(block, event.address)]
         if event.access.by_dma:
             notes.append(
-                f"the transfer covers {plural(event.access.size, 'byte')} from offset {event.access.address - block.address:,}"
+                f"the transfer covers {plural(event.access.size, 'byte')} "
+                f"from offset {event.access.address - block.address:,}"
             )
         return self._finding(seen, Kind.OUT_OF_BOUNDS, f"{verb} {side} of {name}", *notes, buffer=name)
 
@@ -203,7 +205,8 @@ class Describer:
         elif block.use not in (Use.INPUT, Use.TENSOR):
             return f"offset {offset:,} of an object with {plural(block.size, 'byte')}"
         what = "an array" if block.use is Use.STATIC else "a tensor"
-        return f"{block.name}[{offset // item_size}] of {what} with {plural(count, 'element')} (byte offset {offset:,})"
+        whole = f"{what} with {plural(count, 'element')}"
+        return f"{block.name}[{offset // item_size}] of {whole} (byte offset {offset:,})"
 
     def describe_undefined(self, seen: Sighting) -> tuple[Finding, Finding | None]:
         """What to report if the loaded value matters, and if it does not."""

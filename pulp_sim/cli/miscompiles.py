@@ -34,7 +34,10 @@ from pulp_sim.report.terminal import note, print_json, progress
 )
 @shared.as_json
 def triage(**options: Any) -> int:
-    """Is it my code, fast-math or the compiler? For a program whose exit status 0 is right, or a saved case."""
+    """Is it my code, fast-math or the compiler?
+
+    It takes a program whose exit status 0 is right, or a saved case.
+    """
     from pulp_sim import triage as inquiry
     from pulp_sim.report.triage import show_triage, triage_json
     from pulp_sim.triage.reduce import reduce

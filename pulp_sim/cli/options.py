@@ -1,5 +1,6 @@
 """Options that several verbs share, and the objects that they describe."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -155,11 +156,10 @@ def kernels_of(options: Options, op: str | None) -> "list[Kernel]":
 
 
 def _literal(text: str) -> int | float | str:
-    for number in (lambda: int(text, 0), lambda: float(text)):
-        try:
-            return number()  # type: ignore[no-untyped-call,no-any-return]
-        except ValueError:
-            continue
+    with contextlib.suppress(ValueError):
+        return int(text, 0)
+    with contextlib.suppress(ValueError):
+        return float(text)
     return text
 
 

@@ -17,7 +17,7 @@ def target_with(target: Target | None, cores: int | None) -> Target:
 
 
 class Cluster:
-    """An emulated PULP cluster that runs the given sources. Every call starts from a freshly loaded program."""
+    """An emulated PULP cluster that runs the given sources. Each call starts from a fresh program."""
 
     def __init__(
         self,

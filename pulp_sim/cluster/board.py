@@ -93,9 +93,8 @@ class Board:
             self.checkers.take_note(self.transfers)
 
     def allocate(self, region: Region, block: Block, *, defined: bool = False) -> bool:
-        if placed := self.memory.allocate(region, block):
-            if self.checkers:
-                self.checkers.admit(block, defined=defined)
+        if (placed := self.memory.allocate(region, block)) and self.checkers:
+            self.checkers.admit(block, defined=defined)
         return placed
 
     def release(self, region: Region, block: Block, core: int) -> None:

@@ -33,6 +33,7 @@ def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
         guilty = []
     # Causes come before what they led to.
     result.findings = fold([*(suspicion.if_it_matters for suspicion in guilty), *result.findings])
+    result.harmless_undefined_reads = [s.if_it_matters for s in suspicions if s not in guilty]
     harmless = [s.if_harmless for s in suspicions if s.if_harmless and s not in guilty]
     result.warnings = fold([*result.warnings, *harmless])
 

@@ -28,7 +28,7 @@ Entry = tuple[str, ...]  # a function, and the symbols that its arguments name
 
 
 class Programs:
-    """The programs of one build. Each function is linked alone, so that code it does not reach cannot fail it."""
+    """The programs of one build. Each function is linked alone, so that no other code can fail it."""
 
     def __init__(self, build: Build, cores: int, objects: list[Object] | None = None) -> None:
         self.build, self._cores, self._objects = build, cores, objects

@@ -36,7 +36,9 @@ class Heap:
             if block and block.use is Use.HEAP and block.address <= address <= block.end:
                 history = ("allocated", block.allocated_at), ("freed", block.freed_at)
                 notes += tuple(f"{verb} by {board.site(place)}" for verb, place in history if place)
-            board.report(board.place(core), Kind.BAD_FREE, message, *notes, buffer=block and block.name)
+            board.report(
+                board.place(core), Kind.BAD_FREE, message, *notes, buffer=block.name if block else None
+            )
 
         if block is None or block.use is not Use.HEAP or block.address != address:
             inside = block and block.address <= address < block.end

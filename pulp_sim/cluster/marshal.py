@@ -131,7 +131,7 @@ class Marshaller:
         if value is None or isinstance(value, numbers.Integral):
             return int(value or 0)
         raise Error(
-            f"{path} is a pointer; pass an array, a struct, a symbol's name or None, not {type(value).__name__}"
+            f"{path} is a pointer; pass an array, a struct, a symbol or None, not {type(value).__name__}"
         )
 
     def _record_for(self, pointer: Pointer, value: Struct | Mapping[str, Any], path: str) -> Record:

@@ -27,21 +27,16 @@ class Formatter:
     def _integer(self, bits: int = 32, *, signed: bool = True) -> int:
         return int.from_bytes(self._take(max(4, bits // 8))[: bits // 8], "little", signed=signed)
 
+    def _amount(self, given: str) -> int:
+        return self._integer() if given == "*" else int(given or 0)
+
     def _expand(self, directive: re.Match[bytes]) -> bytes:
         flags, given_width, given_precision, length, kind = (
-            g if g is None else g.decode() for g in directive.groups()
+            part.decode() for part in directive.groups(b"-1")
         )
-        width = self._integer() if given_width == "*" else int(given_width or 0)
+        width = self._amount(given_width)
         flags += "-" * (width < 0)
-        width = min(abs(width), FIELD_LIMIT)
-        precision = (
-            -1
-            if given_precision is None
-            else self._integer()
-            if given_precision == "*"
-            else int(given_precision or 0)
-        )
-        precision = min(precision, FIELD_LIMIT)
+        width, precision = min(abs(width), FIELD_LIMIT), min(self._amount(given_precision), FIELD_LIMIT)
         if kind == "%":
             return b"%"
         if kind == "c":

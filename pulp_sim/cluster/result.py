@@ -37,6 +37,8 @@ class Result:
     l1_peak: int = 0
     seconds: float = 0.0
     cycles: Cycles | None = None
+    # For triage.
+    harmless_undefined_reads: list[Finding] = field(default_factory=list, repr=False)
     float_evidence: FloatEvidence | None = field(default=None, repr=False)
 
     def __getitem__(self, name: str) -> Array:

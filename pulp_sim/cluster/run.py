@@ -145,7 +145,7 @@ class Run:
         word = int.from_bytes(board.memory.read(pc, size), "little")
         note = "only RV32IMFC runs here: no Xpulp, atomics, doubles or CSRs other than the float ones"
         if word in (0, 0x9002, 0x0010_0073, 0xC000_1073):
-            note = "a trap: the compiler puts one for __builtin_trap, a sanitizer, or code that must not be reached"
+            note = "a trap: from __builtin_trap, a sanitizer, or code that must not be reached"
         message = f"illegal instruction {word:#0{2 + 2 * size}x} at {pc:#x}"
         return Finding(Kind.ILLEGAL_INSTRUCTION, message, board.site(core), notes=(note,))
 

@@ -82,7 +82,7 @@ class Program:
         own = [
             (at, at + size) for at, size, name in self.image.functions if name.partition(".")[0] == function
         ]
-        return own + self._ask(("inlined", function), lambda: self._debug.inlined_spans(function), [])
+        return own + self._ask(("inlined", function), lambda: self._debug.inlined_spans(function), own[:0])
 
     def frames(self, pc: int) -> list[Frame]:
         symbol = self.function_at(pc)

@@ -61,7 +61,7 @@ def _conditions(shapes: Sequence[Params], fails: Array, cores: int) -> Iterator[
             numbers[name] = values
         else:
             lowest = 0 if name == "pad" else 1
-            yield f"{name} > {lowest}", (values > lowest).any(axis=1)
+            yield f"{name} > {lowest}", values.max(axis=1) > lowest
             yield f"{name} = {lowest}", (values == lowest).all(axis=1)
             parts = _PARTS.get(name, [f"{name}[{n}]" for n in range(values.shape[1])])
             numbers |= dict(zip(parts, values.T, strict=False))

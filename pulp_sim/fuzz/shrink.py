@@ -100,4 +100,4 @@ def _neighbours(point: Point) -> Iterator[Point]:
     for count in (1, 2, 3):
         for lowered in itertools.combinations(raised, count):
             for lower in (lambda at: 0, lambda at: at // 2, lambda at: at - 1):
-                yield tuple(lower(at) if n in lowered else at for n, at in enumerate(point))  # type: ignore[no-untyped-call]
+                yield tuple(lower(at) if n in lowered else at for n, at in enumerate(point))

@@ -144,19 +144,21 @@ def _domains(param: Param, given: Any) -> list[Sequence[Any]]:
         given.split(",") if isinstance(given, str) else given if isinstance(given, list | tuple) else [given]
     )
     if param.choices:
-        ends = [end for part in parts for end in (part if isinstance(part, range) else str(part).split(".."))]
-        chosen = set(map(param.parse, ends if isinstance(given, str | range) else parts))
+        named = [
+            one
+            for part in parts
+            for one in (
+                part.split("..") if isinstance(part, str) else part if isinstance(part, range) else [part]
+            )
+        ]
+        chosen = set(map(param.parse, named))
         return [[choice for choice in param.choices if choice in chosen]]
     param.parse([param.low] * len(parts))
     domains: list[Sequence[Any]] = []
     for part in parts:
-        ends = (
-            [part.start, part.stop - 1]
-            if isinstance(part, range)
-            else part.split("..", 1)
-            if isinstance(part, str)
-            else [part]
-        )
+        ends: list[Any] = part.split("..", 1) if isinstance(part, str) else [part]
+        if isinstance(part, range):
+            ends = [part.start, part.stop - 1]
         if not (values := range(param.number(ends[0]), param.number(ends[-1]) + 1)):
             raise Error(f"the range {param.name}={part} is empty")
         domains.append(values)

@@ -39,9 +39,12 @@ class Workers:
         others = set(multiprocessing.active_children())
         pool = ProcessPoolExecutor(self._count, multiprocessing.get_context("fork"), _become_worker)
         self._cleanup.callback(pool.shutdown, cancel_futures=True)
-        self._cleanup.callback(
-            lambda: [child.kill() for child in set(multiprocessing.active_children()) - others]
-        )
+
+        @self._cleanup.callback
+        def stop_at_once() -> None:
+            for child in set(multiprocessing.active_children()) - others:
+                child.kill()
+
         return pool
 
     def _dask(self, address: str) -> Executor:

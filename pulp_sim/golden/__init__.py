@@ -153,7 +153,7 @@ class Golden:
         ]
 
     def compare(self, outputs: Mapping[str, Array], *, step: str | None = None) -> Summary:
-        """Judge outputs from elsewhere. They may be flat. A step with none of its outputs counts as unsupported."""
+        """Judge outputs from elsewhere, flat or in shape. A step that has none counts as unsupported."""
         summary = Summary()
         for case in self._cases(step, cores=0):
             wanted = self._steps[case.step]
@@ -203,9 +203,7 @@ def _inputs(op: Op, params: Params, steps: list[str], arrays: Mapping[str, Array
     for step in steps:
         for name in filter(shapes.__contains__, op.steps[step].inputs):
             if name not in arrays:
-                raise Error(
-                    f"the inputs have no {name}, which {step} needs; they have {', '.join(arrays) or 'nothing'}"
-                )
+                raise Error(f"the inputs have no {name}, which {step} needs; they have: {' '.join(arrays)}")
             found[name] = _tensor(arrays, name, shapes[name], op.dtype(params))
     return found
 
@@ -236,7 +234,7 @@ def _captured(outputs: Mapping[str, Array], name: str, like: Array) -> Array:
 
 
 def _narrowed(name: str, wide: Expected, dtype: np.dtype[Any]) -> Expected:
-    """In the kernel's own type. The bound grows by what that rounds away, so that nothing right is refused."""
+    """In the kernel's own type. The bound grows by what that rounds away."""
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.ascontiguousarray(wide.values, dtype)
         needed = np.abs(values - wide.values) + (0 if wide.bound is None else wide.bound)

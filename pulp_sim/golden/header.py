@@ -31,7 +31,8 @@ static inline int ${prefix}_check(const char *name, const $real *got, const $rea
         else if (right)
             right = (got[i] > expected[i] ? got[i] - expected[i] : expected[i] - got[i]) <= bound[i];
         if (!right && !wrong++)
-            printf("Error at index %d of %s: %f, expected %f\\n", i, name, (double)got[i], (double)expected[i]);
+            printf("Error at index %d of %s: %.9g, expected %.9g\\n", i, name, (double)got[i],
+                   (double)expected[i]);
     }
     return wrong;
 }
@@ -90,7 +91,7 @@ def _macros(params: Params, tensors: Mapping[str, Array]) -> Iterator[tuple[str,
 
 
 def _array(name: str, values: Array, section: str) -> str:
-    """In hexadecimal, which every compiler reads back exactly. Not const: GCC keeps those out of these sections."""
+    """In hexadecimal, which every compiler reads exactly. Not const, or GCC would refuse the section."""
     suffix = "f" * (values.itemsize == 4)
     literals = (re.sub(r"\.?0*p", "p", value.hex()) + suffix for value in values.ravel().tolist())
     body = textwrap.indent(

@@ -81,7 +81,7 @@ class Region:
         return DoesNotFit(f"{what} {needed:,} bytes of {self.name}, which has {self.capacity:,}; {advice}")
 
     def place(self, block: Block) -> bool:
-        """Give the block an address, unless the memory is full. A freed one comes round as late as possible."""
+        """Give the block an address, unless the memory is full. Freed ones come round last."""
         size = round_up(block.size, 4)
         if self.used + size > self.capacity:
             return False

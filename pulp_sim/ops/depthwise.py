@@ -1,4 +1,4 @@
-"""Depthwise convolution: each channel has a kernel of its own. The weights are [c, kh, kw] in both layouts."""
+"""Depthwise convolution: a kernel for each channel. The weights are [c, kh, kw] in both layouts."""
 
 import math
 from typing import Any

@@ -110,7 +110,7 @@ class Op:
         return shapes | {f"d{name}": shape for name, shape in shapes.items()}
 
     def dtype(self, params: Params) -> np.dtype[Any]:
-        return np.dtype(params.get("dtype", "float32"))
+        return np.dtype(str(params.get("dtype", "float32")))
 
     def work(self, params: Params) -> int:
         """Roughly what a kernel has to do."""
@@ -139,7 +139,7 @@ class Op:
     def expected(
         self, params: Params, step_name: str, inputs: Mapping[str, Array], *, reproducible: bool = False
     ) -> dict[str, Expected]:
-        """`reproducible` sums in long double, where generated data is exact in any order, so on any machine."""
+        """`reproducible` sums in long double, where generated data is exact in any order."""
         step, dtype, shapes = self.steps[step_name], self.dtype(params), self.tensors(params)
         precision = np.longdouble if reproducible or dtype == np.float64 else np.float64
         wide = {name: inputs[name].astype(precision) for name in step.inputs if name in inputs}

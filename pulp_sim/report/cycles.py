@@ -44,7 +44,8 @@ def show_benchmark(benchmark: Benchmark) -> None:
     for label, measured in zip(labels(measurements), measurements, strict=True):
         if measured in benchmark.regressions:
             say(
-                f"FAIL  {label}: {measured.cycles.total:,} cycles, and the baseline has {measured.baseline_cycles:,}"
+                f"FAIL  {label}: {measured.cycles.total:,} cycles, "
+                f"and the baseline has {measured.baseline_cycles:,}"
             )
     if summary.findings:
         say("FAIL  a kernel that fails its check is not timed")
@@ -99,7 +100,7 @@ def profile_json(cycles: Cycles) -> dict[str, list[dict[str, Any]]]:
 
 
 def write_timeline(path: StrPath, runs: Sequence[tuple[str, Cycles]]) -> None:
-    """Chrome's trace format, which Perfetto opens. It knows no cycles, so a cycle is shown as a microsecond."""
+    """Chrome's trace format, which Perfetto opens. It shows a cycle as a microsecond."""
     events: list[dict[str, Any]] = []
     for process, (title, cycles) in enumerate(runs, 1):
         events.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": title}})

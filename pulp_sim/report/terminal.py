@@ -28,14 +28,19 @@ def note(text: str) -> None:
 
 
 def print_json(content: Mapping[str, Any]) -> None:
-    common = {"format": JSON_FORMAT, **dict.fromkeys(_COMMON_KEYS), "findings": [], "warnings": []}
+    common: dict[str, Any] = {
+        "format": JSON_FORMAT,
+        **dict.fromkeys(_COMMON_KEYS),
+        "findings": [],
+        "warnings": [],
+    }
     click.echo(json.dumps(common | dict(content)))
 
 
 def table(
     header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1, err: bool = False
 ) -> None:
-    """The first `left` columns hold words, the rest numbers. Rows are never wrapped, so that they can be grepped."""
+    """The first `left` columns hold words, the rest numbers. Rows never wrap, so that grep works."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

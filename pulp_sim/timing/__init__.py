@@ -129,7 +129,7 @@ class Timing:
         self._turn(core, "run")
 
     def transfer(self, core: int, rows: int, row_size: int) -> int:
-        """When a transfer that the core begins now is done. Transfers share the bus, and overlap in latency."""
+        """When a transfer that the core begins now is done. Transfers share the bus, but not latency."""
         start = max(self.now(core), self._dma_free_at)
         self._dma_free_at = start + rows * -(-row_size // self._target.dma_bytes_per_cycle)
         self._record(Span(DMA_TRACK, f"{rows * row_size} bytes", start, self._dma_free_at))

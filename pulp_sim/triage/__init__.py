@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 
 from pulp_sim.build.compiler import INSTALL_GCC
 from pulp_sim.finding import Finding, Kind
@@ -97,32 +98,23 @@ class Inquiry:
 
     def _faults(self) -> list[Fault]:
         subject, evidence = self._subject, self.report.evidence
-        searches: list[tuple[str, Callable[[], list[Fault] | None]]] = []
+        searches: dict[str, Callable[[], list[Fault] | None]] = {}
         for plain in self._witnesses:
-            searches += [
-                (
-                    f"the checkers, with other memory fills, on {plain}",
-                    lambda p=plain: sanitizers.by_checkers(subject, p),
-                ),  # type: ignore[misc,list-item]
-                (f"UBSan of {plain.compiler}", lambda p=plain: sanitizers.by_ubsan(subject, p)),  # type: ignore[misc,list-item]
-            ]
-        if self._suspect and self._witnesses:
-            searches += [
-                (
-                    "the address sanitizer of clang, on local variables",
-                    lambda: sanitizers.by_stack_sanitizer(subject),
-                ),
-                (
-                    "the warnings about unsequenced changes",
-                    lambda: sanitizers.by_warnings(subject, self._witnesses[0]),
-                ),
-            ]
+            searches[f"the checkers, with other memory fills, on {plain}"] = partial(
+                sanitizers.by_checkers, subject, plain
+            )
+            searches[f"UBSan of {plain.compiler}"] = partial(sanitizers.by_ubsan, subject, plain)
+        if self._suspect:
+            searches["the address sanitizer of clang"] = partial(sanitizers.by_stack_sanitizer, subject)
+            searches["the warnings of unsequenced changes"] = partial(
+                sanitizers.by_warnings, subject, self._witnesses[0]
+            )
         # The stacks that matter are those of the build that the user runs.
         own = self._suspect or self._matrix.own
-        searches += [
-            (f"the stack checker on {own}", lambda: sanitizers.by_checkers(subject, own, stacks_count=True))
-        ]
-        for name, search in searches:
+        searches[f"the stack checker on {own}"] = partial(
+            sanitizers.by_checkers, subject, own, stacks_count=True
+        )
+        for name, search in searches.items():
             if faults := search():
                 return faults
             evidence.append(f"{'could not run' if faults is None else 'nothing from'} {name}")

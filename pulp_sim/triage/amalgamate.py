@@ -19,6 +19,12 @@ from pulp_sim.triage.subject import SavedCase
 _COMMENT_OR_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])*\'|/\*.*?\*/|//[^\n]*', re.DOTALL)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">]+)[">].*$', re.MULTILINE)
 _STATIC = re.compile(r"^static\b[^;={(\[]*?(\w+)\s*[(\[=;]", re.MULTILINE)
+_OPAQUE = """#ifdef __clang__
+#define OPAQUE __attribute__((noinline))
+#else
+#define OPAQUE __attribute__((noipa))
+#endif
+"""
 
 
 def one_file(build: Build, objects: Sequence[Object], cores: int, program: Program) -> str:
@@ -64,7 +70,7 @@ def _with_headers(
     known = {Path(header).resolve() for header in headers}
 
     def expand(include: re.Match[str]) -> str:
-        places = (Path(folder, include[1]).resolve() for folder in (Path(path).parent, *folders))
+        places = (Path(folder, include[1]).resolve() for folder in (str(Path(path).parent), *folders))
         if (header := next((str(place) for place in places if place in known), None)) is None:
             return include[0]
         if header in seen:
@@ -81,7 +87,7 @@ def with_opaque_calls(text: str, objects: Sequence[Object], program: Program) ->
         "main"
     }:
         text = re.sub(rf"\b{re.escape(name)}(?=\s*\([^;{{}}]*\)\s*\{{)", r"OPAQUE \g<0>", text, count=1)
-    return f"#ifdef __clang__\n#define OPAQUE __attribute__((noinline))\n#else\n#define OPAQUE __attribute__((noipa))\n#endif\n{text}"
+    return _OPAQUE + text
 
 
 class Harness:
@@ -140,8 +146,10 @@ class Harness:
             return f"void *{name}[] = {{{', '.join(self._value(item, None, {}) for item in value)}}}"
         record = pointee if getattr(pointee, "fields", None) else self._program.record(value.name, self._near)
         given = {**(value.fields if isinstance(value, Struct) else value), **settings}
+        assert record
         return f"struct {record.name} {name} = {{{', '.join(self._fields(record, given))}}}"
 
     def _fields(self, record: Any, given: Mapping[str, Any]) -> Iterator[str]:
         for name in filter(record.fields.__contains__, given):
-            yield f".{name} = {self._value(given[name], getattr(record.fields[name].type, 'target', None), {})}"
+            pointee = getattr(record.fields[name].type, "target", None)
+            yield f".{name} = {self._value(given[name], pointee, {})}"

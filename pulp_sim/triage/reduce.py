@@ -1,6 +1,7 @@
 """A folder fit for a compiler bug report."""
 
 import contextlib
+import functools
 import os
 import pickle
 import shlex
@@ -99,9 +100,9 @@ def reduce(
     strictly = symptom.is_in(best)  # a program that starts out with such warnings may keep them
     _write_report(folder, best, symptom, report)
     try:
-        for best in cut_down(
-            best, lambda text: symptom.is_in(text, strictly=strictly), lambda: time.monotonic() < deadline
-        ):
+        still_fails = functools.partial(symptom.is_in, strictly=strictly)
+        for smaller in cut_down(best, still_fails, lambda: time.monotonic() < deadline):
+            best = smaller
             write_atomically(folder / NAME, best.encode())
             stage(f"reducing: {best.count(chr(10))} lines")
         if strictly and shutil.which("cvise") and time.monotonic() < deadline:
@@ -156,7 +157,7 @@ def _with_cvise(text: str, symptom: Symptom, deadline: float) -> str:
     with tools.workspace() as folder:
         (folder / NAME).write_text(text, "utf-8")
         test = write_test(folder, symptom)
-        command = ["cvise", "--n", str(tools.processors()), "--tidy", "--no-give-up", test, NAME]
+        command = ["cvise", "--n", str(tools.processors()), "--tidy", "--no-give-up", str(test), NAME]
         quiet = subprocess.DEVNULL
         variables = {**os.environ, "TMPDIR": str(folder)}
         process = subprocess.Popen(
@@ -216,7 +217,9 @@ def _write_report(folder: Path, text: str, symptom: Symptom, report: Report) -> 
     script = [
         "#!/bin/sh\n# Exits 0 if the good builds are right and the bad one is wrong.",
         'cd "$(dirname "$0")" || exit 2',
-        f'pulp_sim() {{ if command -v pulp-sim > /dev/null; then pulp-sim "$@"; else {shlex.quote(sys.executable)} -m pulp_sim "$@"; fi; }}',
+        "pulp_sim() {",
+        '    if command -v pulp-sim > /dev/null; then pulp-sim "$@"',
+        f'    else {shlex.quote(sys.executable)} -m pulp_sim "$@"; fi\n}}',
         *(f"pulp_sim {run(recipe)} || exit 1" for recipe in symptom.good),
         f"pulp_sim {run(symptom.bad)}",
         '[ $? = 1 ] && echo "reproduced"\n',
@@ -240,7 +243,7 @@ def _readme(symptom: Symptom, report: Report, function: str | None) -> str:
         f"`{NAME}` exits 0 when it is compiled right. `reproduce.sh` builds and runs it.\n",
         f"Wrong:\n\n    {command(symptom.bad)}\n\nRight:\n",
         *(f"    {command(recipe)}" for recipe in symptom.good),
-        f"\n`bad.s` and `good.s` hold {function or 'every function'} from the wrong build and from the last right one.\n",
+        f"\n`bad.s` and `good.s` hold {function or 'every function'} from the first and the last of these.\n",
         f"- Cures of the original: {' '.join(report.cures) or 'none found'}",
         f"- Passes: {' '.join(report.passes) or 'none found'}",
         *(f"- {version}" for version in versions),

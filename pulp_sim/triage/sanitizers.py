@@ -51,7 +51,15 @@ class Fault(NamedTuple):
 def by_checkers(subject: Subject, recipe: Recipe, *, stacks_count: bool = False) -> list[Fault]:
     """Frames at -O0 are larger than any that the user will run, so stack overflows count only on request."""
     result = subject.trial(recipe, Observing(checks=True)).result
-    found = [f for f in causes(result.findings if result else []) if f.kind in _SOURCE_BUGS + _UNDEFINED]
+    if result is None:
+        return []
+    found = [f for f in causes(result.findings) if f.kind in _SOURCE_BUGS + _UNDEFINED]
+    # Whatever it holds, an unset scalar frees the optimiser to assume that its line is never reached.
+    found += [
+        f
+        for f in result.harmless_undefined_reads
+        if f.notes[0] == f"nothing had written {f.buffer}" and " " not in str(f.buffer)
+    ]
     return [
         Fault(
             f"the checkers on {recipe}",
@@ -112,7 +120,7 @@ def by_stack_sanitizer(subject: Subject) -> list[Fault] | None:
 
 
 def by_type_sanitizer(subject: Subject) -> list[Fault] | None:
-    """It also stops at memory that is rightly used again for another type, so it only ever backs other evidence."""
+    """It also stops at memory that is rightly reused for another type, so it only backs other evidence."""
     return _by_runtime(subject, "types", _TYPES, "the type sanitizer of clang")
 
 

@@ -10,7 +10,8 @@ float _Complex __mulsc3(float a, float b, float c, float d)
 float _Complex __divsc3(float a, float b, float c, float d)
 {
     double norm = (double)c * c + (double)d * d; /* which cannot overflow */
-    return __builtin_complex((float)(((double)a * c + (double)b * d) / norm), (float)(((double)b * c - (double)a * d) / norm));
+    return __builtin_complex((float)(((double)a * c + (double)b * d) / norm),
+                             (float)(((double)b * c - (double)a * d) / norm));
 }
 
 float nearbyintf(float value)
