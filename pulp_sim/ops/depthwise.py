@@ -1,4 +1,4 @@
-"""Depthwise convolution: a kernel for each channel. The weights are [c, kh, kw] in both layouts."""
+"""Depthwise convolution: each channel has its own kernel. The weights are [c, kh, kw] in both layouts."""
 
 import math
 from typing import Any

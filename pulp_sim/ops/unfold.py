@@ -1,4 +1,4 @@
-"""im2row writes [position, patch], and im2col its transpose. A patch has the axes of the layout."""
+"""im2row writes [position, patch], im2col its transpose. A patch is (c,kh,kw) in CHW, (kh,kw,c) in HWC."""
 
 import math
 from typing import Any
