@@ -41,6 +41,10 @@ MODES: dict[str, dict[str, bool]] = {
     "timed": {"checks": False, "timing": True},
 }
 
+FFI = cffi.FFI()
+FFI.cdef("".join(f"unsigned {name}(int);" for name in WORKLOADS) + "void empty_hook(void);")
+FFI.cdef("int uc_hook_add(void *, size_t *, int, void *, void *, uint64_t, uint64_t, ...);")
+
 Timed = Callable[[], tuple[float, int]]  # seconds, and the digest
 
 
@@ -52,8 +56,8 @@ def on_pulp_sim(cluster: Cluster, name: str, times: int) -> Timed:
     return run
 
 
-def on_bare_unicorn(build: Build) -> Timed:
-    """Tuned as ours is, with the virtual TLB and no executable data, but with no hook that counts."""
+def on_bare_unicorn(build: Build, native: Any, hook: int | None = None) -> Timed:
+    """Tuned as ours is, with the virtual TLB and no executable data, and with an empty hook or none."""
     image = Program(build.link(1, ["_start"])).image
     memory, engine = Memory(image, TARGET), unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
     memory.reset()
@@ -73,6 +77,17 @@ def on_bare_unicorn(build: Build) -> Timed:
     engine.hook_add(unicorn.UC_HOOK_TLB_FILL, fill)
     engine.hook_add(unicorn.UC_HOOK_INTR, lambda *_: engine.emu_stop())
     engine.ctl_exits_enabled(True)
+    if hook:
+        core = FFI.dlopen(str(tools.package_directory("unicorn") / "lib" / "libunicorn.so.2"))
+        core.uc_hook_add(
+            FFI.cast("void *", engine._uch.value),
+            FFI.new("size_t *"),
+            hook,
+            native.empty_hook,
+            FFI.NULL,
+            1,
+            0,
+        )
     engine.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, 0x6000)
 
     def run() -> tuple[float, int]:
@@ -131,8 +146,6 @@ def sized(cluster: Cluster, name: str) -> tuple[int, int]:
 
 
 def peers(folder: Path) -> None:
-    ffi = cffi.FFI()
-    ffi.cdef("".join(f"unsigned {name}(int);" for name in WORKLOADS))
     options = [
         "-O3",
         "-ffast-math",
@@ -140,8 +153,10 @@ def peers(folder: Path) -> None:
         "-DNUM_CORES=1",
         *(f"-I{path}" for path in (*ONE_CORE, TOOLCHAIN / "include")),
     ]
-    (folder / "host.so").write_bytes(host.shared_library(list(dict.fromkeys(SOURCES)), options))
-    native, rows = ffi.dlopen(str(folder / "host.so")), []
+    (folder / "host.so").write_bytes(
+        host.shared_library([*dict.fromkeys(SOURCES), HERE / "empty_hook.c"], options)
+    )
+    native, rows, floors = FFI.dlopen(str(folder / "host.so")), [], []
     clusters = {
         m: Cluster(Build(SOURCES, include=ONE_CORE), cores=1, target=TARGET, **how)
         for m, how in MODES.items()
@@ -153,7 +168,9 @@ def peers(folder: Path) -> None:
             for n in (times, 0)
         )
         runners = {mode: on_pulp_sim(cluster, name, times) for mode, cluster in clusters.items()}
-        runners |= {"bare": on_bare_unicorn(busy), "host": on_host(native, name, times)}
+        runners |= {"bare": on_bare_unicorn(busy, native), "host": on_host(native, name, times)}
+        runners["block"] = on_bare_unicorn(busy, native, unicorn.UC_HOOK_BLOCK)
+        runners["code"] = on_bare_unicorn(busy, native, unicorn.UC_HOOK_CODE)
         runners |= {"qemu": on_qemu(busy, idle, folder)} if shutil.which("qemu-riscv32") else {}
         mips = {runner: instructions / seconds / 1e6 for runner, seconds in fastest(runners).items()}
         ratios = [
@@ -164,7 +181,10 @@ def peers(folder: Path) -> None:
             round(mips[runner]) if runner in mips else "-" for runner in (*MODES, "bare", "qemu", "host")
         ]
         rows.append([name, *speeds, *(f"{ratio:.2f}" for ratio in ratios)])
+        floors.append([name, *(f"{mips[hook] / mips['bare']:.2f}" for hook in ("block", "code"))])
     table(["MIPS, one core", *MODES, "bare Unicorn", "QEMU", "host", "/bare", "/QEMU", "/checked"], rows)
+    say()
+    table(["an empty hook, over bare Unicorn", "on blocks", "on instructions"], floors)
 
 
 def eight_cores(folder: Path) -> None:

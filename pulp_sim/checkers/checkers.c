@@ -6,8 +6,9 @@
 static inline Marks marks_of(const Checkers *checkers, const Access *access)
 {
     const uint8_t *bytes = checkers->shadow + access->offset;
-    if (access->size == 4)
-        return (Marks){bytes[0] | bytes[1] | bytes[2] | bytes[3], bytes[0] & bytes[1] & bytes[2] & bytes[3]};
+    uint32_t word;
+    if (access->size == 4 && (memcpy(&word, bytes, 4), word == bytes[0] * 0x01010101u))
+        return (Marks){bytes[0], bytes[0]};
     Marks marks = {0, 0xff};
     for (uint32_t n = 0; n < access->size; n++) {
         marks.any |= bytes[n];
@@ -17,7 +18,8 @@ static inline Marks marks_of(const Checkers *checkers, const Access *access)
 }
 
 /* One fault is reported once: an access that is out of bounds is no race as well. */
-static inline void check_place(Checkers *checkers, const Access *access, Marks marks, const uint8_t *incoming)
+static inline __attribute__((always_inline)) void check_place(Checkers *checkers, const Access *access,
+                                                              Marks marks, const uint8_t *incoming)
 {
     if (bounds_check(checkers, access, marks) && dma_check(checkers, access, marks) && checkers->parallel &&
         marks.any & WRITABLE)
@@ -40,20 +42,27 @@ static inline void check_access(Checkers *checkers, int core, uint32_t pc, const
         undefined_access(checkers, &access, marks, it);
 }
 
-static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
+static __attribute__((noinline)) void step_rarely(Checkers *checkers, int core, uint32_t pc,
+                                                  const Instruction *it)
 {
-    Checkers *checkers = (Checkers *)observer;
-    int core = observer->machine->core;
     if (it->traits & TRAIT_NEW_SP)
         stack_check(checkers, core);
     if (it->traits & TRAIT_SOFT_DOUBLE)
         lint_soft_double(checkers, core, pc);
     if (undefined_in_registers(checkers, core))
         undefined_step(checkers, core, pc, it);
+    if (it->traits & TRAIT_JUMP)
+        calls_jump(checkers, core, pc, it);
+}
+
+static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
+{
+    Checkers *checkers = (Checkers *)observer;
+    int core = observer->machine->core;
+    if (it->traits & (ALWAYS & ~TRAIT_ACCESS) || undefined_in_registers(checkers, core))
+        step_rarely(checkers, core, pc, it);
     if (it->width)
         check_access(checkers, core, pc, it, address);
-    else if (it->traits & TRAIT_JUMP)
-        calls_jump(checkers, core, pc, it);
 }
 
 static Access host_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write,

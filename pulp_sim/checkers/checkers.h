@@ -18,7 +18,8 @@ static inline Machine *machine_of(const Checkers *checkers)
 }
 
 /* The address of the first byte of an access whose `mask` bits are set, or with `set` false are not. */
-static inline uint32_t first_byte(const Checkers *checkers, const Access *access, int mask, bool set)
+static __attribute__((noinline, unused, cold)) uint32_t first_byte(const Checkers *checkers,
+                                                                   const Access *access, int mask, bool set)
 {
     uint32_t n = 0;
     while (n + 1 < access->size && (bool)(checkers->shadow[access->offset + n] & mask) != set)

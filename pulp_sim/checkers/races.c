@@ -143,34 +143,49 @@ static __attribute__((noinline)) void report(Checkers *checkers, int type, const
 
 #define UNORDERED(stamp) ((stamp).time > clock[(stamp).core])
 
-void races_check(Checkers *checkers, const Access *access, const uint8_t *incoming)
+static inline __attribute__((always_inline)) void check_cell(Checkers *checkers, const Access *access,
+                                                             uint32_t at, Cell *cell, bool unchanged)
 {
-    Machine *machine = machine_of(checkers);
     const uint32_t *clock = checkers->races->clocks[access->core], me = 1u << access->core;
-    uint32_t slot = slot_of(machine, calls_user_pc(checkers, access->core, access->pc));
+    uint32_t slot = slot_of(machine_of(checkers), calls_user_pc(checkers, access->core, access->pc));
     Stamp now = {clock[access->core], slot, access->core, access->write, access->by_dma, false};
-    bool unchanged =
-        access->write && incoming && !memcmp(incoming, machine->memory + access->offset, access->size);
-    for (uint32_t at = 0, covered; at < access->size; at += covered) {
-        Cell *cell = cell_at(checkers->races, access->offset + at, access->size - at, &covered);
-        Stamp *reads = cell->reads;
-        if (access->write && !unchanged) {
-            Stamp other = UNORDERED(cell->write) ? cell->write : UNORDERED(reads[0]) ? reads[0] : reads[1];
-            if (UNORDERED(other))
-                report(checkers, EVENT_RACE, access, at, other);
-            *cell = (Cell){.write = now, .split = cell->split};
-            continue;
-        }
-        if (unchanged) {
-            Stamp other = UNORDERED(cell->write) ? cell->write : reads[0];
-            if (UNORDERED(other) && other.write)
-                report(checkers, EVENT_REPEATED_STORE, access, at, other);
-            cell->rewriters |= me;
-        } else if (UNORDERED(cell->write) && !(cell->rewriters & me)) {
-            report(checkers, EVENT_RACE, access, at, cell->write);
-        }
-        reads[UNORDERED(reads[0])] = now;
+    Stamp *reads = cell->reads;
+    if (access->write && !unchanged) {
+        Stamp other = UNORDERED(cell->write) ? cell->write : UNORDERED(reads[0]) ? reads[0] : reads[1];
+        if (UNORDERED(other))
+            report(checkers, EVENT_RACE, access, at, other);
+        *cell = (Cell){.write = now, .split = cell->split};
+        return;
     }
+    if (unchanged) {
+        Stamp other = UNORDERED(cell->write) ? cell->write : reads[0];
+        if (UNORDERED(other) && other.write)
+            report(checkers, EVENT_REPEATED_STORE, access, at, other);
+        cell->rewriters |= me;
+    } else if (UNORDERED(cell->write) && !(cell->rewriters & me)) {
+        report(checkers, EVENT_RACE, access, at, cell->write);
+    }
+    reads[UNORDERED(reads[0])] = now;
+}
+
+static __attribute__((noinline)) void check_cells(Checkers *checkers, const Access *access,
+                                                  const uint8_t *incoming)
+{
+    bool unchanged =
+        incoming && !memcmp(incoming, machine_of(checkers)->memory + access->offset, access->size);
+    for (uint32_t at = 0, covered; at < access->size; at += covered)
+        check_cell(checkers, access, at,
+                   cell_at(checkers->races, access->offset + at, access->size - at, &covered), unchanged);
+}
+
+__attribute__((always_inline)) void races_check(Checkers *checkers, const Access *access,
+                                                const uint8_t *incoming)
+{
+    incoming = access->write ? incoming : NULL;
+    if (access->size != 4 || access->offset % 4 || split_of(checkers->races, access->offset / 4))
+        return check_cells(checkers, access, incoming);
+    bool unchanged = incoming && !memcmp(incoming, machine_of(checkers)->memory + access->offset, 4);
+    check_cell(checkers, access, 0, &checkers->races->cells[access->offset / 4], unchanged);
 }
 
 /* A transfer goes on until it is waited for, so its accesses move to that moment, on the core that waits. */

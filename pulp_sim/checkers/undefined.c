@@ -46,7 +46,7 @@ static void set_register(Checkers *checkers, int core, int number, Origin origin
     if (origin && number) {
         taint->live[core] |= 1ull << number;
         taint->registers[core][number] = origin;
-        checkers->observer.interest |= TRAIT_ANY; /* from now on arithmetic matters too */
+        widen_interest(&checkers->observer, TRAIT_ANY); /* from now on arithmetic matters too */
     }
 }
 
@@ -108,7 +108,8 @@ static void set_bytes(Checkers *checkers, uint32_t offset, uint32_t size, Origin
     }
 }
 
-void undefined_access(Checkers *checkers, const Access *access, Marks marks, const Instruction *it)
+__attribute__((noinline)) void undefined_access(Checkers *checkers, const Access *access, Marks marks,
+                                                const Instruction *it)
 {
     if (access->write)
         return set_bytes(checkers, access->offset, access->size, origin_in(checkers, access->core, it->rs2));

@@ -42,6 +42,7 @@ enum Trait {
     TRAIT_NEW_SP = 8,       /* the instruction before it writes sp */
     TRAIT_SOFT_DOUBLE = 16, /* the entry of a routine for double arithmetic */
     TRAIT_TRACED = 32,
+    TRAIT_ILLEGAL = 64,
 };
 
 typedef struct {
@@ -91,6 +92,7 @@ struct Machine {
     uint32_t code_address, code_size, user_code;
     uint32_t previous_pc; /* only while observed */
     uint64_t path;        /* a digest of the user's instructions that ran; only while observed */
+    uint32_t interest;    /* of any observer */
     int core, stop;
     uint32_t fault_address;
     uint32_t float_flags; /* raised on any core; exact only with `keep_float_flags` */

@@ -149,6 +149,8 @@ void decode_all(Machine *machine, const uint8_t *code)
         it.traits = machine->decoded[slot].traits | TRAIT_ANY | (it.width ? TRAIT_ACCESS : 0);
         if (it.operation == OP_JUMP || it.operation == OP_JUMP_REGISTER)
             it.traits |= TRAIT_JUMP;
+        if (it.operation == OP_ILLEGAL)
+            it.traits |= TRAIT_ILLEGAL;
         if (it.rd == REG_SP && slot + it.size / 2 < slots)
             machine->decoded[slot + it.size / 2].traits |= TRAIT_NEW_SP;
         machine->decoded[slot] = it;

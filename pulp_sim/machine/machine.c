@@ -68,31 +68,44 @@ static void on_block(uc_engine *engine, uint64_t pc, uint32_t size, void *contex
     (void)engine;
     Machine *machine = context;
     const Instruction *first = &machine->decoded[slot_of(machine, pc)];
-    if (first->block_size != size || !size || machine->budget <= 0)
+    int64_t left = machine->budget - first->block_count;
+    if (first->block_size != size || left <= 0 || !size)
         return enter_block_slowly(machine, pc, size);
     machine->block_end = pc + size;
-    machine->budget -= first->block_count;
+    machine->budget = left;
+}
+
+static inline void count_instruction(Machine *machine, uint32_t pc)
+{
+    machine->budget--;
+    machine->previous_pc = pc;
+    machine->path += pc >= machine->user_code ? pc : 0;
 }
 
 /* Addresses are computed from the registers here, because Unicorn's memory hooks are several times slower. */
-static void on_instruction(uc_engine *engine, uint64_t pc, uint32_t size, void *context)
+static __attribute__((noinline)) void observe(Machine *machine, uint32_t pc, const Instruction *it)
 {
-    (void)engine, (void)size;
-    Machine *machine = context;
-    const Instruction *it = &machine->decoded[slot_of(machine, pc)];
     if (machine->budget <= 0 || it->operation == OP_ILLEGAL)
-        return stop_before(machine, pc, machine->budget > 0 ? STOP_ILLEGAL : machine->stop);
+        return stop_before(machine, pc, machine->budget > 0 ? STOP_ILLEGAL : STOP_QUANTUM);
     uint32_t address = it->width ? read_register(machine, it->rs1) + it->offset : 0;
     for (int n = 0; n < machine->observer_count; n++) {
         Observer *observer = machine->observers[n];
         if (observer->interest & it->traits)
             observer->step(observer, pc, it, address);
     }
-    machine->budget--;
-    machine->previous_pc = pc;
-    machine->path += pc >= machine->user_code ? pc : 0;
+    count_instruction(machine, pc);
     if (machine->stop == STOP_OBSERVER)
         stop_before(machine, pc, STOP_OBSERVER);
+}
+
+static void on_instruction(uc_engine *engine, uint64_t pc, uint32_t size, void *context)
+{
+    (void)engine, (void)size;
+    Machine *machine = context;
+    const Instruction *it = &machine->decoded[slot_of(machine, pc)];
+    if (it->traits & machine->interest || machine->budget <= 0)
+        return observe(machine, pc, it);
+    count_instruction(machine, pc);
 }
 
 /* The program counter is 4 past the instruction here, even past a 16-bit one. */
@@ -230,6 +243,9 @@ int machine_run(Machine *machine, int number, int64_t quantum)
     }
     machine->budget = quantum;
     machine->block_end = 0;
+    machine->interest = TRAIT_ILLEGAL;
+    for (int n = 0; n < machine->observer_count; n++)
+        machine->interest |= machine->observers[n]->interest;
     machine->stop = STOP_QUANTUM;
     if (uc_emu_start(machine->engine, core->pc, 0, 0, 0)) {
         core->pc = get(machine, UC_RISCV_REG_PC);

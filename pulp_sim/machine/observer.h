@@ -22,6 +22,12 @@ static inline uint32_t register_value(Machine *machine, int number)
     return machine->read_register(machine, number);
 }
 
+static inline void widen_interest(Observer *observer, uint32_t traits)
+{
+    observer->interest |= traits;
+    observer->machine->interest |= traits;
+}
+
 static inline uint32_t slot_of(const Machine *machine, uint32_t pc)
 {
     return (pc - machine->code_address) / 2;
