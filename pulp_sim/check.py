@@ -94,9 +94,10 @@ def run_cases(
                     hung.update(case.step for finding in result.findings if finding.kind is Kind.HANG)
             except Unsupported as reason:
                 summary.add_unsupported(case, str(reason))
-            except DoesNotFit:
+            except DoesNotFit as error:
                 if must_fit:
-                    raise
+                    can_tile = {"impl": "tiled"} in variants(rig.kernel) and case.params["impl"] != "tiled"
+                    raise DoesNotFit(f"{error}{', or use impl=tiled' * can_tile}") from None
                 summary.add_unsupported(case, "the tensors do not fit; see --l1 and --l2")
             summary.seconds = time.perf_counter() - started
             advance()

@@ -8,7 +8,7 @@ PULP_SIM_SOURCES = $(APP_SRCS) $(APP_ASM_SRCS) $(PULP_APP_SRCS) $(PULP_APP_FC_SR
 # Make exports what is set on its command line, but not what a Makefile sets.
 export PULP_SIM_CC PULP_SIM_CORES PULP_SIM_L1 PULP_SIM_L2 PULP_SIM_TARGET
 
-.PHONY: all build image flash run clean pulp-sim-elf
+.PHONY: all build image flash run clean pulp-sim-elf pulp-sim-clean
 .NOTPARALLEL:
 
 all build: pulp-sim-elf
@@ -21,5 +21,7 @@ pulp-sim-elf:
 run: pulp-sim-elf
 	@$(PULP_SIM) run $(PULP_SIM_ELF) $(PULP_SIM_FLAGS)
 
-clean::
+# A Makefile may give `clean` a recipe of its own.
+clean: pulp-sim-clean
+pulp-sim-clean:
 	@rm -f $(PULP_SIM_ELF)

@@ -68,10 +68,10 @@ void pipeline_step(Observer *observer, uint32_t pc, const Instruction *it, uint3
     fetch(timing, core, slot, pc);
     fetch(timing, core, slot, pc + it->size - 1);
     int slow = core->slow_register;
-    if (slow && (slow == it->rs1 || slow == it->rs2 || slow == it->rs3)) {
-        int after_load = it->operation == OP_JUMP_REGISTER ? COUNT_JUMP_STALLS : COUNT_LOAD_STALLS;
-        stall(timing, core, slot, core->last_operation == OP_LOAD ? after_load : COUNT_MULTIPLY_STALLS, 1);
-    }
+    if (slow &&
+        (slow == it->rs1 || slow == it->rs2 || slow == it->rs3)) /* GVSoC counts a product as a load */
+        stall(timing, core, slot, it->operation == OP_JUMP_REGISTER ? COUNT_JUMP_STALLS : COUNT_LOAD_STALLS,
+              1);
 
     core->slow_register = 0;
     switch (it->operation) {

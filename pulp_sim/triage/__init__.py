@@ -129,6 +129,12 @@ class Inquiry:
                 Verdict.INCONCLUSIVE,
                 f"every build that runs is right, but {crashed[0]} crashes or does not finish",
             )
+        if found := sanitizers.by_checkers(self._subject, self._matrix.own):
+            self.report.faults = found
+            return (
+                Verdict.INCONCLUSIVE,
+                "every result is right, but the checkers fire in the optimised build alone",
+            )
         alone = f"; only one compiler family was tried, so to add GCC {INSTALL_GCC}" * (
             self._matrix.families == ["clang"]
         )
