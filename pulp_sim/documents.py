@@ -30,7 +30,9 @@ def parse_document(text: bytes | str, name: str, kind: str, newest: int) -> dict
         or type(document.get("format")) is not int
         or document.get("kind") != kind
     ):
-        raise Error(f"{name} is not a {kind} file of pulp-sim")
+        raise Error(
+            f'{name} is not a {kind} file of pulp-sim: it needs "kind": "{kind}" and a whole "format"'
+        )
     if not 1 <= document["format"] <= newest:
         raise Error(
             f"{name} has format {document['format']}, and this pulp-sim reads up to {newest}; upgrade it"

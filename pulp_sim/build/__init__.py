@@ -15,7 +15,7 @@ from pulp_sim.build.objects import Object, Unit, compile_all
 from pulp_sim.errors import Error
 from pulp_sim.files import StrPath
 
-SOURCE_SUFFIXES = (".c", ".S", ".s")
+SOURCE_SUFFIXES = (".c", ".C", ".S", ".s")  # a .C file is taken as C too
 SOURCE_LIMIT = 64 << 20
 
 Paths = StrPath | Iterable[StrPath]

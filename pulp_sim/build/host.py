@@ -42,7 +42,7 @@ def shared_library(sources: Sequence[StrPath], flags: Sequence[str]) -> bytes:
     command += [f"-isystem{tools.zig_library() / folder}" for folder in headers]
     with tools.workspace() as folder:
         jobs = [(source, folder / f"{number}.o") for number, source in enumerate(sources)]
-        tools.in_parallel(lambda job: tools.run([*command, "-c", job[0], "-o", job[1]]), jobs)
+        tools.in_parallel(lambda job: tools.run([*command, "-xc", "-c", job[0], "-o", job[1]]), jobs)
         objects = [output for _, output in jobs]
         tools.run([tools.zig(), "ld.lld", "-shared", "-Bsymbolic", "-o", folder / "library", *objects])
         return (folder / "library").read_bytes()

@@ -126,11 +126,10 @@ def build_of(options: Options, sources: Sequence[str]) -> "Build":
 
 def split_words(options: Options) -> tuple[str | None, dict[str, str]]:
     """The operator and its parameters. Sources among them, which the shell made of a glob, join --kernels."""
+    from pulp_sim.build import SOURCE_SUFFIXES
     from pulp_sim.ops import assignments
 
-    sources = [
-        word for word in options["words"] if options.get("kernels") and word.endswith((".c", ".S", ".s"))
-    ]
+    sources = [word for word in options["words"] if options.get("kernels") and word.endswith(SOURCE_SUFFIXES)]
     options["kernels"] = (*options.get("kernels", ()), *sources)
     words = [word for word in options["words"] if word not in sources]
     if words and "=" in words[0]:

@@ -30,7 +30,7 @@ _OPAQUE = """#ifdef __clang__
 def one_file(build: Build, objects: Sequence[Object], cores: int, program: Program) -> str:
     """The sources that the program uses, with the user's headers and macros, and without comments."""
     used = [o for o in objects if not o.functions or o.functions.keys() & program.image.addresses.keys()]
-    if any(not built.inputs[0].endswith(".c") for built in used):
+    if any(not built.inputs[0].lower().endswith(".c") for built in used):
         raise Error("only C can be reduced, and the sources include assembly")
     texts = [_read(built.inputs[0]) for built in used]
     clashing = [
