@@ -152,7 +152,7 @@ def test_replay_and_junit(cli, tmp_path):
     )["findings"]
     suite = ElementTree.parse(tmp_path / "out.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("3", "1")
-    assert "a<b>&.c:64" in suite.find("testcase[@name='weight_grad']/failure").text
+    assert "a<b>&.c:71" in suite.find("testcase[@name='weight_grad']/failure").text
     assert cli.json("replay", finding["replay"], status=1)["findings"][0]["case"] == finding["case"]
     source.write_text(source.read_text().replace("DEFECT != 1 && ", ""))
     cli("replay", finding["replay"])
@@ -160,4 +160,4 @@ def test_replay_and_junit(cli, tmp_path):
 
 def test_a_case_of_the_first_format_replays_in_a_moved_project(cli):
     (finding, _) = cli.json("replay", DATA / "formats" / "case-1.json", status=1)["findings"]
-    assert (finding["kind"], finding["line"], finding["case"]["params"]["k"]) == ("out-of-bounds", 64, [2, 1])
+    assert (finding["kind"], finding["line"], finding["case"]["params"]["k"]) == ("out-of-bounds", 71, [2, 1])
