@@ -94,6 +94,10 @@ class Target:
         return min(self.cores, self.fpus)
 
 
+def round_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit
+
+
 def parse_size(text: str) -> int:
     """Bytes, from `64K`, `64KiB`, `65536`, `0x10000` or `1M`."""
     match = re.fullmatch(r"(0x[0-9a-f]{1,12}|[0-9]{1,12}) *(?:([km])(?:i?b)?|b)?", text.strip().lower())

@@ -66,6 +66,20 @@ def test_an_unset_field_is_named(cc, cflags):
     assert "job.stride" in finding.message
 
 
+def test_a_lock_hides_no_race_when_timing_is_on():
+    assert {finding.kind for finding in run("fault_lock_hides_race.c", timing=True).findings} == {"race"}
+
+
+def test_a_test_that_fails_on_every_fill_still_gets_its_cause(write, cc):
+    source = """#include "pmsis.h"
+    int main(void) {
+        volatile float *y = pi_l2_malloc(4);
+        if (*y * 3 != 0.5f) puts("NOT MATCHING");
+    }"""
+    result = Cluster(Build(write("app.c", source), cc=cc)).run(fail_on="NOT", raises=False)
+    assert [(f.kind, f.line) for f in result.findings] == [("uninitialised", 4), ("app-failed", 4)]
+
+
 def test_a_race_names_both_cores_and_both_lines():
     (race,) = run("fault_missing_barrier.c").findings
     assert (race.buffer, race.core, race.line) == ("stage", 1, 10)
@@ -131,10 +145,11 @@ def test_of_two_undefined_loads_only_the_one_that_matters_is_reported(write):
     ("defect", "kind", "buffer", "code"),
     [(1, "out-of-bounds", "x", "sum += x->data[(c * x->H + i * a"), (4, "uninitialised", "dw", "? *dw")],
 )
-def test_planted_defects_are_found_at_their_line(cc, defect, kind, buffer, code):
-    # At -O3 clang merges the loads of dw, and gives the result no line.
-    cflags = "-O1" if defect == 4 else "-O3 -ffast-math"
+@pytest.mark.parametrize("cflags", LEVELS)
+def test_planted_defects_are_found_at_their_line(cc, cflags, defect, kind, buffer, code):
     kernel = Kernel("depthwise", Build(DEPTHWISE, cc=cc, cflags=cflags, define={"DEFECT": defect}))
     finding = check_kernel(kernel, step="weight_grad", h=1, k=3, stride=2, pad=1).findings[0]
     assert (finding.kind, finding.buffer) == (kind, buffer)
-    assert code in DEPTHWISE.read_text().splitlines()[finding.line - 1]
+    # When it optimises, clang moves the load of dw and gives it no line; the loop that it moved to is shown.
+    moved = (defect, cc) == (4, "clang") and cflags != "-O0"
+    assert code in DEPTHWISE.read_text().splitlines()[finding.line - 1 - moved]

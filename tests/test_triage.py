@@ -73,6 +73,28 @@ OTHERS = {
         "undefined-behaviour",
         "int a[3], i; int main(void) { a[i] = i++ + 5; return a[0] != 5; }",
     ),
+    "isnan": (
+        "fast-math",
+        """#include <math.h>
+        __attribute__((noinline)) int is_bad(double x) { return isnan(x); }
+        volatile union { unsigned long long bits; double value; } x = {0x7ff8000000000000};
+        int main(void) { return !is_bad(x.value); }""",
+    ),
+    "one struct as another": (
+        "undefined-behaviour",
+        """struct vector { int length; }; struct matrix { int rows; } m, *volatile p = &m;
+        __attribute__((noinline)) int f(struct vector *v, struct matrix *m) {
+            v->length = 1; m->rows = 2; return v->length; }
+        int main(void) { return f((struct vector *)p, p) != 2; }""",
+    ),
+    "the same, in a copy": (
+        "inconclusive",
+        """struct vector { int length, room; }; struct matrix { int rows, columns; } m, n = {2, 3};
+        __attribute__((noinline)) int f(struct vector *v, struct matrix *to, struct matrix *from) {
+            v->length = 1; *to = *from; return v->length; }
+        struct matrix *volatile p = &m, *volatile q = &n;
+        int main(void) { return f((struct vector *)p, p, q) != 2; }""",
+    ),
     "restrict": (
         "undefined-behaviour",
         """__attribute__((noinline)) int f(int *restrict a, int *restrict b) { *a = 1; *b = 2; return *a; }
@@ -99,6 +121,12 @@ def test_planted_defects_are_the_sources(cli, gcc, defect):
     ]
     expected = "undefined-behaviour" if defect in (1, 4) else "source-bug"
     assert cli.json("triage", findings[0]["replay"], status=1)["verdict"] == expected
+
+
+def test_an_infinity_elsewhere_does_not_excuse_a_miscompile(write, faulty_gcc):
+    source = (EXAMPLES / "rotate_stream.c").read_text()
+    unrelated = "    static volatile float large = 3e38f;\n    large = large * large;\n    rotate();"
+    assert verdict_on(write("a.c", source.replace("    rotate();", unrelated))).verdict == "miscompile"
 
 
 def test_one_family_alone_is_inconclusive_and_bisects(write, monkeypatch):

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from pulp_sim.target import RED_ZONE_SYMBOL
+from pulp_sim.target import RED_ZONE_SYMBOL, round_up
 
-STATIC_RED_ZONE = 512
+STATIC_RED_ZONE = 512  # or the multiple of it that covers the object, up to:
+_LARGEST_RED_ZONE = 4096
 NEEDS_HALF_FLOATS = "__pulp_sim_needs_16_bit_floats"
 
 _SECTION = re.compile(r'\s*\.(?:section\s+"?([^\s,"]+)"?(?:\s*,\s*"(\w*)")?|(text|data|bss)\b)')
 _PLAIN_DATA = re.compile(r"\.(s?data|s?bss|s?rodata|l2_data|l1cluster_g|heapsram)")
 _OBJECT = re.compile(r"^[ \t]*\.type\s+([^\s,]+)\s*,\s*@object", re.MULTILINE)
 _FUNCTION = re.compile(r"^[ \t]*\.type\s+([^\s,]+)\s*,\s*@function", re.MULTILINE)
+_SIZE = re.compile(r"^[ \t]*\.size\s+([^\s,]+)\s*,\s*(\d+)", re.MULTILINE)
 _CONTENT = re.compile(r"\s*(\.(zero|space|[248]?byte|half|short|d?word|long|quad|string|asci[iz])\b|#|$)")
 _ALIGN = re.compile(r"\s*\.(p2|b)?align\b")
 _COMMON = re.compile(r"^[ \t]*\.comm\s+([^\s,]+)\s*,\s*(\d+)\s*,\s*(\d+).*$", re.MULTILINE)
@@ -22,7 +24,12 @@ def with_red_zones(assembly: str) -> str:
     """Put a named gap before and after each static object."""
     local = set(_LOCAL.findall(assembly))
     assembly = _COMMON.sub(lambda found: _defined(found[1], found[2], found[3], found[1] in local), assembly)
-    return "\n".join(_padded(assembly.split("\n"), set(_OBJECT.findall(assembly)))) + "\n"
+    sizes = dict(_SIZE.findall(assembly))
+    zones = {
+        name: min(round_up(int(sizes.get(name, 0)) or 1, STATIC_RED_ZONE), _LARGEST_RED_ZONE)
+        for name in _OBJECT.findall(assembly)
+    }
+    return "\n".join(_padded(assembly.split("\n"), zones)) + "\n"
 
 
 def _defined(name: str, size: str, alignment: str, local: bool) -> str:
@@ -31,28 +38,28 @@ def _defined(name: str, size: str, alignment: str, local: bool) -> str:
     return "\n".join([*lines, f".size {name},{size}", f".balign {alignment}", f"{name}:", f".zero {size}"])
 
 
-def _padded(lines: list[str], objects: set[str]) -> Iterator[str]:
-    may_pad, inside, alignment = False, False, ""
+def _padded(lines: list[str], zones: dict[str, int]) -> Iterator[str]:
+    may_pad, owed, alignment = False, 0, ""
     for number, line in enumerate(lines):
-        if inside and not _CONTENT.match(line):
-            inside = False
-            yield _gap(f"after.{number}")
+        if owed and not _CONTENT.match(line):
+            yield _gap(f"after.{number}", owed)
+            owed = 0
         if section := _SECTION.match(line):
             name, attributes = section[1] or f".{section[3]}", section[2] or ""
             may_pad, alignment = bool(_PLAIN_DATA.match(name)) and "M" not in attributes, ""
         elif _ALIGN.match(line):
             alignment = line
-        elif may_pad and line.partition(":")[0] in objects:
-            yield from (_gap(f"before.{number}"), alignment)
-            inside, alignment = True, ""
+        elif may_pad and (zone := zones.get(line.partition(":")[0])):
+            yield from (_gap(f"before.{number}", zone), alignment)
+            owed, alignment = zone, ""
         yield line
-    if inside:
-        yield _gap("last")
+    if owed:
+        yield _gap("last", owed)
 
 
-def _gap(suffix: str) -> str:
+def _gap(suffix: str, size: int) -> str:
     name = f"{RED_ZONE_SYMBOL}.{suffix}"
-    return f".type {name},@object\n.size {name},{STATIC_RED_ZONE}\n{name}:\n.zero {STATIC_RED_ZONE}"
+    return f".type {name},@object\n.size {name},{size}\n{name}:\n.zero {size}"
 
 
 def weakened(assembly: str) -> str:

@@ -79,7 +79,11 @@ def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = F
     folders = TOOLCHAIN / "include", compiler.headers, libc / "riscv32-linux-musl", libc / "generic-musl"
     before = [*target_flags(compiler, flags), "-nostdinc"]
     after = [f"-isystem{folder}" for folder in folders]
-    after += ["-g", f"-fdebug-prefix-map={TOOLCHAIN}={RUNTIME_PREFIX}"]
+    after += [
+        "-g",
+        *["-gdwarf-4"] * any(flag in ("-gdwarf-2", "-gdwarf-3") for flag in flags),
+        f"-fdebug-prefix-map={TOOLCHAIN}={RUNTIME_PREFIX}",
+    ]
     if not assembly:
         clang = compiler.family == "clang"
         before += [f"-Wno-error={name}" for name in _LENIENT + _LENIENT_CLANG * clang]

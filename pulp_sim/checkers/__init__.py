@@ -3,7 +3,7 @@
 import mmap
 import weakref
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from pulp_sim.machine.memory import STACK_SLACK, Block, Use
 from pulp_sim.numerics import element
 from pulp_sim.target import L2_BASE, PAGE
 from pulp_sim.text import plural
+
+Watch = tuple[int, int]  # a load, and a bit for each core on which to follow its value
 
 
 class Fill(NamedTuple):
@@ -59,7 +61,7 @@ class Checkers:
         for zone in image.red_zones:
             self._of(zone.address, zone.size)[:] = 0
 
-    def reset(self, fill: Fill | None) -> None:
+    def reset(self, fill: Fill | None, watches: Sequence[Watch]) -> None:
         """Call it before the memory is reset, while that still knows how far the last run went."""
         for region, statics in zip(self._memory.regions, self._at_start, strict=True):
             end = region.end if self._memory.strayed else region.high_water
@@ -71,6 +73,8 @@ class Checkers:
         if fill:
             self._places = self._ffi.new("uint32_t[]", list(fill.places))
             self.state.fill = (True, fill.all_but, fill.value, len(fill.places), self._places)
+        self.state.watches = self._watches = self._ffi.new("Watch[]", watches)
+        self.state.watch_count = len(watches)
         self._sightings, self._peaks = [], {}
 
     def admit(self, block: Block, *, defined: bool) -> None:
@@ -132,14 +136,44 @@ class Checkers:
                 Kind.UNINITIALISED, f"{block.name} is left unwritten", buffer=block.name, notes=(note,)
             )
 
+    def _described(self) -> Iterator[tuple[Any, Finding]]:
+        for seen in self._sightings:
+            if seen.event.type not in (self.lib.EVENT_UNDEFINED, self.lib.EVENT_WATCHED):
+                yield seen.event, self._describer.describe(seen, self.stack_peaks())
+
     def findings(self) -> list[Finding]:
-        certain = [s for s in self._sightings if s.event.type != self.lib.EVENT_UNDEFINED]
-        return [self._describer.describe(sighting, self.stack_peaks()) for sighting in certain]
+        return [finding for _, finding in self._described()]
+
+    def racing_loads(self) -> dict[object, list[Watch]]:
+        """By their signatures, the races and DMA hazards that rest only on loads in the user's code."""
+        loads: dict[object, list[Watch]] = {}
+        certain = set()
+        for event, finding in self._described():
+            access, cores = (
+                (event.other, event.other_cores) if event.access.write else (event.access, event.cores)
+            )
+            is_conflict = event.type in (self.lib.EVENT_RACE, self.lib.EVENT_DMA)
+            by_user = self._machine.holds_code(access.pc) and access.pc >= self._machine.program.user_code
+            if is_conflict and by_user and self._machine.instruction(access.pc).operation == self.lib.OP_LOAD:
+                loads.setdefault(finding.signature, []).append((access.pc, cores))
+            else:
+                certain.add(finding.signature)
+        return {signature: watches for signature, watches in loads.items() if signature not in certain}
+
+    def dropped_loads(self) -> set[int]:
+        """The watched loads whose values came to nothing."""
+        events = self.state.events[0 : self.state.event_count]
+        return {e.place for e in events if e.type == self.lib.EVENT_WATCHED and not e.used_at}
+
+    def is_in_transfer(self, block: Block) -> bool:
+        return bool((self._of(block.address, block.size) & (self.lib.DMA_SOURCE | self.lib.DMA_TARGET)).any())
 
     def suspicions(self) -> Sequence["Suspicion"]:
         """Loads of undefined memory that steered something, or went through NULL."""
         return [
-            Suspicion(s.event.place, bool(s.event.used_at), *self._describer.describe_undefined(s))
+            Suspicion(
+                s.event.place, bool(s.event.used_at), s.event.rival, *self._describer.describe_undefined(s)
+            )
             for s in self._sightings
             if s.event.type == self.lib.EVENT_UNDEFINED and (s.event.used_at or s.event.address < PAGE)
         ]
@@ -148,5 +182,6 @@ class Checkers:
 class Suspicion(NamedTuple):
     place: int
     used: bool
+    rival: int  # a value that it was compared with
     if_it_matters: Finding
     if_harmless: Finding | None

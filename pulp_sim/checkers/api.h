@@ -23,13 +23,11 @@ enum EventType {
     EVENT_STACK,
     /* The rest may prove harmless, and give way when the table fills up. */
     EVENT_UNDEFINED,
+    EVENT_WATCHED,
     EVENT_REPEATED_STORE,
     EVENT_MISALIGNED,
     EVENT_SOFT_DOUBLE,
 };
-
-/* Things that order cores, besides fork, join and barrier. */
-enum Channel { CHANNEL_LOCK, CHANNEL_DMA, CHANNELS };
 
 typedef struct {
     uint32_t pc, sp, cfa; /* the frame's memory lies between the last two */
@@ -52,12 +50,14 @@ typedef struct {
     int type;
     uint32_t place;
     uint64_t count;
+    uint32_t cores, other_cores; /* a bit for each that took part */
     Access access;
     uint32_t address; /* the first byte at fault */
     Chain chain;
     Access other;     /* of a race */
     bool before_wait; /* the other access is a DMA transfer that was known to have begun */
     uint32_t used_at; /* of an undefined value: where it first steered something, or 0 */
+    uint32_t rival;   /* what a branch compared that value with */
     bool filled;
 } Event;
 
@@ -68,6 +68,11 @@ typedef struct {
     int place_count;
     const uint32_t *places;
 } Fill;
+
+/* For a run that tests whether a racing load was only hoisted by the optimiser, and its value dropped. */
+typedef struct {
+    uint32_t pc, cores;
+} Watch;
 
 typedef struct {
     uint32_t floor, low, high; /* a core may overflow from `low` down to `floor` and go on */
@@ -85,6 +90,9 @@ typedef struct {
     uint8_t *shadow;
     bool parallel, in_kernel;
     Fill fill;
+    int watch_count;
+    const Watch *watches;
+    uint64_t compared; /* a digest of the undefined values that were compared */
     Stack stacks[CORES];
     int event_count;
     Event *events;
@@ -103,11 +111,12 @@ void checkers_start(Checkers *checkers, int core, int parent, uint32_t floor, ui
 void checkers_service_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write);
 void checkers_dma_begin(Checkers *checkers, const Transfer *transfer);
 void checkers_dma_end(Checkers *checkers, const Transfer *transfer, int waiter, bool late);
+void checkers_dma_wait_again(Checkers *checkers, const Transfer *transfer, int waiter);
 
 void calls_chain(const Checkers *checkers, int core, uint32_t pc, Chain *chain);
 void races_meet(Checkers *checkers, uint32_t cores);
-void races_release(Checkers *checkers, int core, int channel);
-void races_acquire(Checkers *checkers, int core, int channel);
+void races_unlock(Checkers *checkers, int core);
+void races_lock(Checkers *checkers, int core);
 void races_forget(Checkers *checkers, uint32_t offset, uint32_t size);
 bool races_last_write(Checkers *checkers, uint32_t offset, Access *write);
 void undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size);

@@ -38,7 +38,7 @@ static inline void check_access(Checkers *checkers, int core, uint32_t pc, const
     uint32_t value = write && checkers->parallel ? register_value(machine, it->rs2) : 0;
     check_place(checkers, &access, marks, (const uint8_t *)&value);
     lint_alignment(checkers, &access);
-    if (marks.any & (UNDEFINED | COPIED) || undefined_in_registers(checkers, core))
+    if (marks.any & (UNDEFINED | COPIED) || undefined_in_registers(checkers, core) || checkers->watch_count)
         undefined_access(checkers, &access, marks, it);
 }
 
@@ -116,6 +116,15 @@ void checkers_dma_end(Checkers *checkers, const Transfer *transfer, int waiter, 
         }
 }
 
+void checkers_dma_wait_again(Checkers *checkers, const Transfer *transfer, int waiter)
+{
+    for (uint32_t row = 0; row * transfer->length < transfer->size; row++)
+        for (int write = 0; write < 2; write++) {
+            Access access = row_of(checkers, transfer, waiter, row, write);
+            races_share(checkers, &access);
+        }
+}
+
 void checkers_start(Checkers *checkers, int core, int parent, uint32_t floor, uint32_t low, uint32_t high,
                     uint32_t sp)
 {
@@ -128,6 +137,7 @@ void checkers_reset(Checkers *checkers)
 {
     checkers->observer.interest = ALWAYS;
     checkers->parallel = checkers->in_kernel = false;
+    checkers->compared = 0;
     events_reset(checkers);
     races_reset(checkers);
     for (int core = 0; core < CORES; core++)

@@ -31,6 +31,8 @@ bool events_open(Checkers *checkers);
 void events_reset(Checkers *checkers);
 /* Counts an event. It is new if its count is 1, and NULL if the table is full. */
 Event *record(Checkers *checkers, int type, const Access *access, uint32_t address);
+/* The same, counted apart for each `other` instruction. */
+Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address, const Access *other);
 
 bool calls_open(Checkers *checkers);
 void calls_start(Checkers *checkers, int core, int parent, uint32_t sp);
@@ -45,6 +47,7 @@ void races_reset(Checkers *checkers);
 /* `incoming` is what a store will write, or NULL if that is not known. */
 void races_check(Checkers *checkers, const Access *access, const uint8_t *incoming);
 void races_extend(Checkers *checkers, const Access *access, int issuer, bool late);
+void races_share(Checkers *checkers, const Access *access);
 
 bool undefined_open(Checkers *checkers, uint32_t memory_size);
 void undefined_close(Checkers *checkers);

@@ -18,14 +18,17 @@ void events_reset(Checkers *checkers)
     checkers->event_count = 0;
 }
 
-__attribute__((noinline)) Event *record(Checkers *checkers, int type, const Access *access, uint32_t address)
+Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address, const Access *other)
 {
     uint32_t place = calls_user_pc(checkers, access->core, access->pc);
     uint32_t slot = (place / 2 * 8 + type) * 2654435761u >> 16;
     for (; checkers->event_index[slot %= INDEX_SIZE]; slot++) {
         Event *event = &checkers->events[checkers->event_index[slot] - 1];
-        if (event->place == place && event->type == type && event->access.write == access->write) {
+        if (event->place == place && event->type == type && event->access.write == access->write &&
+            event->other.pc == other->pc) {
             event->count++;
+            event->cores |= 1u << access->core;
+            event->other_cores |= 1u << other->core;
             return event;
         }
     }
@@ -33,7 +36,15 @@ __attribute__((noinline)) Event *record(Checkers *checkers, int type, const Acce
         return NULL;
     Event *event = &checkers->events[checkers->event_count++];
     checkers->event_index[slot] = checkers->event_count;
-    *event = (Event){.type = type, .place = place, .count = 1, .access = *access, .address = address};
+    *event = (Event){
+        .type = type, .place = place, .count = 1, .access = *access, .address = address, .other = *other};
+    event->cores = 1u << access->core;
+    event->other_cores = 1u << other->core;
     calls_chain(checkers, access->core, access->pc, &event->chain);
     return event;
+}
+
+__attribute__((noinline)) Event *record(Checkers *checkers, int type, const Access *access, uint32_t address)
+{
+    return record_pair(checkers, type, access, address, &(Access){0});
 }

@@ -13,7 +13,7 @@ typedef struct {
  * other are enough to keep: whoever writes next is not one of them both. */
 typedef struct {
     Stamp write, reads[2];
-    uint32_t rewriters; /* cores that stored the value of `write` again, and so may read it */
+    uint32_t sharers; /* cores that stored the same value again, or also waited for the transfer */
     uint32_t split;
 } Cell;
 
@@ -23,7 +23,7 @@ typedef struct {
 } Split;
 
 struct Races {
-    Clock clocks[CORES], channels[CHANNELS], at_start;
+    Clock clocks[CORES], lock, at_start;
     uint32_t words, split_count, split_capacity;
     Cell *cells;
     Split *splits;
@@ -48,15 +48,15 @@ void races_meet(Checkers *checkers, uint32_t cores)
         }
 }
 
-void races_release(Checkers *checkers, int core, int channel)
+void races_unlock(Checkers *checkers, int core)
 {
-    join(checkers->races->channels[channel], checkers->races->clocks[core]);
+    join(checkers->races->lock, checkers->races->clocks[core]);
     checkers->races->clocks[core][core]++;
 }
 
-void races_acquire(Checkers *checkers, int core, int channel)
+void races_lock(Checkers *checkers, int core)
 {
-    join(checkers->races->clocks[core], checkers->races->channels[channel]);
+    join(checkers->races->clocks[core], checkers->races->lock);
 }
 
 void races_forget(Checkers *checkers, uint32_t offset, uint32_t size)
@@ -75,7 +75,7 @@ void races_reset(Checkers *checkers)
     for (int core = 0; core < CORES; core++)
         if (races->clocks[core][core] > UINT32_MAX / 2) {
             memset(races->clocks, 0, sizeof races->clocks);
-            memset(races->channels, 0, sizeof races->channels);
+            memset(races->lock, 0, sizeof races->lock);
             races_forget(checkers, 0, races->words * 4);
             return races_reset(checkers);
         }
@@ -134,11 +134,10 @@ static Access access_of(const Checkers *checkers, Stamp stamp)
 static __attribute__((noinline)) void report(Checkers *checkers, int type, const Access *access, uint32_t at,
                                              Stamp other)
 {
-    Event *event = record(checkers, type, access, access->address + at);
-    if (event && event->count == 1) {
-        event->other = access_of(checkers, other);
+    Access earlier = access_of(checkers, other);
+    Event *event = record_pair(checkers, type, access, access->address + at, &earlier);
+    if (event)
         event->before_wait = other.late;
-    }
 }
 
 #define UNORDERED(stamp) ((stamp).time > clock[(stamp).core])
@@ -151,9 +150,10 @@ static inline __attribute__((always_inline)) void check_cell(Checkers *checkers,
     Stamp now = {clock[access->core], slot, access->core, access->write, access->by_dma, false};
     Stamp *reads = cell->reads;
     if (access->write && !unchanged) {
-        Stamp other = UNORDERED(cell->write) ? cell->write : UNORDERED(reads[0]) ? reads[0] : reads[1];
-        if (UNORDERED(other))
-            report(checkers, EVENT_RACE, access, at, other);
+        const Stamp earlier[] = {cell->write, reads[0], reads[1]};
+        for (int n = 0; n < 3; n++)
+            if (UNORDERED(earlier[n]) && !(earlier[n].by_dma && cell->sharers & me))
+                report(checkers, EVENT_RACE, access, at, earlier[n]);
         *cell = (Cell){.write = now, .split = cell->split};
         return;
     }
@@ -161,8 +161,8 @@ static inline __attribute__((always_inline)) void check_cell(Checkers *checkers,
         Stamp other = UNORDERED(cell->write) ? cell->write : reads[0];
         if (UNORDERED(other) && other.write)
             report(checkers, EVENT_REPEATED_STORE, access, at, other);
-        cell->rewriters |= me;
-    } else if (UNORDERED(cell->write) && !(cell->rewriters & me)) {
+        cell->sharers |= me;
+    } else if (UNORDERED(cell->write) && !(cell->sharers & me)) {
         report(checkers, EVENT_RACE, access, at, cell->write);
     }
     reads[UNORDERED(reads[0])] = now;
@@ -207,6 +207,14 @@ void races_extend(Checkers *checkers, const Access *access, int issuer, bool lat
                        true,
                        late};
     }
+}
+
+/* A core that waits for a transfer after another has may use its bytes too, and learns nothing else. */
+void races_share(Checkers *checkers, const Access *access)
+{
+    for (uint32_t at = 0, covered; at < access->size; at += covered)
+        cell_at(checkers->races, access->offset + at, access->size - at, &covered)->sharers |=
+            1u << access->core;
 }
 
 /* Who stored a byte last, if a team did so in this run. */

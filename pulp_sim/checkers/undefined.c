@@ -1,6 +1,7 @@
 /* Loads of memory that was never written. Correct code makes such loads too, so each is only a suspicion.
  * Its value is followed through registers and copies; if it ever steers something, Python runs the program
- * again with other values in its place, and reports it if anything changes. */
+ * again with other values in its place, and reports it if anything changes. The values of watched
+ * loads are followed in the same way. */
 #include "checkers/checkers.h"
 
 typedef uint16_t Origin; /* one more than the number of the event that loaded the value; 0 if it is defined */
@@ -108,23 +109,72 @@ static void set_bytes(Checkers *checkers, uint32_t offset, uint32_t size, Origin
     }
 }
 
+static bool is_watched(const Checkers *checkers, Origin origin)
+{
+    return origin && checkers->events[origin - 1].type == EVENT_WATCHED;
+}
+
+static Origin watch(Checkers *checkers, const Access *access)
+{
+    for (const Watch *each = checkers->watches; each != checkers->watches + checkers->watch_count; each++)
+        if (each->pc == access->pc && each->cores >> access->core & 1) {
+            Event *event = record(checkers, EVENT_WATCHED, access, access->address);
+            return event ? event - checkers->events + 1 : 0;
+        }
+    return 0;
+}
+
+/* A register follows one origin, so a watched load that gives way to another has to count as used. */
+static Origin merge(Checkers *checkers, Origin kept, Origin other, uint32_t pc)
+{
+    if (kept && other != kept && is_watched(checkers, other))
+        use(checkers, other, pc);
+    return kept ? kept : other;
+}
+
 __attribute__((noinline)) void undefined_access(Checkers *checkers, const Access *access, Marks marks,
                                                 const Instruction *it)
 {
-    if (access->write)
-        return set_bytes(checkers, access->offset, access->size, origin_in(checkers, access->core, it->rs2));
-    Origin origin = 0;
-    if (marks.any & UNDEFINED)
+    Origin origin = origin_in(checkers, access->core, it->rs2);
+    if (access->write) {
+        if (is_watched(checkers, origin) && it->rs1 != REG_SP) /* anything but a spill */
+            use(checkers, origin, access->pc);
+        return set_bytes(checkers, access->offset, access->size, origin);
+    }
+    if (marks.any & UNDEFINED) {
         origin = suspect(checkers, access);
-    else if (marks.any & COPIED)
-        origin =
-            checkers->taint
-                ->words[(access->offset + first_byte(checkers, access, COPIED, true) - access->address) / 4];
-    set_register(checkers, access->core, it->rd, origin);
+    } else if (marks.any & COPIED) {
+        uint32_t first = first_byte(checkers, access, COPIED, true) - access->address;
+        origin = checkers->taint->words[(access->offset + first) / 4];
+    }
+    set_register(checkers, access->core, it->rd,
+                 merge(checkers, watch(checkers, access), origin, access->pc));
+}
+
+static void compare(Checkers *checkers, int core, int number, int rival)
+{
+    Origin origin = origin_in(checkers, core, number);
+    if (!origin)
+        return;
+    checkers->compared += register_value(machine_of(checkers), number);
+    if (!checkers->events[origin - 1].rival && !origin_in(checkers, core, rival))
+        checkers->events[origin - 1].rival = register_value(machine_of(checkers), rival);
+}
+
+/* By the numbers of pulp_sim/services.h. The other registers may hold anything. */
+static int argument_count(uint32_t service, int core)
+{
+    static const uint8_t counts[] = {0, 1, 6, 3, 0, 0, 0, 0, 0, 0, 0, 2, 4,
+                                     1, 7, 2, 0, 0, 0, 0, 1, 2, 2, 4, 1};
+    return service == 0 ? core == CONTROLLER : service < sizeof counts ? counts[service] : 0;
 }
 
 void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it)
 {
+    if (it->operation == OP_BRANCH || (it->operation == OP_FLOAT && it->rd < REG_F0)) {
+        compare(checkers, core, it->rs1, it->rs2);
+        compare(checkers, core, it->rs2, it->rs1);
+    }
     switch (it->operation) {
     case OP_BRANCH:
         undefined_use_register(checkers, core, it->rs2, pc);
@@ -135,15 +185,13 @@ void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction
         undefined_use_register(checkers, core, it->rs1, pc);
         return set_register(checkers, core, it->rd, 0);
     case OP_ECALL:
-        for (int number = REG_A0; number < REG_A7; number++)
-            undefined_use_register(checkers, core, number, pc);
+        for (int n = argument_count(register_value(machine_of(checkers), REG_A7), core); n--;)
+            undefined_use_register(checkers, core, REG_A0 + n, pc);
         return;
     }
-    Origin first = origin_in(checkers, core, it->rs1), second = origin_in(checkers, core, it->rs2);
-    set_register(checkers, core, it->rd,
-                 first    ? first
-                 : second ? second
-                          : origin_in(checkers, core, it->rs3));
+    Origin origin =
+        merge(checkers, origin_in(checkers, core, it->rs1), origin_in(checkers, core, it->rs2), pc);
+    set_register(checkers, core, it->rd, merge(checkers, origin, origin_in(checkers, core, it->rs3), pc));
 }
 
 /* What a service reads is used at once, and what it writes is defined. */

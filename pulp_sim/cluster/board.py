@@ -1,9 +1,9 @@
 """A loaded program with its observers, and the state of a run that every service shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pulp_sim.checkers import Checkers, Fill
+from pulp_sim.checkers import Checkers, Fill, Watch
 from pulp_sim.checkers.describe import Place, Transfers, site_of, wild_access
 from pulp_sim.elf import Program
 from pulp_sim.finding import Finding, Kind, Site
@@ -51,9 +51,9 @@ class Board:
             if part:
                 part.close()
 
-    def reset(self, fill: Fill | None, *, keep_caches: bool) -> None:
+    def reset(self, fill: Fill | None, watches: Sequence[Watch], *, keep_caches: bool) -> None:
         if self.checkers:
-            self.checkers.reset(fill)
+            self.checkers.reset(fill, watches)
         if self.timing:
             self.timing.reset(keep_caches=keep_caches)
         if self.float_probe:

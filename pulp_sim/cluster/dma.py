@@ -50,7 +50,8 @@ class Dma:
         self._pending: dict[int, list[Transfer]] = {}  # by the id in the handle
         self._latest: dict[int, int] = {}  # by core
         self._without_handle: dict[int, list[int]] = {}
-        self._ids = 0
+        self._finished: dict[int, list[Transfer]] = {}
+        self._ids = self._finished_at = 0
         board.transfers = self._transfer_at
 
     def start(self, core: int, arguments: Sequence[int]) -> int:
@@ -121,19 +122,30 @@ class Dma:
         self._finish(core, [arguments[0]] if arguments[1] else self._without_handle.pop(core, []))
 
     def flush(self, core: int, _: object) -> None:
-        self._finish(core, list(self._pending))
+        """Of another core's transfers it covers those that are known to have begun."""
+        known = [*self._pending.items(), *self._finished.items()]
+        mine = [n for n, group in known if all(t.place.core == core or self._is_old(t) for t in group)]
+        self._finish(core, mine)
+
+    def _is_old(self, transfer: Transfer) -> bool:
+        return transfer.meetings < self._team.meetings
 
     def _finish(self, core: int, numbers: Sequence[int]) -> None:
         self._board.settle()
-        transfers = [transfer for number in numbers for transfer in self._pending.pop(number, [])]
+        if self._finished_at != self._team.meetings:  # a meeting has ordered all that was finished before it
+            self._finished, self._finished_at = {}, self._team.meetings
+        again = [transfer for number in numbers for transfer in self._finished.get(number, [])]
+        now = {number: self._pending.pop(number) for number in numbers if number in self._pending}
+        # Another core can wait for a transfer only if the team has met since it began.
+        self._finished |= {number: group for number, group in now.items() if any(map(self._is_old, group))}
+        transfers = [*again, *(transfer for group in now.values() for transfer in group)]
         if checkers := self._checkers:
-            lib = checkers.lib
-            for transfer in transfers:
-                lib.checkers_dma_end(
-                    checkers.state, transfer.for_checkers, core, transfer.meetings < self._team.meetings
+            for transfer in again:
+                checkers.lib.checkers_dma_wait_again(checkers.state, transfer.for_checkers, core)
+            for transfer in transfers[len(again) :]:
+                checkers.lib.checkers_dma_end(
+                    checkers.state, transfer.for_checkers, core, self._is_old(transfer)
                 )
-            # A core that waits second comes after the transfer, which is on record as the first one's.
-            (lib.races_release if transfers else lib.races_acquire)(checkers.state, core, lib.CHANNEL_DMA)
         if timing := self._board.timing:
             timing.sleep(core, "DMA wait")
             timing.wake(core, max((transfer.done_at for transfer in transfers), default=0))

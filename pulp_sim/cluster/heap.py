@@ -52,6 +52,9 @@ class Heap:
             complain(f"{block.name} is freed to the {region.name} allocator")
             board.release(owner, block, core)
         else:
+            if board.checkers and board.checkers.is_in_transfer(block):
+                message = f"{block.name} is freed while a DMA transfer is under way"
+                board.report(board.place(core), Kind.DMA_HAZARD, message, buffer=block.name)
             if has_size and size != block.size:
                 complain(f"{block.name} of {plural(block.size, 'byte')} is freed with size {size:,}")
             board.release(region, block, core)

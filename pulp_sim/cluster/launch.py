@@ -15,8 +15,8 @@ from pulp_sim.cluster.team import MASTER
 from pulp_sim.elf.types import Record, Scalar, Signature, Type
 from pulp_sim.errors import Error
 from pulp_sim.finding import Finding, Kind, Site
-from pulp_sim.machine.memory import Block, Use, round_up
-from pulp_sim.target import CONTROLLER, MAIN_SYMBOL
+from pulp_sim.machine.memory import Block, Use
+from pulp_sim.target import CONTROLLER, MAIN_SYMBOL, round_up
 from pulp_sim.text import plural
 
 CONTROLLER_STACK = 64 << 10

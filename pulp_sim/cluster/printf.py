@@ -5,6 +5,7 @@ import re
 import struct
 
 from pulp_sim.cluster.board import Board
+from pulp_sim.target import round_up
 
 FIELD_LIMIT = 1 << 20
 
@@ -20,7 +21,7 @@ class Formatter:
         return _DIRECTIVE.sub(self._expand, self._board.read_string(self._core, address, FIELD_LIMIT))
 
     def _take(self, size: int) -> bytes:
-        start = -(-self._next // size) * size
+        start = round_up(self._next, size)
         self._next = start + size
         return self._board.read(self._core, start, size)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pulp_sim.checkers import Fill
+from pulp_sim.checkers import Fill, Watch
 from pulp_sim.checkers.describe import wild_access
 from pulp_sim.cluster.board import Board, Stopped
 from pulp_sim.cluster.console import Console
@@ -31,13 +31,14 @@ class Conditions:
     fail_on: re.Pattern[str] | None = None
     is_rerun: bool = False
     fill: Fill | None = None
-    reverse: bool = False  # the order of the cores
+    watches: Sequence[Watch] = ()
+    reverse: bool | None = None  # if given, cores go strictly in order, up or down
     keep_caches: bool = False
 
 
 class Run:
     def __init__(self, board: Board, conditions: Conditions) -> None:
-        board.reset(conditions.fill, keep_caches=conditions.keep_caches)
+        board.reset(conditions.fill, conditions.watches, keep_caches=conditions.keep_caches)
         self.board, self._conditions = board, conditions
         self.team = team = Team(board, reverse=conditions.reverse)
         self._console = console = Console(board, conditions.stream, conditions.fail_on)
@@ -96,7 +97,7 @@ class Run:
             board.quantum,
             machine.lib.STOP_QUANTUM,
         )
-        budget = self._conditions.budget
+        budget, turn_ends = self._conditions.budget, quantum
         # With timing, a service waits until the replay has caught up with the core that asked for it.
         asked: dict[int, int] = {}
         while awake:
@@ -111,9 +112,10 @@ class Run:
             self.spent += turn - machine.state.budget
             if tracer:
                 tracer.flush(core, silently=self._conditions.is_rerun)
+            if turn_ends <= self.spent < budget:  # also for a core that only ever stops for services
+                awake.rotate(-1)
+                turn_ends = self.spent + quantum
             if stop == out_of_time:
-                if self.spent < budget:
-                    awake.rotate(-1)
                 continue
             self.spent += _SERVICE_COST
             if timing and stop >= 0:

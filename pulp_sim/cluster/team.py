@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 from pulp_sim.checkers.describe import Place
 from pulp_sim.cluster.board import Board, Stopped
 from pulp_sim.finding import Finding, Kind
-from pulp_sim.machine.memory import Block, Use, round_up
-from pulp_sim.target import CONTROLLER
+from pulp_sim.machine.memory import Block, Use
+from pulp_sim.target import CONTROLLER, round_up
 
 MASTER = 0
+_HEAD_START = 10**9  # cycles: with timing on, this is what keeps cores in a given order
 _BARRIER, _LOCK, _JOIN, _TASK = "barrier", "critical section", "join", "task"
 
 
 class Team:
-    def __init__(self, board: Board, *, reverse: bool) -> None:
+    def __init__(self, board: Board, *, reverse: bool | None) -> None:
         self._board, self._machine, self._target = board, board.machine, board.target
         self._checkers, self._timing = board.checkers, board.timing
         self._reverse = reverse
@@ -37,11 +38,12 @@ class Team:
 
     def wake(self, cores: Iterable[int], waker: int | None, latency: int = 0) -> None:
         at = self._timing.now(waker) + latency if self._timing and waker is not None else 0
-        for core in sorted(cores, reverse=self._reverse):
+        for core in sorted(cores, reverse=bool(self._reverse)):
             self._asleep.pop(core, None)
             self.awake.append(core)
             if self._timing:
                 self._timing.wake(core, at)
+                at += 0 if self._reverse is None else _HEAD_START
 
     def _meet(self, *, parallel: bool) -> None:
         self.meetings += 1
@@ -159,11 +161,11 @@ class Team:
 
     def _enter(self, core: int) -> None:
         if checkers := self._checkers:
-            checkers.lib.races_acquire(checkers.state, core, checkers.lib.CHANNEL_LOCK)
+            checkers.lib.races_lock(checkers.state, core)
 
     def unlock(self, core: int, _: object) -> None:
         if checkers := self._checkers:
-            checkers.lib.races_release(checkers.state, core, checkers.lib.CHANNEL_LOCK)
+            checkers.lib.races_unlock(checkers.state, core)
         if self._lock_queue:
             self._lock_queue.popleft()
         if self._lock_queue:

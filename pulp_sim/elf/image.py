@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pulp_sim.errors import Error
 from pulp_sim.isa import refuse_other_extensions, unsupported_code
-from pulp_sim.target import L1_BASE, L2_BASE, PAGE, RED_ZONE_SYMBOL, RETURN_SYMBOL, USER_CODE_SYMBOL
+from pulp_sim.target import L1_BASE, L2_BASE, PAGE, RED_ZONE_SYMBOL, RETURN_SYMBOL, USER_CODE_SYMBOL, round_up
 
 CODE_LIMIT = 8 << 20
 _DATA_LIMIT = 128 << 20
@@ -119,6 +119,6 @@ def _segments(file: Any, name: str) -> tuple[bytes, list[Segment]]:
             data.append(Segment(address, size, content, bool(segment["p_flags"] & _WRITABLE)))
     if not 0 < len(code) <= CODE_LIMIT:
         raise Error(f"{name} must have between 1 byte and {CODE_LIMIT >> 20} MiB of code")
-    if any(L2_BASE <= segment.address < L2_BASE + -(-len(code) // PAGE) * PAGE for segment in data):
+    if any(L2_BASE <= segment.address < L2_BASE + round_up(len(code), PAGE) for segment in data):
         raise Error(f"{name} has data among its code; link it with `pulp-sim build`")
     return code, data

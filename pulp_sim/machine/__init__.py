@@ -11,7 +11,7 @@ from pulp_sim.machine.memory import Block, Memory
 from pulp_sim.target import L2_BASE, PAGE, RETURN_SYMBOL, Target
 
 _SOFT_DOUBLE = [f"__{name}df3" for name in ("add", "sub", "mul", "div")]
-_SOFT_DOUBLE += [f"__{name}df2" for name in ("lt", "le", "gt", "ge", "eq", "ne")]
+_SOFT_DOUBLE += [f"__{name}df2" for name in ("lt", "le", "gt", "ge", "eq", "ne", "unord")]
 
 
 @functools.cache

@@ -12,7 +12,7 @@ import numpy as np
 from pulp_sim.elf.image import Image
 from pulp_sim.errors import DoesNotFit, Error
 from pulp_sim.numerics import POISON, Shape
-from pulp_sim.target import L1_BASE, L2_BASE, PAGE, Target
+from pulp_sim.target import L1_BASE, L2_BASE, PAGE, Target, round_up
 
 # A multiple of this keeps every word in the bank that it would have without red zones.
 RED_ZONE_UNIT = 256
@@ -47,10 +47,6 @@ class Block:
     @property
     def end(self) -> int:
         return self.address + self.size
-
-
-def round_up(size: int, unit: int) -> int:
-    return -(-size // unit) * unit
 
 
 class Region:

@@ -4,11 +4,13 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from pulp_sim.build import host
 from pulp_sim.errors import Error, unknown
 from pulp_sim.finding import Frame
 from pulp_sim.machine import Machine
-from pulp_sim.target import CONTROLLER
+from pulp_sim.target import CONTROLLER, L2_BASE
 
 _INEXACT, _UNDERFLOW, _OVERFLOW, _DIVIDE_BY_ZERO, _INVALID = (1 << bit for bit in range(5))
 
@@ -53,16 +55,20 @@ class FloatEvidence(NamedTuple):
     negative_zero: bool
     rounding: bool
     where: Frame | None  # the first NaN or infinity
+    functions: frozenset[str] = frozenset()  # all that had one as an operand
 
 
 class FloatProbe:
     def __init__(self, machine: Machine) -> None:
         ffi, self._lib = host.ffi(), host.load("probes")
         self._machine, self._state = machine, ffi.new("FloatProbe *")
+        self._met = np.zeros(machine.state.code_size // 2, bool)
+        self._state.met_special = ffi.cast("bool *", self._met.ctypes.data)
         machine.state.keep_float_flags = True
         machine.add_observer(ffi.addressof(self._state, "observer"))
 
     def reset(self) -> None:
+        self._met[:] = False
         self._lib.float_probe_open(self._state)
 
     def evidence(self) -> FloatEvidence:
@@ -75,4 +81,8 @@ class FloatProbe:
             # Doubles are computed in software, which raises no flags: they may have been rounded.
             bool(state.soft_double_at or flags & (_INEXACT | _UNDERFLOW)),
             frames[0] if frames else None,
+            frozenset(
+                self._machine.program.function_at(L2_BASE + 2 * int(slot))
+                for slot in np.flatnonzero(self._met)
+            ),
         )

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     Observer observer;
     uint32_t nan_at, infinity_at, negative_zero_at, soft_double_at;
+    bool *met_special; /* for each halfword of code */
 } FloatProbe;
 
 void tracer_open(Tracer *tracer);

@@ -9,8 +9,10 @@ static void classify(FloatProbe *probe, uint32_t pc, uint32_t bits, uint32_t inf
     if (bits && !magnitude && !probe->negative_zero_at)
         probe->negative_zero_at = pc;
     uint32_t *first = magnitude > infinity ? &probe->nan_at : &probe->infinity_at;
-    if (magnitude >= infinity && !*first)
-        *first = pc;
+    if (magnitude >= infinity) {
+        *first = *first ? *first : pc;
+        probe->met_special[slot_of(probe->observer.machine, pc)] = true;
+    }
 }
 
 static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
@@ -31,5 +33,6 @@ static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_
 
 void float_probe_open(FloatProbe *probe)
 {
-    *probe = (FloatProbe){.observer = {step, TRAIT_ANY, probe->observer.machine}};
+    *probe = (FloatProbe){.observer = {step, TRAIT_ANY, probe->observer.machine},
+                          .met_special = probe->met_special};
 }

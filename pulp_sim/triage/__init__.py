@@ -1,9 +1,11 @@
 """Is it my code, fast-math or the compiler? Evidence first, then the verdict that it supports."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
+from pathlib import Path
 
 from pulp_sim.build.compiler import INSTALL_GCC
 from pulp_sim.finding import Finding, Kind
@@ -16,9 +18,12 @@ from pulp_sim.triage.subject import App, Outcome, Recipe, Subject
 from pulp_sim.triage.witness import is_right_on_host
 
 NO_ALIASING = "-fno-strict-aliasing"
+NO_NULL_REASONING = "-fno-delete-null-pointer-checks"
 NO_RESTRICT = ("-Drestrict=", "-D__restrict=", "-D__restrict__=")
 # Each gives a meaning to something that C leaves undefined.
-DEFINING = ("-fwrapv", NO_ALIASING, "-fno-strict-overflow", "-fno-delete-null-pointer-checks")
+DEFINING = ("-fwrapv", NO_ALIASING, "-fno-strict-overflow", NO_NULL_REASONING)
+_PUNNING = re.compile(rb"\*\s*\)\s*[\w&(]|\bvoid\s*\*|\bunion\b")  # a cast, or what needs none
+_ASSEMBLY = re.compile(rb'(?:\b|__)asm(?:__)?[\w\s]*\(\s*"[^"]')  # with an instruction in it
 
 
 class Verdict(StrEnum):
@@ -146,7 +151,11 @@ class Inquiry:
                 "it is also wrong with strict floating point, so fast-math is not the cause"
             )
             return None
-        seen = fastmath.observe(self._subject, self._good or suspect, suspect)
+        seen = fastmath.observe(self._subject, list(map(self._matrix.plain, self._matrix.families)), suspect)
+        if self._locator and (seen.nan or seen.infinity) and fastmath.FINITE in self.report.cures:
+            seen = fastmath.within(
+                seen, self._locator.function(fastmath.FINITE), self._subject.trial(suspect).program
+            )
         self.report.evidence.append(f"it is right with strict floating point; {fastmath.describe(seen)}")
         if why := fastmath.explanation(seen, self.report.cures):
             return Verdict.FAST_MATH, why
@@ -182,8 +191,21 @@ class Inquiry:
                 Verdict.INCONCLUSIVE,
                 "it is right without `restrict`, and nothing here can check that promise",
             )
-        if NO_ALIASING in cures and evidence[-1].startswith("could not"):
-            return Verdict.INCONCLUSIVE, f"{NO_ALIASING} cures it, and the type sanitizer could not run"
+        return self._beyond_our_checks(suspect)
+
+    def _beyond_our_checks(self, suspect: Recipe) -> tuple[Verdict, str] | None:
+        """Undefined behaviour that no check here would see, where the cure or the source points at it."""
+        inputs = {path for built in self._subject.trial(suspect).objects for path in built.inputs}
+        source = b"\n".join(Path(path).read_bytes() for path in inputs)
+        if NO_ALIASING in self.report.cures and _PUNNING.search(source):
+            return Verdict.INCONCLUSIVE, f"{NO_ALIASING} cures it, and the source converts pointers"
+        if NO_NULL_REASONING in self.report.cures:
+            return (
+                Verdict.INCONCLUSIVE,
+                f"{NO_NULL_REASONING} cures it: is NULL passed to memcpy or the like?",
+            )
+        if self._good and _ASSEMBLY.search(source):
+            return Verdict.INCONCLUSIVE, "the source has inline assembly, whose constraints nothing can check"
         return None
 
     def _by_witnesses(self, suspect: Recipe) -> tuple[Verdict, str]:

@@ -1,9 +1,10 @@
 """Whether fast-math was entitled to what it did. A flag that cures proves nothing alone: the run must also
 have met the thing that the flag is about."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from pulp_sim.cluster.board import Observing
+from pulp_sim.elf import Program
 from pulp_sim.probes import FloatEvidence
 from pulp_sim.triage.subject import Recipe, SavedCase, Subject
 
@@ -25,35 +26,44 @@ def strict(recipe: Recipe) -> Recipe:
     return Recipe(recipe.cc, (*options, "-fno-fast-math", NO_CONTRACTION))
 
 
-def observe(subject: Subject, reference: Recipe, suspect: Recipe) -> FloatEvidence:
-    """Special values count in the strict build only: the suspect's may be the miscompile itself."""
-    results = [
-        t.result
-        for t in subject.trials([strict(reference), suspect], Observing(checks=False, floats=True)).values()
-    ]
-    seen = [result.float_evidence for result in results if result and result.float_evidence]
-    if not seen:
-        return FloatEvidence(False, False, False, False, None)
-    rounding = any(each.rounding for each in seen)
+def observe(subject: Subject, plain: Sequence[Recipe], suspect: Recipe) -> FloatEvidence:
+    """Special values count only in strict builds that are right: the suspect's may be the miscompile."""
+    trials = subject.trials([*map(strict, plain), suspect], Observing(checks=False, floats=True))
+    seen = {r: t.result.float_evidence for r, t in trials.items() if t.result and t.result.float_evidence}
+    sound = [each for recipe, each in seen.items() if trials[recipe].ok]
+    rounding = any(each.rounding for each in seen.values())
     if rounding and isinstance(subject, SavedCase) and subject.rig.kernel.op.steps[subject.case.step].exact:
         rounding = not subject.on_exact_data().trial(suspect).fails
-    return seen[0]._replace(rounding=rounding)
+    return FloatEvidence(
+        any(each.nan for each in sound),
+        any(each.infinity for each in sound),
+        any(each.negative_zero for each in sound),
+        rounding,
+        next((each.where for each in sound if each.where), None),
+        frozenset().union(*(each.functions for each in sound)),
+    )
+
+
+def within(seen: FloatEvidence, function: str | None, program: Program | None) -> FloatEvidence:
+    """Special values that never came near the guilty function, or what is inlined in it, explain nothing."""
+    if function is None or program is None or not seen.functions:
+        return seen
+    pcs = [pc for start, end in program.spans_of(function) for pc in range(start, end, 2)]
+    # The compiler may have deleted every instruction of a test that it inlined, and that function with it.
+    gone = {name for name in seen.functions if name not in program.image.addresses}
+    near = {function, *gone, *(frame.function for pc in pcs for frame in program.frames(pc))}
+    return seen if near & seen.functions else seen._replace(nan=False, infinity=False, where=None)
 
 
 def describe(seen: FloatEvidence) -> str:
     things = {
-        "a NaN": seen.nan,
-        "an infinity": seen.infinity,
-        "a negative zero": seen.negative_zero,
+        "NaN": seen.nan,
+        "infinity": seen.infinity,
+        "negative zero": seen.negative_zero,
         "rounding": seen.rounding,
     }
-    met, missed = (
-        [name for name, happened in things.items() if happened == wanted] for wanted in (True, False)
-    )
-    words = [f"the run meets {', '.join(met)}"] * bool(met) + [
-        f"it is free of {', '.join(missed)}".replace(" a ", " ").replace(" an ", " ")
-    ] * bool(missed)
-    return "; ".join(words) + (f" (first special value at {seen.where})" if seen.where else "")
+    words = ", ".join(f"{name}: {'yes' if met else 'no'}" for name, met in things.items())
+    return words + (f" (first special value at {seen.where})" if seen.where else "")
 
 
 def explanation(seen: FloatEvidence, cures: Collection[str]) -> str | None:

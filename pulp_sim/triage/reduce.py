@@ -71,7 +71,7 @@ class Symptom:
             return False
         if self.is_miscompile and app.trial(fastmath.strict(self.bad)).ok:
             cures = Locator(app, self.bad, None).cures(fastmath.PARTS[self.bad.family])
-            return not fastmath.explanation(fastmath.observe(app, plain, self.bad), cures)
+            return not fastmath.explanation(fastmath.observe(app, self.good[:2], self.bad), cures)
         return True
 
     def is_in(self, text: str, *, strictly: bool = True) -> bool:

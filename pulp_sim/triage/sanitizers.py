@@ -28,6 +28,7 @@ _UBSAN_CHECKS = {
 _STACK = "-Xclang -fsanitize=kernel-address -mllvm -asan-mapping-offset=0x1e000000 -mllvm -asan-globals=0"
 _STACK += " -mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-instrument-dynamic-allocas=0"
 _STACK += " -mllvm -asan-max-inline-poisoning-size=1000000"
+_STACK += " -Xclang -fsanitize-address-use-after-scope"
 _TYPES = "-fstrict-aliasing -Xclang -fsanitize=type"
 _REPORT = re.compile(rb"^pulp-sim sanitizer (0x[0-9a-f]+) (.*)", re.MULTILINE)
 _UNSEQUENCED = re.compile(

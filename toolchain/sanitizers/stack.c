@@ -7,7 +7,7 @@
 #define CHECK(address, size, verb)                                                                           \
     for (uintptr_t at = address; at != address + size; at++)                                                 \
         if (at >= 0x10000000 && at < 0x20000000 && *SHADOW(at) && (int8_t)(at & 7) >= *SHADOW(at))           \
-    REPORT("%s outside a local variable", verb)
+    REPORT("%s outside a live local variable", verb)
 
 #define HOOKS(suffix, size, ...)                                                                             \
     void __asan_load##suffix(uintptr_t address, ##__VA_ARGS__)                                               \

@@ -1,4 +1,4 @@
-/* The run-time half of clang's type sanitizer, cut down to scalars: it stops where memory that was last
+/* The run-time half of clang's type sanitizer, cut down: it stops where memory that was last
  * accessed as one type is accessed as another. */
 #include <string.h>
 
@@ -36,14 +36,37 @@ static Type *scalar_of(Type *type)
     return type;
 }
 
+/* After its tag and a count, a struct lists the type and the offset of each member. */
+static int contains(const uintptr_t *outer, const uintptr_t *inner)
+{
+    for (uintptr_t n = 0; outer != inner && n < outer[1]; n++)
+        if (contains((const uintptr_t *)outer[2 + 2 * n], inner))
+            return 1;
+    return outer == inner;
+}
+
+static int in_unrelated_structs(Type *one, Type *other)
+{
+    if (one->tag != MEMBER || other->tag != MEMBER)
+        return 0;
+    const uintptr_t *first = (const uintptr_t *)one->base, *second = (const uintptr_t *)other->base;
+    int both_structs = (Type *)first != one->parent_or_scalar && (Type *)second != other->parent_or_scalar;
+    return both_structs && !contains(first, second) && !contains(second, first);
+}
+
 void __tysan_instrument_with_shadow_update(void *address, Type *type, _Bool checked, uint64_t size, int flags)
 {
     (void)checked;
+    const char *verb = flags & 2 ? "write" : "read";
     Type *now = scalar_of(type);
-    for (Type **last = shadow(address); last && size--; *last++ = now)
-        if (now && *last && *last != now)
-            REPORT("%s as %s of memory that holds %s", flags & 2 ? "write" : "read", now->name,
-                   (*last)->name);
+    for (Type **last = shadow(address); last && size--; *last++ = now ? type : NULL) {
+        if (!now || !*last || *last == type)
+            continue;
+        if (scalar_of(*last) != now)
+            REPORT("%s as %s of memory that holds %s", verb, now->name, scalar_of(*last)->name);
+        if (in_unrelated_structs(*last, type))
+            REPORT("%s through one struct of memory that holds another", verb);
+    }
 }
 
 /* A new local variable, or memcpy: the memory has no type now. The compiler passes `size` as 32 bits. */
