@@ -6,8 +6,10 @@ from conftest import DATA, DEPTHWISE, ROOT, need, need_program
 
 from pulp_sim import Build, Cluster, Target
 from pulp_sim.build.compiler import find_compiler
-from pulp_sim.triage import matrix, triage
-from pulp_sim.triage.subject import App, Recipe
+from pulp_sim.saved import load_case
+from pulp_sim.triage import matrix, reduce, triage
+from pulp_sim.triage.cutter import laid_out
+from pulp_sim.triage.subject import App, Recipe, SavedCase
 
 EXAMPLES = ROOT / "examples" / "miscompiles"
 
@@ -173,8 +175,6 @@ def test_a_buried_miscompile_is_traced_and_reduced(cli, faulty_gcc, tmp_path):
 
 
 def test_cvise_is_given_a_test_that_tells_the_fault_from_its_absence(faulty_gcc, tmp_path):
-    from pulp_sim.triage import reduce
-
     need_program("cvise")
     source = EXAMPLES / "edge_tap_lookup.c"
     app = App(Build(source), Target(), None, None)
@@ -200,13 +200,11 @@ def test_cvise_is_given_a_test_that_tells_the_fault_from_its_absence(faulty_gcc,
 
 
 def test_a_saved_case_becomes_a_program_that_checks_itself(cli, write):
-    from pulp_sim.saved import load_case
-    from pulp_sim.triage.reduce import starting_points
-    from pulp_sim.triage.subject import SavedCase
-
     finding = cli.json("check", "depthwise", "--kernels", DEPTHWISE, "-DDEFECT=3", status=1)["findings"][0]
     text = next(
-        starting_points(SavedCase(*load_case(cli.folder / finding["replay"])), Recipe("clang", ("-O1",)))
+        reduce.starting_points(
+            SavedCase(*load_case(cli.folder / finding["replay"])), Recipe("clang", ("-O1",))
+        )
     )
     assert Cluster(write("wrong.c", text)).run(raises=False).value == 1
     Cluster(write("right.c", text.replace("#define DEFECT 3", "#define DEFECT 0"))).run()
@@ -221,3 +219,11 @@ def test_sweep_shows_a_fault_in_every_cell(cli, gcc):
         ).stdout.count("8 of 8 FAIL")
         >= 20
     )
+
+
+def test_what_cvise_leaves_is_laid_out():
+    mangled = "#define N 4\n  struct s {int a;}\n v;"
+    mangled += '  int f() {\n for (int k = 0;\n k < N;\n k++)     puts("{;");\n }'
+    expected = "#define N 4\nstruct s {\n    int a;\n} v;\n"
+    expected += 'int f() {\n    for (int k = 0; k < N; k++) puts("{;");\n}\n'
+    assert laid_out(mangled) == expected

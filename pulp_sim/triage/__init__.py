@@ -151,11 +151,9 @@ class Inquiry:
                 "it is also wrong with strict floating point, so fast-math is not the cause"
             )
             return None
-        seen = fastmath.observe(self._subject, list(map(self._matrix.plain, self._matrix.families)), suspect)
-        if self._locator and (seen.nan or seen.infinity) and fastmath.FINITE in self.report.cures:
-            seen = fastmath.within(
-                seen, self._locator.function(fastmath.FINITE), self._subject.trial(suspect).program
-            )
+        assert self._locator
+        plain = list(map(self._matrix.plain, self._matrix.families))
+        seen = fastmath.evidence(self._subject, plain, suspect, self._locator, self.report.cures)
         self.report.evidence.append(f"it is right with strict floating point; {fastmath.describe(seen)}")
         if why := fastmath.explanation(seen, self.report.cures):
             return Verdict.FAST_MATH, why

@@ -35,6 +35,26 @@ def tidy(text: str) -> str:
     return re.sub(r"[ \t]*\n\s*\n|[ \t]+\n", "\n", text).lstrip("\n")
 
 
+def laid_out(text: str) -> str:
+    """A statement to a line, indented by its depth: C-Vise leaves whitespace in any state."""
+    lines: list[str] = []
+    start = depth = parentheses = 0
+    for token in _TOKEN.finditer(text):
+        kind = token[0].lstrip()[0]
+        parentheses += (kind == "(") - (kind == ")")
+        if kind in "#;{}" and not parentheses:
+            piece, start = text[start : token.end()].strip(), token.end()
+            depth -= kind == "}"
+            if lines and kind == ";" and lines[-1].endswith("}") and re.fullmatch(r"\w*;", piece):
+                lines[-1] += piece.rjust(len(piece) + (piece != ";"))
+            else:
+                lines.append(
+                    piece if kind == "#" else "    " * depth + re.sub(r"\s*\n\s*|(?<=\))  +", " ", piece)
+                )
+            depth += kind == "{"
+    return "\n".join([*lines, text[start:].strip()]).rstrip() + "\n"
+
+
 def _blocks(text: str) -> list[list[tuple[int, int]]]:
     """For the file and for each pair of braces, the spans of the declarations or statements in it."""
     blocks: list[list[tuple[int, int]]] = [[]]

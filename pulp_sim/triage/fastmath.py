@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from pulp_sim.cluster.board import Observing
 from pulp_sim.elf import Program
 from pulp_sim.probes import FloatEvidence
+from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.subject import Recipe, SavedCase, Subject
 
 FINITE, SIGNED_ZEROS, UNSAFE = "-fno-finite-math-only", "-fsigned-zeros", "-fno-unsafe-math-optimizations"
@@ -26,7 +27,16 @@ def strict(recipe: Recipe) -> Recipe:
     return Recipe(recipe.cc, (*options, "-fno-fast-math", NO_CONTRACTION))
 
 
-def observe(subject: Subject, plain: Sequence[Recipe], suspect: Recipe) -> FloatEvidence:
+def evidence(
+    subject: Subject, plain: Sequence[Recipe], suspect: Recipe, locator: Locator, cures: Collection[str]
+) -> FloatEvidence:
+    seen = _observe(subject, plain, suspect)
+    if (seen.nan or seen.infinity) and FINITE in cures:
+        return _within(seen, locator.function(FINITE), subject.trial(suspect).program)
+    return seen
+
+
+def _observe(subject: Subject, plain: Sequence[Recipe], suspect: Recipe) -> FloatEvidence:
     """Special values count only in strict builds that are right: the suspect's may be the miscompile."""
     trials = subject.trials([*map(strict, plain), suspect], Observing(checks=False, floats=True))
     seen = {r: t.result.float_evidence for r, t in trials.items() if t.result and t.result.float_evidence}
@@ -44,7 +54,7 @@ def observe(subject: Subject, plain: Sequence[Recipe], suspect: Recipe) -> Float
     )
 
 
-def within(seen: FloatEvidence, function: str | None, program: Program | None) -> FloatEvidence:
+def _within(seen: FloatEvidence, function: str | None, program: Program | None) -> FloatEvidence:
     """Special values that never came near the guilty function, or what is inlined in it, explain nothing."""
     if function is None or program is None or not seen.functions:
         return seen

@@ -1,7 +1,6 @@
 """A folder fit for a compiler bug report."""
 
 import contextlib
-import functools
 import os
 import pickle
 import shlex
@@ -11,7 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pulp_sim.build import Build, flags, tools
@@ -20,7 +19,7 @@ from pulp_sim.errors import BuildError, Error
 from pulp_sim.files import write_atomically
 from pulp_sim.target import Target
 from pulp_sim.triage import NO_ALIASING, Report, Verdict, amalgamate, fastmath, sanitizers
-from pulp_sim.triage.cutter import cut_down, tidy
+from pulp_sim.triage.cutter import cut_down, laid_out, tidy
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.subject import App, Outcome, Recipe, SavedCase, Subject
 
@@ -28,13 +27,10 @@ NAME = "reduced.c"
 _TEST = f"""import pathlib, pickle, sys
 sys.exit(not pickle.load(open(sys.argv[1], "rb")).is_in_file(pathlib.Path("{NAME}")))"""
 # What a reducer would otherwise drift into.
-_INVALID = (
-    "implicit implicit-int return-type uninitialized int-conversion incompatible-pointer-types unsequenced"
-)
-_INVALID += (
-    " strict-prototypes deprecated-non-prototype array-bounds zero-length-array tentative-definition-array"
-)
-_INVALID += " excess-initializers gnu-empty-struct format main-return-type division-by-zero"
+_INVALID = """implicit-function-declaration implicit-int return-type uninitialized sometimes-uninitialized
+int-conversion incompatible-pointer-types unsequenced strict-prototypes deprecated-non-prototype array-bounds
+zero-length-array tentative-definition-array excess-initializers gnu-empty-struct format main-return-type
+division-by-zero"""
 
 
 @dataclass(frozen=True)
@@ -49,10 +45,21 @@ class Symptom:
     target: Target
     budget: int
     fail_on: str | None
+    forbidden: tuple[str, ...] = tuple(_INVALID.split())  # clang's warnings
 
-    def syntax_check(self) -> list[str]:
-        errors = [f"-Werror={name}" for name in _INVALID.split()]
-        return [*flags.command_line(Recipe("clang", ()).compiler, errors), "-fsyntax-only"]
+    def syntax_check(self, option: str = "-Werror=") -> list[str]:
+        warnings = [option + name for name in self.forbidden]
+        return [*flags.command_line(Recipe("clang", ()).compiler, warnings), "-fsyntax-only"]
+
+    def tolerating(self, text: str) -> "Symptom":
+        """A program may keep the kinds of warning that it starts out with."""
+        with tools.workspace() as folder, contextlib.suppress(BuildError):
+            (folder / NAME).write_text(text, "utf-8")
+            warnings = tools.run([*self.syntax_check("-W"), folder / NAME])
+            return replace(
+                self, forbidden=tuple(name for name in self.forbidden if f"[-W{name}" not in warnings)
+            )
+        return self
 
     def app(self, path: Path) -> App:
         return App(Build(path), self.target, self.budget, self.fail_on)
@@ -70,15 +77,18 @@ class Symptom:
         if app.trial(self.bad.plus(NO_ALIASING)).ok and sanitizers.by_type_sanitizer(app):
             return False
         if self.is_miscompile and app.trial(fastmath.strict(self.bad)).ok:
-            cures = Locator(app, self.bad, None).cures(fastmath.PARTS[self.bad.family])
-            return not fastmath.explanation(fastmath.observe(app, self.good[:2], self.bad), cures)
+            locator = Locator(app, self.bad, None)
+            cures = locator.cures(fastmath.PARTS[self.bad.family])
+            return not fastmath.explanation(
+                fastmath.evidence(app, self.good[:2], self.bad, locator, cures), cures
+            )
         return True
 
-    def is_in(self, text: str, *, strictly: bool = True) -> bool:
+    def is_in(self, text: str) -> bool:
         with tools.workspace() as folder:
             (folder / NAME).write_text(text, "utf-8")
             try:
-                tools.run([*self.syntax_check(), *["-w"] * (not strictly), folder / NAME])
+                tools.run([*self.syntax_check(), folder / NAME])
                 return self.is_in_file(folder / NAME)
             except BuildError:
                 return False
@@ -91,21 +101,17 @@ def reduce(
     if report.suspect is None or report.verdict in (Verdict.UNDEFINED, Verdict.SOURCE_BUG):
         raise Error(f"there is no compiler fault to reduce: the verdict is {report.verdict}")
     deadline, symptom = time.monotonic() + seconds, symptom_of(subject, report)
-    best = next(
-        (text for text in starting_points(subject, report.suspect) if symptom.is_in(text, strictly=False)),
-        None,
-    )
-    if best is None:
+    texts = starting_points(subject, report.suspect)
+    if (best := next((text for text in texts if symptom.tolerating(text).is_in(text)), None)) is None:
         raise Error("the fault does not show when the sources are put into one file")
-    strictly = symptom.is_in(best)  # a program that starts out with such warnings may keep them
+    symptom = symptom.tolerating(best)
     _write_report(folder, best, symptom, report)
     try:
-        still_fails = functools.partial(symptom.is_in, strictly=strictly)
-        for smaller in cut_down(best, still_fails, lambda: time.monotonic() < deadline):
+        for smaller in cut_down(best, symptom.is_in, lambda: time.monotonic() < deadline):
             best = smaller
             write_atomically(folder / NAME, best.encode())
             stage(f"reducing: {best.count(chr(10))} lines")
-        if strictly and shutil.which("cvise") and time.monotonic() < deadline:
+        if shutil.which("cvise") and time.monotonic() < deadline:
             stage("reducing with C-Vise")
             best = _with_cvise(best, symptom, deadline)
     except KeyboardInterrupt:
@@ -174,9 +180,11 @@ def _with_cvise(text: str, symptom: Symptom, deadline: float) -> str:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-        smaller = tidy((folder / NAME).read_text("utf-8", "replace"))
-    # It may have been stopped in a pass that spreads the text out, or in mid-write.
-    is_better = (smaller.count("\n"), len(smaller)) < (text.count("\n"), len(text))
+        smaller = laid_out((folder / NAME).read_text("utf-8", "replace"))
+    # It may have been stopped in mid-write.
+    is_better = smaller.count("\n") <= text.count("\n") and len("".join(smaller.split())) < len(
+        "".join(text.split())
+    )
     return smaller if is_better and symptom.is_in(smaller) else text
 
 
