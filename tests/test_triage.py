@@ -10,6 +10,7 @@ from pulp_sim.saved import load_case
 from pulp_sim.triage import matrix, reduce, triage
 from pulp_sim.triage.cutter import laid_out
 from pulp_sim.triage.subject import App, Recipe, SavedCase
+from pulp_sim.triage.symptom import symptom_of
 
 EXAMPLES = ROOT / "examples" / "miscompiles"
 
@@ -178,7 +179,7 @@ def test_cvise_is_given_a_test_that_tells_the_fault_from_its_absence(faulty_gcc,
     need_program("cvise")
     source = EXAMPLES / "edge_tap_lookup.c"
     app = App(Build(source), Target(), None, None)
-    symptom = reduce.symptom_of(app, triage(app, lambda stage: None))
+    symptom = symptom_of(app, triage(app, lambda stage: None))
     test = reduce.write_test(tmp_path, symptom)
     sound = source.read_text().replace("extra = tap[pos];", "extra = newest;")
     overrun = source.read_text().replace(

@@ -1,20 +1,14 @@
-"""A subject as one C file that checks itself."""
+"""Several C files as one."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from pulp_sim.arguments import Buffer, Spare, Struct
 from pulp_sim.build import Build, flags
 from pulp_sim.build.objects import Object
 from pulp_sim.elf import Program
 from pulp_sim.errors import Error
-from pulp_sim.golden import Golden
-from pulp_sim.triage.subject import SavedCase
 
 _COMMENT_OR_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])*\'|/\*.*?\*/|//[^\n]*', re.DOTALL)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">]+)[">].*$', re.MULTILINE)
@@ -83,73 +77,13 @@ def _with_headers(
 
 def with_opaque_calls(text: str, objects: Sequence[Object], program: Program) -> str:
     """In one file the compiler sees through calls that it could not before, which may hide the fault."""
-    for name in {name for built in objects for name in built.functions if name in program.image.addresses} - {
-        "main"
-    }:
-        text = re.sub(rf"\b{re.escape(name)}(?=\s*\([^;{{}}]*\)\s*\{{)", r"OPAQUE \g<0>", text, count=1)
-    return _OPAQUE + text
+    linked = {name for built in objects for name in built.functions if name in program.image.addresses}
+    return _OPAQUE + with_marked_definitions(text, linked - {"main"}, "OPAQUE")
 
 
-class Harness:
-    """A main() that does in C what the rig does for a case: lay out the arguments, call, and compare."""
-
-    def __init__(self, saved: SavedCase, program: Program) -> None:
-        self._saved, self._program = saved, program
-        self._lines: list[str] = []
-        self._names: dict[int, str] = {}
-
-    def text(self) -> str:
-        case, rig = self._saved.case, self._saved.rig
-        if rig.kernel.accumulates:
-            raise Error("a case of a kernel that accumulates cannot be reduced")
-        call = rig.call_for(case)
-        self._near = self._program.image.addresses[call.function]
-        signature = self._program.signature(self._near)
-        kinds = [kind for _, kind in signature.parameters] if signature else []
-        arguments = ", ".join(
-            self._value(value, getattr(kind, "target", None), rig.kernel.settings)
-            for value, kind in zip(call.args, kinds, strict=True)
-        )
-        golden = Golden.make(rig.kernel.op, step=case.step, data=case.data, seed=case.seed, **case.params)
-        checks = " + ".join(f"golden_check_{name}(buffer_{name})" for name in golden.outputs)
-        launch = f"pi_cl_team_fork({case.cores}, call_kernel, 0)" if call.team else "call_kernel(0)"
-        return "\n".join([
-            golden.header().replace("#pragma once", ""),
-            *self._lines,
-            f"static void call_kernel(void *unused) {{ {call.function}({arguments}); }}",
-            f"static void cluster_entry(void *unused) {{ {launch}; }}",
-            "int main(void) {\nstruct pi_cluster_task task;",
-            "pi_cluster_send_task_to_cl(0, pi_cluster_task(&task, cluster_entry, 0));",
-            f"return {checks} != 0;\n}}\n",
-        ])  # fmt: skip
-
-    def _value(self, value: Any, pointee: Any, settings: Mapping[str, Any]) -> str:
-        if isinstance(value, Spare):
-            return self._value(value.value, pointee, settings)
-        if isinstance(value, Buffer | Struct | Mapping | list):
-            if id(value) not in self._names:
-                self._names[id(value)] = name = (
-                    f"buffer_{value.name}" if isinstance(value, Buffer) else f"argument_{len(self._names)}"
-                )
-                self._lines.append(f"static {self._definition(name, value, pointee, settings)};")
-            return f"(void *)&{self._names[id(value)]}"
-        return float(value).hex() if isinstance(value, float) else str(value or 0)
-
-    def _definition(self, name: str, value: Any, pointee: Any, settings: Mapping[str, Any]) -> str:
-        if isinstance(value, Buffer):
-            numbers = value.data.ravel().tolist() if value.has_data and value.data is not None else [0.0]
-            kind, size = "double" if value.dtype == np.float64 else "float", max(1, int(np.prod(value.shape)))
-            return (
-                f"PI_{value.memory.upper()} {kind} {name}[{size}] = {{{', '.join(n.hex() for n in numbers)}}}"
-            )
-        if isinstance(value, list):
-            return f"void *{name}[] = {{{', '.join(self._value(item, None, {}) for item in value)}}}"
-        record = pointee if getattr(pointee, "fields", None) else self._program.record(value.name, self._near)
-        given = {**(value.fields if isinstance(value, Struct) else value), **settings}
-        assert record
-        return f"struct {record.name} {name} = {{{', '.join(self._fields(record, given))}}}"
-
-    def _fields(self, record: Any, given: Mapping[str, Any]) -> Iterator[str]:
-        for name in filter(record.fields.__contains__, given):
-            pointee = getattr(record.fields[name].type, "target", None)
-            yield f".{name} = {self._value(given[name], pointee, {})}"
+def with_marked_definitions(text: str, functions: Iterable[str], mark: str) -> str:
+    """With `mark`, such as an attribute, before the name in the definition of each function."""
+    for name in functions:
+        definition = rf"(?<![.>\w]){re.escape(name)}(?=\s*\([^;{{}}]*\)\s*\{{)"
+        text = re.sub(definition, rf"{mark} \g<0>", text, count=1)
+    return text

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pulp_sim.build import flags, tools
 from pulp_sim.build.objects import Unit
+from pulp_sim.triage.amalgamate import with_marked_definitions
 from pulp_sim.triage.subject import Recipe, Subject, Trial
 
 _FUNCTIONS_TRIED = 64
@@ -18,7 +19,9 @@ _CLANG_OPTIMISATIONS = re.compile(
 )
 # Passes that turn code into another form, and do not optimise it. GCC crashes without them.
 _ESSENTIAL = re.compile(
-    r"lower|fixup|cfg|ssa|^tree-(eh|loop|loopinit|loopdone|optimized|isel|early_opt.*)$|summary|expand|^ipa-(vis|opt|whole)|rtl-(vregs|df|ira|reload|split|pro_|final|shorten$|reginfo|loop2$|loop2_(init|done))"
+    r"lower|fixup|cfg|ssa|summary|expand|^ipa-(vis|opt|whole)"
+    r"|^tree-(eh|loop|loopinit|loopdone|optimized|isel|early_opt.*)$"
+    r"|rtl-(vregs|df|ira|reload|split|pro_|final|shorten$|reginfo|loop2$|loop2_(init|done))"
 )
 _BISECT = re.compile(r"BISECT: running pass \((\d+)\) (.+?) on ")
 
@@ -163,12 +166,10 @@ class Locator:
         """On a copy of the guilty file."""
         assert self._guilty is not None
         unit = self._units[self._guilty]
-        text = Path(unit.source).read_bytes()
-        for name in functions:
-            definition = rb"\b%s(?=\s*\([^;{}]*\)\s*\{)(?<![.>]%s)" % ((re.escape(name).encode(),) * 2)
-            text = re.sub(definition, b"__attribute__((%s)) \\g<0>" % attribute.encode(), text, count=1)
+        source = Path(unit.source).read_text("latin-1")  # as the names in the assembly were read
+        text = with_marked_definitions(source, functions, f"__attribute__(({attribute}))")
         with tools.workspace() as folder:
-            (copy := folder / Path(unit.source).name).write_bytes(text)
+            (copy := folder / Path(unit.source).name).write_text(text, "latin-1")
             marked = replace(
                 unit, source=str(copy), flags=(f"-iquote{Path(unit.source).parent}", *unit.flags)
             )
