@@ -29,9 +29,17 @@ class Kind(StrEnum):
     REPEATED_STORES = "repeated-stores"
     MISALIGNED = "misaligned"
     SOFT_DOUBLE = "soft-double"
+    OVERWRITTEN = "overwritten"
 
 
-WARNINGS = {Kind.NULL_LOAD, Kind.NULL_DMA_HANDLE, Kind.REPEATED_STORES, Kind.MISALIGNED, Kind.SOFT_DOUBLE}
+WARNINGS = {
+    Kind.NULL_LOAD,
+    Kind.NULL_DMA_HANDLE,
+    Kind.REPEATED_STORES,
+    Kind.MISALIGNED,
+    Kind.SOFT_DOUBLE,
+    Kind.OVERWRITTEN,
+}
 
 
 @dataclass(frozen=True)
@@ -40,11 +48,12 @@ class Frame:
     file: str | None = None
     line: int | None = None
     inlined: bool = False
+    approximate: bool = False  # the optimiser left the instruction no line, so it is that of the one before
 
     def __str__(self) -> str:
         if self.file is None:
             return self.function
-        return f"{short_path(self.file)}:{self.line} in {self.function}"
+        return f"{'near ' * self.approximate}{short_path(self.file)}:{self.line} in {self.function}"
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pulp_sim.build.objects import Object
 from pulp_sim.case import Case, Params
 from pulp_sim.cluster.board import Observing
 from pulp_sim.cluster.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
+from pulp_sim.cluster.launch import Invocation
 from pulp_sim.cluster.result import Result
 from pulp_sim.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.finding import Finding, Kind
@@ -107,23 +108,7 @@ class Rig:
             starts = {n: kernel.op.data(case.params, n, s, case.data, case.seed) for n, s in shapes.items()}
         invocation = self.driver.prepare(self.programs, self._bind(case, vectors, starts), kernel.settings)
         result = self.driver.perform(invocation, self._budget(case.params))
-        wrong = []
-        for name, expected in vectors.expected.items() if result.finished else ():
-            if name not in result.outputs:
-                raise Error(f"the binding of {case.step} does not pass the output {name} to the C function")
-            actual = result.outputs[name].reshape(expected.values.shape)
-            mismatch = (self._added(case, expected, starts[name]) if starts else expected).mismatch(
-                name, actual
-            )
-            # Kernels that add up the weights' gradient over a batch mostly still overwrite the input's.
-            if mismatch and not (
-                starts and case.step == "input_grad" and not expected.mismatch(name, actual)
-            ):
-                wrong.append(
-                    Finding(
-                        Kind.WRONG_VALUE, mismatch.message, invocation.writer_of(name, mismatch.first), name
-                    )
-                )
+        wrong = self._judge(case, vectors, starts, invocation, result) if result.finished else []
         effect = wrong[0].message if wrong else None
         result.findings = [replace(f, case=case, effect=effect) for f in result.findings]
         result.findings += [replace(finding, case=case) for finding in wrong]
@@ -134,6 +119,27 @@ class Rig:
             if not (wants_doubles and w.kind is Kind.SOFT_DOUBLE)
         ]
         return result
+
+    def _judge(
+        self, case: Case, vectors: Vectors, starts: dict[str, Array], invocation: Invocation, result: Result
+    ) -> list[Finding]:
+        """The wrong values. Warnings go into the result."""
+        wrong = []
+        for name, expected in vectors.expected.items():
+            if name not in result.outputs:
+                raise Error(f"the binding of {case.step} does not pass the output {name} to the C function")
+            actual = result.outputs[name].reshape(expected.values.shape)
+            wanted = self._added(case, expected, starts[name]) if starts else expected
+            if not (mismatch := wanted.mismatch(name, actual)):
+                continue
+            site = invocation.writer_of(name, mismatch.first)
+            # Kernels that add up the weights' gradient over a batch mostly still overwrite the input's.
+            if starts and case.step == "input_grad" and not expected.mismatch(name, actual):
+                message = f"{name} is right, but it is overwritten, not added to"
+                result.warnings.append(Finding(Kind.OVERWRITTEN, message, site, name))
+            else:
+                wrong.append(Finding(Kind.WRONG_VALUE, mismatch.message, site, name))
+        return wrong
 
     def _added(self, case: Case, expected: Expected, start: Array) -> Expected:
         """The start is one more term: it rounds once more, and may take part in every other rounding."""

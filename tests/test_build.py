@@ -101,6 +101,7 @@ def test_the_runtime_is_clean_under_warnings(cc):
 
 def test_the_hooks_are_clean_under_warnings():
     headers = [f"-I{PACKAGE}", f"-isystem{tools.package_directory('unicorn') / 'include'}"]
+    headers += [f"-I{TOOLCHAIN / 'include' / 'pulp_sim'}"]
     assert host.shared_library(
         sorted(PACKAGE.glob("*/*.c")), ["-std=c11", "-Wall", "-Wextra", "-Werror", *headers]
     )

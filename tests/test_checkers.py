@@ -5,6 +5,7 @@ import pytest
 from conftest import DATA, DEPTHWISE
 
 from pulp_sim import Build, Cluster, In, Kernel, Out, Scratch, check_kernel
+from pulp_sim.text import short_path
 
 APPS = DATA / "apps"
 LEVELS = ["-O0", "-O3 -ffast-math"]
@@ -153,3 +154,18 @@ def test_planted_defects_are_found_at_their_line(cc, cflags, defect, kind, buffe
     # When it optimises, clang moves the load of dw and gives it no line; the loop that it moved to is shown.
     moved = (defect, cc) == (4, "clang") and cflags != "-O0"
     assert code in DEPTHWISE.read_text().splitlines()[finding.line - 1 - moved]
+    assert (f"near {short_path(DEPTHWISE)}" in str(finding)) == moved
+
+
+def test_a_store_that_stands_for_two_keeps_one_of_their_lines(write, cc):
+    source = """void k(float *y, int n, float a) {
+        if (a > 0)
+            y[n] = a * a;
+        else
+            y[n] = a + 3;
+    }"""
+    (finding,) = (
+        Cluster(Build(write("k.c", source), cc=cc)).call("k", Scratch(2), 2, 1, raises=False).findings
+    )
+    assert finding.line in (3, 5)
+    assert "near" not in str(finding.site).split()

@@ -43,7 +43,8 @@ def test_what_the_sources_lack_is_unsupported_and_never_a_pass(cli):
 
 def test_accumulates(cli):
     user = ["check", "depthwise", "c=3", "--kernels", DEPTHWISE, "--accumulates"]
-    cli(*user, "-DDEFECT=4")
+    (warning,) = cli.json(*user, "-DDEFECT=4")["warnings"]
+    assert (warning["kind"], warning["buffer"]) == ("overwritten", "dx")
     assert {f["case"]["step"] for f in cli.json(*user, status=1)["findings"]} == {"weight_grad"}
 
 

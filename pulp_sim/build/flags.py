@@ -23,6 +23,11 @@ _FILE_FLAGS = ("-include", "-imacros")
 # PULP's compiler is old enough to take all these as warnings, and real code relies on it.
 _LENIENT = ["incompatible-pointer-types", "int-conversion", "implicit-function-declaration", "implicit-int"]
 _LENIENT_CLANG = ["incompatible-function-pointer-types", "return-mismatch"]
+# With the release of clang that brought each.
+_LLVM_OPTIONS = {
+    "-riscv-enable-global-merge=false": 20,  # merged statics have no place for red zones
+    "-pick-merged-source-locations": 21,  # an instruction made of two keeps a line; the code is the same
+}
 
 
 def split(flags: str | Iterable[str]) -> tuple[str, ...]:
@@ -89,10 +94,8 @@ def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = F
         before += [f"-Wno-error={name}" for name in _LENIENT + _LENIENT_CLANG * clang]
         before += ["-Wno-unknown-warning-option"] if clang else ["-fno-pie", "-fno-stack-protector"]
         before += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]
-        if (
-            clang and int(compiler.version.partition(".")[0]) >= 20
-        ):  # merged statics have no place for red zones
-            before += ["-mllvm", "-riscv-enable-global-merge=false"]
+        for option, since in _LLVM_OPTIONS.items() if clang else ():
+            before += ["-mllvm", option] * (int(compiler.version.partition(".")[0]) >= since)
         after += ["-gno-record-gcc-switches"]  # so that a flag which changes nothing gives the same object
         after += ["-ffunction-sections", "-fdata-sections", "-fno-eliminate-unused-debug-types"]
     return [*compiler.command, *before, *(flag for flag in flags if not is_dropped(flag)), *after]

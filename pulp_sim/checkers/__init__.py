@@ -10,6 +10,7 @@ import numpy as np
 from pulp_sim.build import host
 from pulp_sim.checkers.describe import Describer, Place, Sighting, Transfers, site_of
 from pulp_sim.errors import Error
+from pulp_sim.files import TOOLCHAIN
 from pulp_sim.finding import Finding, Kind, Site
 from pulp_sim.machine import Machine
 from pulp_sim.machine.memory import STACK_SLACK, Block, Use
@@ -30,7 +31,7 @@ class Fill(NamedTuple):
 
 class Checkers:
     def __init__(self, machine: Machine) -> None:
-        self._ffi, self.lib = host.ffi(), host.load("checkers")
+        self._ffi, self.lib = host.ffi(), host.load("checkers", TOOLCHAIN / "include" / "pulp_sim")
         self._machine, self._memory = machine, machine.memory
         self.state = self._ffi.new("Checkers *")
         pages = mmap.mmap(-1, self._memory.size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)

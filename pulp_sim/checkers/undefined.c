@@ -2,6 +2,8 @@
  * Its value is followed through registers and copies; if it ever steers something, Python runs the program
  * again with other values in its place, and reports it if anything changes. The values of watched
  * loads are followed in the same way. */
+#include <services.h>
+
 #include "checkers/checkers.h"
 
 typedef uint16_t Origin; /* one more than the number of the event that loaded the value; 0 if it is defined */
@@ -161,12 +163,19 @@ static void compare(Checkers *checkers, int core, int number, int rival)
         checkers->events[origin - 1].rival = register_value(machine_of(checkers), rival);
 }
 
-/* By the numbers of pulp_sim/services.h. The other registers may hold anything. */
+/* The other registers may hold anything. */
 static int argument_count(uint32_t service, int core)
 {
-    static const uint8_t counts[] = {0, 1, 6, 3, 0, 0, 0, 0, 0, 0, 0, 2, 4,
-                                     1, 7, 2, 0, 0, 0, 0, 1, 2, 2, 4, 1};
-    return service == 0 ? core == CONTROLLER : service < sizeof counts ? counts[service] : 0;
+    static const uint8_t counts[] = {
+        [PULP_SIM_EXIT] = 1,      [PULP_SIM_SEND_TASK] = 6, [PULP_SIM_FORK] = 3,
+        [PULP_SIM_ALLOCATE] = 2,  [PULP_SIM_FREE] = 4,      [PULP_SIM_BLOCK_SIZE] = 1,
+        [PULP_SIM_DMA_START] = 7, [PULP_SIM_DMA_WAIT] = 2,  [PULP_SIM_PERF_READ] = 1,
+        [PULP_SIM_WRITE] = 2,     [PULP_SIM_PRINT] = 2,     [PULP_SIM_FORMAT] = 4,
+        [PULP_SIM_ABORT] = 1,
+    };
+    if (service == PULP_SIM_RETURN)
+        return core == CONTROLLER; /* the exit status */
+    return service < sizeof counts ? counts[service] : 0;
 }
 
 void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it)

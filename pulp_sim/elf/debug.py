@@ -5,6 +5,7 @@ import functools
 import io
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from elftools.dwarf.dwarf_expr import DWARFExprParser
@@ -35,7 +36,7 @@ class DebugInfo:
         """The line at `pc`, then the lines that it was inlined at."""
         if (unit := self._unit_at(pc)) is None:
             return [Frame(symbol)]
-        file, line = unit.line_at(pc)
+        file, line, approximate = unit.line_at(pc)
         frames = []
         for scope in reversed(unit.scopes_at(pc)):
             if scope.tag == "DW_TAG_inlined_subroutine":
@@ -43,7 +44,8 @@ class DebugInfo:
                 file, line = unit.file(attribute(scope, "call_file", 0)), attribute(scope, "call_line")
             elif scope.tag == "DW_TAG_subprogram":
                 symbol = name_of(scope) or symbol
-        return [*frames, Frame(symbol, file, line)]
+        innermost, *callers = *frames, Frame(symbol, file, line)
+        return [replace(innermost, approximate=approximate), *callers]
 
     def inlined_spans(self, function: str) -> list[Span]:
         return [
@@ -153,21 +155,17 @@ class Unit:
         return self._dwarf.line_program_for_CU(self.cu)
 
     @functools.cached_property
-    def _rows(self) -> list[tuple[int, int, int]]:
+    def _rows(self) -> list[Any]:
         states = (entry.state for entry in self._line_program.get_entries() if entry.state)
-        # Line 0 marks code that belongs to several lines; the line before it is the best guess.
-        rows = [
-            (state.address, state.file, state.line)
-            for state in states
-            if state.line and not state.end_sequence
-        ]
-        return sorted(rows, key=lambda row: row[0])
+        return sorted((state for state in states if not state.end_sequence), key=lambda state: state.address)
 
-    def line_at(self, pc: int) -> tuple[str | None, int | None]:
-        if not (position := bisect.bisect_right(self._rows, pc, key=lambda row: row[0])):
-            return None, None
-        _, file, line = self._rows[position - 1]
-        return self.file(file), line
+    def line_at(self, pc: int) -> tuple[str | None, int | None, bool]:
+        """The file, the line, and whether they are a guess: line 0 marks code that belongs to several."""
+        last = bisect.bisect_right(self._rows, pc, key=lambda row: row.address) - 1
+        for position in range(last, -1, -1):
+            if (row := self._rows[position]).line:
+                return self.file(row.file), row.line, position < last
+        return None, None, False
 
     def file(self, number: int) -> str:
         header = self._line_program.header
