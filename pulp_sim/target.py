@@ -30,11 +30,19 @@ _RANGES = {
     "cache_line": (4, 256),
     "private_cache": (64, 64 << 10),
     "shared_cache": (64, 64 << 10),
+    "shared_cache_banks": (1, 16),
     "cache_ways": (1, 16),
     "dma_bytes_per_cycle": (1, 256),
 }
 _LATENCY_RANGE = (1, 10_000)
-_POWERS_OF_TWO = ("l1_banks", "cache_line", "private_cache", "shared_cache", "cache_ways")
+_POWERS_OF_TWO = (
+    "l1_banks",
+    "cache_line",
+    "private_cache",
+    "shared_cache",
+    "shared_cache_banks",
+    "cache_ways",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +62,7 @@ class Target:
     cache_ways: int = 4
     private_cache: int = 512
     shared_cache: int = 4096
+    shared_cache_banks: int = 2
     private_miss: int = 2
     shared_miss: int = 18
     barrier_latency: int = 7
@@ -68,8 +77,15 @@ class Target:
                 raise Error(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
             if name in _POWERS_OF_TWO and value & (value - 1):
                 raise Error(f"{name} must be a power of two, not {value}")
-        if min(self.private_cache, self.shared_cache) < self.cache_line * self.cache_ways:
-            raise Error("each instruction cache must hold at least cache_line * cache_ways bytes")
+        if (
+            min(self.private_cache, self.shared_cache // self.shared_cache_banks)
+            < self.cache_line * self.cache_ways
+        ):
+            raise Error(
+                "each instruction cache, and each bank of one, must hold cache_line * cache_ways bytes"
+            )
+        if self.shared_miss < self.private_miss:
+            raise Error("shared_miss includes private_miss, so it cannot be the smaller")
 
     @classmethod
     def load(cls, path: StrPath) -> "Target":

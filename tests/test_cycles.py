@@ -11,13 +11,21 @@ from pulp_sim import Build, Cluster, Error, In, Target
 TIMING = DATA / "timing"
 
 
-def test_cycles_agree_with_gvsoc():
+# Each set was measured in a driver of its own, whose few instructions are in the counts.
+# For the cost of a miss, see docs/cycles.md.
+@pytest.mark.parametrize(
+    ("folder", "target", "least_extra"),
+    [(TIMING, Target(), 0), (TIMING / "more", Target(shared_miss=19), -1)],
+)
+def test_cycles_agree_with_gvsoc(folder, target, least_extra):
     errors = {1: [], 8: []}
-    for row in csv.DictReader((TIMING / "gvsoc.csv").read_text().splitlines()):
-        build = Build([TIMING / "driver.c", TIMING / f"{row['kernel']}.S"], define={"CORES": row["cores"]})
-        printed = dict(re.findall(r"(\w+)=(\w+)", Cluster(build).run().stdout.decode()))
+    for row in csv.DictReader((folder / "gvsoc.csv").read_text().splitlines()):
+        build = Build([TIMING / "driver.c", folder / f"{row['kernel']}.S"], define={"CORES": row["cores"]})
+        printed = dict(re.findall(r"(\w+)=(\w+)", Cluster(build, target=target).run().stdout.decode()))
         assert printed["hash"] == row["hash"]
-        assert 0 <= int(row["instructions"]) - int(printed["instructions"]) <= 10 * int(row["cores"])
+        assert (
+            least_extra <= (int(row["instructions"]) - int(printed["instructions"])) / int(row["cores"]) <= 10
+        )
         errors[int(row["cores"])].append(abs(int(printed["cycles"]) / int(row["cycles"]) - 1))
     assert max(errors[1]) < 0.02
     assert max(errors[8]) < 0.10
@@ -49,6 +57,7 @@ def cost(write, body, *, cores=1, memory="l1", **target):
         ("mulh t2, t1, t1", {}, 5),
         ("lw t2, 2(a0)", {}, 2),
         ("div t2, t0, t1", {}, 3 + 29),
+        ("neg t2, t1\nrem t2, t0, t2", {}, 1 + 2 + 29),
         ("beqz t1, 1b", {}, 1),
         ("bnez t1, 2f\nnop\n2:", {}, 3),
         ("j 2f\n2:", {}, 2),
@@ -60,6 +69,8 @@ def cost(write, body, *, cores=1, memory="l1", **target):
         ("fmadd.s ft0, ft1, ft2, ft0", {"cores": 4}, 1),
         ("fmadd.s ft0, ft1, ft2, ft0", {"cores": 8}, 2),
         ("fmadd.s ft0, ft1, ft2, ft0", {"cores": 8, "fpus": 8}, 1),
+        ("fcvt.w.s t2, ft1", {"cores": 8}, 2),
+        ("flt.s t2, ft1, ft2", {"cores": 8}, 1),
     ],
 )
 def test_each_rule(write, body, options, cycles):

@@ -180,7 +180,8 @@ static int argument_count(uint32_t service, int core)
 
 void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it)
 {
-    if (it->operation == OP_BRANCH || (it->operation == OP_FLOAT && it->rd < REG_F0)) {
+    bool to_integer = it->operation == OP_FLOAT && it->rd < REG_F0;
+    if (it->operation == OP_BRANCH || it->operation == OP_FLOAT_COMPARE || to_integer) {
         compare(checkers, core, it->rs1, it->rs2);
         compare(checkers, core, it->rs2, it->rs1);
     }

@@ -28,6 +28,7 @@ enum Operation {
     OP_JUMP,
     OP_JUMP_REGISTER,
     OP_FLOAT,
+    OP_FLOAT_COMPARE,
     OP_FLOAT_MOVE,
     OP_FLOAT_DIV,
     OP_FLOAT_CSR,

@@ -35,8 +35,8 @@ static Instruction decode_float(uint32_t word, int rd, int rs1, int rs2)
         return make(OP_FLOAT_DIV, F(rd), F(rs1), F(rs2));
     case 0x2c: /* square root */
         return make(OP_FLOAT_DIV, F(rd), F(rs1), 0);
-    case 0x50: /* compare */
-        return make(OP_FLOAT, rd, F(rs1), F(rs2));
+    case 0x50:
+        return make(OP_FLOAT_COMPARE, rd, F(rs1), F(rs2));
     case 0x60: /* to integer */
         return make(OP_FLOAT, rd, F(rs1), 0);
     case 0x68: /* from integer */

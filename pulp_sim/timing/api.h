@@ -4,6 +4,7 @@
 #include "machine/api.h"
 
 #define TIMED_QUANTUM 8192 /* instructions in a turn; it bounds the queues */
+#define MAX_CACHE_BANKS 16
 
 /* The first are numbered as the PI_PERF_ events. */
 enum Counter {
@@ -34,7 +35,8 @@ enum Counter {
 
 typedef struct {
     uint32_t l1_banks, fpus, l2_latency, fdiv_latency;
-    uint32_t cache_line, cache_ways, private_cache, shared_cache, private_miss, shared_miss;
+    uint32_t cache_line, cache_ways, private_cache, shared_cache, shared_cache_banks, private_miss,
+        shared_miss;
 } Chip;
 
 typedef struct {
@@ -42,6 +44,12 @@ typedef struct {
     uint32_t set_mask;
     uint8_t random;
 } Cache;
+
+typedef struct {
+    Cache cache;
+    uint64_t *arrivals; /* when each line is there */
+    uint64_t free_at;   /* it refills one line at a time */
+} CacheBank;
 
 /* A use of something that cores share, `delay` cycles after the core's previous one. */
 typedef struct {
@@ -64,8 +72,7 @@ typedef struct {
     Chip chip;
     int line_shift;
     TimedCore cores[CORES];
-    Cache shared_cache;
-    uint64_t *arrivals; /* when each line of the shared cache is there */
+    CacheBank shared_cache[MAX_CACHE_BANKS];
     uint64_t free_at[96];
     uint64_t *cycles, *executions; /* for each halfword of code, summed over the cores */
 } Timing;

@@ -34,7 +34,7 @@ static uint32_t divide_cycles(Machine *machine, const Instruction *it)
 {
     uint32_t divisor = register_value(machine, it->rs2);
     if (it->operation == OP_DIV && (int32_t)divisor < 0)
-        divisor = -divisor;
+        return DIVIDE_BASE - 1 + __builtin_clz(-divisor);
     return divisor ? DIVIDE_BASE + __builtin_clz(divisor) : 1;
 }
 

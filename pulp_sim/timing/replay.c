@@ -6,13 +6,21 @@
 
 #define REQUESTS_PER_INSTRUCTION 3 /* two lines of code, and a bank or an FPU */
 
+static inline uint64_t later(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* When the line reaches the private cache that asks for it now. */
 static uint64_t fetch_shared(Timing *timing, uint32_t line, uint64_t now)
 {
+    const Chip *chip = &timing->chip;
+    CacheBank *bank = &timing->shared_cache[line & (chip->shared_cache_banks - 1)];
     uint32_t entry;
-    if (!cache_fetch(&timing->shared_cache, timing->chip.cache_ways, line, &entry))
-        timing->arrivals[entry] = now + timing->chip.shared_miss;
-    uint64_t on_a_hit = now + timing->chip.private_miss;
-    return timing->arrivals[entry] > on_a_hit ? timing->arrivals[entry] : on_a_hit;
+    if (!cache_fetch(&bank->cache, chip->cache_ways, line >> __builtin_ctz(chip->shared_cache_banks), &entry))
+        bank->arrivals[entry] = bank->free_at =
+            later(bank->free_at, now) + chip->shared_miss - chip->private_miss;
+    return later(bank->arrivals[entry], now) + chip->private_miss;
 }
 
 static inline void serve(Timing *timing, TimedCore *core, uint64_t now)
@@ -21,7 +29,7 @@ static inline void serve(Timing *timing, TimedCore *core, uint64_t now)
     uint32_t resource = request->resource;
     int counter = COUNT_FETCH_STALLS;
     if (resource < RESOURCES) {
-        core->time = timing->free_at[resource] > now ? timing->free_at[resource] : now;
+        core->time = later(timing->free_at[resource], now);
         timing->free_at[resource] = core->time + (resource == DIVIDER ? timing->chip.fdiv_latency : 1);
         counter = resource < FIRST_FPU ? COUNT_BANK_STALLS
                   : resource < DIVIDER ? COUNT_FPU_STALLS
@@ -52,8 +60,8 @@ int timing_next(Timing *timing, uint32_t awake)
         }
     for (;;) {
         uint64_t next = UINT64_MAX;
-        for (int turn = 0; turn < count; turn++) {
-            int n = now % 2 ? count - 1 - turn : turn; /* a fixed order would starve the last cores */
+        /* Round robin: the cores are a ring, and each cycle begins one further along it. */
+        for (int turn = 0, n = (uint32_t)now % count; turn < count; turn++, n = n + 1 < count ? n + 1 : 0) {
             TimedCore *core = cores[n];
             if (times[n] == now) {
                 if (core->replayed == core->queued) {
@@ -70,9 +78,14 @@ int timing_next(Timing *timing, uint32_t awake)
     }
 }
 
+static uint32_t cache_lines(const Cache *cache, const Chip *chip)
+{
+    return (cache->set_mask + 1) * chip->cache_ways;
+}
+
 static void cache_clear(Cache *cache, const Chip *chip)
 {
-    memset(cache->tags, 0, (cache->set_mask + 1) * chip->cache_ways * sizeof *cache->tags);
+    memset(cache->tags, 0, cache_lines(cache, chip) * sizeof *cache->tags);
     cache->random = 0;
 }
 
@@ -84,9 +97,13 @@ void timing_reset(Timing *timing, bool keep_caches)
         if (!keep_caches)
             cache_clear(&core->cache, chip);
     }
-    if (!keep_caches)
-        cache_clear(&timing->shared_cache, chip);
-    memset(timing->arrivals, 0, chip->shared_cache / chip->cache_line * sizeof(uint64_t));
+    for (uint32_t n = 0; n < chip->shared_cache_banks; n++) {
+        CacheBank *bank = &timing->shared_cache[n];
+        if (!keep_caches)
+            cache_clear(&bank->cache, chip);
+        memset(bank->arrivals, 0, cache_lines(&bank->cache, chip) * sizeof *bank->arrivals);
+        bank->free_at = 0;
+    }
     memset(timing->free_at, 0, sizeof timing->free_at);
 }
 
@@ -107,8 +124,13 @@ bool timing_open(Timing *timing)
         if (!core->queue || !cache_open(&core->cache, chip, chip->private_cache))
             return false;
     }
-    timing->arrivals = calloc(chip->shared_cache / chip->cache_line, sizeof(uint64_t));
-    return timing->arrivals && cache_open(&timing->shared_cache, chip, chip->shared_cache);
+    for (uint32_t n = 0; n < chip->shared_cache_banks; n++) {
+        CacheBank *bank = &timing->shared_cache[n];
+        if (!cache_open(&bank->cache, chip, chip->shared_cache / chip->shared_cache_banks) ||
+            !(bank->arrivals = calloc(cache_lines(&bank->cache, chip), sizeof *bank->arrivals)))
+            return false;
+    }
+    return true;
 }
 
 void timing_close(Timing *timing)
@@ -117,6 +139,8 @@ void timing_close(Timing *timing)
         free(core->queue);
         free(core->cache.tags);
     }
-    free(timing->shared_cache.tags);
-    free(timing->arrivals);
+    for (CacheBank *bank = timing->shared_cache; bank != timing->shared_cache + MAX_CACHE_BANKS; bank++) {
+        free(bank->cache.tags);
+        free(bank->arrivals);
+    }
 }

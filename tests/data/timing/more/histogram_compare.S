@@ -1,0 +1,131 @@
+	.text
+	.balign	16
+	.globl	kernel
+	.type	kernel, @function
+kernel:
+	li	a3,8192
+	addi	a5,a3,-1
+	add	t0,a1,a5
+	div	a1,t0,a1
+	mv	a6,a0
+	mv	a0,a2
+	mul	a4,a1,a6
+	add	t1,a1,a4
+	ble	t1,a3,.L2
+	li	t1,8192
+.L2:
+	li	t2,36864
+	add	a2,a0,t2
+	flw	ft8,-864(a2)
+	flw	ft4,-860(a2)
+	flw	ft3,-856(a2)
+	bge	a4,t1,.L5
+	addi	sp,sp,-48
+	sw	s0,44(sp)
+	sw	s1,40(sp)
+	slli	s0,a4,2
+	slli	s1,t1,2
+	add	a4,a0,s0
+	add	t2,a0,s1
+	sub	t1,t2,a4
+	addi	a2,t1,-4
+	srli	a7,a2,2
+	addi	a3,a7,1
+	andi	t0,a3,3
+	fsw	fs2,28(sp)
+	li	a3,0
+	li	a5,0
+	li	a1,0
+	beq	t0,zero,.L22
+	li	s0,1
+	beq	t0,s0,.L16
+	li	s1,2
+	beq	t0,s1,.L17
+	flw	ft9,0(a4)
+	addi	a4,a4,4
+	fgt.s	a1,ft8,ft9
+	fgt.s	a5,ft4,ft9
+	flt.s	a3,ft3,ft9
+.L17:
+	flw	fs2,0(a4)
+	addi	a4,a4,4
+	fgt.s	t1,ft8,fs2
+	fgt.s	a7,ft4,fs2
+	flt.s	a2,ft3,fs2
+	add	a1,a1,t1
+	add	a5,a5,a7
+	add	a3,a3,a2
+.L16:
+	flw	ft10,0(a4)
+	addi	a4,a4,4
+	fgt.s	t0,ft8,ft10
+	fgt.s	s0,ft4,ft10
+	flt.s	s1,ft3,ft10
+	add	a1,a1,t0
+	add	a5,a5,s0
+	add	a3,a3,s1
+	beq	t2,a4,.L20
+.L22:
+	sw	t2,4(sp)
+	sw	a6,8(sp)
+	sw	a0,12(sp)
+.L4:
+	flw	fs2,0(a4)
+	flw	ft11,4(a4)
+	flw	ft10,8(a4)
+	flw	ft9,12(a4)
+	fgt.s	s1,ft8,fs2
+	fgt.s	t2,ft8,ft11
+	fgt.s	a7,ft8,ft10
+	add	a1,a1,s1
+	fgt.s	s0,ft4,fs2
+	flt.s	a2,ft3,fs2
+	fgt.s	s1,ft8,ft9
+	add	t2,a1,t2
+	fgt.s	t0,ft4,ft11
+	flt.s	t1,ft3,ft11
+	fgt.s	a6,ft4,ft10
+	flt.s	a0,ft3,ft10
+	add	a7,t2,a7
+	add	a5,a5,s0
+	add	a3,a3,a2
+	fgt.s	s0,ft4,ft9
+	flt.s	a2,ft3,ft9
+	add	a1,a7,s1
+	lw	s1,4(sp)
+	add	t0,a5,t0
+	add	t1,a3,t1
+	add	a6,t0,a6
+	add	a0,t1,a0
+	addi	a4,a4,16
+	add	a5,a6,s0
+	add	a3,a0,a2
+	bne	s1,a4,.L4
+	lw	a6,8(sp)
+	lw	a0,12(sp)
+.L20:
+	li	s0,8192
+	addi	a2,s0,908
+	slli	a4,a5,8
+	add	t2,a6,a2
+	lw	s0,44(sp)
+	add	a1,a4,a1
+	slli	a5,a3,16
+	slli	t0,t2,2
+	add	a3,a1,a5
+	add	t1,a0,t0
+	sw	a3,0(t1)
+	lw	s1,40(sp)
+	flw	fs2,28(sp)
+	addi	sp,sp,48
+	jr	ra
+.L5:
+	li	a3,8192
+	addi	a5,a3,908
+	add	t0,a6,a5
+	slli	a1,t0,2
+	li	a7,0
+	add	a6,a0,a1
+	sw	a7,0(a6)
+	ret
+	.size	kernel, .-kernel
