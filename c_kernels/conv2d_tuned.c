@@ -112,6 +112,45 @@ static APART void forward_half_tile(const struct conv *conv, int o, const struct
     forward_tile(conv, o, pixels, resume, HALF_TILE);
 }
 
+/* Consecutive half tiles of one cost. */
+struct stretch {
+    int count, cost;
+};
+
+static int cost_of_row(const struct axis *rows, int row)
+{
+    struct range taps = taps_of_output(rows, row);
+    return imax(1, taps.end - taps.first);
+}
+
+/* How many half tiles it takes to do `work`. */
+static int half_tiles_for(int work, const struct stretch *stretch)
+{
+    int done = 0;
+    for (; work > stretch->count * stretch->cost; stretch++) {
+        work -= stretch->count * stretch->cost;
+        done += stretch->count;
+    }
+    return done + work / stretch->cost;
+}
+
+/* Work is shared out in half tiles, since a small layer has only a few tiles for each core. Those that lie
+ * within the first or the last row skip the taps in the padding, so they count for less. */
+static APART struct range my_half_tiles(const struct conv *conv, int pairs)
+{
+    const struct axis *rows = &conv->rows;
+    int width = conv->columns.out, last = rows->out - 1, runs = tiles_in(rows->out * width);
+    int tail = runs - tiles_in(last * width), head = last ? width / TILE : 0;
+    const struct stretch stretches[] = {{head * pairs, cost_of_row(rows, 0)},
+                                        {(runs - head - tail) * pairs, imax(1, rows->taps)},
+                                        {tail * pairs, cost_of_row(rows, last)}};
+    int total = 0;
+    for (int n = 0; n < 3; n++)
+        total += stretches[n].count * stretches[n].cost;
+    struct range work = my_share(total);
+    return (struct range){half_tiles_for(work.first, stretches), half_tiles_for(work.end, stretches)};
+}
+
 void conv2d_forward_tuned(void *arg)
 {
     const struct conv *conv = arg;
@@ -119,9 +158,8 @@ void conv2d_forward_tuned(void *arg)
         conv2d_forward_plain(arg); /* most of a tile would be copies */
         return;
     }
-    /* Shared out in half tiles, since a small layer has only a few tiles for each core. */
     int pairs = half_tiles_in(conv->cout);
-    struct range mine = my_share(tiles_in(conv->rows.out * conv->columns.out) * pairs);
+    struct range mine = my_half_tiles(conv, pairs);
     for (int run = mine.first / pairs; run * pairs < mine.end; run++) {
         int o_first = imax(0, mine.first - run * pairs) * HALF_TILE;
         int o_end = imin(pairs, mine.end - run * pairs) * HALF_TILE;

@@ -112,7 +112,7 @@ SPECIALISED void correlate(struct band *band, float sums[K][K], float newest, fl
     }
 }
 
-static void weight_grad_channel(const struct conv *conv, int c)
+static APART void weight_grad_rows(const struct conv *conv, int c, struct range hos, float result[K][K])
 {
     const float zero = 0;
     float sums[K][K];
@@ -121,7 +121,7 @@ static void weight_grad_channel(const struct conv *conv, int c)
             sums[u][v] = 0;
     int pad = conv->columns.pad, step = conv->y.column;
     int body = conv->columns.out - pad, used = imin(conv->columns.in, body + K - 1);
-    for (int ho = 0; ho < conv->rows.out; ho++) {
+    for (int ho = hos.first; ho < hos.end; ho++) {
         struct band band;
         band_begin(&band, conv, c, ho, &zero);
         const float *dy = pixel(&conv->y, c, ho, pad);
@@ -145,7 +145,14 @@ static void weight_grad_channel(const struct conv *conv, int c)
     }
     for (int u = 0; u < K; u++)
         for (int v = 0; v < K; v++)
-            put(weight(&conv->w, c, 0, u, v), sums[u][v], conv->accumulate);
+            result[u][v] = sums[u][v];
+}
+
+static void put_window(const struct conv *conv, int c, float sums[K][K], int accumulate)
+{
+    for (int u = 0; u < K; u++)
+        for (int v = 0; v < K; v++)
+            put(weight(&conv->w, c, 0, u, v), sums[u][v], accumulate);
 }
 
 void dw_kernel_weight_grad_tuned(void *arg)
@@ -155,7 +162,20 @@ void dw_kernel_weight_grad_tuned(void *arg)
         dw_kernel_weight_grad_blocked(arg);
         return;
     }
-    struct range mine = my_share(conv->cout);
-    for (int c = mine.first; c < mine.end; c++)
-        weight_grad_channel(conv, c);
+    /* Rows are shared out only where a channel then falls to two cores at most. The first writes its sums,
+     * and the second adds to them after the barrier. */
+    int height = conv->rows.out, by_rows = conv->cout > NUM_CORES, unit = by_rows ? 1 : height;
+    struct range mine = my_share(by_rows ? conv->cout * height : conv->cout);
+    int first = mine.first * unit, end = mine.end * unit;
+    int begun = first / height, skipped = first - begun * height;
+    float sums[K][K];
+    for (int c = begun + (skipped > 0); c * height < end; c++) {
+        weight_grad_rows(conv, c, (struct range){0, imin(height, end - c * height)}, sums);
+        put_window(conv, c, sums, conv->accumulate);
+    }
+    if (skipped)
+        weight_grad_rows(conv, begun, (struct range){skipped, height}, sums);
+    pi_cl_team_barrier();
+    if (skipped)
+        put_window(conv, begun, sums, 1);
 }

@@ -345,3 +345,14 @@ def test_speed_with_leftovers_in_every_size(op, words, step, target, change):
     sizes = [param.name for param in find_op(op).params if param.is_size]
     neighbour = " ".join(f"{name}={int(v) + change if name in sizes else v}" for name, v in given.items())
     assert macs_per_cycle(op, neighbour, step) >= 0.85 * target
+
+
+@pytest.mark.parametrize(
+    ("op", "words", "step", "target"),
+    [
+        ("conv2d", "cin=14 cout=17 h=7 w=7 k=3 pad=1", "forward", 2.9),
+        ("depthwise", "c=9 h=16 w=16 k=3 pad=1", "weight_grad", 2.0),
+    ],
+)
+def test_speed_where_work_is_hard_to_share_out(op, words, step, target):
+    assert macs_per_cycle(op, words, step) >= 0.85 * target
