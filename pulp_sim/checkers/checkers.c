@@ -26,12 +26,13 @@ static inline __attribute__((always_inline)) void check_place(Checkers *checkers
         races_check(checkers, access, marks.any & UNDEFINED ? NULL : incoming);
 }
 
-static inline void check_access(Checkers *checkers, int core, uint32_t pc, const Instruction *it,
-                                uint32_t address)
+static inline __attribute__((always_inline)) void check_access(Checkers *checkers, uint32_t pc,
+                                                               const Instruction *it, uint32_t address,
+                                                               uint32_t size, bool write)
 {
     Machine *machine = machine_of(checkers);
-    bool write = it->operation == OP_STORE;
-    Access access = {core, pc, address, it->width, write, false, offset_of(machine, address, it->width)};
+    int core = machine->core;
+    Access access = {core, pc, address, size, write, false, offset_of(machine, address, size)};
     if (access.offset == NOWHERE || (write && address < machine->windows[NULL_WINDOW].size))
         return; /* the machine stops the core, and that is the finding */
     Marks marks = marks_of(checkers, &access);
@@ -42,9 +43,10 @@ static inline void check_access(Checkers *checkers, int core, uint32_t pc, const
         undefined_access(checkers, &access, marks, it);
 }
 
-static __attribute__((noinline)) void step_rarely(Checkers *checkers, int core, uint32_t pc,
-                                                  const Instruction *it)
+static __attribute__((noinline)) void step_rarely(Checkers *checkers, uint32_t pc, const Instruction *it,
+                                                  uint32_t address)
 {
+    int core = machine_of(checkers)->core;
     if (it->traits & TRAIT_NEW_SP)
         stack_check(checkers, core);
     if (it->traits & TRAIT_SOFT_DOUBLE)
@@ -53,16 +55,33 @@ static __attribute__((noinline)) void step_rarely(Checkers *checkers, int core, 
         undefined_step(checkers, core, pc, it);
     if (it->traits & TRAIT_JUMP)
         calls_jump(checkers, core, pc, it);
+    if (it->width)
+        check_access(checkers, pc, it, address, it->width, it->operation == OP_STORE);
+}
+
+/* Nearly every step is one of these two, and with the size and direction known most tests fold away. */
+static __attribute__((noinline)) void load_word(Checkers *checkers, uint32_t pc, const Instruction *it,
+                                                uint32_t address)
+{
+    check_access(checkers, pc, it, address, 4, false);
+}
+
+static __attribute__((noinline)) void store_word(Checkers *checkers, uint32_t pc, const Instruction *it,
+                                                 uint32_t address)
+{
+    check_access(checkers, pc, it, address, 4, true);
 }
 
 static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
 {
     Checkers *checkers = (Checkers *)observer;
-    int core = observer->machine->core;
-    if (it->traits & (ALWAYS & ~TRAIT_ACCESS) || undefined_in_registers(checkers, core))
-        step_rarely(checkers, core, pc, it);
-    if (it->width)
-        check_access(checkers, core, pc, it, address);
+    if (it->width != 4 || it->traits & (ALWAYS & ~TRAIT_ACCESS) ||
+        undefined_in_registers(checkers, observer->machine->core))
+        step_rarely(checkers, pc, it, address);
+    else if (it->operation == OP_STORE)
+        store_word(checkers, pc, it, address);
+    else
+        load_word(checkers, pc, it, address);
 }
 
 static Access host_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write,

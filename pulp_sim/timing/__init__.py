@@ -82,7 +82,7 @@ class Timing:
         for name in dir(self.state.chip):
             setattr(self.state.chip, name, getattr(target, name))
         self._by_slot = np.zeros((2, machine.state.code_size // 2), np.uint64)
-        self.state.cycles, self.state.executions = (
+        self.state.stalls, self.state.executions = (
             ffi.cast("uint64_t *", row.ctypes.data) for row in self._by_slot
         )
         self.close = weakref.finalize(self, self.lib.timing_close, self.state)
@@ -169,9 +169,10 @@ class Timing:
             for share, names in _SHARES.items()
         }
         shares["waiting"] = total * len(cluster) - sum(shares.values())
-        slots = np.flatnonzero(self._by_slot[1])
+        stalls, executions = self._by_slot
         by_address = {
-            L2_BASE + 2 * int(s): (int(self._by_slot[0, s]), int(self._by_slot[1, s])) for s in slots
+            L2_BASE + 2 * int(s): (int(stalls[s] + executions[s]), int(executions[s]))
+            for s in np.flatnonzero(executions)
         }
         active = [int(counters[self.lib.COUNT_ACTIVE]) for counters in cluster]
         return Cycles(total, active, shares, self._timeline, self._program, by_address)

@@ -63,7 +63,7 @@ typedef struct {
     uint32_t queued, replayed;
     Request *queue;
     uint32_t line, next_pc, last_slot;
-    uint8_t last_operation, slow_register;
+    uint8_t last_operation, slow_register, fpu;
     Cache cache;
 } TimedCore;
 
@@ -74,7 +74,7 @@ typedef struct {
     TimedCore cores[CORES];
     CacheBank shared_cache[MAX_CACHE_BANKS];
     uint64_t free_at[96];
-    uint64_t *cycles, *executions; /* for each halfword of code, summed over the cores */
+    uint64_t *stalls, *executions; /* for each halfword of code, summed over the cores */
 } Timing;
 
 bool timing_open(Timing *timing);

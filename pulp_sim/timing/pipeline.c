@@ -10,7 +10,7 @@ static inline void stall(Timing *timing, TimedCore *core, uint32_t slot, int cou
 {
     core->delay += cycles;
     core->counters[counter] += cycles;
-    timing->cycles[slot] += cycles;
+    timing->stalls[slot] += cycles;
 }
 
 static inline void request(TimedCore *core, uint32_t slot, uint32_t resource)
@@ -99,14 +99,15 @@ void pipeline_step(Observer *observer, uint32_t pc, const Instruction *it, uint3
         stall(timing, core, slot, COUNT_BRANCH_STALLS, JUMP_PENALTY);
         break;
     case OP_FLOAT:
-        request(core, slot, FIRST_FPU + machine->core % timing->chip.fpus);
+        request(core, slot, core->fpu);
         break;
     case OP_FLOAT_DIV:
         request(core, slot, DIVIDER);
         stall(timing, core, slot, COUNT_DIVIDE_STALLS, timing->chip.fdiv_latency - 1);
         break;
     }
-    stall(timing, core, slot, COUNT_INSTRUCTIONS, 1);
+    core->delay++;
+    core->counters[COUNT_INSTRUCTIONS]++;
     timing->executions[slot]++;
     core->counters[COUNT_COMPRESSED] += it->size == 2;
     core->last_operation = it->operation;

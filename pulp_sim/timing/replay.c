@@ -5,6 +5,7 @@
 #include "timing/timing.h"
 
 #define REQUESTS_PER_INSTRUCTION 3 /* two lines of code, and a bank or an FPU */
+#define WHEEL 64
 
 static inline uint64_t later(uint64_t a, uint64_t b)
 {
@@ -38,7 +39,7 @@ static inline void serve(Timing *timing, TimedCore *core, uint64_t now)
         core->time = fetch_shared(timing, resource, now);
     }
     core->counters[counter] += core->time - now;
-    timing->cycles[request->slot] += core->time - now;
+    timing->stalls[request->slot] += core->time - now;
 }
 
 static inline uint64_t due(const TimedCore *core)
@@ -46,22 +47,43 @@ static inline uint64_t due(const TimedCore *core)
     return core->time + (core->replayed < core->queued ? core->queue[core->replayed].delay : core->delay);
 }
 
+/* The cores that are due in each of the next WHEEL cycles, a bit for each. */
+typedef struct {
+    uint32_t cores[WHEEL];
+    uint64_t occupied; /* bit n is for n cycles from now */
+} Wheel;
+
+/* A core that is due later than the wheel reaches is looked at again at its far end. */
+static inline void schedule(Wheel *wheel, int n, uint64_t time, uint64_t now)
+{
+    uint64_t ahead = time - now < WHEEL ? time - now : WHEEL - 1;
+    wheel->cores[(now + ahead) % WHEEL] |= 1u << n;
+    wheel->occupied |= 1ull << ahead;
+}
+
 /* Replays until the earliest of the `awake` cores has nothing queued, and returns that core. */
 int timing_next(Timing *timing, uint32_t awake)
 {
     TimedCore *cores[CORES];
     uint64_t times[CORES], now = UINT64_MAX;
-    int count = 0;
+    uint32_t count = 0;
     for (int number = 0; number < CORES; number++)
         if (awake >> number & 1) {
             times[count] = due(cores[count] = &timing->cores[number]);
             now = times[count] < now ? times[count] : now;
             count++;
         }
+    Wheel wheel = {0};
+    for (uint32_t n = 0; n < count; n++)
+        schedule(&wheel, n, times[n], now);
     for (;;) {
-        uint64_t next = UINT64_MAX;
+        uint64_t ready = wheel.cores[now % WHEEL];
+        wheel.cores[now % WHEEL] = 0;
+        wheel.occupied &= ~1ull;
         /* Round robin: the cores are a ring, and each cycle begins one further along it. */
-        for (int turn = 0, n = (uint32_t)now % count; turn < count; turn++, n = n + 1 < count ? n + 1 : 0) {
+        uint64_t passed = (1u << (uint32_t)now % count) - 1;
+        for (ready = (ready & ~passed) | (ready & passed) << 32; ready; ready &= ready - 1) {
+            int n = __builtin_ctzll(ready) % 32;
             TimedCore *core = cores[n];
             if (times[n] == now) {
                 if (core->replayed == core->queued) {
@@ -72,9 +94,11 @@ int timing_next(Timing *timing, uint32_t awake)
                 serve(timing, core, now);
                 times[n] = due(core);
             }
-            next = times[n] < next ? times[n] : next;
+            schedule(&wheel, n, times[n], now);
         }
-        now = next;
+        int idle = __builtin_ctzll(wheel.occupied);
+        wheel.occupied >>= idle;
+        now += idle;
     }
 }
 
@@ -93,7 +117,9 @@ void timing_reset(Timing *timing, bool keep_caches)
 {
     const Chip *chip = &timing->chip;
     for (TimedCore *core = timing->cores; core != timing->cores + CORES; core++) {
-        *core = (TimedCore){.queue = core->queue, .cache = core->cache};
+        *core = (TimedCore){.queue = core->queue,
+                            .cache = core->cache,
+                            .fpu = FIRST_FPU + (core - timing->cores) % chip->fpus};
         if (!keep_caches)
             cache_clear(&core->cache, chip);
     }
