@@ -76,6 +76,37 @@ OTHERS = {
         "undefined-behaviour",
         "int a[3], i; int main(void) { a[i] = i++ + 5; return a[0] != 5; }",
     ),
+    "no return, right by luck": (
+        "undefined-behaviour",
+        """volatile int n = 4; __attribute__((noinline)) int same(int x) { return x; }
+        __attribute__((noinline)) int twice(int x) { same(2 * x); }
+        int main(void) { return twice(n) != 8; }""",
+    ),
+    "no return on one path": (
+        "undefined-behaviour",
+        """volatile int n = 4; __attribute__((noinline)) int fill(int x) { if (x < 0) return -1; }
+        int main(void) { return fill(n) == -1; }""",
+    ),
+    "past a struct's last array": (
+        "undefined-behaviour",
+        """struct { struct { int n; float tap[2]; } filter; float bias; } layer; volatile int n = 2;
+        __attribute__((noinline)) float f(int i) { layer.bias = 1; layer.filter.tap[i] = 7; return layer.bias; }
+        int main(void) { return f(n) != 7; }""",
+    ),
+    "overlapping memcpy": (
+        "undefined-behaviour",
+        """#include <string.h>
+        int line[4] = {1, 2, 3, 4}; volatile int n = 12;
+        int main(void) { memcpy(line + 1, line, n); return line[3] != 3; }""",
+    ),
+    "a store to a constant": (
+        "undefined-behaviour",
+        """const int gain = 2; int *volatile p = (int *)&gain; int main(void) { *p = 3; return gain != 3; }""",
+    ),
+    "constants that underflow once folded": (
+        "fast-math",
+        """volatile float x = 0x1p120f; int main(void) { return x * 0x1p-100f * 0x1p-100f != 0x1p-80f; }""",
+    ),
     "isnan": (
         "fast-math",
         """#include <math.h>
@@ -115,6 +146,7 @@ def test_faults_of_the_source_are_never_miscompiles(write, gcc, name):
         use_host=name != "endless",
     )
     assert report.verdict == expected, report.reason
+    assert report.function is None or f" {report.function}(" in source
 
 
 @pytest.mark.parametrize("defect", [1, 2, 3, 4, 5])
@@ -126,10 +158,19 @@ def test_planted_defects_are_the_sources(cli, gcc, defect):
     assert cli.json("triage", findings[0]["replay"], status=1)["verdict"] == expected
 
 
-def test_an_infinity_elsewhere_does_not_excuse_a_miscompile(write, faulty_gcc):
-    source = (EXAMPLES / "rotate_stream.c").read_text()
-    unrelated = "    static volatile float large = 3e38f;\n    large = large * large;\n    rotate();"
-    assert verdict_on(write("a.c", source.replace("    rotate();", unrelated))).verdict == "miscompile"
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        "static volatile float large = 3e38f; large = large * large;",
+        "static volatile float best = 1; best = __builtin_fmaxf(-__builtin_inff(), best);",
+        "struct { char tag; int n; } from, to[1]; from.tag = from.n = 1; *to = from; if (to->tag != 1) return 2;",
+        "int unused(void); unused();",
+    ],
+    ids=["an infinity", "one in the maths library", "copied padding", "an unused missing return value"],
+)
+def test_harmless_things_elsewhere_do_not_excuse_a_miscompile(write, faulty_gcc, harmless):
+    source = (EXAMPLES / "rotate_stream.c").read_text().replace("    rotate();", f"{harmless} rotate();")
+    assert verdict_on(write("a.c", source + "int unused(void) {}\n")).verdict == "miscompile"
 
 
 def test_one_family_alone_is_inconclusive_and_bisects(write, monkeypatch):

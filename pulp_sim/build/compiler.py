@@ -26,6 +26,10 @@ class Compiler:
     headers: str  # its own: stddef.h, stdarg.h and the like
     identity: tuple[str, int, int]
 
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
+
     def __str__(self) -> str:
         return f"{self.family} {self.version}"
 

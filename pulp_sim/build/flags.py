@@ -95,7 +95,7 @@ def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = F
         before += ["-Wno-unknown-warning-option"] if clang else ["-fno-pie", "-fno-stack-protector"]
         before += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]
         for option, since in _LLVM_OPTIONS.items() if clang else ():
-            before += ["-mllvm", option] * (int(compiler.version.partition(".")[0]) >= since)
+            before += ["-mllvm", option] * (compiler.major >= since)
         after += ["-gno-record-gcc-switches"]  # so that a flag which changes nothing gives the same object
         after += ["-ffunction-sections", "-fdata-sections", "-fno-eliminate-unused-debug-types"]
     return [*compiler.command, *before, *(flag for flag in flags if not is_dropped(flag)), *after]

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -87,6 +88,16 @@ class Program:
     def frames(self, pc: int) -> list[Frame]:
         symbol = self.function_at(pc)
         return self._ask(("frames", pc), lambda: self._debug.frames(pc, symbol), [Frame(symbol)])
+
+    def function_around(self, file: str, line: int) -> str:
+        """In a build that inlines nothing: the last function of the file that begins by that line."""
+        starts = [self.frames(f.address)[-1] for f in self.image.functions if f.address >= self.user_code]
+        before = [
+            (f.line, f.function)
+            for f in starts
+            if f.line and f.line <= line and f.file == os.path.abspath(file)
+        ]
+        return max(before, default=(0, "a function that is never called"))[1]
 
     def user_frames(self, pcs: Sequence[int]) -> tuple[Frame, ...]:
         """A call chain without the frames of our runtime and headers."""

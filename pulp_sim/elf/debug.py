@@ -40,7 +40,10 @@ class DebugInfo:
         frames = []
         for scope in reversed(unit.scopes_at(pc)):
             if scope.tag == "DW_TAG_inlined_subroutine":
-                frames.append(Frame(name_of(scope), file, line, inlined=True))
+                if name_of(scope).startswith("__clang_trap_msg"):  # no function, but the reason for a trap
+                    approximate = False
+                else:
+                    frames.append(Frame(name_of(scope), file, line, inlined=True))
                 file, line = unit.file(attribute(scope, "call_file", 0)), attribute(scope, "call_line")
             elif scope.tag == "DW_TAG_subprogram":
                 symbol = name_of(scope) or symbol

@@ -157,4 +157,5 @@ def path_to(name: str, kind: Type | None, offset: int) -> str:
         for member, (start, inner, _) in kind.fields.items():
             if start <= offset < start + inner.size:
                 return path_to(f"{name}.{member}", inner, offset - start)
+        return f"{name}.(padding)"
     return name

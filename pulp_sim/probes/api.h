@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     Observer observer;
     uint32_t nan_at, infinity_at, negative_zero_at, soft_double_at;
-    bool *met_special; /* for each halfword of code */
+    bool *met_special;       /* for each halfword of the user's code */
+    uint32_t user_pc[CORES]; /* what a library meets is put down to its caller */
 } FloatProbe;
 
 void tracer_open(Tracer *tracer);

@@ -20,6 +20,8 @@ static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_
     (void)address;
     FloatProbe *probe = (FloatProbe *)observer;
     Machine *machine = observer->machine;
+    if (pc >= machine->user_code || !probe->user_pc[machine->core])
+        probe->user_pc[machine->core] = pc;
     if (it->traits & TRAIT_SOFT_DOUBLE && machine->previous_pc >= machine->user_code) {
         probe->soft_double_at = probe->soft_double_at ? probe->soft_double_at : machine->previous_pc;
         for (int high = REG_A0 + 1; high <= REG_A0 + 3; high += 2)
@@ -28,7 +30,7 @@ static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_
     const uint8_t operands[] = {it->rs1, it->rs2, it->rs3};
     for (int n = 0; n < 3; n++)
         if (operands[n] >= REG_F0)
-            classify(probe, pc, register_value(machine, operands[n]), 0x7f800000);
+            classify(probe, probe->user_pc[machine->core], register_value(machine, operands[n]), 0x7f800000);
 }
 
 void float_probe_open(FloatProbe *probe)

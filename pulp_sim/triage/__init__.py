@@ -10,7 +10,7 @@ from pathlib import Path
 from pulp_sim.build.compiler import INSTALL_GCC
 from pulp_sim.finding import Finding, Kind
 from pulp_sim.text import short_path
-from pulp_sim.triage import fastmath, sanitizers
+from pulp_sim.triage import diagnostics, fastmath, sanitizers
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.matrix import Matrix
 from pulp_sim.triage.sanitizers import Fault
@@ -75,6 +75,9 @@ class Inquiry:
         self._suspect = suspect = report.suspect
         self._others = [family for family in self._matrix.families if suspect and family != suspect.family]
         self._failing_families = {recipe.family for recipe in self._matrix.failing}
+        self._other_failing = next(
+            (r for r in reversed(self._matrix.failing) if r.family in self._others), None
+        )
         plain = [self._matrix.plain(family) for family in [*self._others, *self._matrix.families]]
         self._good = next((recipe for recipe in plain if self._matrix.cells[recipe].ok), None)
         # A compiler's own sanitizer can instrument the very expression that it gets wrong.
@@ -112,7 +115,10 @@ class Inquiry:
         if self._suspect:
             searches["the address sanitizer of clang"] = partial(sanitizers.by_stack_sanitizer, subject)
             searches["the warnings of unsequenced changes"] = partial(
-                sanitizers.by_warnings, subject, self._witnesses[0]
+                diagnostics.unsequenced_changes, subject, self._witnesses[0]
+            )
+            searches["the warnings of missing return values"] = partial(
+                diagnostics.missing_returns, subject, self._good or self._witnesses[0], self._suspect
             )
         # The stacks that matter are those of the build that the user runs.
         own = self._suspect or self._matrix.own
@@ -157,6 +163,8 @@ class Inquiry:
         self.report.evidence.append(f"it is right with strict floating point; {fastmath.describe(seen)}")
         if why := fastmath.explanation(seen, self.report.cures):
             return Verdict.FAST_MATH, why
+        if self._other_failing and self._subject.trial(fastmath.strict(self._other_failing)).ok:
+            return Verdict.FAST_MATH, "both compiler families get it wrong, and both are right when strict"
         self.report.evidence.append("no part of fast-math that cures it is about anything that the run meets")
         return None
 
@@ -173,9 +181,7 @@ class Inquiry:
             evidence.append(
                 f"{'could not run' if punning is None else 'nothing from'} the type sanitizer of clang"
             )
-        other = next(
-            (recipe for recipe in reversed(self._matrix.failing) if recipe.family != suspect.family), None
-        )
+        other = self._other_failing
         for flag in DEFINING:
             if other and flag in cures and self._subject.trial(other.plus(flag)).ok:
                 return Verdict.UNDEFINED, f"both compiler families get it wrong, and {flag} cures both"

@@ -168,12 +168,7 @@ class Locator:
         unit = self._units[self._guilty]
         source = Path(unit.source).read_text("latin-1")  # as the names in the assembly were read
         text = with_marked_definitions(source, functions, f"__attribute__(({attribute}))")
-        with tools.workspace() as folder:
-            (copy := folder / Path(unit.source).name).write_text(text, "latin-1")
-            marked = replace(
-                unit, source=str(copy), flags=(f"-iquote{Path(unit.source).parent}", *unit.flags)
-            )
-            return self._run([marked if n == self._guilty else other for n, other in enumerate(self._units)])
+        return self._subject.trial_with_text(self._suspect, self._guilty, text.encode("latin-1"))
 
 
 def _shape(assembly: str) -> str:

@@ -9,7 +9,7 @@ from pulp_sim.build.objects import Unit
 from pulp_sim.cluster.board import Observing
 from pulp_sim.files import TOOLCHAIN
 from pulp_sim.finding import Finding, Frame, Kind, causes
-from pulp_sim.triage.subject import Recipe, Subject, Trial
+from pulp_sim.triage.subject import App, Recipe, Subject, Trial
 
 _TRAP = {
     # PMSIS code passes functions of any type as `void (*)(void *)`.
@@ -28,12 +28,9 @@ _UBSAN_CHECKS = {
 _STACK = "-Xclang -fsanitize=kernel-address -mllvm -asan-mapping-offset=0x1e000000 -mllvm -asan-globals=0"
 _STACK += " -mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-instrument-dynamic-allocas=0"
 _STACK += " -mllvm -asan-max-inline-poisoning-size=1000000"
-_STACK += " -Xclang -fsanitize-address-use-after-scope"
+_STACK += " -Xclang -fsanitize-address-use-after-scope -mllvm -asan-kernel-mem-intrinsic-prefix"
 _TYPES = "-fstrict-aliasing -Xclang -fsanitize=type"
 _REPORT = re.compile(rb"^pulp-sim sanitizer (0x[0-9a-f]+) (.*)", re.MULTILINE)
-_UNSEQUENCED = re.compile(
-    r"^(.*?):(\d+):\d+: warning: (.*) \[-W(?:unsequenced|sequence-point)\]", re.MULTILINE
-)
 _SOURCE_BUGS = (Kind.DMA_HAZARD, Kind.DEADLOCK, Kind.INPUT_MODIFIED, Kind.STACK_OVERFLOW)
 _UNDEFINED = (Kind.OUT_OF_BOUNDS, Kind.UNINITIALISED, Kind.RACE, Kind.USE_AFTER_FREE, Kind.BAD_FREE)
 
@@ -61,12 +58,14 @@ def by_checkers(subject: Subject, recipe: Recipe, *, stacks_count: bool = False)
         for f in result.harmless_undefined_reads
         if f.notes[0] == f"nothing had written {f.buffer}" and " " not in str(f.buffer)
     ]
+    # An app has no inputs, so what it must not write is const.
+    undefined = _UNDEFINED + (Kind.INPUT_MODIFIED,) * isinstance(subject, App)
     return [
         Fault(
             f"the checkers on {recipe}",
             f.message,
             next(iter(f.site.frames), None),
-            f.kind in _UNDEFINED and bool(f.site.frames),
+            f.kind in undefined and bool(f.site.frames),
             f,
         )
         for f in found
@@ -80,7 +79,9 @@ def _trap(trial: Trial) -> Finding | None:
 
 
 def _sanitizing(plain: Recipe, checks: str) -> Recipe:
-    return plain.plus(f"-fsanitize={checks}", *_TRAP[plain.family])
+    # By default clang lets any array at the end of a struct be longer than it is declared.
+    strict = ["-fstrict-flex-arrays=1"] * (plain.family == "clang" and plain.compiler.major >= 16)
+    return plain.plus(f"-fsanitize={checks}", *_TRAP[plain.family], *strict)
 
 
 def by_ubsan(subject: Subject, plain: Recipe, *, name_it: bool = True) -> list[Fault] | None:
@@ -123,14 +124,3 @@ def by_stack_sanitizer(subject: Subject) -> list[Fault] | None:
 def by_type_sanitizer(subject: Subject) -> list[Fault] | None:
     """It also stops at memory that is rightly reused for another type, so it only backs other evidence."""
     return _by_runtime(subject, "types", _TYPES, "the type sanitizer of clang")
-
-
-def by_warnings(subject: Subject, plain: Recipe) -> list[Fault]:
-    """No run can show a variable that is changed twice in one expression."""
-    diagnostics = "".join(
-        built.diagnostics for built in subject.trial(plain.plus("-Wsequence-point")).objects
-    )
-    return [
-        Fault(f"a warning of {plain.compiler}", message, Frame("an expression", file, int(line)))
-        for file, line, message in _UNSEQUENCED.findall(diagnostics)
-    ]

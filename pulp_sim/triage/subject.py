@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from pulp_sim.build import Build, tools
@@ -106,6 +107,15 @@ class Subject(ABC):
             return Trial(Outcome.CRASH if isinstance(error, CompilerCrash) else Outcome.NO_BUILD, error=error)
         finally:
             self.on_trial()
+
+    def trial_with_text(self, recipe: Recipe, number: int, text: bytes) -> Trial:
+        """With `text` in the place of one of the source files."""
+        units = self.units(recipe)
+        unit, source = units[number], Path(units[number].source)
+        with tools.workspace() as folder:
+            (copy := folder / source.name).write_bytes(text)
+            units[number] = replace(unit, source=str(copy), flags=(f"-iquote{source.parent}", *unit.flags))
+            return self.trial(recipe, units=units)
 
     def trials(self, recipes: Iterable[Recipe], observing: Observing = UNCHECKED) -> dict[Recipe, Trial]:
         recipes = list(recipes)
