@@ -59,6 +59,7 @@ def _standard_shapes(kernel: Kernel, cores: int) -> Iterator[dict[str, Any]]:
             yield presets[0] | {param.name: size} | next(turns)
     # What falls to another way above must still reach a kernel that has only the plainest.
     yield from (presets[0] | {p.name: 2 * cores + 1} for p in op.params if p.per_core)
+    yield from (presets[0] | assignments(typical.split()) for typical in op.typical)
 
 
 def plan(

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from conftest import DATA, DEPTHWISE
 
-from pulp_sim import Build, Call, Kernel, fuzz_kernel
+from pulp_sim import Build, Call, Kernel, check_kernel, fuzz_kernel
 from pulp_sim.fuzz.space import Space
 
 SIMPLEST = {"c": 1, "h": 1, "w": 1, "k": (1, 1), "stride": (1, 1), "pad": (0, 0, 0, 0), "layout": "chw"}
@@ -54,6 +54,19 @@ def test_one_fault_does_not_hide_another_and_far_ones_shrink(write):
     kernel = Kernel("relu", write("relu.c", TWO_FAULTS), forward=lambda p, t: Call("relu", t.x, t.y, p.n))
     found = {(f.kind, f.case.params.n) for f in fuzz_kernel(kernel, cases=300).findings}
     assert found == {("out-of-bounds", 1), ("wrong-value", 150)}
+
+
+@pytest.mark.parametrize("window", [(5, 2, 2), (7, 2, 3)])
+def test_a_fault_in_one_typical_window_is_found(write, window):
+    special = (
+        "w->H == {0} && w->W == {0} && a->stride_h == {1} && a->stride_w == {1} && a->Upad == {2}".format(
+            *window
+        )
+    )
+    source = DEPTHWISE.read_text().replace("DEFECT == 3 ? a->Lpad", f"{special} ? 1")
+    kernel = Kernel("depthwise", write("special.c", source))
+    for summary in check_kernel(kernel), fuzz_kernel(kernel, seed=1):
+        assert [finding.case.params.k for finding in summary.findings] == [(window[0],) * 2]
 
 
 def test_hypothesis_shrinks_what_is_far_from_the_simplest_shapes(write):

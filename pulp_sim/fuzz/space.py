@@ -9,6 +9,7 @@ from pulp_sim.case import DATA_MODES, Case, Params
 from pulp_sim.check import REGISTER_TILE
 from pulp_sim.errors import Error
 from pulp_sim.kernel import Kernel
+from pulp_sim.ops import assignments
 from pulp_sim.ops.param import Param
 
 # Faults show on small shapes, and those run many times faster: most cases are cut down to the first.
@@ -55,6 +56,19 @@ class Space:
             else:
                 values = param.choices or range(param.low, param.upper(cores) + 1)
                 self.axes += [Axis(param, values, False)] * param.width
+        self._typical = [self._positions(assignments(typical.split())) for typical in self.op.typical]
+
+    def _positions(self, given: Mapping[str, str]) -> dict[int, int]:
+        """By axis, for those of the values that are within the ranges."""
+        values = self._flat(self.op.parse(given))
+        return {
+            n: axis.values.index(value)
+            for n, (axis, value) in enumerate(zip(self.axes, values, strict=True))
+            if axis.param.name in given and value in axis.values
+        }
+
+    def _flat(self, params: Params) -> list[Any]:
+        return [v for p in self.op.params for v in (params[p.name] if p.width > 1 else [params[p.name]])]
 
     def params(self, point: Point) -> Params:
         """Raises Error where the values do not go together."""
@@ -64,8 +78,9 @@ class Space:
         return self.op.parse({name: v if len(v) > 1 else v[0] for name, v in values.items()})
 
     def point(self, params: Params) -> Point:
-        values = [v for p in self.op.params for v in (params[p.name] if p.width > 1 else [params[p.name]])]
-        return tuple(axis.values.index(value) for axis, value in zip(self.axes, values, strict=True))
+        return tuple(
+            axis.values.index(value) for axis, value in zip(self.axes, self._flat(params), strict=True)
+        )
 
     def cases(self, number: int) -> Iterator[Case]:
         """Candidates for case `number`: the first that the kernel supports is the one."""
@@ -100,6 +115,9 @@ class Space:
                     for a, at in zip(axes, drawn, strict=True)
                 ]
             point += drawn
+        if self._typical and dice.chance() < 0.15:
+            positions = dice.pick(self._typical)
+            point = [positions.get(n, at) for n, at in enumerate(point)]
         return self._cut_down(dice, point)
 
     def _position(self, dice: Dice, axis: Axis, common: int | None) -> int:

@@ -82,6 +82,7 @@ OPS = [
         macs=lambda p: p.cin * p.cout * math.prod(p.k) * math.prod(output_size(p)),
         summary="2D convolution",
         presets=[f"cin=2 cout=3 bias={n % 2} {shape}" for n, shape in enumerate(window.AWKWARD_WINDOWS)],
+        typical=window.TYPICAL_WINDOWS,
         variants=["", "impl=plain", "method=im2col", "method=im2col dma=1", "impl=tiled"],
         sources=["conv*.c", "im2col.c", "matmul.c", "matmul_tuned.c", *layer.TILING_SOURCES],
         in_l2=lambda p: layer.tiled_in_l2(p) or ("x", "dy") * p.dma,

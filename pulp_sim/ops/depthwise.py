@@ -65,6 +65,7 @@ OPS = [
         macs=lambda p: p.c * math.prod(p.k) * math.prod(output_size(p)),
         summary="depthwise convolution",
         presets=[f"c=3 {shape}" for shape in window.AWKWARD_WINDOWS],
+        typical=window.TYPICAL_WINDOWS,
         variants=["", "impl=plain", "impl=guarded", "impl=tiled"],
         sources=["depthwise*.c", "conv.c", "conv_tiled.c", *layer.TILING_SOURCES],
         in_l2=layer.tiled_in_l2,

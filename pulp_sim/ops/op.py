@@ -68,6 +68,7 @@ class Op:
     macs: Callable[[Params], int] = lambda p: 0
     summary: str = ""
     presets: Sequence[str] = ()  # the first is small, and boundary shapes start from it
+    typical: Sequence[str] = ()  # values that go together in real use, which kernels have special paths for
     variants: Sequence[str] = ("",)  # ways to compute one shape
     sources: Sequence[str] = ()  # of the built-in kernel, in c_kernels/
     selectors: Collection[str] = ()  # inputs that are compared, not multiplied: their values all differ

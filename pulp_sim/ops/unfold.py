@@ -44,6 +44,7 @@ def unfolding(name: str, transposed: bool) -> Op:
         Step(forward, call),
         summary=f"unfold an image, a patch to a {'column' if transposed else 'row'}",
         presets=[f"c=2 {shape}" for shape in window.AWKWARD_WINDOWS],
+        typical=window.TYPICAL_WINDOWS,
         variants=["", "dma=1"],
         sources=["im2col.c", "conv.c", "dma.c"],
         in_l2=lambda p: ("x",) * p.dma,

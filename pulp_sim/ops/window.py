@@ -8,7 +8,7 @@ from pulp_sim.numerics import Array, Shape
 from pulp_sim.ops.param import Param
 
 IMAGE = Param("h", 8, high=17, help="input height"), Param("w", 8, high=17, help="input width")
-KERNEL = Param("k", 3, high=5, width=2, help="kernel height,width")
+KERNEL = Param("k", 3, high=7, width=2, help="kernel height,width")
 STRIDE = Param("stride", 1, high=4, width=2, help="height,width")
 PAD = Param("pad", 0, low=0, high=3, width=4, help="top,bottom,left,right")
 
@@ -21,6 +21,17 @@ AWKWARD_WINDOWS = (
     "h=3 w=3 k=1 stride=2",  # stride without padding
     "h=6 w=7 k=3,2 stride=2,3 pad=2,0,1,3",  # all differ; rows times columns, each rounded down
     "h=4 w=4 k=3 pad=1,1,0,0",
+)
+TYPICAL_WINDOWS = (
+    "k=1 stride=1 pad=0",
+    "k=3 stride=1 pad=0",
+    "k=3 stride=1 pad=1",
+    "k=3 stride=2 pad=1",
+    "k=3 stride=2 pad=0,1,0,1",  # as TensorFlow pads an even size
+    "k=5 stride=1 pad=2",
+    "k=5 stride=2 pad=2",
+    "k=7 stride=1 pad=3",
+    "k=7 stride=2 pad=3",
 )
 
 
