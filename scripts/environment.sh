@@ -18,6 +18,8 @@ prepare() {
         echo "Installing pulp-sim into $venv"
         python3 -m venv "$venv" &&
             "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$root[$1]" &&
+            # pip does this for a wheel. Without it, PYTHONDONTWRITEBYTECODE makes every start compile.
+            { "$venv/bin/python" -m compileall -qq "$root/pulp_sim" || true; } &&
             echo "$wanted" > "$stamp"
     ) 9> "$venv/lock" >&2 || exit 2
 }

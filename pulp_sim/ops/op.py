@@ -84,11 +84,14 @@ class Op:
             raise Error(unknown(f"step of {self.name}", wanted, self.steps))
         return [wanted] if wanted else list(self.steps)
 
+    @functools.cached_property
+    def _params_by_name(self) -> dict[str, Param]:
+        return {param.name: param for param in self.params}
+
     def param(self, name: str) -> Param:
-        known = {param.name: param for param in self.params}
-        if name not in known:
-            raise Error(unknown(f"parameter of {self.name}", name, known))
-        return known[name]
+        if name not in self._params_by_name:
+            raise Error(unknown(f"parameter of {self.name}", name, self._params_by_name))
+        return self._params_by_name[name]
 
     def parse(self, given: Mapping[str, Any]) -> Params:
         """The given parameters and the defaults of the rest, checked."""

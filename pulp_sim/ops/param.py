@@ -56,7 +56,7 @@ class Param:
     def number(self, given: Any) -> int:
         if isinstance(given, str) and re.fullmatch(r"\s*[-+]?[0-9]{1,30}\s*", given):
             given = int(given)
-        if not isinstance(given, numbers.Integral) or isinstance(given, bool):
+        if not isinstance(given, (int, numbers.Integral)) or isinstance(given, bool):
             raise Error(f"{self.name} must be a whole number, not {given!r:.40}")
         if int(given) < self.low:
             raise Error(f"{self.name} must be at least {self.low}, not {given}")
