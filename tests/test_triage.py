@@ -90,7 +90,8 @@ OTHERS = {
     "past a struct's last array": (
         "undefined-behaviour",
         """struct { struct { int n; float tap[2]; } filter; float bias; } layer; volatile int n = 2;
-        __attribute__((noinline)) float f(int i) { layer.bias = 1; layer.filter.tap[i] = 7; return layer.bias; }
+        __attribute__((noinline)) float f(int i) {
+            layer.bias = 1; layer.filter.tap[i] = 7; return layer.bias; }
         int main(void) { return f(n) != 7; }""",
     ),
     "overlapping memcpy": (
@@ -101,7 +102,8 @@ OTHERS = {
     ),
     "a store to a constant": (
         "undefined-behaviour",
-        """const int gain = 2; int *volatile p = (int *)&gain; int main(void) { *p = 3; return gain != 3; }""",
+        """const int gain = 2; int *volatile p = (int *)&gain;
+        int main(void) { *p = 3; return gain != 3; }""",
     ),
     "constants that underflow once folded": (
         "fast-math",
@@ -163,7 +165,8 @@ def test_planted_defects_are_the_sources(cli, gcc, defect):
     [
         "static volatile float large = 3e38f; large = large * large;",
         "static volatile float best = 1; best = __builtin_fmaxf(-__builtin_inff(), best);",
-        "struct { char tag; int n; } from, to[1]; from.tag = from.n = 1; *to = from; if (to->tag != 1) return 2;",
+        "struct { char tag; int n; } from, to[1]; from.tag = from.n = 1; *to = from;"
+        " if (to->tag != 1) return 2;",
         "int unused(void); unused();",
     ],
     ids=["an infinity", "one in the maths library", "copied padding", "an unused missing return value"],

@@ -92,11 +92,8 @@ class Program:
     def function_around(self, file: str, line: int) -> str:
         """In a build that inlines nothing: the last function of the file that begins by that line."""
         starts = [self.frames(f.address)[-1] for f in self.image.functions if f.address >= self.user_code]
-        before = [
-            (f.line, f.function)
-            for f in starts
-            if f.line and f.line <= line and f.file == os.path.abspath(file)
-        ]
+        path = os.path.abspath(file)  # noqa: PTH100 (as in DWARF, links are not followed)
+        before = [(f.line, f.function) for f in starts if f.line and f.line <= line and f.file == path]
         return max(before, default=(0, "a function that is never called"))[1]
 
     def user_frames(self, pcs: Sequence[int]) -> tuple[Frame, ...]:
