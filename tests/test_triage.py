@@ -160,18 +160,15 @@ def test_planted_defects_are_the_sources(cli, gcc, defect):
     assert cli.json("triage", findings[0]["replay"], status=1)["verdict"] == expected
 
 
-@pytest.mark.parametrize(
-    "harmless",
-    [
-        "static volatile float large = 3e38f; large = large * large;",
-        "static volatile float best = 1; best = __builtin_fmaxf(-__builtin_inff(), best);",
-        "struct { char tag; int n; } from, to[1]; from.tag = from.n = 1; *to = from;"
-        " if (to->tag != 1) return 2;",
-        "int unused(void); unused();",
-    ],
-    ids=["an infinity", "one in the maths library", "copied padding", "an unused missing return value"],
-)
-def test_harmless_things_elsewhere_do_not_excuse_a_miscompile(write, faulty_gcc, harmless):
+def test_harmless_things_elsewhere_do_not_excuse_a_miscompile(write, faulty_gcc):
+    """An infinity, one in the maths library, copied padding, and an unused missing return value."""
+    harmless = """
+        static volatile float large = 3e38f; large = large * large;
+        static volatile float best = 1; best = __builtin_fmaxf(-__builtin_inff(), best);
+        struct { char tag; int n; } from, to[1];
+        from.tag = from.n = 1; *to = from; if (to->tag != 1) return 2;
+        int unused(void); unused();
+    """
     source = (EXAMPLES / "rotate_stream.c").read_text().replace("    rotate();", f"{harmless} rotate();")
     assert verdict_on(write("a.c", source + "int unused(void) {}\n")).verdict == "miscompile"
 
