@@ -56,6 +56,7 @@ class Param:
     def number(self, given: Any) -> int:
         if isinstance(given, str) and re.fullmatch(r"\s*[-+]?[0-9]{1,30}\s*", given):
             given = int(given)
+        # int comes first for speed: the fuzzer parses every shape that it draws.
         if not isinstance(given, (int, numbers.Integral)) or isinstance(given, bool):
             raise Error(f"{self.name} must be a whole number, not {given!r:.40}")
         if int(given) < self.low:
