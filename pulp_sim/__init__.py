@@ -10,20 +10,20 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULES = {
-    "arguments": ("Call", "In", "InOut", "Out", "Scratch", "Struct"),
-    "build": ("Build",),
-    "check": ("check_kernel",),
-    "cluster": ("Cluster",),
-    "cluster.result": ("Failure", "Result"),
-    "errors": ("BuildError", "DoesNotFit", "Error", "Unsupported"),
-    "finding": ("Finding",),
-    "fuzz": ("fuzz_kernel",),
-    "golden": ("Golden",),
-    "kernel": ("Kernel",),
+    "model.arguments": ("Call", "In", "InOut", "Out", "Scratch", "Struct"),
+    "build.sources": ("Build",),
+    "testing.check": ("check_kernel",),
+    "sim.cluster": ("Cluster",),
+    "model.result": ("Failure", "Result"),
+    "support.errors": ("BuildError", "DoesNotFit", "Error", "Unsupported"),
+    "model.finding": ("Finding",),
+    "fuzz.campaign": ("fuzz_kernel",),
+    "golden.vectors": ("Golden",),
+    "testing.kernel": ("Kernel",),
     "ops.op": ("Op", "Step"),
     "ops.param": ("Param",),
-    "summary": ("Summary",),
-    "target": ("Target",),
+    "model.summary": ("Summary",),
+    "model.target": ("Target",),
 }
 __all__ = sorted(name for names in _MODULES.values() for name in names)
 

@@ -22,7 +22,7 @@ def pulp_cores(request: pytest.FixtureRequest) -> int:
 @pytest.fixture
 def pulp_build(request: pytest.FixtureRequest) -> Callable[..., Any]:
     """Makes a Build with the suite's compiler and flags. Paths are relative to the test's file."""
-    from pulp_sim.build import Build
+    from pulp_sim.build.sources import Build
 
     def make(*sources: str | Path, include: tuple[str | Path, ...] = (), **options: Any) -> Build:
         chosen = {name: request.config.getoption(f"--pulp-{name}") for name in ("cc", "cflags")}
@@ -36,7 +36,7 @@ def pulp_build(request: pytest.FixtureRequest) -> Callable[..., Any]:
 @pytest.fixture
 def cluster(pulp_build: Callable[..., Any], pulp_cores: int) -> Iterator[Callable[..., Any]]:
     """`cluster("kernel.c")` is a Cluster for those sources, with the keywords of Build and Cluster."""
-    from pulp_sim.cluster import Cluster
+    from pulp_sim.sim.cluster import Cluster
 
     made: list[Cluster] = []
 

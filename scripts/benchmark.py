@@ -19,11 +19,11 @@ from unicorn import riscv_const
 
 from pulp_sim import Build, Cluster, Kernel, Target
 from pulp_sim.build import host, runtime, tools
-from pulp_sim.elf import Program
-from pulp_sim.files import KERNELS, TOOLCHAIN
-from pulp_sim.machine.memory import Memory
+from pulp_sim.elf.program import Program
+from pulp_sim.model.target import L2_BASE
 from pulp_sim.report.terminal import say, table
-from pulp_sim.target import L2_BASE
+from pulp_sim.sim.memory import Memory
+from pulp_sim.support.files import KERNELS, TOOLCHAIN
 
 HERE = Path(__file__).resolve().parent / "workloads"
 SOURCES = [

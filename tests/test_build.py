@@ -8,8 +8,8 @@ from conftest import ROOT
 from pulp_sim import Build, Cluster
 from pulp_sim.build import assembly, flags, host, tools
 from pulp_sim.build.compiler import find_compiler
-from pulp_sim.errors import CompilerCrash
-from pulp_sim.files import PACKAGE, TOOLCHAIN
+from pulp_sim.support.errors import CompilerCrash
+from pulp_sim.support.files import NATIVE, TOOLCHAIN
 
 UNSWITCHED = """
 void f(float *restrict y, const float *x, int n, int a, int b) {
@@ -100,10 +100,10 @@ def test_the_runtime_is_clean_under_warnings(cc):
 
 
 def test_the_hooks_are_clean_under_warnings():
-    headers = [f"-I{PACKAGE}", f"-isystem{tools.package_directory('unicorn') / 'include'}"]
+    headers = [f"-I{NATIVE}", f"-isystem{tools.package_directory('unicorn') / 'include'}"]
     headers += [f"-I{TOOLCHAIN / 'include' / 'pulp_sim'}"]
     assert host.shared_library(
-        sorted(PACKAGE.glob("*/*.c")), ["-std=c11", "-Wall", "-Wextra", "-Werror", *headers]
+        sorted(NATIVE.glob("*/*.c")), ["-std=c11", "-Wall", "-Wextra", "-Werror", *headers]
     )
 
 

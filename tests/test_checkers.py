@@ -5,7 +5,7 @@ import pytest
 from conftest import DATA, DEPTHWISE
 
 from pulp_sim import Build, Cluster, In, Kernel, Out, Scratch, check_kernel
-from pulp_sim.text import short_path
+from pulp_sim.support.text import short_path
 
 APPS = DATA / "apps"
 LEVELS = ["-O0", "-O3 -ffast-math"]

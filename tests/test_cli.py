@@ -3,7 +3,7 @@
 import pytest
 from conftest import DEPTHWISE
 
-from pulp_sim.ops import all_ops
+from pulp_sim.ops.registry import all_ops
 
 COMMON_KEYS = {"format", "verdict", "cases", "unsupported", "instructions", "seconds", "findings", "warnings"}
 DEFECTS = {1: "h=1 k=3 stride=2 pad=1", 2: "h=3 k=1 stride=2", 3: "pad=1,1,0,0", 4: "c=2", 5: "c=9"}

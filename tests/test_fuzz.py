@@ -144,7 +144,7 @@ def test_a_worker_that_dies_loses_no_case(cli):
 
 
 def test_ctrl_c_keeps_what_was_found(monkeypatch):
-    from pulp_sim.rig import Rig
+    from pulp_sim.testing.runner import Rig
 
     run, calls = Rig.run, iter(range(30))
 

@@ -15,11 +15,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pulp_sim import Build, Cluster, Error, Golden, Target
-from pulp_sim.cluster.board import Observing
-from pulp_sim.cluster.driver import Driver
-from pulp_sim.elf import Program
-from pulp_sim.ops import all_ops, assignments
-from pulp_sim.saved import load_case
+from pulp_sim.elf.program import Program
+from pulp_sim.ops.registry import all_ops, assignments
+from pulp_sim.sim.driver import Driver
+from pulp_sim.sim.emulator import Observing
+from pulp_sim.testing.saved import load_case
 
 CHECK = ["check", "relu", "n=9"]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pulp_sim.files import KERNELS
+from pulp_sim.support.files import KERNELS
 
 TRAIN = Path(__file__).parent.parent / "examples" / "training" / "train.py"
 

@@ -6,11 +6,13 @@ from conftest import DATA, DEPTHWISE, ROOT, need, need_program
 
 from pulp_sim import Build, Cluster, Target
 from pulp_sim.build.compiler import find_compiler
-from pulp_sim.saved import load_case
-from pulp_sim.triage import matrix, reduce, triage
-from pulp_sim.triage.cutter import laid_out
-from pulp_sim.triage.subject import App, Recipe, SavedCase
-from pulp_sim.triage.symptom import symptom_of
+from pulp_sim.testing.saved import load_case
+from pulp_sim.triage import matrix
+from pulp_sim.triage.inquiry import triage
+from pulp_sim.triage.reduce import reducer as reduce
+from pulp_sim.triage.reduce.cutter import laid_out
+from pulp_sim.triage.reduce.symptom import symptom_of
+from pulp_sim.triage.trials import App, Recipe, SavedCase
 
 EXAMPLES = ROOT / "examples" / "miscompiles"
 

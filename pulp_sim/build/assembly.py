@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pulp_sim.target import RED_ZONE_SYMBOL, round_up
+from pulp_sim.model.target import RED_ZONE_SYMBOL, round_up
 
 STATIC_RED_ZONE = 512  # or the multiple of it that covers the object, up to:
 _LARGEST_RED_ZONE = 4096

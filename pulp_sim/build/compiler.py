@@ -7,9 +7,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from pulp_sim import cache
 from pulp_sim.build import tools
-from pulp_sim.errors import BuildError, Error
+from pulp_sim.support import cache
+from pulp_sim.support.errors import BuildError, Error
 
 INSTALL_GCC = "install one, such as Debian's: apt install gcc-riscv64-unknown-elf"
 

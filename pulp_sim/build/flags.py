@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pulp_sim import cache
 from pulp_sim.build import tools
 from pulp_sim.build.compiler import Compiler
-from pulp_sim.errors import BuildError, Error
-from pulp_sim.files import RUNTIME_PREFIX, TOOLCHAIN
-from pulp_sim.isa import refuse_other_extensions, unsupported_code
+from pulp_sim.isa.extensions import refuse_other_extensions, unsupported_code
+from pulp_sim.support import cache
+from pulp_sim.support.errors import BuildError, Error
+from pulp_sim.support.files import RUNTIME_PREFIX, TOOLCHAIN
 
 DEFAULT = "-O3 -ffast-math"
 

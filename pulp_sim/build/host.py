@@ -10,10 +10,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from pulp_sim import cache
 from pulp_sim.build import tools
-from pulp_sim.errors import Error
-from pulp_sim.files import PACKAGE, StrPath
+from pulp_sim.support import cache
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import NATIVE, StrPath
 
 # Built libraries by key. A fuzzing job brings these to workers, which then need no compiler.
 built: dict[str, bytes] = {}
@@ -51,7 +51,7 @@ def shared_library(sources: Sequence[StrPath], flags: Sequence[str]) -> bytes:
 @_once
 def ffi() -> Any:
     """One cffi namespace for the api.h of every package, parsed once for all runs."""
-    headers = sorted(PACKAGE.glob("*/api.h"), key=lambda path: (path.parent.name != "machine", path))
+    headers = sorted(NATIVE.glob("*/api.h"), key=lambda path: (path.parent.name != "engines", path))
     declarations = re.sub(r"#(include|pragma).*", "", "".join(path.read_text() for path in headers))
 
     def generate() -> str:
@@ -73,12 +73,12 @@ def ffi() -> Any:
 @_once
 def load(package: str, *include: Path) -> Any:
     """The C files of one of our packages, as a library."""
-    sources = sorted((PACKAGE / package).glob("*.c"))
-    read = [*sources, *sorted(PACKAGE.glob("*/*.h"))]
+    sources = sorted((NATIVE / package).glob("*.c"))
+    read = [*sources, *sorted(NATIVE.glob("*/*.h"))]
     key = cache.key("host", platform.machine(), *(path.read_bytes() for path in read))
     if (library := cache.load(key)) is None:
         # Whole-library optimisation lets each checker be a file of its own at no cost in calls.
-        flags = ["-std=c11", "-O2", "-flto", f"-I{PACKAGE}", *(f"-isystem{folder}" for folder in include)]
+        flags = ["-std=c11", "-O2", "-flto", f"-I{NATIVE}", *(f"-isystem{folder}" for folder in include)]
         library = built.get(key) or shared_library(sources, flags)
         cache.store(key, library)
     built[key] = library

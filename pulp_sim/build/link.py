@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pulp_sim import cache
 from pulp_sim.build import runtime, tools
 from pulp_sim.build.assembly import NEEDS_HALF_FLOATS
 from pulp_sim.build.objects import Object
-from pulp_sim.errors import BuildError
-from pulp_sim.files import TOOLCHAIN
-from pulp_sim.target import MAIN_SYMBOL, RETURN_SYMBOL
+from pulp_sim.model.target import MAIN_SYMBOL, RETURN_SYMBOL
+from pulp_sim.support import cache
+from pulp_sim.support.errors import BuildError
+from pulp_sim.support.files import TOOLCHAIN
 
 _UNDEFINED = re.compile(r"error: undefined (?:hidden )?symbol: (\S+)\n>>> referenced by (.*)")
 _PMSIS_NAME = re.compile(r"(pi|pmsis|rt|pos|plp|hal|eu|__builtin_pulp)_")

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pulp_sim import cache
 from pulp_sim.build import assembly, flags, tools
 from pulp_sim.build.compiler import Compiler
-from pulp_sim.errors import BuildError
-from pulp_sim.files import TOOLCHAIN
-from pulp_sim.text import short_path
+from pulp_sim.support import cache
+from pulp_sim.support.errors import BuildError
+from pulp_sim.support.files import TOOLCHAIN
+from pulp_sim.support.text import short_path
 
 _STAND_IN = "# pulp-sim: stand-in for 16-bit floats"
 _HALF_FLOAT_NAMES = re.compile(rb"[fF]loat16|\bfp16\b|bf16")

@@ -4,11 +4,11 @@ import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pulp_sim import cache
 from pulp_sim.build import flags, tools
 from pulp_sim.build.compiler import find_compiler
 from pulp_sim.build.objects import Object, Unit, compile_all
-from pulp_sim.files import TOOLCHAIN
+from pulp_sim.support import cache
+from pulp_sim.support.files import TOOLCHAIN
 
 
 @functools.cache

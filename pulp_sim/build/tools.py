@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from pulp_sim.errors import BuildError, CompilerCrash, Error
-from pulp_sim.files import StrPath
+from pulp_sim.support.errors import BuildError, CompilerCrash, Error
+from pulp_sim.support.files import StrPath
 
 T = TypeVar("T")
 R = TypeVar("R")

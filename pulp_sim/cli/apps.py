@@ -9,8 +9,8 @@ from pulp_sim.cli import options as shared
 from pulp_sim.report.terminal import GuestOutput, note, print_json, say
 
 if TYPE_CHECKING:
-    from pulp_sim.build import Build
-    from pulp_sim.elf import Program
+    from pulp_sim.build.sources import Build
+    from pulp_sim.elf.program import Program
 
 # Such tests exit 0 whatever happens.
 FAILURE_MARKS = "Error at index|NOT MATCHING"
@@ -24,8 +24,8 @@ fail_on = click.option(
 
 
 def _built(build: "Build", cores: int) -> "Program":
-    from pulp_sim.app import build_app
     from pulp_sim.build.tools import abridged
+    from pulp_sim.sim.app import build_app
 
     program, diagnostics = build_app(build, cores)
     if diagnostics:
@@ -46,10 +46,10 @@ def _built(build: "Build", cores: int) -> "Program":
 @shared.as_json
 def run(**options: Any) -> int:
     """Build and run a PMSIS app."""
-    from pulp_sim.app import is_prebuilt, load_app
-    from pulp_sim.cluster.board import Observing
-    from pulp_sim.cluster.driver import MAX_INSTRUCTIONS, Driver
     from pulp_sim.report.apps import app_json, show_app
+    from pulp_sim.sim.app import is_prebuilt, load_app
+    from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver
+    from pulp_sim.sim.emulator import Observing
 
     files, target, as_json = options["files"], shared.target_of(options), options["as_json"]
     program = (
@@ -95,8 +95,8 @@ def run(**options: Any) -> int:
 )
 def build(**options: Any) -> int:
     """Build an app into an ELF that `run` takes. Flags after -- stand for --cflags."""
-    from pulp_sim.app import as_the_sdk_would
-    from pulp_sim.files import write_atomically
+    from pulp_sim.sim.app import as_the_sdk_would
+    from pulp_sim.support.files import write_atomically
 
     words = options["words"]
     first_flag = next((position for position, word in enumerate(words) if word.startswith("-")), len(words))
@@ -114,7 +114,7 @@ def build(**options: Any) -> int:
 @click.command("rules-dir")
 def rules_dir() -> int:
     """Print the folder to give an SDK Makefile as RULES_DIR."""
-    from pulp_sim.app import rules_directory
+    from pulp_sim.sim.app import rules_directory
 
     click.echo(rules_directory())
     return 0

@@ -38,8 +38,8 @@ def _core_counts(text: str) -> list[int]:
 @shared.as_json
 def bench(**options: Any) -> int:
     """Check a kernel, then count its cycles: every variant of the shape, unless one is named."""
-    from pulp_sim import bench as benchmarks
     from pulp_sim.report import cycles, plot
+    from pulp_sim.testing import bench as benchmarks
 
     op, given = shared.split_words(options)
     op = shared.named(op)

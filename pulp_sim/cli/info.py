@@ -11,7 +11,7 @@ from pulp_sim.report.terminal import print_json, table
 @shared.as_json
 def list_operators(op: str | None, as_json: bool) -> int:
     """Show the operators and their default parameters, or one in detail."""
-    from pulp_sim.ops import all_ops, find_op
+    from pulp_sim.ops.registry import all_ops, find_op
     from pulp_sim.report.checks import operators_json, show_operators
 
     ops = [find_op(op)] if op else list(all_ops().values())
@@ -26,7 +26,7 @@ def list_operators(op: str | None, as_json: bool) -> int:
 @shared.as_json
 def doctor(as_json: bool) -> int:
     """Try the cache, each compiler and the emulator, and name what is missing."""
-    from pulp_sim.doctor import examine
+    from pulp_sim.testing.doctor import examine
 
     found = list(examine())
     healthy = all(diagnosis.status != "broken" for diagnosis in found)

@@ -7,13 +7,13 @@ import click
 
 from pulp_sim.cli import options as shared
 from pulp_sim.cli.options import Options
-from pulp_sim.errors import Error
 from pulp_sim.report.terminal import note, print_json, progress, say
+from pulp_sim.support.errors import Error
 
 if TYPE_CHECKING:
-    from pulp_sim.finding import Finding
-    from pulp_sim.rig import Rig
-    from pulp_sim.summary import Summary
+    from pulp_sim.model.finding import Finding
+    from pulp_sim.model.summary import Summary
+    from pulp_sim.testing.runner import Rig
 
 kernel_options = shared.group(
     shared.operator,
@@ -28,8 +28,8 @@ _outputs = shared.group(shared.saving, shared.junit, shared.as_json)
 
 
 def rigs_of(options: Options, op: str | None) -> "list[Rig]":
-    from pulp_sim.cluster.board import Observing
-    from pulp_sim.rig import Rig
+    from pulp_sim.sim.emulator import Observing
+    from pulp_sim.testing.runner import Rig
 
     target, observing = shared.target_of(options), Observing(not options["no_checks"])
     return [
@@ -39,7 +39,7 @@ def rigs_of(options: Options, op: str | None) -> "list[Rig]":
 
 
 def keep_for_replay(rig: "Rig", findings: "Sequence[Finding]", folder: str) -> "list[Finding]":
-    from pulp_sim.saved import save_case
+    from pulp_sim.testing.saved import save_case
 
     try:
         return [save_case(rig, finding, folder) for finding in findings]
@@ -83,13 +83,13 @@ def check(**options: Any) -> int:
 
     With parameters it runs that shape; without, the presets and boundary shapes of one operator or of all.
     """
-    from pulp_sim.case import DATA_MODES
-    from pulp_sim.check import plan, run_cases
-    from pulp_sim.summary import Summary
+    from pulp_sim.model.case import DATA_MODES
+    from pulp_sim.model.summary import Summary
+    from pulp_sim.testing.check import plan, run_cases
 
     op, given = shared.split_words(options)
     if options["golden"]:
-        from pulp_sim.golden import Golden, check_stored
+        from pulp_sim.golden.vectors import Golden, check_stored
 
         stored = Golden.load(options["golden"])
         (rig,) = rigs_of(options, op or stored.op)
@@ -127,7 +127,7 @@ def fuzz(**options: Any) -> int:
 
     NAME=VALUE fixes a parameter, and NAME=LO..HI gives its range.
     """
-    from pulp_sim.fuzz import Campaign, Limits
+    from pulp_sim.fuzz.campaign import Campaign, Limits
 
     op, given = shared.split_words(options)
     limits = Limits(options["cases"], options["seconds"], options["jobs"], options["scheduler"])
@@ -152,7 +152,7 @@ def replay(**options: Any) -> int:
     """Run a saved case again, with the sources as they are now."""
     from dataclasses import replace
 
-    from pulp_sim.check import run_cases
+    from pulp_sim.testing.check import run_cases
 
     rig, case = shared.saved_case(options, options["path"])
     summary = run_cases(rig, [case], must_fit=True)
@@ -184,7 +184,7 @@ def replay(**options: Any) -> int:
 @shared.as_json
 def golden(**options: Any) -> int:
     """Write inputs, expected outputs and error bounds. It needs no compiler."""
-    from pulp_sim.golden import Golden, is_golden, read_arrays
+    from pulp_sim.golden.vectors import Golden, is_golden, read_arrays
 
     if bool(options["output"]) == bool(options["compare"]):
         raise Error("golden takes either -o FILE or --compare OUTPUTS.npz")

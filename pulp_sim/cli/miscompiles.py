@@ -8,8 +8,8 @@ import click
 
 from pulp_sim.cli import apps, kernels
 from pulp_sim.cli import options as shared
-from pulp_sim.errors import Error
 from pulp_sim.report.terminal import note, print_json, progress
+from pulp_sim.support.errors import Error
 
 
 @click.command()
@@ -38,10 +38,10 @@ def triage(**options: Any) -> int:
 
     It takes a program whose exit status 0 is right, or a saved case.
     """
-    from pulp_sim import triage as inquiry
     from pulp_sim.report.triage import show_triage, triage_json
-    from pulp_sim.triage.reduce import reduce
-    from pulp_sim.triage.subject import App, SavedCase, Subject
+    from pulp_sim.triage import inquiry
+    from pulp_sim.triage.reduce.reducer import reduce
+    from pulp_sim.triage.trials import App, SavedCase, Subject
 
     files, started = options["files"], time.monotonic()
     subject: Subject
@@ -79,9 +79,9 @@ def triage(**options: Any) -> int:
 @shared.as_json
 def sweep(**options: Any) -> int:
     """Fuzz an operator in every build of the triage matrix. impl=A,B compares two built-in variants."""
-    from pulp_sim.fuzz import Limits
+    from pulp_sim.fuzz.campaign import Limits
+    from pulp_sim.model.summary import Summary
     from pulp_sim.report.triage import show_sweep, sweep_json
-    from pulp_sim.summary import Summary
     from pulp_sim.triage.sweep import sweep as run_sweep
 
     op, given = shared.split_words(options)

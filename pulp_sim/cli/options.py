@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pulp_sim.errors import Error
+from pulp_sim.support.errors import Error
 
 if TYPE_CHECKING:
-    from pulp_sim.build import Build
-    from pulp_sim.case import Case
-    from pulp_sim.kernel import Kernel
-    from pulp_sim.rig import Rig
-    from pulp_sim.target import Target
+    from pulp_sim.build.sources import Build
+    from pulp_sim.model.case import Case
+    from pulp_sim.model.target import Target
+    from pulp_sim.testing.kernel import Kernel
+    from pulp_sim.testing.runner import Rig
 
 Options = dict[str, Any]
 Decorator = Callable[[Any], Any]
@@ -99,7 +99,7 @@ junit = click.option("--junit", metavar="FILE", help="Also write JUnit XML.")
 
 
 def target_of(options: Options) -> "Target":
-    from pulp_sim.target import Target, parse_size
+    from pulp_sim.model.target import Target, parse_size
 
     named = options.get("target")
     target = Target.load(named) if named and named != "pulp-open" else Target()
@@ -108,7 +108,8 @@ def target_of(options: Options) -> "Target":
 
 
 def build_of(options: Options, sources: Sequence[str]) -> "Build":
-    from pulp_sim.build import Build, flags
+    from pulp_sim.build import flags
+    from pulp_sim.build.sources import Build
     from pulp_sim.report.terminal import note
 
     cflags = DEFAULT_CFLAGS if options["cflags"] is None else options["cflags"]
@@ -126,8 +127,8 @@ def build_of(options: Options, sources: Sequence[str]) -> "Build":
 
 def split_words(options: Options) -> tuple[str | None, dict[str, str]]:
     """The operator and its parameters. Sources among them, which the shell made of a glob, join --kernels."""
-    from pulp_sim.build import SOURCE_SUFFIXES
-    from pulp_sim.ops import assignments
+    from pulp_sim.build.sources import SOURCE_SUFFIXES
+    from pulp_sim.ops.registry import assignments
 
     sources = [word for word in options["words"] if options.get("kernels") and word.endswith(SOURCE_SUFFIXES)]
     options["kernels"] = (*options.get("kernels", ()), *sources)
@@ -145,8 +146,8 @@ def named(op: str | None) -> str:
 
 def kernels_of(options: Options, op: str | None) -> "list[Kernel]":
     """The kernel of one operator, or of each that has the step."""
-    from pulp_sim.kernel import Kernel
-    from pulp_sim.ops import all_ops, assignments, find_op
+    from pulp_sim.ops.registry import all_ops, assignments, find_op
+    from pulp_sim.testing.kernel import Kernel
 
     ops = [find_op(op)] if op else [o for o in all_ops().values() if options["step"] in (None, *o.steps)]
     build = build_of(options, options["kernels"])
@@ -164,8 +165,9 @@ def _literal(text: str) -> int | float | str:
 
 def saved_case(options: Options, path: str) -> "tuple[Rig, Case]":
     """A saved case, with whatever the command line changes of its build."""
-    from pulp_sim.build import Build, flags
-    from pulp_sim.saved import load_case
+    from pulp_sim.build import flags
+    from pulp_sim.build.sources import Build
+    from pulp_sim.testing.saved import load_case
 
     def rebuilt(saved: "Build") -> "Build":
         steering = flags.split(saved.options if options["cflags"] is None else options["cflags"])

@@ -6,9 +6,17 @@ import struct
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pulp_sim.errors import Error
-from pulp_sim.isa import refuse_other_extensions, unsupported_code
-from pulp_sim.target import L1_BASE, L2_BASE, PAGE, RED_ZONE_SYMBOL, RETURN_SYMBOL, USER_CODE_SYMBOL, round_up
+from pulp_sim.isa.extensions import refuse_other_extensions, unsupported_code
+from pulp_sim.model.target import (
+    L1_BASE,
+    L2_BASE,
+    PAGE,
+    RED_ZONE_SYMBOL,
+    RETURN_SYMBOL,
+    USER_CODE_SYMBOL,
+    round_up,
+)
+from pulp_sim.support.errors import Error
 
 CODE_LIMIT = 8 << 20
 _DATA_LIMIT = 128 << 20

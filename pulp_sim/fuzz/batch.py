@@ -7,14 +7,14 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pulp_sim import cache
 from pulp_sim.build import host
-from pulp_sim.case import Case
-from pulp_sim.errors import DoesNotFit, Unsupported
-from pulp_sim.finding import Kind, causes
 from pulp_sim.fuzz.space import Space
-from pulp_sim.rig import Rig
-from pulp_sim.summary import Summary
+from pulp_sim.model.case import Case
+from pulp_sim.model.finding import Kind, causes
+from pulp_sim.model.summary import Summary
+from pulp_sim.support import cache
+from pulp_sim.support.errors import DoesNotFit, Unsupported
+from pulp_sim.testing.runner import Rig
 
 _CANDIDATES = 40  # shapes tried for one case number, if the kernel supports few
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pulp_sim.case import Params
-from pulp_sim.numerics import Array
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Array
 
 _MOST_CONDITIONS = 3
 _CHANCE = 1e-5  # that a condition which has nothing to do with the fault holds for all failing shapes

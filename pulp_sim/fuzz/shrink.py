@@ -6,11 +6,11 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pulp_sim.case import Params
-from pulp_sim.errors import Error
-from pulp_sim.finding import Finding, Kind, causes
 from pulp_sim.fuzz.space import Point, Space
-from pulp_sim.rig import Rig
+from pulp_sim.model.case import Params
+from pulp_sim.model.finding import Finding, Kind, causes
+from pulp_sim.support.errors import Error
+from pulp_sim.testing.runner import Rig
 
 _SMALLEST_TRIED = 500
 _INSTRUCTION_BUDGET = 300_000_000  # for one finding; counted, not timed, so that the result is repeatable

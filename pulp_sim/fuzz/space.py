@@ -5,12 +5,12 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pulp_sim.case import DATA_MODES, Case, Params
-from pulp_sim.check import REGISTER_TILE
-from pulp_sim.errors import Error
-from pulp_sim.kernel import Kernel
-from pulp_sim.ops import assignments
+from pulp_sim.model.case import DATA_MODES, Case, Params
 from pulp_sim.ops.param import Param
+from pulp_sim.ops.registry import assignments
+from pulp_sim.support.errors import Error
+from pulp_sim.testing.check import REGISTER_TILE
+from pulp_sim.testing.kernel import Kernel
 
 # Faults show on small shapes, and those run many times faster: most cases are cut down to the first.
 _WORK_CAPS = [1500] * 14 + [5000] * 5 + [20_000]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from typing import Any, TypeVar
 
-from pulp_sim.errors import Error
+from pulp_sim.support.errors import Error
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pulp_sim.errors import Error
-from pulp_sim.files import StrPath, read_limited
-from pulp_sim.numerics import Array
+from pulp_sim.model.numerics import Array
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import StrPath, read_limited
 
 SIZE_LIMIT = 1 << 30
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.case import Params
-from pulp_sim.errors import Error, unknown
-from pulp_sim.numerics import Array, Expected
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Array, Expected
+from pulp_sim.support.errors import Error, unknown
 
 _COMPONENTS = {2: ("H", "W"), 4: ("TOP", "BOTTOM", "LEFT", "RIGHT")}
 

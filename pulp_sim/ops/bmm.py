@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from pulp_sim.arguments import Call
-from pulp_sim.case import Params
-from pulp_sim.errors import Error
-from pulp_sim.numerics import Shape
+from pulp_sim.model.arguments import Call
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Shape
 from pulp_sim.ops.op import Op, Step
 from pulp_sim.ops.param import Param, switch
+from pulp_sim.support.errors import Error
 
 
 def shapes(p: Params) -> dict[str, Shape]:

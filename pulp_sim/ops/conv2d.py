@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.arguments import Interface
-from pulp_sim.case import Params
-from pulp_sim.numerics import Array, Shape
+from pulp_sim.model.arguments import Interface
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops import layer, window
 from pulp_sim.ops.op import Op, Step
 from pulp_sim.ops.param import LAYOUT, Param, implementation, switch

@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from pulp_sim.arguments import Call, Interface, Scratch, Spare
-from pulp_sim.case import Params
+from pulp_sim.model.arguments import Call, Interface, Scratch, Spare
+from pulp_sim.model.case import Params
 from pulp_sim.ops.op import Binding
 from pulp_sim.ops.param import Param
 from pulp_sim.ops.window import is_hwc, padding

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.arguments import Interface
-from pulp_sim.case import Params
-from pulp_sim.numerics import Array
+from pulp_sim.model.arguments import Interface
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Array
 from pulp_sim.ops import layer
 from pulp_sim.ops.op import Op, Step
 from pulp_sim.ops.param import Param, switch

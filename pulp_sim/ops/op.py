@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pulp_sim import numerics
-from pulp_sim.arguments import Call
-from pulp_sim.case import DATA_MODES, Params
-from pulp_sim.errors import Error, unknown
-from pulp_sim.numerics import Array, Expected, Shape
+from pulp_sim.model import numerics
+from pulp_sim.model.arguments import Call
+from pulp_sim.model.case import DATA_MODES, Params
+from pulp_sim.model.numerics import Array, Expected, Shape
 from pulp_sim.ops.param import Param
+from pulp_sim.support.errors import Error, unknown
 
 STEPS = ("forward", "weight_grad", "input_grad")
 ELEMENT_LIMIT = 1 << 24  # of one tensor

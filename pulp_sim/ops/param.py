@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from pulp_sim.case import Value
-from pulp_sim.errors import Error, unknown
+from pulp_sim.model.case import Value
+from pulp_sim.support.errors import Error, unknown
 
 VALUE_LIMIT = 1 << 24
 

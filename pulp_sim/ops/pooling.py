@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from pulp_sim.arguments import Call
-from pulp_sim.case import Params
-from pulp_sim.numerics import Array, Shape
+from pulp_sim.model.arguments import Call
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops import window
 from pulp_sim.ops.op import Binding, Op, Step
 from pulp_sim.ops.param import Param

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pulp_sim.arguments import Call
+from pulp_sim.model.arguments import Call
 from pulp_sim.ops.op import Op, Step
 from pulp_sim.ops.param import Param
 

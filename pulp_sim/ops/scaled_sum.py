@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pulp_sim.arguments import Call, In, InOut
-from pulp_sim.case import Params
+from pulp_sim.model.arguments import Call, In, InOut
+from pulp_sim.model.case import Params
 from pulp_sim.ops.op import Op, Step
 from pulp_sim.ops.param import Param, switch
 

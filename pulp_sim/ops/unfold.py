@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from pulp_sim.arguments import Call, Interface
-from pulp_sim.case import Params
-from pulp_sim.numerics import Array, Shape
+from pulp_sim.model.arguments import Call, Interface
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops import layer, window
 from pulp_sim.ops.op import Op, Step
 from pulp_sim.ops.param import LAYOUT, Param, switch

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pulp_sim.case import Params
-from pulp_sim.errors import Error
-from pulp_sim.numerics import Array, Shape
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops.param import Param
+from pulp_sim.support.errors import Error
 
 IMAGE = Param("h", 8, high=17, help="input height"), Param("w", 8, high=17, help="input width")
 KERNEL = Param("k", 3, high=7, width=2, help="kernel height,width")

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pulp_sim.cluster.result import Result
+from pulp_sim.model.result import Result
 from pulp_sim.report.checks import show_findings
 from pulp_sim.report.cycles import profile_json, show_profile
 from pulp_sim.report.terminal import say, table
-from pulp_sim.text import plural
+from pulp_sim.support.text import plural
 
 
 def show_app(result: Result, *, stats: bool, profile: bool) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pulp_sim.case import format_value
-from pulp_sim.finding import Finding, causes
+from pulp_sim.model.case import format_value
+from pulp_sim.model.finding import Finding, causes
+from pulp_sim.model.summary import Summary
 from pulp_sim.ops.op import Op
 from pulp_sim.report.terminal import say, table
-from pulp_sim.summary import Summary
-from pulp_sim.text import plural
+from pulp_sim.support.text import plural
 
 SHOWN = 20
 

@@ -4,14 +4,14 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from pulp_sim.bench import Benchmark, Measurement
-from pulp_sim.files import StrPath, write_atomically
-from pulp_sim.finding import causes
+from pulp_sim.model.finding import causes
+from pulp_sim.model.target import CONTROLLER
 from pulp_sim.report.checks import show_findings, show_unsupported
 from pulp_sim.report.terminal import say, table
-from pulp_sim.target import CONTROLLER
-from pulp_sim.text import short_path
-from pulp_sim.timing import DMA_TRACK, Cycles
+from pulp_sim.sim.observers.timing import DMA_TRACK, Cycles
+from pulp_sim.support.files import StrPath, write_atomically
+from pulp_sim.support.text import short_path
+from pulp_sim.testing.bench import Benchmark, Measurement
 
 _PROFILE_ROWS = 15
 

@@ -2,10 +2,10 @@
 
 from xml.etree import ElementTree
 
-from pulp_sim.files import StrPath, write_atomically
-from pulp_sim.finding import causes
-from pulp_sim.summary import Summary
-from pulp_sim.text import printable
+from pulp_sim.model.finding import causes
+from pulp_sim.model.summary import Summary
+from pulp_sim.support.files import StrPath, write_atomically
+from pulp_sim.support.text import printable
 
 
 def write_junit(path: StrPath, summary: Summary) -> None:

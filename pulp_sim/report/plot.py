@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pulp_sim.bench import Measurement
-from pulp_sim.errors import Error
-from pulp_sim.files import StrPath, write_atomically
 from pulp_sim.report.cycles import labels
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import StrPath, write_atomically
+from pulp_sim.testing.bench import Measurement
 
 
 def plot_format(path: StrPath) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pulp_sim.text import printable
+from pulp_sim.support.text import printable
 
 JSON_FORMAT = 1
 _COLOURS = {"FAIL": "red", "WARN": "yellow", "PASS": "green"}

@@ -5,11 +5,11 @@ from typing import Any
 
 from pulp_sim.report.checks import show_findings
 from pulp_sim.report.terminal import say, table
-from pulp_sim.text import short_path
-from pulp_sim.triage import Report
+from pulp_sim.support.text import short_path
+from pulp_sim.triage.inquiry import Report
 from pulp_sim.triage.matrix import FAST_MATH, LEVELS
-from pulp_sim.triage.subject import Recipe
 from pulp_sim.triage.sweep import Cell
+from pulp_sim.triage.trials import Recipe
 
 
 def _grid(cells: dict[tuple[Recipe, str], str]) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pulp_sim.finding import Frame
+from pulp_sim.model.finding import Frame
 from pulp_sim.triage.sanitizers import Fault
-from pulp_sim.triage.subject import Recipe, Subject
+from pulp_sim.triage.trials import Recipe, Subject
 
 _WARNING = re.compile(r"^(.*?):(\d+):(\d+): warning: (.*) \[-W([\w-]+)\]", re.MULTILINE)
 

@@ -3,11 +3,11 @@ have met the thing that the flag is about."""
 
 from collections.abc import Collection, Sequence
 
-from pulp_sim.cluster.board import Observing
-from pulp_sim.elf import Program
-from pulp_sim.probes import FloatEvidence
+from pulp_sim.elf.program import Program
+from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.probes import FloatEvidence
 from pulp_sim.triage.locate import Locator
-from pulp_sim.triage.subject import Recipe, SavedCase, Subject
+from pulp_sim.triage.trials import Recipe, SavedCase, Subject
 
 FINITE, SIGNED_ZEROS, UNSAFE = "-fno-finite-math-only", "-fsigned-zeros", "-fno-unsafe-math-optimizations"
 NO_CONTRACTION = "-ffp-contract=off"

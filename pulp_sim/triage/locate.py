@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pulp_sim.build import flags, tools
 from pulp_sim.build.objects import Unit
-from pulp_sim.triage.amalgamate import with_marked_definitions
-from pulp_sim.triage.subject import Recipe, Subject, Trial
+from pulp_sim.triage.reduce.amalgamate import with_marked_definitions
+from pulp_sim.triage.trials import Recipe, Subject, Trial
 
 _FUNCTIONS_TRIED = 64
 _UNOPTIMISED = {"gcc": 'noipa, optimize("O0", "no-fast-math")', "clang": "noinline, optnone"}

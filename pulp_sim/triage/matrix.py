@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pulp_sim.build import Build, flags
+from pulp_sim.build import flags
 from pulp_sim.build.compiler import all_compilers
-from pulp_sim.triage.subject import Outcome, Recipe, Subject, Trial
+from pulp_sim.build.sources import Build
+from pulp_sim.triage.trials import Outcome, Recipe, Subject, Trial
 
 LEVELS = ("-O0", "-O1", "-O2", "-Os", "-O3")
 FAST_MATH = "-ffast-math"

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from pulp_sim.build.compiler import find_compiler
 from pulp_sim.build.objects import Unit
-from pulp_sim.cluster.board import Observing
-from pulp_sim.files import TOOLCHAIN
-from pulp_sim.finding import Finding, Frame, Kind, causes
-from pulp_sim.triage.subject import App, Recipe, Subject, Trial
+from pulp_sim.model.finding import Finding, Frame, Kind, causes
+from pulp_sim.sim.emulator import Observing
+from pulp_sim.support.files import TOOLCHAIN
+from pulp_sim.triage.trials import App, Recipe, Subject, Trial
 
 _TRAP = {
     # PMSIS code passes functions of any type as `void (*)(void *)`.

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from pulp_sim.errors import BuildError
-from pulp_sim.fuzz import Campaign, Limits
-from pulp_sim.kernel import Kernel
-from pulp_sim.rig import Rig
-from pulp_sim.summary import Summary
+from pulp_sim.fuzz.campaign import Campaign, Limits
+from pulp_sim.model.summary import Summary
+from pulp_sim.support.errors import BuildError
+from pulp_sim.testing.kernel import Kernel
+from pulp_sim.testing.runner import Rig
 from pulp_sim.triage.matrix import recipes
-from pulp_sim.triage.subject import Recipe
+from pulp_sim.triage.trials import Recipe
 
 
 class Cell(NamedTuple):

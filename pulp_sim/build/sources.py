@@ -1,0 +1,101 @@
+"""From sources to an ELF: compilers, flags and the cache."""
+
+import glob
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pulp_sim.build import flags as compiler_flags
+from pulp_sim.build.compiler import Compiler, find_compiler
+from pulp_sim.build.link import link
+from pulp_sim.build.objects import Object, Unit, compile_all
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import StrPath
+
+SOURCE_SUFFIXES = (".c", ".C", ".S", ".s")  # a .C file is taken as C too
+SOURCE_LIMIT = 64 << 20
+
+Paths = StrPath | Iterable[StrPath]
+
+
+@dataclass(frozen=True, init=False)
+class Build:
+    """Sources, a compiler and its flags. Paths may be globs; `define` is NAME=VALUE strings or a mapping."""
+
+    sources: tuple[str, ...]
+    cc: str
+    flags: tuple[str, ...]
+
+    def __init__(
+        self,
+        sources: Paths = (),
+        *,
+        cc: str = "clang",
+        cflags: str | Iterable[str] = compiler_flags.DEFAULT,
+        include: Paths = (),
+        define: Iterable[str] | Mapping[str, object] = (),
+    ) -> None:
+        if isinstance(define, Mapping):
+            define = [f"{name}={int(v) if isinstance(v, bool) else v}" for name, v in define.items()]
+        flags = [*compiler_flags.split(cflags), *(f"-I{folder}" for folder in _listed(include))]
+        flags += [f"-D{macro}" for macro in _listed(define)]
+        vars(self).update(
+            sources=tuple(dict.fromkeys(path for pattern in _listed(sources) for path in _expand(pattern))),
+            cc=str(Path(cc).absolute()) if os.sep in cc else cc,
+            flags=tuple(compiler_flags.anchored(flags)),
+        )
+        compiler_flags.architecture(self.flags)
+
+    @property
+    def compiler(self) -> Compiler:
+        return find_compiler(self.cc)
+
+    @property
+    def abi(self) -> str:
+        return compiler_flags.architecture(self.flags)[1]
+
+    @property
+    def options(self) -> str:
+        """The flags that steer code generation."""
+        return shlex.join(flag for flag in self.flags if not compiler_flags.is_preprocessing(flag))
+
+    def with_sources(self, sources: Paths) -> "Build":
+        return Build(sources, cc=self.cc, cflags=self.flags)
+
+    def with_options(self, cc: str, options: Iterable[str]) -> "Build":
+        """The same sources, headers and macros, built another way."""
+        kept = [flag for flag in self.flags if compiler_flags.is_preprocessing(flag)]
+        return Build(self.sources, cc=cc, cflags=[*options, *kept])
+
+    def units(self, cores: int) -> list[Unit]:
+        given = any(flag.partition("=")[0] == "-DNUM_CORES" for flag in self.flags)
+        flags = self.flags if given else (f"-DNUM_CORES={cores}", *self.flags)
+        return [Unit(source, self.compiler, flags) for source in self.sources]
+
+    def objects(self, cores: int) -> list[Object]:
+        return compile_all(self.units(cores))
+
+    def link(self, cores: int, keep: Sequence[str]) -> bytes:
+        return link(self.objects(cores), self.abi, keep)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"sources": list(self.sources), "cc": self.cc, "cflags": list(self.flags)}
+
+
+def _listed(paths: Paths) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def _expand(pattern: str) -> list[str]:
+    found = [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+    if not found:
+        raise Error(f"no such source file: {pattern}")
+    for path in map(Path, found):
+        if not path.is_file() or path.suffix not in SOURCE_SUFFIXES:
+            raise Error(f"{path} is not a .c or .S file")
+        if path.stat().st_size > SOURCE_LIMIT:
+            raise Error(f"{path} is larger than the limit of {SOURCE_LIMIT >> 20} MiB")
+    return [os.path.abspath(path) for path in found]  # noqa: PTH100 (resolve() would follow links)

@@ -1,0 +1,102 @@
+"""A linked program: segments, symbols, types and lines."""
+
+import bisect
+import functools
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from pulp_sim.elf.image import Symbol, read_image
+from pulp_sim.elf.types import Record, Signature, Type
+from pulp_sim.model.finding import Frame
+from pulp_sim.model.target import L2_BASE, USER_CODE_SYMBOL
+from pulp_sim.support import cache
+from pulp_sim.support.files import RUNTIME_PREFIX
+
+if TYPE_CHECKING:
+    from pulp_sim.elf.debug import DebugInfo
+
+T = TypeVar("T")
+
+
+class Program:
+    """Answers that a passing run needs are cached on disk, so that it never pays for parsing DWARF."""
+
+    def __init__(self, elf: bytes, name: str = "the program") -> None:
+        self.elf = elf
+        self._key = cache.key("program", cache.code_version(), elf)
+        self.image = cache.remember(self._key, lambda: read_image(elf, name))
+        self.user_code = self.image.addresses[USER_CODE_SYMBOL]
+        self._answers: dict[object, Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Program, (self.elf,)
+
+    @functools.cached_property
+    def _debug(self) -> "DebugInfo":
+        from pulp_sim.elf.debug import DebugInfo
+
+        return DebugInfo(self.elf)
+
+    def _ask(self, question: object, answer: Callable[[], T], default: T, *, store: bool = False) -> T:
+        def tolerantly() -> T:
+            try:
+                return answer()
+            except Exception:  # damaged or missing DWARF costs a name or a line, never the run
+                return default
+
+        if question not in self._answers:
+            found = cache.remember(cache.key(self._key, question), tolerantly) if store else tolerantly()
+            self._answers[question] = found
+        return cast(T, self._answers[question])
+
+    def signature(self, address: int) -> Signature | None:
+        return self._ask(("signature", address), lambda: self._debug.signature(address), None, store=True)
+
+    def record(self, name: str, near: int) -> Record | None:
+        return self._ask(("record", name, near), lambda: self._debug.record(name, near), None, store=True)
+
+    def record_names(self) -> list[str]:
+        return self._ask("records", lambda: [name for name, _ in self._debug.records(0)], [])
+
+    def static_type(self, name: str) -> Type | None:
+        return self._ask(("static", name), lambda: self._debug.static_type(name), None)
+
+    def local_at(self, address: int, pc: int, sp: int, cfa: int) -> str | None:
+        place = address, pc, sp, cfa
+        return self._ask(place, lambda: self._debug.local_at(*place), None)
+
+    def function_at(self, pc: int) -> str:
+        position = bisect.bisect_right(self.image.functions, pc, key=lambda symbol: symbol.address)
+        nearest = self.image.functions[position - 1] if position else Symbol(0, 0, "")
+        if pc < nearest.address + nearest.size:
+            return nearest.name
+        # Assembly often has no .type or .size.
+        end = L2_BASE + len(self.image.code)
+        labels = [(at, name) for name, at in self.image.addresses.items() if L2_BASE <= at <= pc < end]
+        return (
+            max(labels, key=lambda label: (label[0], label[1] != USER_CODE_SYMBOL))[1] if labels else hex(pc)
+        )
+
+    def spans_of(self, function: str) -> list[tuple[int, int]]:
+        """Where a function's code is, in clones such as f.constprop.0 and inlined copies too."""
+        own = [
+            (at, at + size) for at, size, name in self.image.functions if name.partition(".")[0] == function
+        ]
+        return own + self._ask(("inlined", function), lambda: self._debug.inlined_spans(function), own[:0])
+
+    def frames(self, pc: int) -> list[Frame]:
+        symbol = self.function_at(pc)
+        return self._ask(("frames", pc), lambda: self._debug.frames(pc, symbol), [Frame(symbol)])
+
+    def function_around(self, file: str, line: int) -> str:
+        """In a build that inlines nothing: the last function of the file that begins by that line."""
+        starts = [self.frames(f.address)[-1] for f in self.image.functions if f.address >= self.user_code]
+        path = os.path.abspath(file)  # noqa: PTH100 (as in DWARF, links are not followed)
+        before = [(f.line, f.function) for f in starts if f.line and f.line <= line and f.file == path]
+        return max(before, default=(0, "a function that is never called"))[1]
+
+    def user_frames(self, pcs: Sequence[int]) -> tuple[Frame, ...]:
+        """A call chain without the frames of our runtime and headers."""
+        frames = [frame for pc in pcs if not L2_BASE <= pc < self.user_code for frame in self.frames(pc)]
+        return tuple(frame for frame in frames if not (frame.file or "").startswith(RUNTIME_PREFIX))

@@ -1,0 +1,246 @@
+"""Golden vectors: inputs, expected outputs and error bounds, for use away from the emulator."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pulp_sim.golden.archive import pack_arrays, read_arrays
+from pulp_sim.golden.header import c_header
+from pulp_sim.model.case import DATA_MODES, Case, Params
+from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.model.numerics import Array, Expected, Shape
+from pulp_sim.model.result import Result
+from pulp_sim.model.summary import Summary
+from pulp_sim.ops.op import Op, Vectors
+from pulp_sim.ops.registry import find_op
+from pulp_sim.support.documents import field_of, parse_document
+from pulp_sim.support.errors import Error, unknown
+from pulp_sim.support.files import StrPath, write_atomically
+from pulp_sim.testing.check import run_cases
+from pulp_sim.testing.runner import Rig
+
+__all__ = ["Golden", "check_stored", "is_golden", "read_arrays"]
+
+FORMAT = 1
+_META = "meta"
+_OWN_DATA = "user"
+
+
+@dataclass(frozen=True)
+class Golden:
+    """The vectors of one shape, for one step or for all on one set of inputs."""
+
+    op: str
+    params: Params
+    data: str
+    seed: int
+    inputs: dict[str, Array]
+    _steps: dict[str, dict[str, Expected]]
+
+    @property
+    def outputs(self) -> dict[str, Array]:
+        return {name: expected.values for name, expected in self._expected.items()}
+
+    @property
+    def bounds(self) -> dict[str, Array]:
+        """How far each element may be from its value in `outputs`."""
+        return {
+            name: np.zeros_like(e.values) if e.bound is None else np.asarray(e.bound)
+            for name, e in self._expected.items()
+        }
+
+    @property
+    def _expected(self) -> dict[str, Expected]:
+        return {name: expected for outputs in self._steps.values() for name, expected in outputs.items()}
+
+    @classmethod
+    def make(
+        cls,
+        op: Op | str,
+        /,
+        *,
+        step: str | None = None,
+        data: str = "real",
+        seed: int = 0,
+        inputs: Mapping[str, Array] | None = None,
+        **params: Any,
+    ) -> "Golden":
+        op = find_op(op)
+        parsed, steps = op.parse(params), op.step_names(step)
+        if inputs is None:
+            tensors = {
+                name: array for each in steps for name, array in op.inputs(parsed, each, data, seed).items()
+            }
+        else:
+            tensors, data = _inputs(op, parsed, steps, inputs), _OWN_DATA
+        expected = {
+            each: {
+                name: _narrowed(name, wide, op.dtype(parsed))
+                for name, wide in op.expected(parsed, each, tensors, reproducible=True).items()
+            }
+            for each in steps
+        }
+        return cls(op.name, parsed, data, seed, tensors, expected)
+
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "kind": "golden",
+            "op": self.op,
+            "params": self.params.to_json(),
+            "seed": self.seed,
+            "data": self.data,
+            "steps": {step: list(outputs) for step, outputs in self._steps.items()},
+            "bit_for_bit": [name for name, expected in self._expected.items() if expected.bound is None],
+        }
+
+    def header(self, *, prefix: str = "golden", memory: str = "l2") -> str:
+        return c_header(self.provenance(), self.params, self.inputs, self._expected, prefix, memory)
+
+    def save(self, path: StrPath, *, prefix: str = "golden", memory: str = "l2") -> None:
+        """As FILE.npz, or as a C header FILE.h with this prefix and memory."""
+        if (suffix := Path(path).suffix.lower()) == ".h":
+            content = self.header(prefix=prefix, memory=memory).encode()
+        elif suffix == ".npz":
+            bounds = {f"{name}_bound": bound for name, bound in self.bounds.items()}
+            content = pack_arrays(
+                {**self.inputs, **self.outputs, **bounds, _META: np.array(json.dumps(self.provenance()))}
+            )
+        else:
+            raise Error(f"golden vectors are written as .npz or .h, not as {Path(path).name}")
+        write_atomically(path, content)
+
+    @classmethod
+    def load(cls, path: StrPath, op: Op | None = None) -> "Golden":
+        """`op` is for an operator of your own."""
+        arrays = read_arrays(path)
+        if not _has_meta(arrays):
+            raise Error(f"{path} is not a golden file of pulp-sim: it has no {_META}")
+        meta = parse_document(arrays[_META].item(), str(path), "golden", FORMAT)
+        try:
+            return cls._from(op or find_op(field_of(meta, "op", str)), meta, arrays)
+        except Error as error:
+            raise Error(f"{path}: {error}") from None
+
+    @classmethod
+    def _from(cls, op: Op, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Golden":
+        params, listed = op.parse(field_of(meta, "params", dict)), field_of(meta, "steps", dict)
+        shapes, dtype, exactly = op.tensors(params), op.dtype(params), field_of(meta, "bit_for_bit", list)
+        if (data := field_of(meta, "data", str)) not in (*DATA_MODES, _OWN_DATA):
+            raise Error(unknown("data mode", data, DATA_MODES))
+        inputs = _inputs(op, params, [name for step in listed for name in op.step_names(step)], arrays)
+        steps: dict[str, dict[str, Expected]] = {}
+        for step in listed:
+            steps[step] = {}
+            for name in op.expected(params, step, inputs):
+                values, bound = (_tensor(arrays, key, shapes[name], dtype) for key in (name, f"{name}_bound"))
+                steps[step][name] = Expected(values, None if name in exactly else bound)
+        if not steps:
+            raise Error("it holds no step")
+        return cls(op.name, params, data, field_of(meta, "seed", int), inputs, steps)
+
+    def _cases(self, step: str | None, cores: int) -> list[Case]:
+        if step is not None and step not in self._steps:
+            raise Error(f"these vectors have no {step}, only {', '.join(self._steps)}")
+        return [
+            Case(self.op, self.params, s, self.data, self.seed, cores)
+            for s in self._steps
+            if step in (None, s)
+        ]
+
+    def compare(self, outputs: Mapping[str, Array], *, step: str | None = None) -> Summary:
+        """Judge outputs from elsewhere, flat or in shape. A step that has none counts as unsupported."""
+        summary = Summary()
+        for case in self._cases(step, cores=0):
+            wanted = self._steps[case.step]
+            if step is None and not wanted.keys() & outputs.keys():
+                summary.add_unsupported(case, f"the outputs have no {' or '.join(wanted)}")
+                continue
+            mismatches = {
+                name: e.mismatch(name, _captured(outputs, name, e.values)) for name, e in wanted.items()
+            }
+            found = [
+                Finding(Kind.WRONG_VALUE, m.message, buffer=name, case=case)
+                for name, m in mismatches.items()
+                if m
+            ]
+            summary.add(case, Result(findings=found))
+        return summary
+
+
+def check_stored(rig: Rig, golden: Golden, variant: Mapping[str, str], step: str | None) -> Summary:
+    """Run a kernel on stored vectors. `variant` may choose another way to compute the same shape."""
+    op = rig.kernel.op
+    if op.name != golden.op:
+        raise Error(f"the golden file is for {golden.op}, not {op.name}")
+    params = op.parse({**golden.params, **variant})
+    free = {word.partition("=")[0] for way in op.variants for word in way.split()}
+    for name in variant.keys() - free:
+        if params[name] != golden.params[name] and not op.param(name).built_in:
+            raise Error(f"the golden file has another {name}: {golden.params}")
+    cases = [Case(**{**vars(case), "params": params}) for case in golden._cases(step, rig.target.cores)]
+    stored = {
+        name: Vectors({n: golden.inputs[n] for n in op.steps[name].inputs if n in golden.inputs}, outputs)
+        for name, outputs in golden._steps.items()
+    }
+    return run_cases(rig, cases, must_fit=True, stored=stored)
+
+
+def is_golden(path: StrPath) -> bool:
+    return _has_meta(read_arrays(path))
+
+
+def _has_meta(arrays: Mapping[str, Array]) -> bool:
+    return _META in arrays and arrays[_META].dtype.kind == "U" and arrays[_META].size == 1
+
+
+def _inputs(op: Op, params: Params, steps: list[str], arrays: Mapping[str, Array]) -> dict[str, Array]:
+    shapes, found = op.tensors(params), {}
+    for step in steps:
+        for name in filter(shapes.__contains__, op.steps[step].inputs):
+            if name not in arrays:
+                raise Error(f"the inputs have no {name}, which {step} needs; they have: {' '.join(arrays)}")
+            found[name] = _tensor(arrays, name, shapes[name], op.dtype(params))
+    return found
+
+
+def _tensor(arrays: Mapping[str, Array], name: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    if name not in arrays:
+        raise Error(f"{name} is missing")
+    array = np.asarray(arrays[name])
+    if array.dtype.newbyteorder("=") != dtype:
+        raise Error(f"{name} is {array.dtype}, and must be {dtype}")
+    if array.shape != shape:
+        raise Error(f"{name} has the shape {array.shape}, and must have {shape}")
+    if not np.isfinite(array).all():
+        raise Error(f"{name} holds NaN or infinity")
+    return np.ascontiguousarray(array, dtype)
+
+
+def _captured(outputs: Mapping[str, Array], name: str, like: Array) -> Array:
+    if name not in outputs:
+        raise Error(f"the outputs have no {name}")
+    array = np.asarray(outputs[name])
+    if array.dtype.kind != "f":
+        raise Error(f"{name} is {array.dtype}, and must be {like.dtype}")
+    if array.shape not in (like.shape, (like.size,)):
+        raise Error(f"{name} has the shape {array.shape}, and must have {like.shape} or be flat")
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.ascontiguousarray(array, like.dtype).reshape(like.shape)
+
+
+def _narrowed(name: str, wide: Expected, dtype: np.dtype[Any]) -> Expected:
+    """In the kernel's own type. The bound grows by what that rounds away."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = np.ascontiguousarray(wide.values, dtype)
+        needed = np.abs(values - wide.values) + (0 if wide.bound is None else wide.bound)
+        bound = np.ascontiguousarray(needed, dtype)
+    if not np.isfinite(values).all() or not np.isfinite(bound).all():
+        raise Error(f"with these inputs {name} overflows {dtype}")
+    if wide.bound is None:
+        return Expected(values, None)
+    return Expected(values + 0, np.where(bound < needed, np.nextafter(bound, np.inf), bound))  # + 0 clears -0

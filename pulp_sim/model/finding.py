@@ -1,0 +1,182 @@
+"""A fault or a warning, with the place in the source that it points at."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from pulp_sim.model.case import Case, Params
+from pulp_sim.support.text import plural, printable, short_path
+
+
+class Kind(StrEnum):
+    WRONG_VALUE = "wrong-value"
+    OUT_OF_BOUNDS = "out-of-bounds"
+    USE_AFTER_FREE = "use-after-free"
+    BAD_FREE = "bad-free"
+    UNINITIALISED = "uninitialised"
+    RACE = "race"
+    DMA_HAZARD = "dma-hazard"
+    INPUT_MODIFIED = "input-modified"
+    STACK_OVERFLOW = "stack-overflow"
+    DEADLOCK = "deadlock"
+    HANG = "hang"
+    ILLEGAL_INSTRUCTION = "illegal-instruction"
+    APP_FAILED = "app-failed"
+
+    NULL_LOAD = "null-load"
+    NULL_DMA_HANDLE = "null-dma-handle"
+    REPEATED_STORES = "repeated-stores"
+    MISALIGNED = "misaligned"
+    SOFT_DOUBLE = "soft-double"
+    OVERWRITTEN = "overwritten"
+
+
+WARNINGS = {
+    Kind.NULL_LOAD,
+    Kind.NULL_DMA_HANDLE,
+    Kind.REPEATED_STORES,
+    Kind.MISALIGNED,
+    Kind.SOFT_DOUBLE,
+    Kind.OVERWRITTEN,
+}
+
+
+@dataclass(frozen=True)
+class Frame:
+    function: str
+    file: str | None = None
+    line: int | None = None
+    inlined: bool = False
+    approximate: bool = False  # the optimiser left the instruction no line, so it is that of the one before
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return self.function
+        return f"{'near ' * self.approximate}{short_path(self.file)}:{self.line} in {self.function}"
+
+
+@dataclass(frozen=True)
+class Site:
+    """A core (None for the controller) and its call chain, innermost frame first."""
+
+    core: int | None = None
+    frames: tuple[Frame, ...] = ()
+
+    @property
+    def who(self) -> str:
+        return "the controller" if self.core is None else f"core {self.core}"
+
+    @property
+    def place(self) -> tuple[str, int]:
+        top = self.frames[0] if self.frames else Frame("")
+        return top.file or top.function, top.line or 0
+
+    def __str__(self) -> str:
+        return f"{self.who}, {self.frames[0]}" if self.frames else self.who
+
+    def to_json(self) -> dict[str, Any]:
+        top = self.frames[0] if self.frames else None
+        return {
+            "file": top and top.file and short_path(top.file),
+            "line": top and top.line,
+            "function": top and top.function,
+            "core": self.core,
+        }
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    message: str
+    site: Site = Site()
+    buffer: str | None = None
+    notes: tuple[str, ...] = ()
+    other: Site | None = None  # the second access of a race
+    count: int = 1
+    case: Case | None = None
+    effect: str | None = None  # what the fault did to the outputs
+    shrunk_from: Params | None = None
+    pattern: str | None = None  # what the failing shapes have in common
+    replay: str | None = None
+
+    @property
+    def file(self) -> str | None:
+        return self.site.frames[0].file if self.site.frames else None
+
+    @property
+    def line(self) -> int | None:
+        return self.site.frames[0].line if self.site.frames else None
+
+    @property
+    def core(self) -> int | None:
+        return self.site.core
+
+    @property
+    def signature(self) -> tuple[object, ...]:
+        """Equal for findings that are one fault: the same kind, at the same place, on the same object."""
+        places = {site.place for site in (self.site, self.other) if site}
+        if self.kind is Kind.WRONG_VALUE:  # the line that stored it is seldom the one at fault
+            places = {(frame.function, 0) for frame in self.site.frames[-1:]}
+        return self.kind, self.buffer, *sorted(places), self.case and (self.case.op, self.case.step)
+
+    def __str__(self) -> str:
+        title = "WARN" if self.kind in WARNINGS else "FAIL"
+        about = f"{self.case.op} {self.case.step}: " if self.case else ""
+        rows = [f"  {label:<7} {text}" for label, text in self._rows()]
+        return printable("\n".join([f"{title}  {about}{self.message} [{self.kind}]", *rows]))
+
+    def _rows(self) -> Iterable[tuple[str, str]]:
+        if case := self.case:
+            cores = [plural(case.cores, "core")] if case.cores else []  # none for outputs from elsewhere
+            yield "case", ", ".join([str(case.params), *cores, f"{case.data} data"])
+        if self.shrunk_from:
+            yield "", f"shrunk from {self.shrunk_from}"
+        if self.site.frames:
+            yield "where", str(self.site)
+        for callee, caller in zip(self.site.frames, self.site.frames[1:], strict=False):
+            yield "", f"  {'inlined at' if callee.inlined else 'called from'} {caller}"
+        for position, note in enumerate(self.notes):
+            yield "" if position else "note", note
+        replay = self.replay and f"pulp-sim replay {self.replay}"
+        seen = self.count > 1 and f"{self.count:,} times"
+        for label, text in (
+            ("effect", self.effect),
+            ("pattern", self.pattern),
+            ("seen", seen),
+            ("replay", replay),
+        ):
+            if text:
+                yield label, text
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "message": self.message,
+            **self.site.to_json(),
+            "buffer": self.buffer,
+            "case": self.case and self.case.to_json(),
+            "replay": self.replay,
+            "count": self.count,
+            "notes": list(self.notes),
+            "stack": [{**vars(f), "file": f.file and short_path(f.file)} for f in self.site.frames],
+            "other": self.other and self.other.to_json(),
+            "effect": self.effect,
+            "pattern": self.pattern,
+        }
+
+
+def fold(findings: Iterable[Finding]) -> list[Finding]:
+    """Keep the first finding of each fault, with the count of all."""
+    folded: dict[tuple[object, ...], Finding] = {}
+    for finding in findings:
+        first = folded.get(signature := finding.signature)
+        folded[signature] = replace(first, count=first.count + finding.count) if first else finding
+    return list(folded.values())
+
+
+def causes(findings: Iterable[Finding]) -> list[Finding]:
+    """Leave out each wrong value that another finding of its case already gives as its effect."""
+    findings = list(findings)
+    explained = {finding.case for finding in findings if finding.effect}
+    return [f for f in findings if f.kind != Kind.WRONG_VALUE or f.case not in explained]

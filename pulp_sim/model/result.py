@@ -1,0 +1,56 @@
+"""What a run gives back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from pulp_sim.model.finding import Finding, causes
+from pulp_sim.model.numerics import Array
+from pulp_sim.sim.observers.probes import FloatEvidence
+from pulp_sim.sim.observers.timing import Cycles
+from pulp_sim.support.errors import Error, unknown
+
+
+class Failure(AssertionError):
+    """Something was found. Test runners show it as a failed assertion."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = list(findings)
+        super().__init__("\n" + "\n\n".join(map(str, causes(self.findings))))
+
+    def __reduce__(self) -> tuple[type["Failure"], tuple[list[Finding]]]:
+        return Failure, (self.findings,)
+
+
+@dataclass
+class Result:
+    """`result["y"]` is the output named y."""
+
+    outputs: dict[str, Array] = field(default_factory=dict)
+    value: int | float | None = None  # what the function returned, or the app's exit status
+    findings: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+    stdout: bytes = b""
+    finished: bool = False  # no finding cut the run short
+    instructions: int = 0
+    instructions_by_core: list[int] = field(default_factory=list)
+    stack_peaks: dict[int | None, int] = field(default_factory=dict)  # bytes, with the checkers on
+    l1_peak: int = 0
+    seconds: float = 0.0
+    cycles: Cycles | None = None
+    # For triage.
+    harmless_undefined_reads: list[Finding] = field(default_factory=list, repr=False)
+    float_evidence: FloatEvidence | None = field(default=None, repr=False)
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self.outputs:
+            raise Error(unknown("output", name, self.outputs))
+        return self.outputs[name]
+
+    @property
+    def ok(self) -> bool:
+        return not self.findings
+
+    def assert_ok(self) -> None:
+        __tracebackhide__ = True
+        if self.findings:
+            raise Failure(self.findings)

@@ -1,0 +1,97 @@
+"""What many cases came to."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from pulp_sim.model.case import Case
+from pulp_sim.model.finding import Finding, fold
+from pulp_sim.model.result import Failure, Result
+from pulp_sim.support.errors import Unsupported
+
+
+@dataclass
+class Tally:
+    cases: int = 0
+    failed: int = 0
+    unsupported: int = 0
+    instructions: int = 0
+
+
+@dataclass
+class Summary:
+    findings: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+    tallies: dict[tuple[str, str], Tally] = field(default_factory=dict)  # by operator and step
+    reasons: Counter[str] = field(default_factory=Counter)  # why cases were unsupported
+    seconds: float = 0.0  # without compiling
+    interrupted: bool = False
+
+    @property
+    def cases(self) -> int:
+        return sum(tally.cases for tally in self.tallies.values())
+
+    @property
+    def unsupported(self) -> int:
+        return sum(tally.unsupported for tally in self.tallies.values())
+
+    @property
+    def instructions(self) -> int:
+        return sum(tally.instructions for tally in self.tallies.values())
+
+    @property
+    def ok(self) -> bool:
+        return self.cases > 0 and not self.findings
+
+    def assert_ok(self) -> None:
+        __tracebackhide__ = True
+        if self.findings:
+            raise Failure(self.findings)
+        if not self.cases:
+            raise Unsupported(self.why_nothing_ran())
+
+    def why_nothing_ran(self) -> str:
+        return "; ".join(["no case could be run", *(reason for reason, _ in self.reasons.most_common(3))])
+
+    def tally(self, op: str, step: str) -> Tally:
+        return self.tallies.setdefault((op, step), Tally())
+
+    def add(self, case: Case, result: Result) -> None:
+        tally = self.tally(case.op, case.step)
+        tally.cases += 1
+        tally.failed += not result.ok
+        tally.instructions += result.instructions
+        self.add_findings(result.findings, result.warnings)
+
+    def add_findings(self, findings: list[Finding], warnings: list[Finding]) -> None:
+        if findings or warnings:
+            self.findings, self.warnings = (
+                fold([*self.findings, *findings]),
+                fold([*self.warnings, *warnings]),
+            )
+
+    def add_unsupported(self, case: Case, reason: str) -> None:
+        self.tally(case.op, case.step).unsupported += 1
+        self.reasons[reason] += 1
+
+    def merge(self, other: "Summary") -> None:
+        for key, tally in other.tallies.items():
+            mine = vars(self.tally(*key))
+            mine.update({name: mine[name] + value for name, value in vars(tally).items()})
+        self.add_findings(other.findings, other.warnings)
+        self.reasons += other.reasons
+        self.seconds += other.seconds
+        self.interrupted |= other.interrupted
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "verdict": "pass" if self.ok else "fail",
+            "cases": self.cases,
+            "unsupported": self.unsupported,
+            "instructions": self.instructions,
+            "seconds": round(self.seconds, 4),
+            "findings": [finding.to_json() for finding in self.findings],
+            "warnings": [warning.to_json() for warning in self.warnings],
+            "unsupported_reasons": dict(self.reasons),
+            "interrupted": self.interrupted,
+        }

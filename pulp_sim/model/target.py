@@ -1,0 +1,122 @@
+"""The chip that is emulated."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+
+from pulp_sim.support.errors import Error, unknown
+from pulp_sim.support.files import StrPath, read_limited
+
+L1_BASE = 0x1000_0000
+L2_BASE = 0x1C00_0000
+PAGE = 4096
+MAX_CORES = 16
+CONTROLLER = MAX_CORES  # our number for the core that runs main()
+
+# What the build leaves in an ELF for the loader to find.
+RED_ZONE_SYMBOL = "__pulp_sim_gap"
+RETURN_SYMBOL = "__pulp_sim_return_v1"
+MAIN_SYMBOL = "__pulp_sim_main"
+USER_CODE_SYMBOL = "__pulp_sim_user_code"
+
+_RANGES = {
+    "cores": (1, MAX_CORES),
+    "l1": (1 << 10, 16 << 20),
+    "l2": (16 << 10, 64 << 20),
+    "master_stack": (64, 1 << 20),
+    "worker_stack": (64, 1 << 20),
+    "l1_banks": (1, 64),
+    "fpus": (1, MAX_CORES),
+    "cache_line": (4, 256),
+    "private_cache": (64, 64 << 10),
+    "shared_cache": (64, 64 << 10),
+    "shared_cache_banks": (1, 16),
+    "cache_ways": (1, 16),
+    "dma_bytes_per_cycle": (1, 256),
+}
+_LATENCY_RANGE = (1, 10_000)
+_POWERS_OF_TWO = (
+    "l1_banks",
+    "cache_line",
+    "private_cache",
+    "shared_cache",
+    "shared_cache_banks",
+    "cache_ways",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """A PULP cluster. Sizes are in bytes and latencies in cycles; the defaults describe `pulp-open`."""
+
+    cores: int = 8
+    l1: int = 64 << 10
+    l2: int = 1600 << 10
+    master_stack: int = 2048
+    worker_stack: int = 1024
+    l1_banks: int = 16
+    fpus: int = 4
+    l2_latency: int = 15
+    fdiv_latency: int = 14
+    cache_line: int = 16
+    cache_ways: int = 4
+    private_cache: int = 512
+    shared_cache: int = 4096
+    shared_cache_banks: int = 2
+    private_miss: int = 2
+    shared_miss: int = 18
+    barrier_latency: int = 7
+    fork_latency: int = 26
+    dma_latency: int = 25
+    dma_bytes_per_cycle: int = 8
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            low, high = _RANGES.get(name, _LATENCY_RANGE)
+            if type(value) is not int or not low <= value <= high:
+                raise Error(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+            if name in _POWERS_OF_TWO and value & (value - 1):
+                raise Error(f"{name} must be a power of two, not {value}")
+        if (
+            min(self.private_cache, self.shared_cache // self.shared_cache_banks)
+            < self.cache_line * self.cache_ways
+        ):
+            raise Error(
+                "each instruction cache, and each bank of one, must hold cache_line * cache_ways bytes"
+            )
+        if self.shared_miss < self.private_miss:
+            raise Error("shared_miss includes private_miss, so it cannot be the smaller")
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Target":
+        """Read a TOML file that gives the fields in which a chip differs from `pulp-open`."""
+        import tomllib
+
+        try:
+            return cls.from_fields(tomllib.loads(read_limited(path, 1 << 20).decode("utf-8-sig", "replace")))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise Error(f"{path} is not valid TOML: {error}") from None
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, int | str]) -> "Target":
+        known = [field.name for field in dataclasses.fields(cls)]
+        for name in fields:
+            if name not in known:
+                raise Error(unknown("target field", name, known))
+        return cls(**{name: parse_size(v) if isinstance(v, str) else v for name, v in fields.items()})
+
+    @property
+    def peak_macs_per_cycle(self) -> int:
+        return min(self.cores, self.fpus)
+
+
+def round_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit
+
+
+def parse_size(text: str) -> int:
+    """Bytes, from `64K`, `64KiB`, `65536`, `0x10000` or `1M`."""
+    match = re.fullmatch(r"(0x[0-9a-f]{1,12}|[0-9]{1,12}) *(?:([km])(?:i?b)?|b)?", text.strip().lower())
+    if not match:
+        raise Error(f"{text!r} is not a size; write it as 64K, 64KiB, 65536 or 1M")
+    return int(match[1], 16 if "x" in match[1] else 10) << {None: 0, "k": 10, "m": 20}[match[2]]

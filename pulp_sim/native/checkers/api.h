@@ -1,0 +1,123 @@
+/* The checkers, as Python sees them. cffi reads this file. */
+#pragma once
+
+#include "engines/api.h"
+
+#define CHAIN_DEPTH 24
+#define MAX_EVENTS 4096
+
+/* What is known about each byte of the guest. A red zone has none of these. */
+enum Shadow {
+    READABLE = 1,
+    WRITABLE = 2,
+    UNDEFINED = 4, /* never written */
+    COPIED = 8,    /* written with something that came from an UNDEFINED byte */
+    DMA_SOURCE = 16,
+    DMA_TARGET = 32,
+};
+
+enum EventType {
+    EVENT_BOUNDS,
+    EVENT_RACE,
+    EVENT_DMA,
+    EVENT_STACK,
+    /* The rest may prove harmless, and give way when the table fills up. */
+    EVENT_UNDEFINED,
+    EVENT_WATCHED,
+    EVENT_REPEATED_STORE,
+    EVENT_MISALIGNED,
+    EVENT_SOFT_DOUBLE,
+};
+
+typedef struct {
+    uint32_t pc, sp, cfa; /* the frame's memory lies between the last two */
+} CallFrame;
+
+typedef struct {
+    int depth;
+    CallFrame frames[CHAIN_DEPTH]; /* the user's, innermost first */
+} Chain;
+
+typedef struct {
+    int core;
+    uint32_t pc, address, size;
+    bool write, by_dma;
+    uint32_t offset; /* in the machine's memory and its shadows */
+} Access;
+
+/* The first time that something happened at one instruction, and how often it has since. */
+typedef struct {
+    int type;
+    uint32_t place;
+    uint64_t count;
+    uint32_t cores, other_cores; /* a bit for each that took part */
+    Access access;
+    uint32_t address; /* the first byte at fault */
+    Chain chain;
+    Access other;     /* of a race */
+    bool before_wait; /* the other access is a DMA transfer that was known to have begun */
+    uint32_t used_at; /* of an undefined value: where it first steered something, or 0 */
+    uint32_t rival;   /* what a branch compared that value with */
+    bool filled;
+} Event;
+
+/* For a run that tests whether undefined values matter: what they read as, and at which places. */
+typedef struct {
+    bool active, all_but;
+    uint32_t value;
+    int place_count;
+    const uint32_t *places;
+} Fill;
+
+/* For a run that tests whether a racing load was only hoisted by the optimiser, and its value dropped. */
+typedef struct {
+    uint32_t pc, cores;
+} Watch;
+
+typedef struct {
+    uint32_t floor, low, high; /* a core may overflow from `low` down to `floor` and go on */
+    uint32_t sp, lowest;
+} Stack;
+
+/* Rows of `length` bytes, `size` in all. */
+typedef struct {
+    int core;
+    uint32_t from, to, from_stride, to_stride, length, size;
+} Transfer;
+
+typedef struct {
+    Observer observer;
+    uint8_t *shadow;
+    bool parallel, in_kernel;
+    Fill fill;
+    int watch_count;
+    const Watch *watches;
+    uint64_t compared; /* a digest of the undefined values that were compared */
+    Stack stacks[CORES];
+    int event_count;
+    Event *events;
+    uint16_t *event_index;
+    struct Calls *calls;
+    struct Races *races;
+    struct Taint *taint;
+    uint16_t *dma_readers; /* for each byte, the transfers under way that read it */
+} Checkers;
+
+bool checkers_open(Checkers *checkers, uint32_t memory_size);
+void checkers_close(Checkers *checkers);
+void checkers_reset(Checkers *checkers);
+void checkers_start(Checkers *checkers, int core, int parent, uint32_t floor, uint32_t low, uint32_t high,
+                    uint32_t sp);
+void checkers_service_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write);
+void checkers_dma_begin(Checkers *checkers, const Transfer *transfer);
+void checkers_dma_end(Checkers *checkers, const Transfer *transfer, int waiter, bool late);
+void checkers_dma_wait_again(Checkers *checkers, const Transfer *transfer, int waiter);
+
+void calls_chain(const Checkers *checkers, int core, uint32_t pc, Chain *chain);
+void races_meet(Checkers *checkers, uint32_t cores);
+void races_unlock(Checkers *checkers, int core);
+void races_lock(Checkers *checkers, int core);
+void races_forget(Checkers *checkers, uint32_t offset, uint32_t size);
+bool races_last_write(Checkers *checkers, uint32_t offset, Access *write);
+void undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size);
+void undefined_use_register(Checkers *checkers, int core, int number, uint32_t pc);

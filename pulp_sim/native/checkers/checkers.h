@@ -1,0 +1,68 @@
+/* What the checkers offer each other. */
+#pragma once
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "checkers/api.h"
+#include "engines/observer.h"
+
+/* The shadow bits that some byte of an access has, and those that all have. */
+typedef struct {
+    uint8_t any, all;
+} Marks;
+
+static inline Machine *machine_of(const Checkers *checkers)
+{
+    return checkers->observer.machine;
+}
+
+/* The address of the first byte of an access whose `mask` bits are set, or with `set` false are not. */
+static __attribute__((noinline, unused, cold)) uint32_t first_byte(const Checkers *checkers,
+                                                                   const Access *access, int mask, bool set)
+{
+    uint32_t n = 0;
+    while (n + 1 < access->size && (bool)(checkers->shadow[access->offset + n] & mask) != set)
+        n++;
+    return access->address + n;
+}
+
+bool events_open(Checkers *checkers);
+void events_reset(Checkers *checkers);
+/* Counts an event. It is new if its count is 1, and NULL if the table is full. */
+Event *record(Checkers *checkers, int type, const Access *access, uint32_t address);
+/* The same, counted apart for each `other` instruction. */
+Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address, const Access *other);
+
+bool calls_open(Checkers *checkers);
+void calls_start(Checkers *checkers, int core, int parent, uint32_t sp);
+void calls_jump(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction);
+uint32_t calls_user_pc(const Checkers *checkers, int core, uint32_t pc);
+
+bool bounds_check(Checkers *checkers, const Access *access, Marks marks);
+
+bool races_open(Checkers *checkers, uint32_t memory_size);
+void races_close(Checkers *checkers);
+void races_reset(Checkers *checkers);
+/* `incoming` is what a store will write, or NULL if that is not known. */
+void races_check(Checkers *checkers, const Access *access, const uint8_t *incoming);
+void races_extend(Checkers *checkers, const Access *access, int issuer, bool late);
+void races_share(Checkers *checkers, const Access *access);
+
+bool undefined_open(Checkers *checkers, uint32_t memory_size);
+void undefined_close(Checkers *checkers);
+void undefined_reset(Checkers *checkers, int core);
+bool undefined_in_registers(const Checkers *checkers, int core);
+void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction);
+void undefined_access(Checkers *checkers, const Access *access, Marks marks, const Instruction *instruction);
+void undefined_consume(Checkers *checkers, const Access *access, Marks marks);
+void undefined_copy(Checkers *checkers, const Access *from, const Access *to, Marks marks);
+
+bool dma_check(Checkers *checkers, const Access *access, Marks marks);
+void dma_claim(Checkers *checkers, const Access *access);
+void dma_release(Checkers *checkers, const Access *access);
+
+void stack_check(Checkers *checkers, int core);
+
+void lint_alignment(Checkers *checkers, const Access *access);
+void lint_soft_double(Checkers *checkers, int core, uint32_t pc);

@@ -1,0 +1,34 @@
+/* Helpers for code that watches a machine. */
+#pragma once
+
+#include "engines/api.h"
+
+#define CONTROLLER (CORES - 1)
+#define L1_WINDOW 0
+#define NULL_WINDOW 2
+#define NOWHERE UINT32_MAX
+
+/* Where `size` bytes of the guest lie in the machine's memory, and in every shadow of it. */
+static inline uint32_t offset_of(const Machine *machine, uint32_t address, uint32_t size)
+{
+    for (const Window *window = machine->windows; window != machine->windows + 3; window++)
+        if ((uint64_t)(address - window->address) + size <= window->size)
+            return window->offset + (address - window->address);
+    return NOWHERE;
+}
+
+static inline uint32_t register_value(Machine *machine, int number)
+{
+    return machine->read_register(machine, number);
+}
+
+static inline void widen_interest(Observer *observer, uint32_t traits)
+{
+    observer->interest |= traits;
+    observer->machine->interest |= traits;
+}
+
+static inline uint32_t slot_of(const Machine *machine, uint32_t pc)
+{
+    return (pc - machine->code_address) / 2;
+}

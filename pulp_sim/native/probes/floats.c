@@ -1,0 +1,40 @@
+/* Notices NaNs, infinities and negative zeros as operands. The FPU's flags miss those that came in as data.
+ */
+#include "engines/observer.h"
+#include "probes/api.h"
+
+static void classify(FloatProbe *probe, uint32_t pc, uint32_t bits, uint32_t infinity)
+{
+    uint32_t magnitude = bits & INT32_MAX;
+    if (bits && !magnitude && !probe->negative_zero_at)
+        probe->negative_zero_at = pc;
+    uint32_t *first = magnitude > infinity ? &probe->nan_at : &probe->infinity_at;
+    if (magnitude >= infinity) {
+        *first = *first ? *first : pc;
+        probe->met_special[slot_of(probe->observer.machine, pc)] = true;
+    }
+}
+
+static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
+{
+    (void)address;
+    FloatProbe *probe = (FloatProbe *)observer;
+    Machine *machine = observer->machine;
+    if (pc >= machine->user_code || !probe->user_pc[machine->core])
+        probe->user_pc[machine->core] = pc;
+    if (it->traits & TRAIT_SOFT_DOUBLE && machine->previous_pc >= machine->user_code) {
+        probe->soft_double_at = probe->soft_double_at ? probe->soft_double_at : machine->previous_pc;
+        for (int high = REG_A0 + 1; high <= REG_A0 + 3; high += 2)
+            classify(probe, machine->previous_pc, register_value(machine, high), 0x7ff00000);
+    }
+    const uint8_t operands[] = {it->rs1, it->rs2, it->rs3};
+    for (int n = 0; n < 3; n++)
+        if (operands[n] >= REG_F0)
+            classify(probe, probe->user_pc[machine->core], register_value(machine, operands[n]), 0x7f800000);
+}
+
+void float_probe_open(FloatProbe *probe)
+{
+    *probe = (FloatProbe){.observer = {step, TRAIT_ANY, probe->observer.machine},
+                          .met_special = probe->met_special};
+}

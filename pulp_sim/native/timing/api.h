@@ -1,0 +1,83 @@
+/* The timing model, as Python sees it. cffi reads this file. */
+#pragma once
+
+#include "engines/api.h"
+
+#define TIMED_QUANTUM 8192 /* instructions in a turn; it bounds the queues */
+#define MAX_CACHE_BANKS 16
+
+/* The first are numbered as the PI_PERF_ events. */
+enum Counter {
+    COUNT_ACTIVE = 0,
+    COUNT_INSTRUCTIONS = 1,
+    COUNT_LOAD_STALLS = 2,
+    COUNT_JUMP_STALLS = 3,
+    COUNT_FETCH_STALLS = 4,
+    COUNT_LOADS = 5,
+    COUNT_STORES = 6,
+    COUNT_JUMPS = 7,
+    COUNT_BRANCHES = 8,
+    COUNT_TAKEN = 9,
+    COUNT_COMPRESSED = 10,
+    COUNT_L2_LOADS = 12,
+    COUNT_L2_STORES = 13,
+    COUNT_L2_LOAD_STALLS = 14,
+    COUNT_L2_STORE_STALLS = 15,
+    COUNT_BANK_STALLS = 16,
+    COUNT_CYCLES = 17,
+    COUNT_BRANCH_STALLS,
+    COUNT_MULTIPLY_STALLS,
+    COUNT_DIVIDE_STALLS,
+    COUNT_FPU_STALLS,
+    COUNT_ASLEEP,
+    COUNTERS,
+};
+
+typedef struct {
+    uint32_t l1_banks, fpus, l2_latency, fdiv_latency;
+    uint32_t cache_line, cache_ways, private_cache, shared_cache, shared_cache_banks, private_miss,
+        shared_miss;
+} Chip;
+
+typedef struct {
+    uint32_t *tags;
+    uint32_t set_mask;
+    uint8_t random;
+} Cache;
+
+typedef struct {
+    Cache cache;
+    uint64_t *arrivals; /* when each line is there */
+    uint64_t free_at;   /* it refills one line at a time */
+} CacheBank;
+
+/* A use of something that cores share, `delay` cycles after the core's previous one. */
+typedef struct {
+    uint32_t delay, slot, resource;
+} Request;
+
+typedef struct {
+    uint64_t time; /* replayed so far */
+    uint64_t counters[COUNTERS];
+    uint32_t delay; /* cycles since the last queued request */
+    uint32_t queued, replayed;
+    Request *queue;
+    uint32_t line, next_pc, last_slot;
+    uint8_t last_operation, slow_register, fpu;
+    Cache cache;
+} TimedCore;
+
+typedef struct {
+    Observer observer;
+    Chip chip;
+    int line_shift;
+    TimedCore cores[CORES];
+    CacheBank shared_cache[MAX_CACHE_BANKS];
+    uint64_t free_at[96];
+    uint64_t *stalls, *executions; /* for each halfword of code, summed over the cores */
+} Timing;
+
+bool timing_open(Timing *timing);
+void timing_close(Timing *timing);
+void timing_reset(Timing *timing, bool keep_caches);
+int timing_next(Timing *timing, uint32_t awake);

@@ -1,0 +1,57 @@
+"""Users' PMSIS apps: building them, by hand or from make, and running them."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pulp_sim.build import flags
+from pulp_sim.build.link import link
+from pulp_sim.build.sources import SOURCE_SUFFIXES, Build
+from pulp_sim.elf.program import Program
+from pulp_sim.model.target import MAIN_SYMBOL
+from pulp_sim.support import cache
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import TOOLCHAIN, read_limited, write_atomically
+
+ELF_LIMIT = 256 << 20
+
+
+class BuiltApp(NamedTuple):
+    program: Program
+    diagnostics: str
+
+
+def is_prebuilt(paths: Sequence[str]) -> bool:
+    """Whether the arguments of `run` are one ELF, not sources."""
+    others = [path for path in paths if Path(path).suffix not in SOURCE_SUFFIXES and Path(path).is_file()]
+    if others and len(paths) > 1:
+        raise Error(f"{others[0]} is not a .c or .S file, and an ELF is run alone")
+    return bool(others)
+
+
+def load_app(path: str) -> Program:
+    return Program(read_limited(path, ELF_LIMIT), path)
+
+
+def build_app(build: Build, cores: int) -> BuiltApp:
+    objects = build.objects(cores)
+    diagnostics = "".join(dict.fromkeys(built.diagnostics for built in objects))
+    return BuiltApp(Program(link(objects, build.abi, [MAIN_SYMBOL])), diagnostics)
+
+
+def as_the_sdk_would(build: Build) -> tuple[Build, list[str]]:
+    """The build with the SDK's -fcommon and without flags that this compiler lacks; and those flags."""
+    foreign = flags.unknown_to(build.compiler, build.flags)
+    kept = [flag for flag in build.flags if flag not in foreign]
+    return Build(build.sources, cc=build.cc, cflags=["-fcommon", *kept]), foreign
+
+
+def rules_directory() -> Path:
+    """A folder with pmsis_rules.mk, which knows this Python: make then needs no pulp-sim on its PATH."""
+    command = f"{shlex.quote(sys.executable)} -P -m pulp_sim".replace("$", "$$").replace("#", r"\#")
+    rules = f"PULP_SIM ?= {command}\n".encode() + (TOOLCHAIN / "pmsis_rules.mk").read_bytes()
+    folder = cache.directory() / f"rules-{cache.key(rules)[:12]}"
+    write_atomically(folder / "pmsis_rules.mk", rules)
+    return folder

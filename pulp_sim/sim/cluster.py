@@ -1,0 +1,65 @@
+"""The cluster driver: runs an app, or calls a function, on the emulated cores."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+from pulp_sim.build.sources import Build, Paths
+from pulp_sim.model.arguments import Call
+from pulp_sim.model.result import Result
+from pulp_sim.model.target import MAIN_SYMBOL, Target
+from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs
+from pulp_sim.sim.emulator import Observing
+
+
+def target_with(target: Target | None, cores: int | None) -> Target:
+    target = target or Target()
+    return target if cores is None else replace(target, cores=cores)
+
+
+class Cluster:
+    """An emulated PULP cluster that runs the given sources. Each call starts from a fresh program."""
+
+    def __init__(
+        self,
+        build: Build | Paths,
+        *,
+        cores: int | None = None,
+        target: Target | None = None,
+        checks: bool = True,
+        timing: bool = False,
+        max_instructions: int = MAX_INSTRUCTIONS,
+    ) -> None:
+        self.target = target_with(target, cores)
+        self.build = build if isinstance(build, Build) else Build(build)
+        self._programs = Programs(self.build, self.target.cores)
+        self._driver, self._budget = Driver(self.target, Observing(checks, timing)), max_instructions
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the emulator's memory now. The cluster can still be used."""
+        self._driver.close()
+
+    def call(self, function: str, /, *args: Any, team: bool = False, raises: bool = True) -> Result:
+        """Run a function on the master core, or with `team` on every core.
+
+        A finding raises Failure, unless `raises` is false.
+        """
+        __tracebackhide__ = True
+        invocation = self._driver.prepare(self._programs, Call(function, *args, team=team), {})
+        result = self._driver.perform(invocation, self._budget)
+        if raises:
+            result.assert_ok()
+        return result
+
+    def run(self, *, fail_on: str | None = None, raises: bool = True) -> Result:
+        """Run main() as a PMSIS app. A printed line that matches `fail_on` is a finding."""
+        __tracebackhide__ = True
+        result = self._driver.run_app(self._programs[MAIN_SYMBOL,], self._budget, fail_on)
+        if raises:
+            result.assert_ok()
+        return result

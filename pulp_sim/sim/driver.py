@@ -1,0 +1,111 @@
+"""Links, loads and runs, and keeps what the next run can use again."""
+
+import functools
+import re
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from pulp_sim.build.link import link
+from pulp_sim.build.objects import Object
+from pulp_sim.build.sources import Build
+from pulp_sim.elf.program import Program
+from pulp_sim.model.arguments import Call, Settings
+from pulp_sim.model.result import Result
+from pulp_sim.model.target import Target
+from pulp_sim.sim.emulator import Board, Observing
+from pulp_sim.sim.launch import Invocation, run_main
+from pulp_sim.sim.marshal import symbols_named
+from pulp_sim.sim.reruns import execute_and_confirm
+from pulp_sim.sim.scheduler import Conditions
+from pulp_sim.support.errors import Error, Unsupported, unknown
+
+MAX_INSTRUCTIONS = 500_000_000
+_BOARDS_KEPT = 4
+
+Entry = tuple[str, ...]  # a function, and the symbols that its arguments name
+
+
+class Programs:
+    """The programs of one build. Each function is linked alone, so that no other code can fail it."""
+
+    def __init__(self, build: Build, cores: int, objects: list[Object] | None = None) -> None:
+        self.build, self._cores, self._objects = build, cores, objects
+        self._linked: dict[Entry, Program] = {}
+
+    @property
+    def objects(self) -> list[Object]:
+        if self._objects is None:
+            self._objects = self.build.objects(self._cores)
+        return self._objects
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is linked travels to workers; of the objects they need only the names of the functions."""
+        names = [Object("", b"", dict.fromkeys(built.functions, ""), "", ()) for built in self.objects]
+        return {**vars(self), "_objects": names}
+
+    def __getitem__(self, entry: Entry) -> Program:
+        if entry not in self._linked:
+            self._linked[entry] = Program(link(self.objects, self.build.abi, entry))
+        program = self._linked[entry]
+        if entry[0] not in program.image.addresses:
+            known = {name for built in self.objects for name in built.functions}
+            if entry[0] in known:
+                raise Unsupported(f"{entry[0]} is static, so it cannot be called by name")
+            raise Unsupported(
+                f"the sources lack an entry point: {unknown('function', entry[0], sorted(known))}"
+            )
+        return program
+
+
+class Driver:
+    def __init__(self, target: Target, observing: Observing) -> None:
+        self.target, self.observing = target, observing
+        self._boards: OrderedDict[Program, Board] = OrderedDict()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Driver, (self.target, self.observing)
+
+    def close(self) -> None:
+        while self._boards:
+            self._boards.popitem()[1].close()
+
+    def _board(self, program: Program) -> Board:
+        if program not in self._boards:
+            if len(self._boards) == _BOARDS_KEPT:
+                self._boards.popitem(last=False)[1].close()
+            self._boards[program] = Board(program, self.target, self.observing)
+        self._boards.move_to_end(program)
+        return self._boards[program]
+
+    def prepare(self, programs: Programs, call: Call, settings: Settings) -> Invocation:
+        return Invocation(self._board(programs[entry_of(call, settings)]), call, settings)
+
+    def perform(self, invocation: Invocation, budget: int) -> Result:
+        conditions = Conditions(budget)
+        if self.observing.timing:  # a kernel runs many times, so its cycles are those with warm caches
+            invocation(conditions)
+            conditions = replace(conditions, keep_caches=True)
+        return execute_and_confirm(invocation, conditions)
+
+    def run_app(
+        self,
+        program: Program,
+        budget: int,
+        fail_on: str | None,
+        stream: Callable[[bytes], None] | None = None,
+    ) -> Result:
+        conditions = Conditions(budget, stream, failure_pattern(fail_on))
+        return execute_and_confirm(functools.partial(run_main, self._board(program)), conditions)
+
+
+def entry_of(call: Call, settings: Settings) -> Entry:
+    return call.function, *sorted(set(symbols_named([call.args, dict(settings)])))
+
+
+def failure_pattern(fail_on: str | None) -> re.Pattern[str] | None:
+    try:
+        return re.compile(fail_on) if fail_on else None
+    except re.error as error:
+        raise Error(f"{fail_on!r} is not a regular expression: {error}") from None

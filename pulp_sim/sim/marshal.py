@@ -1,0 +1,229 @@
+"""Python values to C values, by the types in the program's DWARF."""
+
+import math
+import numbers
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pulp_sim.elf.program import Program
+from pulp_sim.elf.types import ArrayOf, Field, Pointer, Record, Scalar, Type
+from pulp_sim.model.arguments import Buffer, In, InOut, Interface, Settings, Spare, Struct
+from pulp_sim.model.numerics import Array
+from pulp_sim.support.errors import Error, Unsupported, unknown
+
+_ANY_POINTER = Pointer("a pointer", 4)
+
+
+@dataclass(eq=False)
+class Datum:
+    """Bytes for the guest, with holes where the addresses of other data go."""
+
+    size: int
+    content: bytearray | Array | None
+    pointers: list[tuple[int, "Datum"]] = field(default_factory=list)
+    name: str = ""
+    buffer: Buffer | None = None
+    writable: bool = True
+    is_output: bool = False
+    address: int = 0
+
+    def to_bytes(self) -> bytes:
+        if isinstance(self.content, bytearray):
+            for offset, other in self.pointers:
+                struct.pack_into("<I", self.content, offset, other.address)
+            return bytes(self.content)
+        return b"" if self.content is None else self.content.tobytes()
+
+
+def blank(size: int) -> Datum:
+    return Datum(size, bytearray(size))
+
+
+def guessed_type(value: Any) -> Type:
+    """For an argument that DWARF does not describe, such as one of a function in assembly."""
+    if isinstance(value, numbers.Integral):
+        return Scalar("int", 4, "i")
+    return Scalar("float", 4, "f") if isinstance(value, numbers.Real) else _ANY_POINTER
+
+
+class Marshaller:
+    def __init__(self, program: Program, near: int, settings: Settings) -> None:
+        self._program, self._near, self._settings = program, near, dict(settings)
+        self._data: dict[object, Datum] = {}  # all that needs a place in memory
+
+    @property
+    def data(self) -> list[Datum]:
+        if self._settings:
+            raise Error(f"cannot set {next(iter(self._settings))}: the function takes no struct")
+        return list(self._data.values())
+
+    def put(self, into: Datum, offset: int, kind: Type, value: Any, path: str) -> None:
+        assert isinstance(into.content, bytearray)
+        if isinstance(kind, Scalar):
+            into.content[offset : offset + kind.size] = _scalar(kind, value, path)
+        elif isinstance(kind, Pointer):
+            target = self._pointee(kind, value, path)
+            if isinstance(target, Datum):
+                into.pointers.append((offset, target))
+            else:
+                into.content[offset : offset + 4] = _scalar(Scalar("an address", 4, "u"), target, path)
+        elif isinstance(kind, Record) and isinstance(value, Struct | Mapping):
+            self._put_fields(into, offset, kind, value, path)
+        elif isinstance(kind, ArrayOf) and isinstance(value, list | tuple | np.ndarray):
+            if len(value) > kind.count:
+                raise Error(f"{path} holds {kind.count} elements, not {len(value)}")
+            if isinstance(value, np.ndarray):
+                _check_element_type(kind.element, value.dtype, path)
+            for index, item in enumerate(value):
+                self.put(into, offset + index * kind.element.size, kind.element, item, f"{path}[{index}]")
+        else:
+            raise Error(
+                f"{path} is {kind.name or 'a struct'}, which cannot be made from {type(value).__name__}"
+            )
+
+    def _put_fields(
+        self, into: Datum, offset: int, record: Record, value: Struct | Mapping[str, Any], path: str
+    ) -> None:
+        given = dict(value.fields if isinstance(value, Struct) else value)
+        settings, self._settings = self._settings, {}
+        for name, item in (given | settings).items():
+            if (member := record.fields.get(name)) is not None:
+                item = item.value if isinstance(item, Spare) else item
+                self._put_member(into, offset, member, item, f"{path}.{name}")
+            elif name in settings:
+                raise Unsupported(unknown(f"field of struct {record.name}", name, record.fields))
+            elif not isinstance(value, Interface):
+                raise Error(unknown(f"field of struct {record.name}", name, record.fields))
+            elif not isinstance(item, Spare) and item not in (None, 0):
+                raise Unsupported(f"struct {record.name} has no field {name}")
+
+    def _put_member(self, into: Datum, offset: int, member: Field, value: Any, path: str) -> None:
+        if member.bits is None:
+            return self.put(into, offset + member.offset, member.type, value, path)
+        assert isinstance(into.content, bytearray)
+        first, width = member.bits
+        if not isinstance(value, numbers.Integral) or not -(1 << width - 1) <= int(value) < 1 << width:
+            raise Error(f"{path} has {width} bits, which cannot hold {value!r}")
+        bits = (int(value) % (1 << width)) << (8 * (offset + member.offset) + first)
+        into.content[:] = (int.from_bytes(into.content, "little") | bits).to_bytes(into.size, "little")
+        return None
+
+    def _pointee(self, pointer: Pointer, value: Any, path: str) -> Datum | int:
+        if isinstance(value, np.ndarray):
+            value = In(value) if pointer.read_only else InOut(value)
+        if isinstance(value, Buffer):
+            return self._buffer(pointer, value, path)
+        if isinstance(value, Struct | Mapping):
+            return self.place(self._record_for(pointer, value, path), value, path)
+        if isinstance(value, list | tuple) and isinstance(pointer.target, Pointer | Record):
+            element = pointer.target
+            return self.place(
+                ArrayOf("an array", element.size * len(value), element, len(value)), value, path
+            )
+        if isinstance(value, str):
+            if value not in self._program.image.addresses:
+                raise Error(f"{path}: {unknown('symbol', value, self._program.image.addresses)}")
+            return self._program.image.addresses[value]
+        if value is None or isinstance(value, numbers.Integral):
+            return int(value or 0)
+        raise Error(
+            f"{path} is a pointer; pass an array, a struct, a symbol or None, not {type(value).__name__}"
+        )
+
+    def _record_for(self, pointer: Pointer, value: Struct | Mapping[str, Any], path: str) -> Record:
+        if isinstance(pointer.target, Record) and pointer.target.fields:
+            return pointer.target
+        name = value.name if isinstance(value, Struct) else pointer.target and pointer.target.name
+        if not name:
+            raise Error(f'{path} is a void pointer, so name its struct: Struct("name", field=...)')
+        if record := self._program.record(name, self._near):
+            return record
+        if isinstance(value, Interface):
+            raise Unsupported(f"the sources have no struct {name}")
+        raise Error(unknown("struct", name, self._program.record_names()))
+
+    def place(self, kind: Type, value: Any, path: str) -> Datum:
+        """A struct, or an array of structs or pointers, in memory of its own."""
+        if id(value) not in self._data:
+            datum = self._data[id(value)] = blank(kind.size)
+            datum.name = path
+            self.put(datum, 0, kind, value, path)
+        return self._data[id(value)]
+
+    def _buffer(self, pointer: Pointer, buffer: Buffer, path: str) -> Datum:
+        name, array = buffer.name or path.rpartition(".")[2], buffer.data
+        _check_element_type(pointer.target, buffer.dtype, name)
+        key = id(buffer) if array is None else (array.ctypes.data, array.shape, array.strides, array.dtype)
+        if (datum := self._data.get(key)) is None:
+            taken = {other.name for other in self._data.values()}
+            size = math.prod(buffer.shape) * buffer.dtype.itemsize
+            datum = self._data[key] = Datum(size, None, [], path if name in taken else name, buffer, False)
+        elif datum.buffer and datum.buffer.memory != buffer.memory:
+            raise Error(f"{name} and {datum.name} are one array, which cannot be in both L1 and L2")
+        if buffer.is_output and not datum.is_output and datum.content is not None:
+            datum.name = name  # results are looked up by the output's name
+        datum.content = array if buffer.has_data else datum.content
+        datum.writable |= not isinstance(buffer, In)
+        datum.is_output |= buffer.is_output
+        return datum
+
+
+def _check_element_type(kind: Type | None, dtype: np.dtype[Any], name: str) -> None:
+    while isinstance(kind, ArrayOf):
+        kind = kind.element
+    if dtype == np.float64 and not (isinstance(kind, Scalar) and kind.kind == "f" and kind.size == 8):
+        raise Error(
+            f"{name} is float64, and the C code does not take double; convert it with .astype(np.float32)"
+        )
+    if dtype.hasobject or not dtype.isnative:
+        raise Error(f"{name} has the type {dtype}, which C cannot read")
+    if not isinstance(kind, Scalar) or kind.name == "char":
+        return
+    if kind.name == "__bf16":  # numpy has none: its bits will do
+        fits = dtype.itemsize == 2 and dtype.kind != "f"
+    else:
+        fits = dtype.itemsize == kind.size and (
+            dtype.kind == kind.kind or {dtype.kind, kind.kind} <= set("biu")
+        )
+    if not fits:
+        raise Error(f"{name} is {dtype}, and the C code takes {kind.name}")
+
+
+def _scalar(kind: Scalar, value: Any, path: str) -> bytes:
+    if isinstance(value, str) and kind.enumerators:
+        if value not in kind.enumerators:
+            raise Error(f"{path}: {unknown('enumerator', value, kind.enumerators)}")
+        value = kind.enumerators[value]
+    if kind.kind in "iu" and isinstance(value, int | np.integer | np.bool_):
+        bits = 8 * kind.size
+        if (
+            not -(1 << bits - 1) * (kind.kind == "i")
+            <= int(value)
+            < 1 << bits - (kind.kind == "i" and not kind.enumerators)
+        ):
+            raise Error(f"{path} is {kind.name}, which cannot hold {value}")
+        return (int(value) % (1 << bits)).to_bytes(kind.size, "little")
+    if kind.kind == "f" and kind.size <= 8 and isinstance(value, numbers.Real):
+        try:
+            if kind.name == "__bf16":
+                (bits,) = struct.unpack("<I", struct.pack("<f", value))
+                return struct.pack("<H", (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
+            return struct.pack({2: "<e", 4: "<f", 8: "<d"}[kind.size], value)
+        except OverflowError:
+            raise Error(f"{path} is {kind.name}, which cannot hold {value}") from None
+    raise Error(f"{path} is {kind.name}, which cannot be made from {type(value).__name__}")
+
+
+def symbols_named(value: Any) -> list[str]:
+    """The strings among the arguments. The link must keep what they name."""
+    if isinstance(value, Struct | Spare):
+        value = value.fields if isinstance(value, Struct) else value.value
+    if isinstance(value, dict):
+        value = tuple(value.values())
+    if isinstance(value, list | tuple):
+        return [name for item in value if not isinstance(item, int) for name in symbols_named(item)]
+    return [value] if isinstance(value, str) and value.isidentifier() else []

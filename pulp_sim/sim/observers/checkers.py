@@ -1,0 +1,188 @@
+"""The checkers: shadow state and checks in C, and here what the cluster tells them and asks of them."""
+
+import mmap
+import weakref
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pulp_sim.build import host
+from pulp_sim.model.finding import Finding, Kind, Site
+from pulp_sim.model.numerics import element
+from pulp_sim.model.target import L2_BASE, PAGE
+from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.memory import STACK_SLACK, Block, Use
+from pulp_sim.sim.observers.describe import Describer, Place, Sighting, Transfers, site_of
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import TOOLCHAIN
+from pulp_sim.support.text import plural
+
+Watch = tuple[int, int]  # a load, and a bit for each core on which to follow its value
+
+
+class Fill(NamedTuple):
+    """What undefined memory reads as: at these instructions, or with `all_but` at all others."""
+
+    value: int
+    places: Collection[int] = ()
+    all_but: bool = True
+
+
+class Checkers:
+    def __init__(self, machine: Machine) -> None:
+        self._ffi, self.lib = host.ffi(), host.load("checkers", TOOLCHAIN / "include" / "pulp_sim")
+        self._machine, self._memory = machine, machine.memory
+        self.state = self._ffi.new("Checkers *")
+        pages = mmap.mmap(-1, self._memory.size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        self._shadow = np.frombuffer(pages, np.uint8)
+        self.state.shadow = self._pinned = self._ffi.from_buffer(pages)
+        self.close = weakref.finalize(self, self.lib.checkers_close, self.state)
+        if not self.lib.checkers_open(self.state, self._memory.size):
+            raise Error("there is not enough memory for the checkers; lower --l2 or use --no-checks")
+        machine.add_observer(self._ffi.addressof(self.state, "observer"))
+        self._writable = self.lib.READABLE | self.lib.WRITABLE
+        self._mark_statics()
+        self._at_start = [self._of(r.base, r.heap_start - r.base).copy() for r in self._memory.regions]
+        self._describer = Describer(machine, self.lib)
+        self._sightings: list[Sighting] = []
+        self._peaks: dict[int, int] = {}
+
+    def _of(self, address: int, size: int) -> np.ndarray:
+        start = self._memory.offset(address)
+        return self._shadow[start : start + size]
+
+    def _mark_statics(self) -> None:
+        image = self._machine.program.image
+        self._of(L2_BASE, len(image.code))[:] = self.lib.READABLE
+        for segment in image.data:
+            self._of(segment.address, segment.size)[:] = (
+                self._writable if segment.writable else self.lib.READABLE
+            )
+        for zone in image.red_zones:
+            self._of(zone.address, zone.size)[:] = 0
+
+    def reset(self, fill: Fill | None, watches: Sequence[Watch]) -> None:
+        """Call it before the memory is reset, while that still knows how far the last run went."""
+        for region, statics in zip(self._memory.regions, self._at_start, strict=True):
+            end = region.end if self._memory.strayed else region.high_water
+            self._of(region.base, len(statics))[:] = statics
+            self._of(region.heap_start, end - region.heap_start)[:] = 0
+        self._of(0, PAGE)[:] = self.lib.READABLE | self.lib.UNDEFINED
+        self.lib.checkers_reset(self.state)
+        self.state.fill.active = fill is not None
+        if fill:
+            self._places = self._ffi.new("uint32_t[]", list(fill.places))
+            self.state.fill = (True, fill.all_but, fill.value, len(fill.places), self._places)
+        self.state.watches = self._watches = self._ffi.new("Watch[]", watches)
+        self.state.watch_count = len(watches)
+        self._sightings, self._peaks = [], {}
+
+    def admit(self, block: Block, *, defined: bool) -> None:
+        self._of(block.address - block.before, block.before + block.size + block.after)[:] = 0
+        slack = STACK_SLACK if block.use is Use.STACK and block.before else 0
+        flags = self.lib.READABLE if block.use is Use.INPUT else self._writable
+        self._of(block.address - slack, block.size + slack)[:] = (
+            flags if defined else flags | self.lib.UNDEFINED
+        )
+        if self.state.parallel:  # another core may just have freed this place
+            self.lib.races_forget(self.state, self._memory.offset(block.address), block.size)
+
+    def retire(self, block: Block) -> None:
+        self._of(block.address - block.before, block.before + block.size)[:] = 0
+
+    def start(self, core: int, parent: int | None, stack: Block, sp: int) -> None:
+        self._note_peak(core)
+        self._peaks.setdefault(core, 0)
+        floor = stack.address - (STACK_SLACK if stack.before else 0)
+        self.lib.checkers_start(
+            self.state, core, -1 if parent is None else parent, floor, stack.address, stack.end, sp
+        )
+
+    def _note_peak(self, core: int) -> None:
+        if core in self._peaks:
+            stack = self.state.stacks[core]
+            self._peaks[core] = max(self._peaks[core], stack.high - stack.lowest)
+
+    def stack_peaks(self) -> dict[int, int]:
+        for core in self._peaks:
+            self._note_peak(core)
+        return self._peaks
+
+    def chain(self, core: int, pc: int) -> tuple[int, ...]:
+        chain = self._ffi.new("Chain *")
+        self.lib.calls_chain(self.state, core, pc, chain)
+        return tuple(frame.pc for frame in chain.frames[0 : chain.depth])
+
+    def last_writer(self, address: int) -> Site:
+        write = self._ffi.new("Access *")
+        known = self.lib.races_last_write(self.state, self._memory.offset(address), write)
+        return site_of(self._machine, Place(write.core, [write.pc])) if known else Site()
+
+    def take_note(self, transfers: Transfers) -> None:
+        """Tie new events to blocks and transfers. Call it before either changes."""
+        for number in range(len(self._sightings), self.state.event_count):
+            self._sightings.append(self._describer.sight(self.state.events[number], transfers))
+
+    def check_output(self, block: Block, must_be_written: bool) -> Iterator[Finding]:
+        shadow = self._of(block.address, block.size)
+        if not (shadow & (self.lib.UNDEFINED | self.lib.COPIED)).any():
+            return
+        self.lib.undefined_use_memory(self.state, self._memory.offset(block.address), block.size)
+        unwritten = (shadow & self.lib.UNDEFINED).reshape(*block.shape, block.item_size).any(axis=-1)
+        if must_be_written and unwritten.any():
+            first = element(block.name, np.unravel_index(unwritten.argmax(), block.shape))
+            note = f"{unwritten.sum():,} of {plural(unwritten.size, 'element')}, from {first}"
+            yield Finding(
+                Kind.UNINITIALISED, f"{block.name} is left unwritten", buffer=block.name, notes=(note,)
+            )
+
+    def _described(self) -> Iterator[tuple[Any, Finding]]:
+        for seen in self._sightings:
+            if seen.event.type not in (self.lib.EVENT_UNDEFINED, self.lib.EVENT_WATCHED):
+                yield seen.event, self._describer.describe(seen, self.stack_peaks())
+
+    def findings(self) -> list[Finding]:
+        return [finding for _, finding in self._described()]
+
+    def racing_loads(self) -> dict[object, list[Watch]]:
+        """By their signatures, the races and DMA hazards that rest only on loads in the user's code."""
+        loads: dict[object, list[Watch]] = {}
+        certain = set()
+        for event, finding in self._described():
+            access, cores = (
+                (event.other, event.other_cores) if event.access.write else (event.access, event.cores)
+            )
+            is_conflict = event.type in (self.lib.EVENT_RACE, self.lib.EVENT_DMA)
+            by_user = self._machine.holds_code(access.pc) and access.pc >= self._machine.program.user_code
+            if is_conflict and by_user and self._machine.instruction(access.pc).operation == self.lib.OP_LOAD:
+                loads.setdefault(finding.signature, []).append((access.pc, cores))
+            else:
+                certain.add(finding.signature)
+        return {signature: watches for signature, watches in loads.items() if signature not in certain}
+
+    def dropped_loads(self) -> set[int]:
+        """The watched loads whose values came to nothing."""
+        events = self.state.events[0 : self.state.event_count]
+        return {e.place for e in events if e.type == self.lib.EVENT_WATCHED and not e.used_at}
+
+    def is_in_transfer(self, block: Block) -> bool:
+        return bool((self._of(block.address, block.size) & (self.lib.DMA_SOURCE | self.lib.DMA_TARGET)).any())
+
+    def suspicions(self) -> Sequence["Suspicion"]:
+        """Loads of undefined memory that steered something, or went through NULL."""
+        return [
+            Suspicion(
+                s.event.place, bool(s.event.used_at), s.event.rival, *self._describer.describe_undefined(s)
+            )
+            for s in self._sightings
+            if s.event.type == self.lib.EVENT_UNDEFINED and (s.event.used_at or s.event.address < PAGE)
+        ]
+
+
+class Suspicion(NamedTuple):
+    place: int
+    used: bool
+    rival: int  # a value that it was compared with
+    if_it_matters: Finding
+    if_harmless: Finding | None

@@ -1,0 +1,225 @@
+"""Events of the C checkers, put into words."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pulp_sim.elf.types import ArrayOf, path_to
+from pulp_sim.model.finding import Finding, Kind, Site
+from pulp_sim.model.numerics import POISON, element
+from pulp_sim.model.target import CONTROLLER, PAGE
+from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.memory import Block, Use
+from pulp_sim.support.text import plural
+
+
+class Place(NamedTuple):
+    """A core and its call chain as addresses. Lines are looked up only if a finding needs them."""
+
+    core: int
+    pcs: Sequence[int]
+
+
+# For an address: where the DMA transfer that is using it began, and whether it writes there.
+Transfers = Callable[[int], tuple[Place, bool] | None]
+
+
+class Sighting(NamedTuple):
+    """An event, with the things that its address meant when it happened."""
+
+    event: Any
+    block: Block | None
+    transfer: tuple[Place, bool] | None
+    stack_size: int
+
+
+def site_of(machine: Machine, place: Place) -> Site:
+    return Site(None if place.core == CONTROLLER else place.core, machine.program.user_frames(place.pcs))
+
+
+def wild_access(verb: str, address: int, site: Site) -> Finding:
+    """An access outside L1 and L2, or a write to code."""
+    if address < PAGE:
+        return Finding(
+            Kind.OUT_OF_BOUNDS, f"{verb} through a NULL pointer", site, notes=(f"address {address:#x}",)
+        )
+    note = f"address {address:#x}"
+    if abs(address - POISON) < 1 << 20:
+        note += ": the pointer came from memory that was never written, or from a red zone"
+    return Finding(Kind.OUT_OF_BOUNDS, f"{verb} outside the data in L1 and L2", site, notes=(note,))
+
+
+def _verb(access: Any) -> str:
+    return f"{'DMA ' * access.by_dma}{'write' if access.write else 'read'}"
+
+
+class Describer:
+    def __init__(self, machine: Machine, lib: Any) -> None:
+        self._machine, self._program, self._lib = machine, machine.program, lib
+
+    def sight(self, event: Any, transfers: Transfers) -> Sighting:
+        memory, access = self._machine.memory, event.access
+        # A long access that starts inside a block has overrun that one, whatever is nearest to the fault.
+        block = memory.nearest(access.address if access.size > 4 else event.address)
+        if event.type in (self._lib.EVENT_BOUNDS, self._lib.EVENT_STACK):
+            memory.strayed = True
+        transfer = transfers(event.address) if event.type == self._lib.EVENT_DMA else None
+        stack = self._machine.stacks[access.core]
+        return Sighting(event, block and replace(block), transfer, stack.size)
+
+    def _site(self, event: Any) -> Site:
+        frames = event.chain.frames[0 : event.chain.depth]
+        return site_of(self._machine, Place(event.access.core, [frame.pc for frame in frames]))
+
+    def _finding(self, seen: Sighting, kind: Kind, message: str, *notes: str, buffer: str | None) -> Finding:
+        block = seen.block
+        for verb, place in (
+            (("allocated", block.allocated_at), ("freed", block.freed_at)) if block and buffer else ()
+        ):
+            if place and block and block.use is Use.HEAP:
+                notes += (f"{verb} by {site_of(self._machine, place)}",)
+        return Finding(kind, message, self._site(seen.event), buffer, notes, count=seen.event.count)
+
+    def _name(self, seen: Sighting) -> tuple[str, str]:
+        """The object at the event's address, and the part of it."""
+        event, block = seen.event, seen.block
+        if (
+            block is None
+            or not block.address - block.before * (block.use is Use.STACK) <= event.address < block.end
+        ):
+            return "memory", f"address {event.address:#x}"
+        offset = event.address - block.address
+        if block.use is Use.STACK:
+            for frame in event.chain.frames[0 : event.chain.depth]:
+                in_frame = frame.sp <= event.address < frame.cfa
+                if in_frame and (
+                    part := self._program.local_at(event.address, frame.pc, frame.sp, frame.cfa)
+                ):
+                    return part.partition(".")[0].partition("[")[0], part
+            return block.name, block.name
+        if block.use is Use.STATIC:
+            return block.name, path_to(block.name, self._program.static_type(block.name), offset)
+        if block.use in (Use.HEAP, Use.STRUCT):
+            return block.name, f"byte {offset:,} of {block.name}"
+        return block.name, element(block.name, np.unravel_index(offset // block.item_size, block.shape))
+
+    def describe(self, seen: Sighting, stack_peaks: Mapping[int, int]) -> Finding:
+        lib, event = self._lib, seen.event
+        if event.type == lib.EVENT_BOUNDS:
+            return self._bounds(seen)
+        if event.type == lib.EVENT_STACK:
+            site, needed = self._site(event), stack_peaks[event.access.core]
+            note = f"it needs {needed:,} bytes or more, and has {seen.stack_size:,}"
+            return Finding(
+                Kind.STACK_OVERFLOW, f"{site.who} overflows its stack", site, None, (note,), count=event.count
+            )
+        if event.type == lib.EVENT_SOFT_DOUBLE:
+            routine = self._program.function_at(event.address)
+            note = f"a call to {routine}; look for a constant such as 1.2 for 1.2f"
+            return self._finding(seen, Kind.SOFT_DOUBLE, "double arithmetic in software", note, buffer=None)
+        name, part = self._name(seen)
+        if event.type == lib.EVENT_MISALIGNED:
+            message = f"misaligned {event.access.size}-byte {_verb(event.access)} in {name}"
+            return self._finding(seen, Kind.MISALIGNED, message, f"address {event.address:#x}", buffer=name)
+        if event.type == lib.EVENT_DMA:
+            return self._dma(seen, name, part)
+        return self._race(seen, name, part)
+
+    def _dma(self, seen: Sighting, name: str, part: str) -> Finding:
+        message = f"{_verb(seen.event.access)} of {name} while a DMA transfer is under way"
+        if seen.transfer is None:
+            return self._finding(
+                seen, Kind.DMA_HAZARD, message, f"{part}: the transfer overlaps itself", buffer=name
+            )
+        place, is_target = seen.transfer
+        note = (
+            f"{part} is the {'target' if is_target else 'source'} of a transfer that has not been waited for"
+        )
+        return self._finding(
+            seen, Kind.DMA_HAZARD, message, note, f"begun by {site_of(self._machine, place)}", buffer=name
+        )
+
+    def _race(self, seen: Sighting, name: str, part: str) -> Finding:
+        event = seen.event
+        other = site_of(self._machine, Place(event.other.core, [event.other.pc]))
+        if event.type == self._lib.EVENT_REPEATED_STORE:
+            note = f"{part} gets the same value from {other}"
+            return self._finding(
+                seen, Kind.REPEATED_STORES, f"cores repeat the same stores to {name}", note, buffer=name
+            )
+        notes = (
+            f"this {_verb(event.access)} of {part} is not ordered with the {_verb(event.other)} by",
+            str(other),
+        )
+        if event.before_wait:
+            message = f"{_verb(event.access)} of {name} before another core has waited for its DMA transfer"
+            return replace(self._finding(seen, Kind.DMA_HAZARD, message, *notes, buffer=name), other=other)
+        message = f"cores {event.other.core} and {event.access.core} race on {name}"
+        return replace(self._finding(seen, Kind.RACE, message, *notes, buffer=name), other=other)
+
+    def _bounds(self, seen: Sighting) -> Finding:
+        event, block, verb = seen.event, seen.block, _verb(seen.event.access)
+        inside = block is not None and block.address <= event.address < block.end
+        if block is None or (not inside and self._is_constant(event.address)):
+            message = (
+                f"{verb} of constant data or code" if event.access.write else f"{verb} outside every object"
+            )
+            return self._finding(
+                seen, Kind.OUT_OF_BOUNDS, message, f"address {event.address:#x}", buffer=None
+            )
+        name, part = block.name, self._name(seen)[1]
+        if inside and block.freed_at:
+            return self._finding(
+                seen, Kind.USE_AFTER_FREE, f"{verb} of {name} after it was freed", part, buffer=name
+            )
+        if inside:
+            what = f"the input {name}" if block.use is Use.INPUT else f"the constant {name}"
+            return self._finding(seen, Kind.INPUT_MODIFIED, f"{verb} to {what}", part, buffer=name)
+        side = "past the end" if event.address >= block.end else "before the start"
+        notes = [self._position(block, event.address)]
+        if event.access.by_dma:
+            notes.append(
+                f"the transfer covers {plural(event.access.size, 'byte')} "
+                f"from offset {event.access.address - block.address:,}"
+            )
+        return self._finding(seen, Kind.OUT_OF_BOUNDS, f"{verb} {side} of {name}", *notes, buffer=name)
+
+    def _is_constant(self, address: int) -> bool:
+        image = self._program.image
+        if any(zone.address <= address < zone.address + zone.size for zone in image.red_zones):
+            return False
+        return self._machine.holds_code(address) or any(
+            s.address <= address < s.address + s.size for s in image.data
+        )
+
+    def _position(self, block: Block, address: int) -> str:
+        offset, item_size, count = address - block.address, block.item_size, math.prod(block.shape)
+        if block.use is Use.STATIC and isinstance(kind := self._program.static_type(block.name), ArrayOf):
+            while isinstance(kind.element, ArrayOf):
+                kind = kind.element
+            item_size = kind.element.size or 1
+            count = block.size // item_size
+        elif block.use not in (Use.INPUT, Use.TENSOR):
+            return f"offset {offset:,} of an object with {plural(block.size, 'byte')}"
+        what = "an array" if block.use is Use.STATIC else "a tensor"
+        whole = f"{what} with {plural(count, 'element')}"
+        return f"{block.name}[{offset // item_size}] of {whole} (byte offset {offset:,})"
+
+    def describe_undefined(self, seen: Sighting) -> tuple[Finding, Finding | None]:
+        """What to report if the loaded value matters, and if it does not."""
+        event = seen.event
+        site = self._site(event)
+        if event.address < PAGE:
+            warning = Finding(Kind.NULL_LOAD, "unused read through a NULL pointer", site, count=event.count)
+            return wild_access(_verb(event.access), event.address, site), warning
+        name, part = self._name(seen)
+        notes = [f"nothing had written {part}"]
+        used = site_of(self._machine, Place(event.access.core, [event.used_at]))
+        if self._machine.holds_code(event.used_at) and used.frames and used.place != site.place:
+            notes.append(f"the value is used at {used.frames[0]}")
+        subject = part if "." in part else name
+        message = f"{_verb(event.access)} of uninitialised {'memory in ' * (' ' in subject)}{subject}"
+        return self._finding(seen, Kind.UNINITIALISED, message, *notes, buffer=name), None

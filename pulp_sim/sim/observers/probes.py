@@ -1,0 +1,88 @@
+"""Observers that gather evidence and judge nothing: an instruction trace, and special float values."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pulp_sim.build import host
+from pulp_sim.model.finding import Frame
+from pulp_sim.model.target import CONTROLLER, L2_BASE
+from pulp_sim.sim.machine import Machine
+from pulp_sim.support.errors import Error, unknown
+
+_INEXACT, _UNDERFLOW, _OVERFLOW, _DIVIDE_BY_ZERO, _INVALID = (1 << bit for bit in range(5))
+
+
+class Tracer:
+    """Writes a line for each instruction that runs in one function."""
+
+    def __init__(self, machine: Machine, function: str, write: Callable[[str], None]) -> None:
+        ffi, lib = host.ffi(), host.load("probes")
+        self._machine, self._write = machine, write
+        if not (spans := machine.program.spans_of(function)):
+            raise Error(unknown("function", function, (f.name for f in machine.program.image.functions)))
+        for start, end in spans:
+            machine.mark(start, end, lib.TRAIT_TRACED)
+        self._state = ffi.new("Tracer *")
+        lib.tracer_open(self._state)
+        machine.add_observer(ffi.addressof(self._state, "observer"))
+        self.quantum: int = lib.TRACED_QUANTUM
+        self._line = functools.cache(self._describe)
+
+    def flush(self, core: int, *, silently: bool) -> None:
+        count, self._state.count = self._state.count, 0
+        if count and not silently:
+            who = "fc     " if core == CONTROLLER else f"core {core:<2}"
+            self._write("".join(map(who.__add__, map(self._line, self._state.pcs[0:count]))))
+
+    def _describe(self, pc: int) -> str:
+        import capstone
+
+        decoder = capstone.Cs(capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC)
+        code = self._machine.memory.read(pc, self._machine.instruction(pc).size)
+        text = next(
+            (f"{name} {operands}" for _, _, name, operands in decoder.disasm_lite(code, pc)), code.hex()
+        )
+        frames = self._machine.program.user_frames([pc]) or self._machine.program.frames(pc)
+        return f" {pc:08x}  {text:<32} {frames[0]}\n"
+
+
+class FloatEvidence(NamedTuple):
+    nan: bool
+    infinity: bool
+    negative_zero: bool
+    rounding: bool
+    where: Frame | None  # the first NaN or infinity
+    functions: frozenset[str] = frozenset()  # all that had one as an operand
+
+
+class FloatProbe:
+    def __init__(self, machine: Machine) -> None:
+        ffi, self._lib = host.ffi(), host.load("probes")
+        self._machine, self._state = machine, ffi.new("FloatProbe *")
+        self._met = np.zeros(machine.state.code_size // 2, bool)
+        self._state.met_special = ffi.cast("bool *", self._met.ctypes.data)
+        machine.state.keep_float_flags = True
+        machine.add_observer(ffi.addressof(self._state, "observer"))
+
+    def reset(self) -> None:
+        self._met[:] = False
+        self._lib.float_probe_open(self._state)
+
+    def evidence(self) -> FloatEvidence:
+        state, flags = self._state, self._machine.state.float_flags
+        frames = self._machine.program.user_frames([pc for pc in (state.nan_at, state.infinity_at) if pc])
+        return FloatEvidence(
+            bool(state.nan_at or flags & _INVALID),
+            bool(state.infinity_at or flags & (_OVERFLOW | _DIVIDE_BY_ZERO)),
+            bool(state.negative_zero_at),
+            # Doubles are computed in software, which raises no flags: they may have been rounded.
+            bool(state.soft_double_at or flags & (_INEXACT | _UNDERFLOW)),
+            frames[0] if frames else None,
+            frozenset(
+                self._machine.program.function_at(L2_BASE + 2 * int(slot))
+                for slot in np.flatnonzero(self._met)
+            ),
+        )

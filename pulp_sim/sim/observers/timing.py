@@ -1,0 +1,178 @@
+"""Cycles: a model of the pipeline and of all that the cores share. docs/cycles.md gives its rules."""
+
+import weakref
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pulp_sim.build import host
+from pulp_sim.elf.program import Program
+from pulp_sim.model.finding import Frame
+from pulp_sim.model.target import CONTROLLER, L2_BASE, Target
+from pulp_sim.sim.machine import Machine
+from pulp_sim.support.errors import Error
+
+TIMELINE_LIMIT = 200_000
+DMA_TRACK = -1
+
+# Where cycles go, by the counters that add up to each share.
+_SHARES = {
+    "instructions": ["INSTRUCTIONS"],
+    "branch": ["BRANCH_STALLS"],
+    "load": ["LOAD_STALLS", "JUMP_STALLS"],
+    "multiply": ["MULTIPLY_STALLS"],
+    "divide": ["DIVIDE_STALLS"],
+    "fpu": ["FPU_STALLS"],
+    "bank": ["BANK_STALLS"],
+    "l2": ["L2_LOAD_STALLS", "L2_STORE_STALLS"],
+    "fetch": ["FETCH_STALLS"],
+}
+
+
+class Span(NamedTuple):
+    track: int  # a core, or DMA_TRACK
+    name: str
+    start: int
+    end: int
+
+
+class ProfileRow(NamedTuple):
+    where: Frame
+    cycles: int
+    instructions: int
+
+
+@dataclass(frozen=True)
+class Cycles:
+    total: int
+    active: list[int]  # of each cluster core, asleep at no barrier
+    shares: dict[str, int]  # summed over the cluster's cores; they add up to `total` for each core
+    timeline: list[Span] = field(repr=False)
+    _program: Program = field(repr=False)
+    _by_address: dict[int, tuple[int, int]] = field(repr=False)
+
+    @property
+    def imbalance(self) -> float:
+        """How much longer the busiest core works than the average one, as a fraction."""
+        return max(self.active) * len(self.active) / sum(self.active) - 1 if any(self.active) else 0.0
+
+    def profile(self, *, by_line: bool) -> list[ProfileRow]:
+        cycles: Counter[Frame] = Counter()
+        instructions: Counter[Frame] = Counter()
+        for pc, (spent, executed) in self._by_address.items():
+            inner = self._program.user_frames([pc]) or (Frame(self._program.function_at(pc)),)
+            where = (
+                Frame(inner[0].function, inner[0].file, inner[0].line)
+                if by_line
+                else Frame(inner[-1].function)
+            )
+            cycles[where] += spent
+            instructions[where] += executed
+        return [ProfileRow(where, spent, instructions[where]) for where, spent in cycles.most_common()]
+
+
+class Timing:
+    def __init__(self, machine: Machine, target: Target) -> None:
+        ffi, self.lib = host.ffi(), host.load("timing")
+        self._program, self._target = machine.program, target
+        self.state = ffi.new("Timing *")
+        for name in dir(self.state.chip):
+            setattr(self.state.chip, name, getattr(target, name))
+        self._by_slot = np.zeros((2, machine.state.code_size // 2), np.uint64)
+        self.state.stalls, self.state.executions = (
+            ffi.cast("uint64_t *", row.ctypes.data) for row in self._by_slot
+        )
+        self.close = weakref.finalize(self, self.lib.timing_close, self.state)
+        if not self.lib.timing_open(self.state):
+            raise Error("there is not enough memory for the timing model")
+        machine.add_observer(ffi.addressof(self.state, "observer"))
+        self._cores = list(self.state.cores)
+        self.quantum: int = self.lib.TIMED_QUANTUM
+        self.reset(keep_caches=False)
+
+    def reset(self, *, keep_caches: bool) -> None:
+        self.lib.timing_reset(self.state, keep_caches)
+        self._by_slot[:] = 0
+        self._timeline: list[Span] = []
+        self._since = dict.fromkeys(range(CONTROLLER + 1), ("idle", 0))
+        self._dma_free_at = 0
+        self._counted = {core: np.zeros(self.lib.COUNTERS, np.int64) for core in self._since}
+        self._started: dict[int, np.ndarray] = {}
+
+    def next_core(self, awake: Iterable[int]) -> int:
+        """The core that is furthest behind, once all that it has run so far is replayed."""
+        return int(self.lib.timing_next(self.state, sum(1 << core for core in awake)))
+
+    def now(self, core: int) -> int:
+        return int(self._cores[core].time)
+
+    def _turn(self, core: int, state: str) -> None:
+        before, since = self._since[core]
+        if before != "idle":
+            self._record(Span(core, before, since, self.now(core)))
+        self._since[core] = state, self.now(core)
+
+    def _record(self, span: Span) -> None:
+        if span.end > span.start and len(self._timeline) < TIMELINE_LIMIT:
+            self._timeline.append(span)
+
+    def sleep(self, core: int, reason: str) -> None:
+        self._turn(core, reason)
+
+    def wake(self, core: int, at: int) -> None:
+        timed = self._cores[core]
+        timed.counters[self.lib.COUNT_ASLEEP] += max(0, at - timed.time)
+        timed.time = max(at, timed.time)
+        self._turn(core, "run")
+
+    def transfer(self, core: int, rows: int, row_size: int) -> int:
+        """When a transfer that the core begins now is done. Transfers share the bus, but not latency."""
+        start = max(self.now(core), self._dma_free_at)
+        self._dma_free_at = start + rows * -(-row_size // self._target.dma_bytes_per_cycle)
+        self._record(Span(DMA_TRACK, f"{rows * row_size} bytes", start, self._dma_free_at))
+        return self._dma_free_at + self._target.dma_latency
+
+    def _counters(self, core: int) -> np.ndarray:
+        counters = np.array(list(self._cores[core].counters), np.int64)
+        counters[self.lib.COUNT_CYCLES] = self.now(core)
+        counters[self.lib.COUNT_ACTIVE] = self.now(core) - counters[self.lib.COUNT_ASLEEP]
+        return counters
+
+    def perf_reset(self, core: int) -> None:
+        self._counted[core][:] = 0
+        if core in self._started:
+            self._started[core] = self._counters(core)
+
+    def perf_start(self, core: int) -> None:
+        self._started.setdefault(core, self._counters(core))
+
+    def perf_stop(self, core: int) -> None:
+        if core in self._started:
+            self._counted[core] += self._counters(core) - self._started.pop(core)
+
+    def perf_read(self, core: int, event: int) -> int:
+        if event > self.lib.COUNT_CYCLES:
+            return 0
+        running = self._counters(core) - self._started[core] if core in self._started else 0
+        return int((self._counted[core] + running)[event])
+
+    def result(self, last: int) -> Cycles:
+        """`last` is the core that ended the run."""
+        self._turn(last, "idle")
+        total, cluster = self.now(last), [self._counters(core) for core in range(self._target.cores)]
+        sums = np.sum(cluster, axis=0)
+        shares = {
+            share: int(sum(sums[getattr(self.lib, f"COUNT_{name}")] for name in names))
+            for share, names in _SHARES.items()
+        }
+        shares["waiting"] = total * len(cluster) - sum(shares.values())
+        stalls, executions = self._by_slot
+        by_address = {
+            L2_BASE + 2 * int(s): (int(stalls[s] + executions[s]), int(executions[s]))
+            for s in np.flatnonzero(executions)
+        }
+        active = [int(counters[self.lib.COUNT_ACTIVE]) for counters in cluster]
+        return Cycles(total, active, shares, self._timeline, self._program, by_address)

@@ -1,0 +1,208 @@
+"""Which cores run and which wait: tasks, forks, barriers and the critical section."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+
+from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.model.target import CONTROLLER, round_up
+from pulp_sim.sim.emulator import Board, Stopped
+from pulp_sim.sim.memory import Block, Use
+from pulp_sim.sim.observers.describe import Place
+
+MASTER = 0
+_HEAD_START = 10**9  # cycles: with timing on, this is what keeps cores in a given order
+_BARRIER, _LOCK, _JOIN, _TASK = "barrier", "critical section", "join", "task"
+
+
+class Team:
+    def __init__(self, board: Board, *, reverse: bool | None) -> None:
+        self._board, self._machine, self._target = board, board.machine, board.target
+        self._checkers, self._timing = board.checkers, board.timing
+        self._reverse = reverse
+        self.awake: deque[int] = deque()
+        self.size = self._available = board.target.cores
+        self.meetings = 0
+        self.used_lock = False
+        self.forked = False
+        self._asleep: dict[int, str] = {}
+        self._at_barrier: list[int] = []
+        self._left: list[int] = []
+        self._lock_queue: deque[int] = deque()  # the holder first
+        self._own_stacks: list[Block] = []
+
+    def _sleep(self, core: int, reason: str) -> None:
+        self.awake.remove(core)
+        self._asleep[core] = reason
+        if self._timing:
+            self._timing.sleep(core, reason if reason in (_BARRIER, _LOCK, _JOIN) else "idle")
+
+    def wake(self, cores: Iterable[int], waker: int | None, latency: int = 0) -> None:
+        at = self._timing.now(waker) + latency if self._timing and waker is not None else 0
+        for core in sorted(cores, reverse=bool(self._reverse)):
+            self._asleep.pop(core, None)
+            self.awake.append(core)
+            if self._timing:
+                self._timing.wake(core, at)
+                at += 0 if self._reverse is None else _HEAD_START
+
+    def _meet(self, *, parallel: bool) -> None:
+        self.meetings += 1
+        if checkers := self._checkers:
+            checkers.lib.races_meet(checkers.state, (1 << self.size) - 1)
+            checkers.state.parallel = parallel and self.size > 1
+
+    def start(self, core: int, parent: int | None, pc: int, argument: int, reserved: int = 0) -> None:
+        stack = self._machine.stacks[core]
+        self._machine.start(core, pc, stack.end - reserved, argument)
+        if self._checkers:
+            self._checkers.start(core, parent, stack, stack.end - reserved)
+
+    def make_stacks(self, sizes: Sequence[int], address: int = 0) -> bool:
+        """In L1, or at an address that the app chose. The SDK keeps them until the next task."""
+        for block in self._own_stacks:
+            self._board.release(self._board.memory.l1, block, CONTROLLER)
+        self._own_stacks = []
+        self.size = self._available = len(sizes)
+        for core, size in enumerate(sizes):
+            block = Block(f"the stack of core {core}", Use.STACK, round_up(size, 16))
+            if address:
+                block.address, block.size, address = (
+                    address,
+                    (address + size) // 16 * 16 - address,
+                    address + size,
+                )
+            elif self._board.allocate(self._board.memory.l1, block):
+                self._own_stacks.append(block)
+            else:
+                return False
+            self._machine.stacks[core] = block
+        return True
+
+    def send_task(self, core: int, arguments: Sequence[int]) -> int:
+        entry, argument, address, master, worker, cores = arguments[0:6]
+        if core != CONTROLLER:
+            raise self._stuck(core, "a cluster core sends a task to its own cluster")
+        if (cores := cores or self._target.cores) > self._target.cores:
+            raise self._too_many(core, cores)
+        master, worker = (
+            (master, worker or master) if master else (self._target.master_stack, self._target.worker_stack)
+        )
+        sizes = [master] + [worker] * (cores - 1)
+        if address:
+            self._board.require(core, address, sum(sizes), "write")
+        if not self.make_stacks(sizes, address):
+            l1 = self._board.memory.l1
+            needed = l1.used - sum(block.size for block in self._own_stacks) + sum(sizes)
+            raise l1.too_small("with the cores' stacks, the app needs", needed)
+        self.start(MASTER, core, entry, argument)
+        self._sleep(core, _TASK)
+        self.wake([MASTER], core)
+        return 0
+
+    def fork(self, core: int, arguments: Sequence[int]) -> None:
+        size, entry, argument = arguments[0:3]
+        if core != MASTER or self.forked:
+            raise self._stuck(core, "a fork inside a fork" if self.forked else "a fork outside the cluster")
+        if size > self._available:
+            raise self._too_many(core, size)
+        self.size = size or self.size
+        for worker in range(1, self.size):
+            self.start(worker, core, entry, argument)
+        self.awake.remove(core)
+        self.begin(core, self._target.fork_latency)
+
+    def begin(self, waker: int | None, latency: int = 0) -> None:
+        """Let the whole team go."""
+        self.forked = True
+        self._meet(parallel=True)
+        if self._checkers:
+            self._checkers.state.in_kernel = True
+        self.wake(range(self.size), waker, latency)
+
+    def leave(self, core: int) -> bool:
+        """A core is through with the forked function. Says whether it was the last."""
+        self._sleep(core, _JOIN)
+        self._left.append(core)
+        if len(self._left) < self.size:
+            return False
+        if self._timing:
+            for worker in range(1, self.size):
+                self._timing.wake(worker, self._timing.now(core))
+                self._timing.sleep(worker, "idle")
+        self.forked, self._left = False, []
+        self._meet(parallel=False)
+        if self._checkers:
+            self._checkers.state.in_kernel = CONTROLLER not in self._asleep
+        self.wake([MASTER], core, self._target.barrier_latency)
+        return True
+
+    def end_task(self) -> bool:
+        """Says whether there is a controller to go back to."""
+        if sent := CONTROLLER in self._asleep:
+            self._sleep(MASTER, _TASK)
+            self.wake([CONTROLLER], MASTER)
+        return sent
+
+    def barrier(self, core: int, _: object) -> None:
+        self._sleep(core, _BARRIER)
+        self._at_barrier.append(core)
+        if len(self._at_barrier) == self.size:
+            self._meet(parallel=self.forked)
+            self.wake(self._at_barrier, core, self._target.barrier_latency)
+            self._at_barrier = []
+
+    def lock(self, core: int, _: object) -> None:
+        self.used_lock = True
+        self._lock_queue.append(core)
+        if len(self._lock_queue) > 1:
+            self._sleep(core, _LOCK)
+        else:
+            self._enter(core)
+
+    def _enter(self, core: int) -> None:
+        if checkers := self._checkers:
+            checkers.lib.races_lock(checkers.state, core)
+
+    def unlock(self, core: int, _: object) -> None:
+        if checkers := self._checkers:
+            checkers.lib.races_unlock(checkers.state, core)
+        if self._lock_queue:
+            self._lock_queue.popleft()
+        if self._lock_queue:
+            self._enter(self._lock_queue[0])
+            self.wake([self._lock_queue[0]], core, self._target.barrier_latency)
+
+    def _stuck(self, core: int, message: str, *notes: str) -> Stopped:
+        return Stopped(Finding(Kind.DEADLOCK, message, self._board.site(core), notes=notes))
+
+    def _too_many(self, core: int, size: int) -> Stopped:
+        available = self._target.cores if core == CONTROLLER else self._available
+        return self._stuck(
+            core, f"a team of {size} cores is asked for, and there are {available}", "see --cores"
+        )
+
+    def deadlock(self) -> Stopped:
+        """Who waits where, and who left."""
+        groups: dict[tuple[str, str], list[int]] = {}
+        places: list[Place] = []
+        for core, reason in sorted(self._asleep.items()):
+            if reason in (_BARRIER, _LOCK):
+                places.append(self._board.place(core))
+                frames = self._board.site(places[-1]).frames
+                groups.setdefault((reason, f", {frames[0]}" if frames else ""), []).append(core)
+        notes = [
+            f"{_cores(cores)}: waiting at the {reason}{where}" for (reason, where), cores in groups.items()
+        ]
+        if self._left:
+            notes.append(f"{_cores(sorted(self._left))}: left the forked function")
+        elif not self.forked and self._at_barrier:
+            notes.append(f"no team is forked, and the barrier expects {self.size} cores")
+        if len(self._lock_queue) > 1:
+            notes.append(f"{_cores([self._lock_queue[0]])}: holds the critical section")
+        site = self._board.site(places[0]) if places else self._board.site(MASTER)
+        return Stopped(Finding(Kind.DEADLOCK, "the cores wait for each other", site, notes=tuple(notes)))
+
+
+def _cores(cores: Sequence[int]) -> str:
+    names = ["fc" if core == CONTROLLER else str(core) for core in cores]
+    return f"core{'s' * (len(cores) > 1)} {', '.join(names)}"

@@ -1,0 +1,95 @@
+"""Running again, to settle what one run cannot."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from pulp_sim.model.finding import Kind, fold
+from pulp_sim.model.result import Result
+from pulp_sim.sim.observers.checkers import Checkers, Fill, Suspicion
+from pulp_sim.sim.scheduler import Conditions, Run
+
+# Zero, the one value that a forgotten stride needs, and large numbers of either sign as floats or integers.
+FILLS = 0, 1, 0xA5A5_A5A5, 0x7F7F_7F7F
+_RIVALS_TRIED = 3
+_LINES_TRIED_ALONE = 12
+_BUDGET_AFTER_A_HANG = 20_000_000
+
+Execute = Callable[[Conditions], tuple[Run, Result]]
+
+
+def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
+    run, result = execute(conditions)
+    if (checkers := run.board.checkers) is None:
+        return result
+    suspicions, baseline = checkers.suspicions(), _outcome(run, result)
+    hung = any(finding.kind is Kind.HANG for finding in result.findings)
+    budget = _BUDGET_AFTER_A_HANG if hung else 2 * run.spent + 100_000
+    again = Conditions(min(budget, conditions.budget), is_rerun=True)
+    if not hung:
+        _drop_hoisted_loads(execute, replace(again, keep_caches=conditions.keep_caches), checkers, result)
+
+    guilty = []
+    if any(suspicion.used for suspicion in suspicions):
+        guilty = _that_matter(
+            suspicions, baseline, lambda fill: _outcome(*execute(replace(again, fill=fill)))
+        )
+    # Causes come before what they led to.
+    result.findings = fold([*(suspicion.if_it_matters for suspicion in guilty), *result.findings])
+    result.harmless_undefined_reads = [s.if_it_matters for s in suspicions if s not in guilty]
+    harmless = [s.if_harmless for s in suspicions if s.if_harmless and s not in guilty]
+    result.warnings = fold([*result.warnings, *harmless])
+
+    # A lock orders what comes before it on one core with what comes after it on the next, but only by luck.
+    for reverse in (True, False) if run.board.timing else (True,):
+        if run.team.used_lock and result.ok:
+            _, reordered = execute(replace(again, reverse=reverse))
+            _drop_hoisted_loads(execute, replace(again, reverse=reverse), checkers, reordered)
+            result.findings = [f for f in reordered.findings if f.kind in (Kind.RACE, Kind.DEADLOCK)]
+    return result
+
+
+def _drop_hoisted_loads(execute: Execute, again: Conditions, checkers: Checkers, result: Result) -> None:
+    """The optimiser may load what a core never asked for, as long as the value is thrown away."""
+    if any(f.kind in (Kind.RACE, Kind.DMA_HAZARD) for f in result.findings) and (
+        loads := checkers.racing_loads()
+    ):
+        execute(replace(again, watches=[watch for watches in loads.values() for watch in watches]))
+        dropped = checkers.dropped_loads()
+        harmless = [key for key, watches in loads.items() if all(pc in dropped for pc, _ in watches)]
+        result.findings = [finding for finding in result.findings if finding.signature not in harmless]
+
+
+def _outcome(run: Run, result: Result) -> object:
+    kinds = {finding.kind for finding in result.findings}
+    if Kind.HANG in kinds:
+        return Kind.HANG
+    # A test that fails on every fill takes the same path each time, so what it compared has to speak.
+    compared = run.board.checkers and Kind.APP_FAILED in kinds and run.board.checkers.state.compared
+    outputs = [array.tobytes() for array in result.outputs.values()]
+    return outputs, repr(result.value), result.stdout, result.finished, run.board.machine.state.path, compared
+
+
+def _that_matter(
+    suspicions: Sequence[Suspicion], baseline: object, outcome: Callable[[Fill], object]
+) -> list[Suspicion]:
+    rivals = list(dict.fromkeys(s.rival for s in suspicions if s.used and s.rival not in FILLS))
+    for value in (*FILLS, *rivals[:_RIVALS_TRIED]):
+        if (changed := outcome(Fill(value))) != baseline:
+            break
+    else:
+        return []
+    by_line: dict[object, list[Suspicion]] = {}
+    for suspicion in suspicions:
+        if suspicion.used:
+            by_line.setdefault(suspicion.if_it_matters.site.place, []).append(suspicion)
+    groups = list(by_line.values())
+
+    def matters(group: list[Suspicion]) -> bool:
+        places = [suspicion.place for suspicion in group]
+        return (
+            outcome(Fill(value, places, all_but=False)) != baseline or outcome(Fill(value, places)) != changed
+        )
+
+    guilty = list(filter(matters, groups[:_LINES_TRIED_ALONE])) if len(groups) > 1 else groups
+    guilty = guilty or [next(filter(matters, groups[_LINES_TRIED_ALONE:]), groups[0])]
+    return [suspicion for group in guilty for suspicion in group]

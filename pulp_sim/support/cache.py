@@ -1,0 +1,100 @@
+"""A content-addressed store on disk.
+
+An entry is written atomically and ends in a digest of itself, so a parallel run, a kill or a damaged
+file costs a rebuild at worst.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar, cast
+
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import PACKAGE, write_atomically
+
+T = TypeVar("T")
+
+SIZE_LIMIT = 1 << 30
+_DIGEST_BYTES = 32
+
+
+@functools.cache
+def directory() -> Path:
+    import platformdirs
+
+    usual = Path(os.environ.get("PULP_SIM_CACHE") or platformdirs.user_cache_dir("pulp-sim")).absolute()
+    spare = Path(tempfile.gettempdir()) / f"pulp-sim-{os.getuid()}"
+    for path in (usual, spare):
+        with contextlib.suppress(OSError):
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Entries are code that we load, so a folder in /tmp must be our own.
+            if os.access(path, os.W_OK) and (path == usual or path.lstat().st_uid == os.getuid()):
+                return path
+    raise Error(f"cannot write to the cache at {usual} or {spare}; set PULP_SIM_CACHE to a writable folder")
+
+
+def key(*parts: object) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(hashlib.sha256(part if isinstance(part, bytes) else ascii(part).encode()).digest())
+    return digest.hexdigest()[:40]
+
+
+@functools.cache
+def code_version() -> str:
+    """Changes with the Python that makes and reads entries, so that no release sees another's."""
+    sources = sorted([*PACKAGE.glob("build/*.py"), *PACKAGE.glob("elf/*.py"), *PACKAGE.glob("isa/*.py")])
+    return key(*(path.read_bytes() for path in sources))
+
+
+def path_of(name: str) -> Path:
+    return directory() / "entries" / name
+
+
+def load(name: str) -> bytes | None:
+    try:
+        entry = path_of(name).read_bytes()
+    except OSError:
+        return None
+    content, digest = entry[:-_DIGEST_BYTES], entry[-_DIGEST_BYTES:]
+    return content if hashlib.sha256(content).digest() == digest else None
+
+
+def store(name: str, content: bytes) -> None:
+    write_atomically(path_of(name), content + hashlib.sha256(content).digest())
+    if name.startswith("00"):  # one write in 256 pays for the look at the whole folder
+        _trim()
+
+
+def remember(name: str, compute: Callable[[], T]) -> T:
+    """The stored result of `compute`, which runs only if there is none."""
+    if (content := load(name)) is not None:
+        return cast(T, pickle.loads(content))
+    result = compute()
+    store(name, pickle.dumps(result))
+    return result
+
+
+def remember_once(name: str, compute: Callable[[], T]) -> T:
+    """Like `remember`, for work so slow that other processes should wait for it, not repeat it."""
+    if (content := load(name)) is not None:
+        return cast(T, pickle.loads(content))
+    from filelock import FileLock
+
+    with FileLock(directory() / f"{name}.lock"):
+        return remember(name, compute)
+
+
+def _trim() -> None:
+    with contextlib.suppress(OSError):  # another process may be trimming too
+        entries = [(path.stat(), path) for path in path_of("").iterdir()]
+        total = 0
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_atime):
+            total += status.st_size
+            if total > SIZE_LIMIT:
+                path.unlink()

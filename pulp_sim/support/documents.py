@@ -1,0 +1,49 @@
+"""The JSON files that users keep. Each says what it is, and in which version of its format."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import StrPath, read_limited, write_atomically
+
+SIZE_LIMIT = 16 << 20
+
+
+def write_document(path: StrPath, kind: str, version: int, content: Mapping[str, Any]) -> None:
+    write_atomically(
+        path, json.dumps({"format": version, "kind": kind, **content}, indent=2).encode() + b"\n"
+    )
+
+
+def read_document(path: StrPath, kind: str, newest: int) -> dict[str, Any]:
+    return parse_document(read_limited(path, SIZE_LIMIT), str(path), kind, newest)
+
+
+def parse_document(text: bytes | str, name: str, kind: str, newest: int) -> dict[str, Any]:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Error(f"{name} is not valid JSON: {error}") from None
+    if (
+        not isinstance(document, dict)
+        or type(document.get("format")) is not int
+        or document.get("kind") != kind
+    ):
+        raise Error(
+            f'{name} is not a {kind} file of pulp-sim: it needs "kind": "{kind}" and a whole "format"'
+        )
+    if not 1 <= document["format"] <= newest:
+        raise Error(
+            f"{name} has format {document['format']}, and this pulp-sim reads up to {newest}; upgrade it"
+        )
+    return document
+
+
+def field_of(mapping: Mapping[str, Any], name: str, kind: Any) -> Any:
+    value = mapping.get(name)
+    if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
+        raise Error(
+            f"the key {name!r} is missing" if name not in mapping else f"{name!r} cannot be {value!r:.40}"
+        )
+    return value

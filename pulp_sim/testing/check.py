@@ -1,0 +1,111 @@
+"""Checking a kernel on one shape, or on its operator's presets and boundary shapes."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from pulp_sim.model.case import DATA_MODES, Case, Params
+from pulp_sim.model.finding import Kind
+from pulp_sim.model.summary import Summary
+from pulp_sim.model.target import Target
+from pulp_sim.ops.op import Op, Vectors
+from pulp_sim.ops.registry import assignments
+from pulp_sim.sim.cluster import target_with
+from pulp_sim.sim.emulator import Observing
+from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
+from pulp_sim.testing.kernel import Kernel
+from pulp_sim.testing.runner import Rig
+
+REGISTER_TILE = 4  # kernels commonly work on this many rows or columns at once
+
+
+def check_kernel(
+    kernel: Kernel | Op | str,
+    /,
+    *,
+    step: str | None = None,
+    cores: int | None = None,
+    target: Target | None = None,
+    seed: int = 0,
+    checks: bool = True,
+    **params: Any,
+) -> Summary:
+    """Check one shape, or with no parameters the presets and boundary shapes, on both kinds of data."""
+    kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
+    rig = Rig(kernel, target_with(target, cores), Observing(checks))
+    return run_cases(rig, plan(rig, params, step, seed), must_fit=bool(params))
+
+
+def variants(kernel: Kernel) -> list[dict[str, str]]:
+    every = (assignments(variant.split()) for variant in kernel.op.variants)
+    return [variant for variant in every if all(map(kernel.knows, variant))]
+
+
+def _standard_shapes(kernel: Kernel, cores: int) -> Iterator[dict[str, Any]]:
+    op = kernel.op
+    presets = [assignments(preset.split()) for preset in op.presets] or [{}]
+    layouts = [{"layout": c} for p in op.params if p.name == "layout" for c in p.choices] or [{}]
+    ways = [variant | layout for variant in variants(kernel) for layout in layouts]
+    yield from (preset | way for preset in presets for way in ways)
+    # One size at a time goes just below, to and just above a boundary, by each way in turn.
+    turns = itertools.cycle(ways)
+    for param in op.params:
+        edges = (REGISTER_TILE, cores, 2 * cores) if param.per_core or not op.presets else (REGISTER_TILE,)
+        for size in (
+            sorted({1, *(edge + offset for edge in edges for offset in (-1, 0, 1))}) if param.is_size else ()
+        ):
+            yield presets[0] | {param.name: size} | next(turns)
+    # What falls to another way above must still reach a kernel that has only the plainest.
+    yield from (presets[0] | {p.name: 2 * cores + 1} for p in op.params if p.per_core)
+    yield from (presets[0] | assignments(typical.split()) for typical in op.typical)
+
+
+def plan(
+    rig: Rig, given: Mapping[str, Any], step: str | None, seed: int, modes: Sequence[str] = DATA_MODES
+) -> list[Case]:
+    op, cores = rig.kernel.op, rig.target.cores
+    shapes: list[Params] = [op.parse(given)] if given else []
+    for values in () if given else _standard_shapes(rig.kernel, cores):
+        with contextlib.suppress(Error):  # a boundary size may not go with the rest
+            shapes.append(op.parse(values))
+    steps = rig.kernel.steps(step)
+    return [
+        Case(op.name, p, s, mode, seed, cores) for s in steps for p in dict.fromkeys(shapes) for mode in modes
+    ]
+
+
+def run_cases(
+    rig: Rig,
+    cases: Sequence[Case],
+    *,
+    must_fit: bool,
+    advance: Callable[[], None] = lambda: None,
+    stored: Mapping[str, Vectors] | None = None,
+) -> Summary:
+    summary, hung = Summary(), set[str]()
+    try:
+        rig.link_for(cases)
+        started = time.perf_counter()
+        for case in cases:
+            try:
+                if case.step not in hung:  # each further hang would cost its whole budget
+                    summary.add(case, result := rig.run(case, stored[case.step] if stored else None))
+                    hung.update(case.step for finding in result.findings if finding.kind is Kind.HANG)
+            except Unsupported as reason:
+                summary.add_unsupported(case, str(reason))
+            except DoesNotFit as error:
+                if must_fit:
+                    can_tile = {"impl": "tiled"} in variants(rig.kernel) and case.params["impl"] != "tiled"
+                    raise DoesNotFit(f"{error}{', or use impl=tiled' * can_tile}") from None
+                summary.add_unsupported(case, "the tensors do not fit; see --l1 and --l2")
+            summary.seconds = time.perf_counter() - started
+            advance()
+    except KeyboardInterrupt:
+        if not summary.findings:
+            raise
+        summary.interrupted = True
+    finally:
+        rig.driver.close()
+    return summary

@@ -1,0 +1,61 @@
+"""An operator bound to C sources."""
+
+from collections.abc import Mapping
+
+from pulp_sim.build.sources import Build, Paths
+from pulp_sim.model.arguments import Buffer, Settings
+from pulp_sim.model.numerics import Shape
+from pulp_sim.ops.op import Binding, Op
+from pulp_sim.ops.registry import all_ops, find_op
+from pulp_sim.support.errors import Error, Unsupported, unknown
+from pulp_sim.support.files import KERNELS
+
+
+class Kernel:
+    """With no sources, the built-in kernel. Keywords named after steps replace the layer interface:
+    `forward=lambda p, t: Call("mine", t.x, t.y, p.n)`."""
+
+    def __init__(
+        self,
+        op: Op | str,
+        build: Build | Paths = (),
+        *,
+        settings: Settings | None = None,
+        accumulates: bool = False,
+        **bindings: Binding,
+    ) -> None:
+        self.op, self.settings, self.accumulates = find_op(op), dict(settings or {}), accumulates
+        for step in bindings:
+            if step not in self.op.steps:
+                raise Error(unknown(f"step of {self.op.name}", step, self.op.steps))
+        self.given_build = build if isinstance(build, Build) else Build(build)
+        self.is_built_in = not self.given_build.sources
+        if self.is_built_in and not self.op.sources:
+            raise Error(f"{self.op.name} has no built-in kernel, so it needs sources")
+        own = [path for pattern in self.op.sources for path in sorted(KERNELS.glob(pattern))]
+        self.build = self.given_build.with_sources(own) if self.is_built_in else self.given_build
+        self.can_be_saved = not bindings and all_ops().get(self.op.name) is self.op
+        self._bindings = bindings or {name: step.call for name, step in self.op.steps.items() if step.call}
+
+    def steps(self, wanted: str | None = None) -> list[str]:
+        return [step for step in self.op.step_names(wanted) if wanted or step in self._bindings]
+
+    def binding(self, step: str) -> Binding:
+        if step not in self._bindings:
+            raise Unsupported(f"no C function is bound to {step}")
+        return self._bindings[step]
+
+    def knows(self, name: str) -> bool:
+        """Whether the parameter means anything to these sources."""
+        return self.is_built_in or not self.op.param(name).built_in
+
+
+class Tensors:
+    """The `t` of a binding: `t.x` is the buffer of x, or None if this step has no use for it."""
+
+    def __init__(self, buffers: Mapping[str, Buffer], shapes: Mapping[str, Shape], free_l1: int) -> None:
+        vars(self).update(buffers)
+        self.shapes, self.free_l1 = shapes, free_l1
+
+    def __getattr__(self, name: str) -> None:
+        return None

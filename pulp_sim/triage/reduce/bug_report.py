@@ -1,0 +1,71 @@
+"""A folder fit for a compiler bug report."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from pulp_sim.build import flags, tools
+from pulp_sim.support.files import write_atomically
+from pulp_sim.triage.inquiry import Report
+from pulp_sim.triage.locate import Locator
+from pulp_sim.triage.reduce.symptom import NAME, Symptom
+from pulp_sim.triage.trials import Recipe
+
+
+def write_bug_report(folder: Path, text: str, symptom: Symptom, report: Report) -> None:
+    write_atomically(folder / NAME, text.encode())
+    report.reduced = str(folder / NAME)
+    app, good = symptom.app(folder / NAME), symptom.good[-1]
+    function = Locator(app, symptom.bad, good).function(symptom.cure)
+    for name, recipe in ("bad.s", symptom.bad), ("good.s", good):
+        functions = app.trial(recipe).objects[0].functions
+        chosen = {n: body for n, body in functions.items() if n.partition(".")[0] == function} or functions
+        listing = "".join(f"{label}:\n{body}\n" for label, body in chosen.items())
+        write_atomically(folder / name, listing.encode("latin-1"))
+    write_atomically(folder / "reproduce.sh", _script(symptom).encode())
+    (folder / "reproduce.sh").chmod(0o755)
+    write_atomically(folder / "README.md", _readme(symptom, report, function).encode())
+
+
+def _script(symptom: Symptom) -> str:
+    target = symptom.target
+    options = [f"--cores={target.cores}", f"--l1={target.l1}", f"--l2={target.l2}", "--no-checks"]
+    options += [f"--max-instructions={symptom.budget}", f"--fail-on={symptom.fail_on or ''}"]
+
+    def run(recipe: Recipe) -> str:
+        build = [f"--cc={recipe.cc}", f"--cflags={shlex.join(recipe.options)}"]
+        return shlex.join(["pulp_sim", "run", NAME, *build, *options])
+
+    lines = [
+        "#!/bin/sh\n# Exits 0 if the good builds are right and the bad one is wrong.",
+        'cd "$(dirname "$0")" || exit 2',
+        "pulp_sim() {",
+        '    if command -v pulp-sim > /dev/null; then pulp-sim "$@"',
+        f'    else {shlex.quote(sys.executable)} -m pulp_sim "$@"; fi\n}}',
+        *(f"{run(recipe)} || exit 1" for recipe in symptom.good),
+        run(symptom.bad),
+        '[ $? = 1 ] && echo "reproduced"\n',
+    ]
+    return "\n".join(lines)
+
+
+def _readme(symptom: Symptom, report: Report, function: str | None) -> str:
+    def command(recipe: Recipe) -> str:
+        name = Path(recipe.compiler.command[-1]).name
+        return shlex.join(
+            [name, *flags.target_flags(recipe.compiler, recipe.options), *recipe.options, "-S", NAME]
+        )
+
+    compilers = dict.fromkeys(recipe.compiler for recipe in (symptom.bad, *symptom.good))
+    versions = [tools.run([*compiler.command, "--version"]).splitlines()[0] for compiler in compilers]
+    return "\n".join([
+        f"# {report.verdict}: {symptom.bad}\n",
+        f"`{NAME}` exits 0 when it is compiled right. `reproduce.sh` builds and runs it.\n",
+        f"Wrong:\n\n    {command(symptom.bad)}\n\nRight:\n",
+        *(f"    {command(recipe)}" for recipe in symptom.good),
+        f"\n`bad.s` and `good.s` hold {function or 'every function'} from the first and the last of these.\n",
+        f"- Cures of the original: {' '.join(report.cures) or 'none found'}",
+        f"- Passes: {' '.join(report.passes) or 'none found'}",
+        *(f"- {version}" for version in versions),
+        "",
+    ])  # fmt: skip

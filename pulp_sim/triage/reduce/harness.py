@@ -1,0 +1,77 @@
+"""A saved case as a C program that checks itself."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from pulp_sim.elf.program import Program
+from pulp_sim.golden.vectors import Golden
+from pulp_sim.model.arguments import Buffer, Spare, Struct
+from pulp_sim.support.errors import Error
+from pulp_sim.triage.trials import SavedCase
+
+
+class Harness:
+    """A main() that does in C what the rig does for a case: lay out the arguments, call, and compare."""
+
+    def __init__(self, saved: SavedCase, program: Program) -> None:
+        self._saved, self._program = saved, program
+        self._lines: list[str] = []
+        self._names: dict[int, str] = {}
+
+    def text(self) -> str:
+        case, rig = self._saved.case, self._saved.rig
+        if rig.kernel.accumulates:
+            raise Error("a case of a kernel that accumulates cannot be reduced")
+        call = rig.call_for(case)
+        self._near = self._program.image.addresses[call.function]
+        signature = self._program.signature(self._near)
+        kinds = [kind for _, kind in signature.parameters] if signature else []
+        arguments = ", ".join(
+            self._value(value, getattr(kind, "target", None), rig.kernel.settings)
+            for value, kind in zip(call.args, kinds, strict=True)
+        )
+        golden = Golden.make(rig.kernel.op, step=case.step, data=case.data, seed=case.seed, **case.params)
+        checks = " + ".join(f"golden_check_{name}(buffer_{name})" for name in golden.outputs)
+        launch = f"pi_cl_team_fork({case.cores}, call_kernel, 0)" if call.team else "call_kernel(0)"
+        return "\n".join([
+            golden.header().replace("#pragma once", ""),
+            *self._lines,
+            f"static void call_kernel(void *unused) {{ {call.function}({arguments}); }}",
+            f"static void cluster_entry(void *unused) {{ {launch}; }}",
+            "int main(void) {\nstruct pi_cluster_task task;",
+            "pi_cluster_send_task_to_cl(0, pi_cluster_task(&task, cluster_entry, 0));",
+            f"return {checks} != 0;\n}}\n",
+        ])  # fmt: skip
+
+    def _value(self, value: Any, pointee: Any, settings: Mapping[str, Any]) -> str:
+        if isinstance(value, Spare):
+            return self._value(value.value, pointee, settings)
+        if isinstance(value, Buffer | Struct | Mapping | list):
+            if id(value) not in self._names:
+                self._names[id(value)] = name = (
+                    f"buffer_{value.name}" if isinstance(value, Buffer) else f"argument_{len(self._names)}"
+                )
+                self._lines.append(f"static {self._definition(name, value, pointee, settings)};")
+            return f"(void *)&{self._names[id(value)]}"
+        return float(value).hex() if isinstance(value, float) else str(value or 0)
+
+    def _definition(self, name: str, value: Any, pointee: Any, settings: Mapping[str, Any]) -> str:
+        if isinstance(value, Buffer):
+            numbers = value.data.ravel().tolist() if value.has_data and value.data is not None else [0.0]
+            kind, size = "double" if value.dtype == np.float64 else "float", max(1, int(np.prod(value.shape)))
+            return (
+                f"PI_{value.memory.upper()} {kind} {name}[{size}] = {{{', '.join(n.hex() for n in numbers)}}}"
+            )
+        if isinstance(value, list):
+            return f"void *{name}[] = {{{', '.join(self._value(item, None, {}) for item in value)}}}"
+        record = pointee if getattr(pointee, "fields", None) else self._program.record(value.name, self._near)
+        given = {**(value.fields if isinstance(value, Struct) else value), **settings}
+        assert record
+        return f"struct {record.name} {name} = {{{', '.join(self._fields(record, given))}}}"
+
+    def _fields(self, record: Any, given: Mapping[str, Any]) -> Iterator[str]:
+        for name in filter(record.fields.__contains__, given):
+            pointee = getattr(record.fields[name].type, "target", None)
+            yield f".{name} = {self._value(given[name], pointee, {})}"

@@ -1,0 +1,104 @@
+"""The test that every step of a reduction must pass."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pulp_sim.build import flags, tools
+from pulp_sim.build.sources import Build
+from pulp_sim.model.target import Target
+from pulp_sim.sim.emulator import Observing
+from pulp_sim.support.errors import BuildError, Error
+from pulp_sim.triage import fastmath, sanitizers
+from pulp_sim.triage.inquiry import NO_ALIASING, Report, Verdict
+from pulp_sim.triage.locate import Locator
+from pulp_sim.triage.trials import App, Outcome, Recipe, Subject
+
+NAME = "reduced.c"
+# What a reducer would otherwise drift into.
+_INVALID = """implicit-function-declaration implicit-int return-type uninitialized sometimes-uninitialized
+int-conversion incompatible-pointer-types unsequenced strict-prototypes deprecated-non-prototype array-bounds
+zero-length-array tentative-definition-array excess-initializers gnu-empty-struct format main-return-type
+division-by-zero"""
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """What every reduced program must keep."""
+
+    bad: Recipe
+    outcome: Outcome
+    good: tuple[Recipe, ...]  # the first is the plain build that the checks run on
+    cure: str | None
+    is_miscompile: bool
+    target: Target
+    budget: int
+    fail_on: str | None
+    forbidden: tuple[str, ...] = tuple(_INVALID.split())  # clang's warnings
+
+    def syntax_check(self, option: str = "-Werror=") -> list[str]:
+        warnings = [option + name for name in self.forbidden]
+        return [*flags.command_line(Recipe("clang", ()).compiler, warnings), "-fsyntax-only"]
+
+    def tolerating(self, text: str) -> "Symptom":
+        """A program may keep the kinds of warning that it starts out with."""
+        with tools.workspace() as folder, contextlib.suppress(BuildError):
+            (folder / NAME).write_text(text, "utf-8")
+            warnings = tools.run([*self.syntax_check("-W"), folder / NAME])
+            return replace(
+                self, forbidden=tuple(name for name in self.forbidden if f"[-W{name}" not in warnings)
+            )
+        return self
+
+    def app(self, path: Path) -> App:
+        return App(Build(path), self.target, self.budget, self.fail_on)
+
+    def is_in_file(self, path: Path) -> bool:
+        app, plain = self.app(path), self.good[0]
+        if app.trial(self.bad).outcome is not self.outcome or not all(
+            app.trial(good).ok for good in self.good
+        ):
+            return False
+        if sanitizers.by_checkers(app, plain) or sanitizers.by_ubsan(app, plain, name_it=False):
+            return False
+        if sanitizers.by_stack_sanitizer(app) or not app.trial(self.good[-1], Observing()).ok:
+            return False
+        if app.trial(self.bad.plus(NO_ALIASING)).ok and sanitizers.by_type_sanitizer(app):
+            return False
+        if self.is_miscompile and app.trial(fastmath.strict(self.bad)).ok:
+            locator = Locator(app, self.bad, None)
+            cures = locator.cures(fastmath.PARTS[self.bad.family])
+            return not fastmath.explanation(
+                fastmath.evidence(app, self.good[:2], self.bad, locator, cures), cures
+            )
+        return True
+
+    def is_in(self, text: str) -> bool:
+        with tools.workspace() as folder:
+            (folder / NAME).write_text(text, "utf-8")
+            try:
+                tools.run([*self.syntax_check(), folder / NAME])
+                return self.is_in_file(folder / NAME)
+            except BuildError:
+                return False
+
+
+def symptom_of(subject: Subject, report: Report) -> Symptom:
+    bad = report.suspect
+    assert bad
+    matrix, cure = report.matrix, next(iter(report.cures), None)
+    families = sorted(matrix.families, key=lambda family: family == bad.family)
+    twins = [
+        recipe
+        for recipe in matrix.cells
+        if recipe.family != bad.family and recipe.options[:2] == bad.options[:2]
+    ]
+    good = [recipe for recipe in (*map(matrix.plain, families), *twins[:1]) if matrix.cells[recipe].ok]
+    if not good:
+        raise Error(
+            "no unoptimised build is right, so nothing could tell a sound reduction from a broken one"
+        )
+    good += [bad.plus(cure)] if cure else []
+    fail_on = subject.fail_on if isinstance(subject, App) else None
+    facts = report.verdict is Verdict.MISCOMPILE, subject.target, subject.budget, fail_on
+    return Symptom(bad, matrix.cells[bad].outcome, tuple(good), cure, *facts)

@@ -1,0 +1,158 @@
+"""The thing under suspicion, a program or a saved case, and one trial of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from pulp_sim.build import tools
+from pulp_sim.build.compiler import Compiler, find_compiler
+from pulp_sim.build.objects import Object, Unit
+from pulp_sim.build.sources import Build
+from pulp_sim.elf.program import Program
+from pulp_sim.model.case import Case
+from pulp_sim.model.finding import Kind
+from pulp_sim.model.result import Result
+from pulp_sim.model.target import MAIN_SYMBOL, Target
+from pulp_sim.sim.driver import Driver, Programs, entry_of
+from pulp_sim.sim.emulator import Observing
+from pulp_sim.support.errors import BuildError, CompilerCrash, DoesNotFit
+from pulp_sim.testing.runner import Rig
+
+COMPILE_SECONDS = 20.0
+BUDGET = 100_000_000
+UNCHECKED = Observing(checks=False)
+
+
+class Recipe(NamedTuple):
+    cc: str
+    options: tuple[str, ...]
+
+    @property
+    def compiler(self) -> Compiler:
+        return find_compiler(self.cc)
+
+    @property
+    def family(self) -> str:
+        return self.compiler.family
+
+    def plus(self, *options: str) -> "Recipe":
+        return Recipe(self.cc, (*self.options, *options))
+
+    def __str__(self) -> str:
+        return " ".join([str(self.compiler), *self.options])
+
+
+class Outcome(StrEnum):
+    RIGHT = "ok"
+    WRONG = "wrong"
+    HANG = "hang"
+    CRASH = "compiler crash"
+    NO_BUILD = "build error"
+
+
+@dataclass(frozen=True)
+class Trial:
+    outcome: Outcome
+    objects: Sequence[Object] = ()
+    result: Result | None = None
+    program: Program | None = None
+    error: Exception | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome is Outcome.RIGHT
+
+    @property
+    def fails(self) -> bool:
+        """It was built, and went wrong when it ran."""
+        return self.outcome in (Outcome.WRONG, Outcome.HANG)
+
+
+class Subject(ABC):
+    def __init__(self, build: Build, target: Target, budget: int) -> None:
+        self.build, self.target, self.budget = build, target, budget
+        self.on_trial: Callable[[], None] = lambda: None
+        self._known: dict[object, Trial] = {}
+
+    @abstractmethod
+    def _execute(
+        self, build: Build, objects: list[Object], observing: Observing, target: Target
+    ) -> tuple[Result, Program]: ...
+
+    def units(self, recipe: Recipe) -> list[Unit]:
+        return self.build.with_options(recipe.cc, recipe.options).units(self.target.cores)
+
+    def trial(
+        self,
+        recipe: Recipe,
+        observing: Observing = UNCHECKED,
+        *,
+        units: Sequence[Unit] = (),
+        target: Target | None = None,
+    ) -> Trial:
+        """Build by the recipe, or from `units` if given, and run."""
+        try:
+            objects = [unit.compile(COMPILE_SECONDS) for unit in units or self.units(recipe)]
+            # Most flags change nothing in a given program.
+            if (key := (observing, target, *(built.key for built in objects))) not in self._known:
+                build = self.build.with_options(recipe.cc, recipe.options)
+                result, program = self._execute(build, objects, observing, target or self.target)
+                hung = any(finding.kind is Kind.HANG for finding in result.findings)
+                outcome = Outcome.RIGHT if result.ok else Outcome.HANG if hung else Outcome.WRONG
+                self._known[key] = Trial(outcome, objects, result, program)
+            return replace(self._known[key], objects=objects)
+        except (BuildError, DoesNotFit) as error:
+            return Trial(Outcome.CRASH if isinstance(error, CompilerCrash) else Outcome.NO_BUILD, error=error)
+        finally:
+            self.on_trial()
+
+    def trial_with_text(self, recipe: Recipe, number: int, text: bytes) -> Trial:
+        """With `text` in the place of one of the source files."""
+        units = self.units(recipe)
+        unit, source = units[number], Path(units[number].source)
+        with tools.workspace() as folder:
+            (copy := folder / source.name).write_bytes(text)
+            units[number] = replace(unit, source=str(copy), flags=(f"-iquote{source.parent}", *unit.flags))
+            return self.trial(recipe, units=units)
+
+    def trials(self, recipes: Iterable[Recipe], observing: Observing = UNCHECKED) -> dict[Recipe, Trial]:
+        recipes = list(recipes)
+        return dict(zip(recipes, tools.in_parallel(lambda r: self.trial(r, observing), recipes), strict=True))
+
+
+class App(Subject):
+    """A program that checks itself."""
+
+    def __init__(self, build: Build, target: Target, budget: int | None, fail_on: str | None) -> None:
+        super().__init__(build, target, budget or BUDGET)
+        self.fail_on = fail_on
+
+    def _execute(
+        self, build: Build, objects: list[Object], observing: Observing, target: Target
+    ) -> tuple[Result, Program]:
+        program, driver = Programs(build, target.cores, objects)[MAIN_SYMBOL,], Driver(target, observing)
+        try:
+            return driver.run_app(program, self.budget, self.fail_on), program
+        finally:
+            driver.close()
+
+
+class SavedCase(Subject):
+    def __init__(self, rig: Rig, case: Case) -> None:
+        super().__init__(rig.kernel.build, rig.target, rig.max_instructions or BUDGET)
+        self.rig, self.case = rig, case
+
+    def _execute(
+        self, build: Build, objects: list[Object], observing: Observing, target: Target
+    ) -> tuple[Result, Program]:
+        rig = Rig(self.rig.kernel, target, observing, self.budget, objects)
+        try:
+            return rig.run(self.case), rig.programs[entry_of(rig.call_for(self.case), rig.kernel.settings)]
+        finally:
+            rig.driver.close()
+
+    def on_exact_data(self) -> "SavedCase":
+        return SavedCase(self.rig, replace(self.case, data="exact"))
