@@ -233,7 +233,7 @@ def test_tiles_shrink_to_what_l1_has_free(budget):
 
 POOL_USER = """
 #include "kernels.h"
-#include "l1_pool.h"
+#include "common/l1_pool.h"
 #include "pmsis.h"
 
 void addresses(unsigned *out)

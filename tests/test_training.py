@@ -33,9 +33,9 @@ def test_it_learns_as_numpy_does(tmp_path):
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "tensor"),
     [
-        ("relu.c", "y[i] = x[i] > 0 ? x[i] : 0", "y[i] = x[i]", "relu1"),
-        ("depthwise_tuned.c", "sums[u][2] += oldest", "sums[u][2] += previous", "d_depthwise_w"),
-        ("sgd.c", "w[i] -= rate", "w[i] += rate", "new_conv_w"),
+        ("elementwise/relu.c", "y[i] = x[i] > 0 ? x[i] : 0", "y[i] = x[i]", "relu1"),
+        ("depthwise/depthwise_tuned.c", "sums[u][2] += oldest", "sums[u][2] += previous", "d_depthwise_w"),
+        ("elementwise/sgd.c", "w[i] -= rate", "w[i] += rate", "new_conv_w"),
     ],
 )
 def test_it_names_the_first_tensor_that_a_planted_fault_spoils(tmp_path, file, right, wrong, tensor):

@@ -2,7 +2,7 @@
  * serves both layouts, a tile, and a flipped filter. */
 #pragma once
 
-#include "kernels.h"
+#include "../kernels.h"
 #include "share.h"
 
 enum step { FORWARD, WEIGHT_GRAD, INPUT_GRAD };

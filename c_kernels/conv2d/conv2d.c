@@ -1,5 +1,5 @@
 /* The conv2d layer: picks a kernel for each step. */
-#include "conv.h"
+#include "../common/conv.h"
 
 static void run(const struct Conv2D_args *args, enum step step)
 {

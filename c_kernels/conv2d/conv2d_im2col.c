@@ -1,7 +1,7 @@
 /* conv2d as an unfolding and a matrix product. CHW unfolds a patch to a column and HWC to a row, so that the
  * product comes out in the layer's layout. */
-#include "conv.h"
-#include "matmul.h"
+#include "../common/conv.h"
+#include "../matmul/matmul.h"
 
 struct job {
     const struct conv *conv;

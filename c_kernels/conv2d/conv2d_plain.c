@@ -1,5 +1,5 @@
 /* conv2d, one output element at a time. Output (i, j) meets tap (u, v). */
-#include "conv.h"
+#include "../common/conv.h"
 
 void conv2d_forward_plain(void *arg)
 {

@@ -1,6 +1,6 @@
 /* conv2d in register tiles, without an unfolded copy of the input. */
-#include "conv.h"
-#include "register_tile.h"
+#include "../common/conv.h"
+#include "../common/register_tile.h"
 
 /* As many taps as a worker's stack has room for. A larger filter takes several rounds. */
 #ifdef __OPTIMIZE__

@@ -1,7 +1,7 @@
 /* conv2d's weight gradient in register tiles of output channels by input channels. For each tap, a tile sums
  * over the outputs for which that tap is inside the input, so the padding costs nothing. */
-#include "conv.h"
-#include "register_tile.h"
+#include "../common/conv.h"
+#include "../common/register_tile.h"
 
 /* The pixels that one tap pairs up, in the first channel of dy and of x. */
 struct region {

@@ -1,5 +1,5 @@
 /* The depthwise layer: picks a kernel for each step. */
-#include "conv.h"
+#include "../common/conv.h"
 
 static conv_kernel *kernel_for(const struct DepthWise_Conv_args *args, enum step step)
 {

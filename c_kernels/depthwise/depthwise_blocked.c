@@ -1,8 +1,8 @@
 /* Depthwise convolution with any window, TILE channels at once. They share the valid ranges and the loop
  * overhead, which is most of the work in depthwise_padded.c. A block that hangs over the last channel repeats
  * it. */
-#include "conv.h"
-#include "register_tile.h"
+#include "../common/conv.h"
+#include "../common/register_tile.h"
 
 /* One side of a rectangle of products: its first factor, and its strides. */
 struct side {

@@ -1,6 +1,6 @@
 /* Depthwise convolution with a bounds test in the inner loop. This form has been reported as miscompiled by
  * RISC-V GCC at -O3 -ffast-math, and is here to be compared with depthwise_padded.c. */
-#include "conv.h"
+#include "../common/conv.h"
 
 void dw_kernel_forward_guarded(void *arg)
 {

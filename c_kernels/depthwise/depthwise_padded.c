@@ -1,6 +1,6 @@
 /* Depthwise convolution with any stride and padding. The valid ranges are worked out first, so the inner
  * loops have no bounds test. */
-#include "conv.h"
+#include "../common/conv.h"
 
 void dw_kernel_forward_padded(void *arg)
 {

@@ -1,5 +1,5 @@
 /* Depthwise convolution at stride 1 without padding, where every tap falls inside the input. */
-#include "conv.h"
+#include "../common/conv.h"
 
 void dw_kernel_forward(void *arg)
 {

@@ -1,6 +1,6 @@
 /* 3x3 depthwise convolution at a horizontal stride of 1. The window slides along a row, so each input is
  * loaded once for three taps. Other shapes go to depthwise_blocked.c. */
-#include "conv.h"
+#include "../common/conv.h"
 
 enum { K = 3 };
 

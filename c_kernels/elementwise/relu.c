@@ -1,6 +1,6 @@
 /* max(x, 0). The gradient at 0 is 0. Both steps may work in place. */
-#include "kernels.h"
-#include "share.h"
+#include "../common/share.h"
+#include "../kernels.h"
 
 void relu(const float *x, float *y, int n)
 {

@@ -1,6 +1,6 @@
 /* One step of gradient descent, in place. */
-#include "kernels.h"
-#include "share.h"
+#include "../common/share.h"
+#include "../kernels.h"
 
 void sgd(float *w, const float *dw, float rate, int n)
 {

@@ -1,6 +1,6 @@
 /* The scaled sum of any number of tensors. */
-#include "kernels.h"
-#include "share.h"
+#include "../common/share.h"
+#include "../kernels.h"
 
 /* The most inputs that one pass takes, so that their pointers and scales stay in registers. */
 #define SUM_PASS 4

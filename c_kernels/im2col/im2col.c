@@ -1,8 +1,8 @@
 /* Unfolding an image into patches. A patch is (c,kh,kw) in CHW and (kh,kw,c) in HWC.
  *
  * The buffer is written in runs: zeros for the padding, evenly spaced pixels, and zeros again. */
-#include "conv.h"
-#include "dma.h"
+#include "../common/conv.h"
+#include "../common/dma.h"
 
 struct unfolding {
     struct image image;

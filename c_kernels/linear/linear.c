@@ -1,6 +1,6 @@
 /* The fully connected layer: y = w x + b, with w[cout, cin]. */
-#include "kernels.h"
-#include "share.h"
+#include "../common/share.h"
+#include "../kernels.h"
 
 static void forward(void *arg)
 {

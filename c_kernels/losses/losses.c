@@ -1,7 +1,7 @@
 /* Losses. A network's output is a handful of numbers, so a fork would cost more than it saves. */
 #include <math.h>
 
-#include "kernels.h"
+#include "../kernels.h"
 
 /* Subtracted from the logits, so that expf cannot overflow. */
 static float largest(const float *x, int n)

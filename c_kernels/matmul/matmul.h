@@ -1,8 +1,8 @@
 /* The matrix product behind mm, bmm, pointwise and conv2d by im2col. */
 #pragma once
 
-#include "kernels.h"
-#include "share.h"
+#include "../common/share.h"
+#include "../kernels.h"
 
 /* The numbers are strides, in elements. */
 struct matrix {

@@ -1,6 +1,6 @@
 /* The matrix product for matrices in L2. */
+#include "../common/tiling.h"
 #include "matmul.h"
-#include "tiling.h"
 
 enum { A, B, C };
 enum { N_LOOP = 1, M_LOOP, K_LOOP };

@@ -1,6 +1,6 @@
 /* The matrix product in register tiles. */
+#include "../common/register_tile.h"
 #include "matmul.h"
-#include "register_tile.h"
 
 /* The tiles of the rows from i that start in `columns`. With ADJACENT, none may hang over the right edge. */
 SPECIALISED void multiply_strip(const struct product *given, int i, struct range columns, int height,

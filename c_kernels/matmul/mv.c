@@ -1,7 +1,7 @@
 /* Matrix times vector and its gradients, in both precisions. The cores have no double unit, so float64 is
  * slow. */
-#include "kernels.h"
-#include "share.h"
+#include "../common/share.h"
+#include "../kernels.h"
 
 #define REAL float
 #define NAMED(function) function##_float32

@@ -1,6 +1,6 @@
 /* 1x1 convolution: each step is one matrix product. The weights are [cout, cin] in CHW and [cin, cout] in
  * HWC. */
-#include "matmul.h"
+#include "../matmul/matmul.h"
 
 static void multiply(struct matrix a, struct matrix b, float *c, int n, int k, int m)
 {

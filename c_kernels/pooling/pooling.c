@@ -1,7 +1,7 @@
 /* Max and average pooling, in CHW and without padding. Windows may overlap, so a core takes whole channels.
  */
-#include "kernels.h"
-#include "share.h"
+#include "../common/share.h"
+#include "../kernels.h"
 
 /* The offset in the window of its largest element. Of equal ones, the first wins. */
 static int winner(const float *window, const struct pool_shape *s)

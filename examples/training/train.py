@@ -144,7 +144,7 @@ def main():
     samples, held_out = digits(random)
     weights = reference.initial_weights(random)
 
-    build = Build([HERE / "network.c", options.kernels / "*.c"], cc=options.cc, include=options.kernels)
+    build = Build([HERE / "network.c", options.kernels / "**/*.c"], cc=options.cc, include=options.kernels)
     checked, fast = (Cluster(build, cores=options.cores, checks=checks) for checks in (True, False))
 
     def run(inputs, *, train):

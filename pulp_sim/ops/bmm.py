@@ -44,6 +44,6 @@ OPS = [
             "n=3 k=2 m=5 batch_a=3 batch_b=3",
             "n=5 k=5 m=5 batch_a=2 batch_b=2 same=1",
         ],
-        sources=["bmm.c", "matmul.c", "matmul_tuned.c"],
+        sources=["matmul/bmm.c", "matmul/matmul.c", "matmul/matmul_tuned.c"],
     )
 ]

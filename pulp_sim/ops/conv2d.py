@@ -84,7 +84,15 @@ OPS = [
         presets=[f"cin=2 cout=3 bias={n % 2} {shape}" for n, shape in enumerate(window.AWKWARD_WINDOWS)],
         typical=window.TYPICAL_WINDOWS,
         variants=["", "impl=plain", "method=im2col", "method=im2col dma=1", "impl=tiled"],
-        sources=["conv*.c", "im2col.c", "matmul.c", "matmul_tuned.c", *layer.TILING_SOURCES],
+        sources=[
+            "common/conv.c",
+            "conv2d/*.c",
+            "common/conv_tiled.c",
+            "im2col/im2col.c",
+            "matmul/matmul.c",
+            "matmul/matmul_tuned.c",
+            *layer.TILING_SOURCES,
+        ],
         in_l2=lambda p: layer.tiled_in_l2(p) or ("x", "dy") * p.dma,
     )
 ]

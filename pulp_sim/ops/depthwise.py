@@ -67,7 +67,7 @@ OPS = [
         presets=[f"c=3 {shape}" for shape in window.AWKWARD_WINDOWS],
         typical=window.TYPICAL_WINDOWS,
         variants=["", "impl=plain", "impl=guarded", "impl=tiled"],
-        sources=["depthwise*.c", "conv.c", "conv_tiled.c", *layer.TILING_SOURCES],
+        sources=["depthwise/*.c", "common/conv.c", "common/conv_tiled.c", *layer.TILING_SOURCES],
         in_l2=layer.tiled_in_l2,
     )
 ]

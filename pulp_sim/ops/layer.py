@@ -15,7 +15,7 @@ BUDGET = Param(
     "budget", 0, low=0, high=4096, built_in=True, help="bytes of L1 for impl=tiled; 0: all that is free"
 )
 
-TILING_SOURCES = "tiling.c", "dma.c", "l1_pool.c"
+TILING_SOURCES = "common/tiling.c", "common/dma.c", "common/l1_pool.c"
 
 _ENTRY_POINTS = {"forward": "fw_cl", "weight_grad": "bw_param_grads_cl", "input_grad": "bw_input_grads_cl"}
 _IMPLEMENTATIONS = ("tuned", "plain", "tiled", "guarded")  # as enum implementation in c_kernels/kernels.h

@@ -50,6 +50,6 @@ OPS = [
         macs=lambda p: p.cin * p.cout,
         summary="fully connected layer",
         presets=["cin=5 cout=3 bias=1", "cin=32 cout=10"],
-        sources=["linear.c", "mv.c"],
+        sources=["linear/linear.c", "matmul/mv.c"],
     )
 ]

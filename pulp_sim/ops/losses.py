@@ -57,7 +57,7 @@ OPS = [
         ),
         summary="cross-entropy of softmax(x) against the one-hot t",
         presets=["n=10"],
-        sources=["losses.c"],
+        sources=["losses/losses.c"],
         # Whole logits go up to 100, where a kernel that does not subtract the maximum overflows.
         reshape_data={"x": lambda x: np.fmod(x, 101), "t": lambda t: np.arange(t.size) == t.argmax()},
     ),
@@ -81,6 +81,6 @@ OPS = [
         ),
         summary="mean squared error",
         presets=["n=10"],
-        sources=["losses.c"],
+        sources=["losses/losses.c"],
     ),
 ]

@@ -33,7 +33,7 @@ OPS = [
         summary="matrix product",
         presets=["n=5 k=3 m=6", "n=5 k=3 m=6 trans_b=1", "n=16 k=8 m=12", "n=13 k=7 m=11 trans_b=1"],
         variants=["", "impl=plain", "impl=tiled"],
-        sources=["matmul*.c", *layer.TILING_SOURCES],
+        sources=["matmul/matmul*.c", *layer.TILING_SOURCES],
         in_l2=layer.tiled_in_l2,
     )
 ]

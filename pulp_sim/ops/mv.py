@@ -28,6 +28,6 @@ OPS = [
         macs=lambda p: p.n * p.k,
         summary="matrix times vector",
         presets=["n=5 k=3", "n=5 k=3 dtype=float64", "n=17 k=12", "n=9 k=10 dtype=float64"],
-        sources=["mv.c"],
+        sources=["matmul/mv.c"],
     )
 ]

@@ -61,6 +61,6 @@ OPS = [
         macs=lambda p: p.cin * p.cout * p.h * p.w,
         summary="1x1 convolution",
         presets=["cin=3 cout=2 h=2 w=3", "cin=8 cout=12 h=4 w=4"],
-        sources=["pointwise.c", "matmul.c", "matmul_tuned.c"],
+        sources=["pointwise/pointwise.c", "matmul/matmul.c", "matmul/matmul_tuned.c"],
     )
 ]

@@ -67,7 +67,7 @@ OPS = [
         input_grad=Step(max_input_grad, call("maxpool_input_grad", "x", "dy", "dx"), taps),
         summary="max pooling",
         presets=PRESETS,
-        sources=["pooling.c"],
+        sources=["pooling/pooling.c"],
         selectors=["x"],
     ),
     Op(
@@ -86,6 +86,6 @@ OPS = [
         ),
         summary="average pooling",
         presets=PRESETS,
-        sources=["pooling.c"],
+        sources=["pooling/pooling.c"],
     ),
 ]

@@ -21,7 +21,7 @@ OPS = [
         ),
         summary="rectified linear unit",
         presets=["n=37"],
-        sources=["relu.c"],
+        sources=["elementwise/relu.c"],
         selectors=["x"],
         reshape_data={"x": lambda x: np.where(np.arange(x.size) % 7 == 5, 0, x)},  # the gradient at 0 is 0
     )

@@ -7,7 +7,7 @@ from pulp_sim.model.case import Params
 from pulp_sim.ops.op import Op, Step
 from pulp_sim.ops.param import Param, switch
 
-PASS = 4  # SUM_PASS in c_kernels/sum.c: the most inputs that one pass takes
+PASS = 4  # SUM_PASS in c_kernels/elementwise/sum.c: the most inputs that one pass takes
 
 
 def call(p: Params, t: Any) -> Call:
@@ -35,6 +35,6 @@ OPS = [
             for extra in (-1, 0, 1)
             for inplace in (0, 1)
         ],
-        sources=["sum.c"],
+        sources=["elementwise/sum.c"],
     )
 ]

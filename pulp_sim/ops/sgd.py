@@ -18,6 +18,6 @@ OPS = [
         macs=lambda p: p.n,
         summary="w - rate * dw, in place",
         presets=["n=37"],
-        sources=["sgd.c"],
+        sources=["elementwise/sgd.c"],
     )
 ]

@@ -46,7 +46,7 @@ def unfolding(name: str, transposed: bool) -> Op:
         presets=[f"c=2 {shape}" for shape in window.AWKWARD_WINDOWS],
         typical=window.TYPICAL_WINDOWS,
         variants=["", "dma=1"],
-        sources=["im2col.c", "conv.c", "dma.c"],
+        sources=["im2col/im2col.c", "common/conv.c", "common/dma.c"],
         in_l2=lambda p: ("x",) * p.dma,
     )
 
