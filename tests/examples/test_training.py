@@ -4,13 +4,13 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from conftest import ROOT
 
 from pulp_sim.support.files import KERNELS
 
-TRAIN = Path(__file__).parent.parent / "examples" / "training" / "train.py"
+TRAIN = ROOT / "examples" / "training" / "train.py"
 
 
 def train(folder, *args):
