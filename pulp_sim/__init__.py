@@ -4,8 +4,7 @@ The names below are the whole public API; docs/python.md describes them. They ar
 that `pulp-sim --help` and pytest's start do not wait for numpy.
 """
 
-import importlib
-from typing import Any
+from pulp_sim.support.lazy import lazy_exports
 
 __version__ = "0.1.0"
 
@@ -25,15 +24,4 @@ _MODULES = {
     "model.summary": ("Summary",),
     "model.target": ("Target",),
 }
-__all__ = sorted(name for names in _MODULES.values() for name in names)
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+__all__, __getattr__, __dir__ = lazy_exports(__name__, _MODULES)

@@ -1,4 +1,4 @@
-from pulp_sim.cli.command import main
+from pulp_sim.cli import main
 
 if __name__ == "__main__":
     main()

@@ -15,6 +15,17 @@ DEPTHWISE = ROOT / "examples" / "user_kernel" / "depthwise.c"
 COMMAND = [sys.executable, "-m", "pulp_sim"]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the sweeps and the other long tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
+
+
 def need(what, present):
     """Optional programs may be missing on a contributor's machine, but not in CI."""
     if not present:

@@ -49,7 +49,7 @@ def run(**options: Any) -> int:
     from pulp_sim.report.apps import app_json, show_app
     from pulp_sim.sim.app import is_prebuilt, load_app
     from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver
-    from pulp_sim.sim.emulator import Observing
+    from pulp_sim.sim.observers.observing import Observing
 
     files, target, as_json = options["files"], shared.target_of(options), options["as_json"]
     program = (

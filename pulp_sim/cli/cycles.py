@@ -60,7 +60,7 @@ def bench(**options: Any) -> int:
     summary.findings = [
         saved
         for f in summary.findings
-        for saved in kernels.keep_for_replay(result.rigs[f.case], [f], options["save_to"])  # type: ignore[index]
+        for saved in kernels.keep_for_replay(result.runners[f.case], [f], options["save_to"])  # type: ignore[index]
     ]
     if baseline is not None:
         benchmarks.compare(result, baseline, options["tolerance"] / 100)

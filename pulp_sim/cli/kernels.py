@@ -13,7 +13,7 @@ from pulp_sim.support.errors import Error
 if TYPE_CHECKING:
     from pulp_sim.model.finding import Finding
     from pulp_sim.model.summary import Summary
-    from pulp_sim.testing.runner import Rig
+    from pulp_sim.testing.runner import CaseRunner
 
 kernel_options = shared.group(
     shared.operator,
@@ -27,22 +27,22 @@ kernel_options = shared.group(
 _outputs = shared.group(shared.saving, shared.junit, shared.as_json)
 
 
-def rigs_of(options: Options, op: str | None) -> "list[Rig]":
-    from pulp_sim.sim.emulator import Observing
-    from pulp_sim.testing.runner import Rig
+def runners_of(options: Options, op: str | None) -> "list[CaseRunner]":
+    from pulp_sim.sim.observers.observing import Observing
+    from pulp_sim.testing.runner import CaseRunner
 
     target, observing = shared.target_of(options), Observing(not options["no_checks"])
     return [
-        Rig(kernel, target, observing, options["max_instructions"])
+        CaseRunner(kernel, target, observing, options["max_instructions"])
         for kernel in shared.kernels_of(options, op)
     ]
 
 
-def keep_for_replay(rig: "Rig", findings: "Sequence[Finding]", folder: str) -> "list[Finding]":
+def keep_for_replay(runner: "CaseRunner", findings: "Sequence[Finding]", folder: str) -> "list[Finding]":
     from pulp_sim.testing.saved import save_case
 
     try:
-        return [save_case(rig, finding, folder) for finding in findings]
+        return [save_case(runner, finding, folder) for finding in findings]
     except Error as error:  # the findings matter more than their files
         note(f"{error}; see --save-to")
         return list(findings)
@@ -92,16 +92,19 @@ def check(**options: Any) -> int:
         from pulp_sim.golden.vectors import Golden, check_stored
 
         stored = Golden.load(options["golden"])
-        (rig,) = rigs_of(options, op or stored.op)
-        return conclude(check_stored(rig, stored, given, options["step"]), options)
+        (runner,) = runners_of(options, op or stored.op)
+        return conclude(check_stored(runner, stored, given, options["step"]), options)
     modes = [options["data"]] if options["data"] else DATA_MODES
-    plans = [(rig, plan(rig, given, options["step"], options["seed"], modes)) for rig in rigs_of(options, op)]
+    plans = [
+        (runner, plan(runner, given, options["step"], options["seed"], modes))
+        for runner in runners_of(options, op)
+    ]
     summary = Summary()
     with progress("checking", sum(len(cases) for _, cases in plans)) as advance:
-        for rig, cases in plans:
-            advance(0, rig.kernel.op.name)
-            part = run_cases(rig, cases, must_fit=bool(given), advance=advance)
-            part.findings = keep_for_replay(rig, part.findings, options["save_to"])
+        for runner, cases in plans:
+            advance(0, runner.kernel.op.name)
+            part = run_cases(runner, cases, must_fit=bool(given), advance=advance)
+            part.findings = keep_for_replay(runner, part.findings, options["save_to"])
             summary.merge(part)
             if summary.interrupted:
                 break
@@ -131,13 +134,13 @@ def fuzz(**options: Any) -> int:
 
     op, given = shared.split_words(options)
     limits = Limits(options["cases"], options["seconds"], options["jobs"], options["scheduler"])
-    campaign = Campaign(rigs_of(options, op), given, options["step"], options["seed"], limits)
+    campaign = Campaign(runners_of(options, op), given, options["step"], options["seed"], limits)
     with progress("fuzzing", 1.0) as advance:
         summary = campaign.run(advance)
     summary.findings = [
         saved
         for f in summary.findings
-        for saved in keep_for_replay(campaign.rig_of(f), [f], options["save_to"])
+        for saved in keep_for_replay(campaign.runner_of(f), [f], options["save_to"])
     ]
     return conclude(summary, options)
 
@@ -154,8 +157,8 @@ def replay(**options: Any) -> int:
 
     from pulp_sim.testing.check import run_cases
 
-    rig, case = shared.saved_case(options, options["path"])
-    summary = run_cases(rig, [case], must_fit=True)
+    runner, case = shared.saved_case(options, options["path"])
+    summary = run_cases(runner, [case], must_fit=True)
     summary.findings = [replace(finding, replay=options["path"]) for finding in summary.findings]
     return conclude(summary, options)
 

@@ -85,10 +85,10 @@ def sweep(**options: Any) -> int:
     from pulp_sim.triage.sweep import sweep as run_sweep
 
     op, given = shared.split_words(options)
-    (rig,) = kernels.rigs_of(options, shared.named(op))
+    (runner,) = kernels.runners_of(options, shared.named(op))
     with progress("sweeping", 1.0) as advance:
         cells = run_sweep(
-            rig,
+            runner,
             given,
             options["step"],
             options["seed"],
@@ -99,7 +99,7 @@ def sweep(**options: Any) -> int:
     for cell in cells:
         if cell.summary:
             cell.summary.findings = kernels.keep_for_replay(
-                cell.rig, cell.summary.findings, options["save_to"]
+                cell.runner, cell.summary.findings, options["save_to"]
             )
             total.merge(cell.summary)
     if not options["as_json"]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pulp_sim.model.case import Case
     from pulp_sim.model.target import Target
     from pulp_sim.testing.kernel import Kernel
-    from pulp_sim.testing.runner import Rig
+    from pulp_sim.testing.runner import CaseRunner
 
 Options = dict[str, Any]
 Decorator = Callable[[Any], Any]
@@ -163,7 +163,7 @@ def _literal(text: str) -> int | float | str:
     return text
 
 
-def saved_case(options: Options, path: str) -> "tuple[Rig, Case]":
+def saved_case(options: Options, path: str) -> "tuple[CaseRunner, Case]":
     """A saved case, with whatever the command line changes of its build."""
     from pulp_sim.build import flags
     from pulp_sim.build.sources import Build

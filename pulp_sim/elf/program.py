@@ -100,3 +100,7 @@ class Program:
         """A call chain without the frames of our runtime and headers."""
         frames = [frame for pc in pcs if not L2_BASE <= pc < self.user_code for frame in self.frames(pc)]
         return tuple(frame for frame in frames if not (frame.file or "").startswith(RUNTIME_PREFIX))
+
+    def profile_frames(self, pc: int) -> tuple[Frame, ...]:
+        """The user's frames at an address, or else the name of the runtime function there."""
+        return self.user_frames([pc]) or (Frame(self.function_at(pc)),)

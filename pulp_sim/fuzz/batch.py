@@ -14,7 +14,7 @@ from pulp_sim.model.finding import Kind, causes
 from pulp_sim.model.summary import Summary
 from pulp_sim.support import cache
 from pulp_sim.support.errors import DoesNotFit, Unsupported
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 
 _CANDIDATES = 40  # shapes tried for one case number, if the kernel supports few
 
@@ -28,10 +28,10 @@ class Parcel(NamedTuple):
     content: bytes
 
     @classmethod
-    def of(cls, rig: Rig, space: Space) -> "Parcel":
+    def of(cls, runner: CaseRunner, space: Space) -> "Parcel":
         import cloudpickle
 
-        content = cloudpickle.dumps((rig, space, host.built))
+        content = cloudpickle.dumps((runner, space, host.built))
         return cls(cache.key(content), content)
 
 
@@ -43,17 +43,17 @@ class Batch:
 
 def run_parcel(key: str, content: bytes, numbers: range, seconds: float) -> Batch:
     if getattr(_worker, "key", None) != key:
-        _worker.rig, _worker.space, libraries = pickle.loads(content)
+        _worker.runner, _worker.space, libraries = pickle.loads(content)
         _worker.key = key
         host.built.update(libraries)
-    return run_batch(_worker.rig, _worker.space, numbers, seconds)
+    return run_batch(_worker.runner, _worker.space, numbers, seconds)
 
 
-def run_batch(rig: Rig, space: Space, numbers: range, seconds: float) -> Batch:
+def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) -> Batch:
     batch, deadline, hung = Batch(), time.monotonic() + seconds, set[str]()
     try:
         for number in numbers:
-            _run_one(batch, rig, space, number, hung)
+            _run_one(batch, runner, space, number, hung)
             if time.monotonic() > deadline:
                 break
     except KeyboardInterrupt:
@@ -61,13 +61,13 @@ def run_batch(rig: Rig, space: Space, numbers: range, seconds: float) -> Batch:
     return batch
 
 
-def _run_one(batch: Batch, rig: Rig, space: Space, number: int, hung: set[str]) -> None:
+def _run_one(batch: Batch, runner: CaseRunner, space: Space, number: int, hung: set[str]) -> None:
     too_large = None
     for case in itertools.islice(space.cases(number), _CANDIDATES):
         if case.step in hung:  # each further hang would cost its whole budget
             return
         try:
-            result = rig.run(case)
+            result = runner.run(case)
         except Unsupported as reason:
             batch.summary.add_unsupported(case, str(reason))
         except DoesNotFit:

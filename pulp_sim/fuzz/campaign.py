@@ -20,10 +20,10 @@ from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op
 from pulp_sim.sim.cluster import target_with
-from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.testing.kernel import Kernel
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 
 DEFAULT_CASES = 1000
 _BATCH = 48
@@ -59,8 +59,8 @@ def fuzz_kernel(
 ) -> Summary:
     """Search an operator's shapes. A parameter may be fixed, or given as a range."""
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
-    rig = Rig(kernel, target_with(target, cores), Observing(checks))
-    summary = Campaign([rig], params, step, seed, Limits(cases, seconds, jobs, scheduler)).run()
+    runner = CaseRunner(kernel, target_with(target, cores), Observing(checks))
+    summary = Campaign([runner], params, step, seed, Limits(cases, seconds, jobs, scheduler)).run()
     if summary.interrupted and not summary.findings:
         raise KeyboardInterrupt
     return summary
@@ -68,17 +68,25 @@ def fuzz_kernel(
 
 class Campaign:
     def __init__(
-        self, rigs: Sequence[Rig], given: Mapping[str, Any], step: str | None, seed: int, limits: Limits
+        self,
+        runners: Sequence[CaseRunner],
+        given: Mapping[str, Any],
+        step: str | None,
+        seed: int,
+        limits: Limits,
     ) -> None:
         if limits.seconds is not None and not 0 < limits.seconds < math.inf:
             raise Error(f"cannot fuzz for {limits.seconds} seconds")
-        self._rigs, self._limits = rigs, limits
+        self._runners, self._limits = runners, limits
         self._spaces = [
-            Space(rig.kernel, given, rig.kernel.steps(step), rig.target.cores, seed) for rig in rigs
+            Space(runner.kernel, given, runner.kernel.steps(step), runner.target.cores, seed)
+            for runner in runners
         ]
 
-    def rig_of(self, finding: Finding) -> Rig:
-        return next(rig for rig in self._rigs if finding.case and rig.kernel.op.name == finding.case.op)
+    def runner_of(self, finding: Finding) -> CaseRunner:
+        return next(
+            runner for runner in self._runners if finding.case and runner.kernel.op.name == finding.case.op
+        )
 
     def run(self, advance: Advance = lambda amount, label: None) -> Summary:
         """Ctrl-C ends it early, with what was found."""
@@ -86,8 +94,8 @@ class Campaign:
         workers = Workers(limits.jobs, limits.scheduler) if limits.jobs > 1 or limits.scheduler else None
         searches: list[Search] = []
         try:
-            for rig, space in zip(self._rigs, self._spaces, strict=True):
-                searches.append(Search(rig, space))
+            for runner, space in zip(self._runners, self._spaces, strict=True):
+                searches.append(Search(runner, space))
             runnable = [search for search in searches if search.space.steps]
             cases = limits.cases or (None if limits.seconds else DEFAULT_CASES)
             for search in runnable:
@@ -106,19 +114,19 @@ class Campaign:
 class Search:
     """The campaign on one operator."""
 
-    def __init__(self, rig: Rig, space: Space) -> None:
-        self._rig, self.space, self._summary = rig, space, Summary()
+    def __init__(self, runner: CaseRunner, space: Space) -> None:
+        self._runner, self.space, self._summary = runner, space, Summary()
         self._shrinkers: dict[object, Shrinker] = {}
         self._failing: defaultdict[object, list[Params]] = defaultdict(list)
         self._drawn: defaultdict[str, list[tuple[Params, list[object]]]] = defaultdict(list)  # by step
         scouts = [next(space.cases(number)) for number in range(_SCOUTS)]
-        missing = rig.link_for(scouts)
+        missing = runner.link_for(scouts)
         for case in {case.step: case for case in scouts if case.step in missing}.values():
             self._summary.add_unsupported(case, missing[case.step])
         space.steps = [step for step in space.steps if step not in missing]
         if runnable := next((case for case in scouts if case.step not in missing), None):
             with contextlib.suppress(Unsupported, DoesNotFit):  # loads our hooks, which workers are sent
-                rig.load(runnable)
+                runner.load(runnable)
 
     def _batches(self, cases: int | None, deadline: float, workers: Workers | None) -> Iterator[Batch]:
         def tasks() -> Iterator[tuple[range, float]]:
@@ -128,8 +136,8 @@ class Search:
                 yield range(start, min(start + _BATCH, cases or start + _BATCH)), left
 
         if workers is None:
-            return (run_batch(self._rig, self.space, *task) for task in tasks())
-        parcel = Parcel.of(self._rig, self.space)
+            return (run_batch(self._runner, self.space, *task) for task in tasks())
+        parcel = Parcel.of(self._runner, self.space)
         return workers.map(run_parcel, ((*parcel, *task) for task in tasks()))
 
     def run(self, cases: int | None, seconds: float, workers: Workers | None, advance: Advance) -> None:
@@ -150,7 +158,7 @@ class Search:
                     break
         finally:
             self._summary.seconds = time.monotonic() - started
-            self._rig.driver.close()
+            self._runner.driver.close()
 
     def _take(self, batch: Batch) -> None:
         self._summary.merge(batch.summary)
@@ -164,7 +172,7 @@ class Search:
             raise KeyboardInterrupt
         for finding in batch.summary.findings:
             if finding.signature not in self._shrinkers and len(self._shrinkers) < _FAULTS_SHRUNK:
-                self._shrinkers[finding.signature] = shrinker = Shrinker(self._rig, self.space, finding)
+                self._shrinkers[finding.signature] = shrinker = Shrinker(self._runner, self.space, finding)
                 shrinker.run()
 
     def conclusion(self) -> Summary:

@@ -10,7 +10,7 @@ from pulp_sim.fuzz.space import Point, Space
 from pulp_sim.model.case import Params
 from pulp_sim.model.finding import Finding, Kind, causes
 from pulp_sim.support.errors import Error
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 
 _SMALLEST_TRIED = 500
 _INSTRUCTION_BUDGET = 300_000_000  # for one finding; counted, not timed, so that the result is repeatable
@@ -18,9 +18,14 @@ _FAR = 1 << 20
 
 
 class Shrinker:
-    def __init__(self, rig: Rig, space: Space, finding: Finding) -> None:
+    def __init__(self, runner: CaseRunner, space: Space, finding: Finding) -> None:
         assert finding.case
-        self._rig, self._space, self._case, self._signature = rig, space, finding.case, finding.signature
+        self._runner, self._space, self._case, self._signature = (
+            runner,
+            space,
+            finding.case,
+            finding.signature,
+        )
         self._start = self._best = space.point(finding.case.params)
         self._seen: dict[Point, Finding | None] = {self._start: finding}
         self._spent = 0
@@ -40,7 +45,7 @@ class Shrinker:
             self._seen[point] = None
             with contextlib.suppress(Error):  # no such shape, or not one that these sources support
                 if self._spent < _INSTRUCTION_BUDGET:
-                    result = self._rig.run(replace(self._case, params=self._space.params(point)))
+                    result = self._runner.run(replace(self._case, params=self._space.params(point)))
                     self._spent += result.instructions
                     self._seen[point] = next(
                         (f for f in causes(result.findings) if f.signature == self._signature), None

@@ -21,7 +21,7 @@ from pulp_sim.support.documents import field_of, parse_document
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.testing.check import run_cases
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 
 __all__ = ["Golden", "check_stored", "is_golden", "read_arrays"]
 
@@ -172,9 +172,9 @@ class Golden:
         return summary
 
 
-def check_stored(rig: Rig, golden: Golden, variant: Mapping[str, str], step: str | None) -> Summary:
+def check_stored(runner: CaseRunner, golden: Golden, variant: Mapping[str, str], step: str | None) -> Summary:
     """Run a kernel on stored vectors. `variant` may choose another way to compute the same shape."""
-    op = rig.kernel.op
+    op = runner.kernel.op
     if op.name != golden.op:
         raise Error(f"the golden file is for {golden.op}, not {op.name}")
     params = op.parse({**golden.params, **variant})
@@ -182,12 +182,12 @@ def check_stored(rig: Rig, golden: Golden, variant: Mapping[str, str], step: str
     for name in variant.keys() - free:
         if params[name] != golden.params[name] and not op.param(name).built_in:
             raise Error(f"the golden file has another {name}: {golden.params}")
-    cases = [Case(**{**vars(case), "params": params}) for case in golden._cases(step, rig.target.cores)]
+    cases = [Case(**{**vars(case), "params": params}) for case in golden._cases(step, runner.target.cores)]
     stored = {
         name: Vectors({n: golden.inputs[n] for n in op.steps[name].inputs if n in golden.inputs}, outputs)
         for name, outputs in golden._steps.items()
     }
-    return run_cases(rig, cases, must_fit=True, stored=stored)
+    return run_cases(runner, cases, must_fit=True, stored=stored)
 
 
 def is_golden(path: StrPath) -> bool:

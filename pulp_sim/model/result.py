@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from pulp_sim.model.finding import Finding, causes
+from pulp_sim.model.cycles import Cycles
+from pulp_sim.model.finding import Finding, Frame, causes
 from pulp_sim.model.numerics import Array
-from pulp_sim.sim.observers.probes import FloatEvidence
-from pulp_sim.sim.observers.timing import Cycles
 from pulp_sim.support.errors import Error, unknown
 
 
@@ -19,6 +19,15 @@ class Failure(AssertionError):
 
     def __reduce__(self) -> tuple[type["Failure"], tuple[list[Finding]]]:
         return Failure, (self.findings,)
+
+
+class FloatEvidence(NamedTuple):
+    nan: bool
+    infinity: bool
+    negative_zero: bool
+    rounding: bool
+    where: Frame | None  # the first NaN or infinity
+    functions: frozenset[str] = frozenset()  # all that had one as an operand
 
 
 @dataclass

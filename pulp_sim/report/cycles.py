@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from pulp_sim.model.cycles import DMA_TRACK, Cycles
 from pulp_sim.model.finding import causes
 from pulp_sim.model.target import CONTROLLER
 from pulp_sim.report.checks import show_findings, show_unsupported
 from pulp_sim.report.terminal import say, table
-from pulp_sim.sim.observers.timing import DMA_TRACK, Cycles
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.support.text import short_path
 from pulp_sim.testing.bench import Benchmark, Measurement

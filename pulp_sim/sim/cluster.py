@@ -8,7 +8,7 @@ from pulp_sim.model.arguments import Call
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs
-from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.observing import Observing
 
 
 def target_with(target: Target | None, cores: int | None) -> Target:

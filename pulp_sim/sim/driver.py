@@ -14,9 +14,10 @@ from pulp_sim.elf.program import Program
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import Target
-from pulp_sim.sim.emulator import Board, Observing
+from pulp_sim.sim.emulator import Board
 from pulp_sim.sim.launch import Invocation, run_main
 from pulp_sim.sim.marshal import symbols_named
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.reruns import execute_and_confirm
 from pulp_sim.sim.scheduler import Conditions
 from pulp_sim.support.errors import Error, Unsupported, unknown

@@ -1,7 +1,6 @@
 """A loaded program with its observers, and the state of a run that every service shares."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from pulp_sim.elf.program import Program
 from pulp_sim.model.finding import Finding, Kind, Site
@@ -10,6 +9,7 @@ from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.memory import Block, Region
 from pulp_sim.sim.observers.checkers import Checkers, Fill, Watch
 from pulp_sim.sim.observers.describe import Place, Transfers, site_of, wild_access
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.observers.probes import FloatProbe, Tracer
 from pulp_sim.sim.observers.timing import Timing
 
@@ -21,14 +21,6 @@ class Stopped(Exception):
 
     def __init__(self, finding: Finding | None = None) -> None:
         self.finding = finding
-
-
-@dataclass(frozen=True)
-class Observing:
-    checks: bool = True
-    timing: bool = False
-    floats: bool = False
-    trace: tuple[str, Callable[[str], None]] | None = None  # a function, and where its trace goes
 
 
 class Board:

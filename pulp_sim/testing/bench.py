@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pulp_sim.model.case import DATA_MODES, Case, format_value
+from pulp_sim.model.cycles import Cycles
 from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
 from pulp_sim.ops.registry import find_op
-from pulp_sim.sim.emulator import Observing
-from pulp_sim.sim.observers.timing import Cycles
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.documents import field_of, read_document, write_document
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.support.files import StrPath
 from pulp_sim.testing.check import variants
 from pulp_sim.testing.kernel import Kernel
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 
 BASELINE_FORMAT = 1
 
@@ -70,7 +70,7 @@ class Benchmark:
     summary: Summary = field(default_factory=Summary)
     measurements: list[Measurement] = field(default_factory=list)
     regressions: list[Measurement] = field(default_factory=list)
-    rigs: dict[Case, Rig] = field(default_factory=dict)  # of the cases that failed
+    runners: dict[Case, CaseRunner] = field(default_factory=dict)  # of the cases that failed
 
 
 class Job(NamedTuple):
@@ -126,15 +126,15 @@ def _variant(kernel: Kernel, case: Case) -> str:
 
 def _check_and_time(benchmark: Benchmark, job: Job, case: Case, checks: bool, limit: int | None) -> None:
     kernel, summary = job.kernel, benchmark.summary
-    checked = Rig(kernel, job.target, Observing(checks), limit)
-    timed = Rig(kernel, job.target, Observing(checks=False, timing=True), limit)
+    checked = CaseRunner(kernel, job.target, Observing(checks), limit)
+    timed = CaseRunner(kernel, job.target, Observing(checks=False, timing=True), limit)
     try:
         checked.link_for([case])
         started = time.perf_counter()
-        for rig, each in [*((checked, replace(case, data=mode)) for mode in DATA_MODES), (timed, case)]:
-            summary.add(each, result := rig.run(each))
+        for runner, each in [*((checked, replace(case, data=mode)) for mode in DATA_MODES), (timed, case)]:
+            summary.add(each, result := runner.run(each))
             if not result.ok:
-                benchmark.rigs[each] = checked
+                benchmark.runners[each] = checked
                 break
         summary.seconds += time.perf_counter() - started
     finally:

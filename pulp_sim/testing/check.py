@@ -13,10 +13,10 @@ from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op, Vectors
 from pulp_sim.ops.registry import assignments
 from pulp_sim.sim.cluster import target_with
-from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.testing.kernel import Kernel
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 
 REGISTER_TILE = 4  # kernels commonly work on this many rows or columns at once
 
@@ -34,8 +34,8 @@ def check_kernel(
 ) -> Summary:
     """Check one shape, or with no parameters the presets and boundary shapes, on both kinds of data."""
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
-    rig = Rig(kernel, target_with(target, cores), Observing(checks))
-    return run_cases(rig, plan(rig, params, step, seed), must_fit=bool(params))
+    runner = CaseRunner(kernel, target_with(target, cores), Observing(checks))
+    return run_cases(runner, plan(runner, params, step, seed), must_fit=bool(params))
 
 
 def variants(kernel: Kernel) -> list[dict[str, str]]:
@@ -63,21 +63,25 @@ def _standard_shapes(kernel: Kernel, cores: int) -> Iterator[dict[str, Any]]:
 
 
 def plan(
-    rig: Rig, given: Mapping[str, Any], step: str | None, seed: int, modes: Sequence[str] = DATA_MODES
+    runner: CaseRunner,
+    given: Mapping[str, Any],
+    step: str | None,
+    seed: int,
+    modes: Sequence[str] = DATA_MODES,
 ) -> list[Case]:
-    op, cores = rig.kernel.op, rig.target.cores
+    op, cores = runner.kernel.op, runner.target.cores
     shapes: list[Params] = [op.parse(given)] if given else []
-    for values in () if given else _standard_shapes(rig.kernel, cores):
+    for values in () if given else _standard_shapes(runner.kernel, cores):
         with contextlib.suppress(Error):  # a boundary size may not go with the rest
             shapes.append(op.parse(values))
-    steps = rig.kernel.steps(step)
+    steps = runner.kernel.steps(step)
     return [
         Case(op.name, p, s, mode, seed, cores) for s in steps for p in dict.fromkeys(shapes) for mode in modes
     ]
 
 
 def run_cases(
-    rig: Rig,
+    runner: CaseRunner,
     cases: Sequence[Case],
     *,
     must_fit: bool,
@@ -86,18 +90,18 @@ def run_cases(
 ) -> Summary:
     summary, hung = Summary(), set[str]()
     try:
-        rig.link_for(cases)
+        runner.link_for(cases)
         started = time.perf_counter()
         for case in cases:
             try:
                 if case.step not in hung:  # each further hang would cost its whole budget
-                    summary.add(case, result := rig.run(case, stored[case.step] if stored else None))
+                    summary.add(case, result := runner.run(case, stored[case.step] if stored else None))
                     hung.update(case.step for finding in result.findings if finding.kind is Kind.HANG)
             except Unsupported as reason:
                 summary.add_unsupported(case, str(reason))
             except DoesNotFit as error:
                 if must_fit:
-                    can_tile = {"impl": "tiled"} in variants(rig.kernel) and case.params["impl"] != "tiled"
+                    can_tile = {"impl": "tiled"} in variants(runner.kernel) and case.params["impl"] != "tiled"
                     raise DoesNotFit(f"{error}{', or use impl=tiled' * can_tile}") from None
                 summary.add_unsupported(case, "the tensors do not fit; see --l1 and --l2")
             summary.seconds = time.perf_counter() - started
@@ -107,5 +111,5 @@ def run_cases(
             raise
         summary.interrupted = True
     finally:
-        rig.driver.close()
+        runner.driver.close()
     return summary

@@ -15,8 +15,8 @@ from pulp_sim.model.result import Result
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Vectors
 from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
-from pulp_sim.sim.emulator import Observing
 from pulp_sim.sim.launch import Invocation
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.testing.kernel import Kernel, Tensors
 
@@ -25,7 +25,7 @@ _ROOM_FOR_STRUCTS = 512
 _BUDGET_BASE, _BUDGET_PER_UNIT_OF_WORK = 3_000_000, 20_000
 
 
-class Rig:
+class CaseRunner:
     """A kernel on a cluster, ready for any number of cases."""
 
     def __init__(

@@ -11,38 +11,44 @@ from pulp_sim.build.sources import Build
 from pulp_sim.model.case import DATA_MODES, Case
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.target import Target
-from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support import cache
 from pulp_sim.support.documents import field_of, read_document, write_document
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath
 from pulp_sim.support.text import short_path
 from pulp_sim.testing.kernel import Kernel
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 
 FORMAT = 1
 
 
-def save_case(rig: Rig, finding: Finding, folder: StrPath) -> Finding:
+def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
     """The finding, with the path of its case."""
-    if finding.case is None or not rig.kernel.can_be_saved:
+    if finding.case is None or not runner.kernel.can_be_saved:
         return finding
     content = {
         "case": finding.case.to_json(),
-        "build": rig.kernel.given_build.to_json(),
-        "target": {name: value for name, value in vars(rig.target).items() if name != "cores"},
-        "settings": rig.kernel.settings,
-        "accumulates": rig.kernel.accumulates,
-        "checks": rig.driver.observing.checks,
-        "max_instructions": rig.max_instructions,
+        "build": runner.kernel.given_build.to_json(),
+        "target": {name: value for name, value in vars(runner.target).items() if name != "cores"},
+        "settings": runner.kernel.settings,
+        "accumulates": runner.kernel.accumulates,
+        "checks": runner.driver.observing.checks,
+        "max_instructions": runner.max_instructions,
     }
     path = Path(folder, f"{finding.case.op}-{cache.key(content)[:8]}.json").absolute()
-    about = {"folder": str(path.parent), "compiler": str(rig.kernel.build.compiler), "found": finding.message}
+    about = {
+        "folder": str(path.parent),
+        "compiler": str(runner.kernel.build.compiler),
+        "found": finding.message,
+    }
     write_document(path, "case", FORMAT, content | about)
     return replace(finding, replay=short_path(path))
 
 
-def load_case(path: StrPath, change: Callable[[Build], Build] = lambda build: build) -> tuple[Rig, Case]:
+def load_case(
+    path: StrPath, change: Callable[[Build], Build] = lambda build: build
+) -> tuple[CaseRunner, Case]:
     document = read_document(path, "case", FORMAT)
     try:
         case, build = field_of(document, "case", dict), field_of(document, "build", dict)
@@ -66,8 +72,8 @@ def load_case(path: StrPath, change: Callable[[Build], Build] = lambda build: bu
             raise Error(unknown("data mode", data, DATA_MODES))
         params = kernel.op.parse(field_of(case, "params", dict))
         limit = field_of(document, "max_instructions", int | None)
-        rig = Rig(kernel, target, Observing(field_of(document, "checks", bool)), limit)
-        return rig, Case(kernel.op.name, params, step, data, field_of(case, "seed", int), target.cores)
+        runner = CaseRunner(kernel, target, Observing(field_of(document, "checks", bool)), limit)
+        return runner, Case(kernel.op.name, params, step, data, field_of(case, "seed", int), target.cores)
     except Error as error:
         raise Error(f"{path}: {error}") from None
 

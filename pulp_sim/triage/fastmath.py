@@ -4,8 +4,8 @@ have met the thing that the flag is about."""
 from collections.abc import Collection, Sequence
 
 from pulp_sim.elf.program import Program
-from pulp_sim.sim.emulator import Observing
-from pulp_sim.sim.observers.probes import FloatEvidence
+from pulp_sim.model.result import FloatEvidence
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.trials import Recipe, SavedCase, Subject
 
@@ -42,7 +42,11 @@ def _observe(subject: Subject, plain: Sequence[Recipe], suspect: Recipe) -> Floa
     seen = {r: t.result.float_evidence for r, t in trials.items() if t.result and t.result.float_evidence}
     sound = [each for recipe, each in seen.items() if trials[recipe].ok]
     rounding = any(each.rounding for each in seen.values())
-    if rounding and isinstance(subject, SavedCase) and subject.rig.kernel.op.steps[subject.case.step].exact:
+    if (
+        rounding
+        and isinstance(subject, SavedCase)
+        and subject.runner.kernel.op.steps[subject.case.step].exact
+    ):
         rounding = not subject.on_exact_data().trial(suspect).fails
     return FloatEvidence(
         any(each.nan for each in sound),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pulp_sim.build.compiler import find_compiler
 from pulp_sim.build.objects import Unit
 from pulp_sim.model.finding import Finding, Frame, Kind, causes
-from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.files import TOOLCHAIN
 from pulp_sim.triage.trials import App, Recipe, Subject, Trial
 

@@ -7,7 +7,7 @@ from pulp_sim.fuzz.campaign import Campaign, Limits
 from pulp_sim.model.summary import Summary
 from pulp_sim.support.errors import BuildError
 from pulp_sim.testing.kernel import Kernel
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.triage.matrix import recipes
 from pulp_sim.triage.trials import Recipe
 
@@ -15,12 +15,12 @@ from pulp_sim.triage.trials import Recipe
 class Cell(NamedTuple):
     recipe: Recipe
     variant: str
-    rig: Rig
+    runner: CaseRunner
     summary: Summary | None  # None if it could not be built
 
 
 def sweep(
-    model: Rig,
+    model: CaseRunner,
     given: Mapping[str, Any],
     step: str | None,
     seed: int,
@@ -38,16 +38,16 @@ def sweep(
     for recipe in grid:
         build = kernel.given_build.with_options(recipe.cc, recipe.options)
         rebuilt = Kernel(kernel.op, build, settings=kernel.settings, accumulates=kernel.accumulates)
-        rig = Rig(rebuilt, model.target, model.driver.observing, model.max_instructions)
+        runner = CaseRunner(rebuilt, model.target, model.driver.observing, model.max_instructions)
         for name, params in variants.items():
             try:
-                summary = Campaign([rig], params, step, seed, limits).run()
+                summary = Campaign([runner], params, step, seed, limits).run()
             except BuildError:
                 if recipe == grid[0]:
                     raise
                 summary = None
             if summary and summary.interrupted:
                 raise KeyboardInterrupt
-            cells.append(Cell(recipe, name, rig, summary))
+            cells.append(Cell(recipe, name, runner, summary))
         advance(1 / len(grid), str(recipe))
     return cells

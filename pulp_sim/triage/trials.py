@@ -17,9 +17,9 @@ from pulp_sim.model.finding import Kind
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.driver import Driver, Programs, entry_of
-from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError, CompilerCrash, DoesNotFit
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 
 COMPILE_SECONDS = 20.0
 BUDGET = 100_000_000
@@ -141,18 +141,20 @@ class App(Subject):
 
 
 class SavedCase(Subject):
-    def __init__(self, rig: Rig, case: Case) -> None:
-        super().__init__(rig.kernel.build, rig.target, rig.max_instructions or BUDGET)
-        self.rig, self.case = rig, case
+    def __init__(self, runner: CaseRunner, case: Case) -> None:
+        super().__init__(runner.kernel.build, runner.target, runner.max_instructions or BUDGET)
+        self.runner, self.case = runner, case
 
     def _execute(
         self, build: Build, objects: list[Object], observing: Observing, target: Target
     ) -> tuple[Result, Program]:
-        rig = Rig(self.rig.kernel, target, observing, self.budget, objects)
+        runner = CaseRunner(self.runner.kernel, target, observing, self.budget, objects)
         try:
-            return rig.run(self.case), rig.programs[entry_of(rig.call_for(self.case), rig.kernel.settings)]
+            return runner.run(self.case), runner.programs[
+                entry_of(runner.call_for(self.case), runner.kernel.settings)
+            ]
         finally:
-            rig.driver.close()
+            runner.driver.close()
 
     def on_exact_data(self) -> "SavedCase":
-        return SavedCase(self.rig, replace(self.case, data="exact"))
+        return SavedCase(self.runner, replace(self.case, data="exact"))

@@ -7,9 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pulp_sim import Build, Cluster, In, InOut, Kernel, Out, Struct, Target, check_kernel
 from pulp_sim.model.case import Case
 from pulp_sim.ops.registry import all_ops, assignments, find_op
-from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.files import KERNELS
-from pulp_sim.testing.runner import Rig
+from pulp_sim.testing.runner import CaseRunner
 
 LAYOUTS = ["chw", "hwc"]
 WINDOW_OPS = ["conv2d", "depthwise", "im2col", "im2row"]
@@ -165,10 +165,10 @@ def test_mod_1_unfolds_the_output_gradient_padded_by_k_minus_1(op, layout, dma):
 
 
 def run(op, words, step="forward", *, l1=64 << 10, timing=False):
-    rig = Rig(Kernel(op), Target(l1=l1), Observing(checks=False, timing=timing))
-    params = rig.kernel.op.parse(assignments(words.split()))
-    result = rig.run(Case(op, params, step, "real", 0, 8))
-    rig.driver.close()
+    runner = CaseRunner(Kernel(op), Target(l1=l1), Observing(checks=False, timing=timing))
+    params = runner.kernel.op.parse(assignments(words.split()))
+    result = runner.run(Case(op, params, step, "real", 0, 8))
+    runner.driver.close()
     result.assert_ok()
     return params, result
 

@@ -18,7 +18,7 @@ from pulp_sim import Build, Cluster, Error, Golden, Target
 from pulp_sim.elf.program import Program
 from pulp_sim.ops.registry import all_ops, assignments
 from pulp_sim.sim.driver import Driver
-from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.testing.saved import load_case
 
 CHECK = ["check", "relu", "n=9"]
@@ -203,8 +203,8 @@ def test_the_case_reader_refuses_or_gives_a_valid_case(tmp_path_factory, data):
     place[key] = data.draw(JUNK)
     (path := tmp_path_factory.getbasetemp() / "mutated.json").write_text(json.dumps(document))
     with contextlib.suppress(Error):
-        rig, case = load_case(path)
-        assert rig.kernel.op.parse(case.params) == case.params
+        runner, case = load_case(path)
+        assert runner.kernel.op.parse(case.params) == case.params
 
 
 @seeded

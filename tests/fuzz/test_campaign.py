@@ -144,16 +144,16 @@ def test_a_worker_that_dies_loses_no_case(cli):
 
 
 def test_ctrl_c_keeps_what_was_found(monkeypatch):
-    from pulp_sim.testing.runner import Rig
+    from pulp_sim.testing.runner import CaseRunner
 
-    run, calls = Rig.run, iter(range(30))
+    run, calls = CaseRunner.run, iter(range(30))
 
     def interrupted(self, case):
         if next(calls, None) is None:
             raise KeyboardInterrupt
         return run(self, case)
 
-    monkeypatch.setattr(Rig, "run", interrupted)
+    monkeypatch.setattr(CaseRunner, "run", interrupted)
     summary = fuzz_kernel(planted(4))
     assert (summary.interrupted, summary.findings[0].buffer) == (True, "dw")
 

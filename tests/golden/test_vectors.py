@@ -8,8 +8,8 @@ from conftest import DATA, DEPTHWISE
 from pulp_sim import Build, Cluster, Error, Golden, Kernel, Target
 from pulp_sim.golden.vectors import check_stored
 from pulp_sim.ops.registry import all_ops
-from pulp_sim.sim.emulator import Observing
-from pulp_sim.testing.runner import Rig
+from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.testing.runner import CaseRunner
 
 SHAPE = ["depthwise", "c=2", "h=5", "w=4", "k=3", "stride=2", "pad=1,1,0,0"]
 
@@ -76,7 +76,7 @@ def test_no_operator_changes_its_data():
 def test_stored_vectors_pass_their_kernel_and_reject_a_small_error(op, data, tmp_path):
     Golden.make(op, data=data).save(tmp_path / "g.npz")
     golden = Golden.load(tmp_path / "g.npz")
-    check_stored(Rig(Kernel(op), Target(), Observing()), golden, {}, None).assert_ok()
+    check_stored(CaseRunner(Kernel(op), Target(), Observing()), golden, {}, None).assert_ok()
     for name, values in golden.outputs.items():
         wrong = values.copy()
         wrong.flat[-1] = np.nextafter(values.flat[-1] + 1.5 * golden.bounds[name].flat[-1], np.inf)

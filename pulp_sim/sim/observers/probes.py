@@ -2,12 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from pulp_sim.build import host
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.result import FloatEvidence
 from pulp_sim.model.target import CONTROLLER, L2_BASE
 from pulp_sim.sim.machine import Machine
 from pulp_sim.support.errors import Error, unknown
@@ -47,15 +46,6 @@ class Tracer:
         )
         frames = self._machine.program.user_frames([pc]) or self._machine.program.frames(pc)
         return f" {pc:08x}  {text:<32} {frames[0]}\n"
-
-
-class FloatEvidence(NamedTuple):
-    nan: bool
-    infinity: bool
-    negative_zero: bool
-    rounding: bool
-    where: Frame | None  # the first NaN or infinity
-    functions: frozenset[str] = frozenset()  # all that had one as an operand
 
 
 class FloatProbe:

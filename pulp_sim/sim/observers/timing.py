@@ -1,22 +1,17 @@
 """Cycles: a model of the pipeline and of all that the cores share. docs/cycles.md gives its rules."""
 
 import weakref
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from pulp_sim.build import host
-from pulp_sim.elf.program import Program
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.cycles import DMA_TRACK, Cycles, Span
 from pulp_sim.model.target import CONTROLLER, L2_BASE, Target
 from pulp_sim.sim.machine import Machine
 from pulp_sim.support.errors import Error
 
 TIMELINE_LIMIT = 200_000
-DMA_TRACK = -1
 
 # Where cycles go, by the counters that add up to each share.
 _SHARES = {
@@ -30,48 +25,6 @@ _SHARES = {
     "l2": ["L2_LOAD_STALLS", "L2_STORE_STALLS"],
     "fetch": ["FETCH_STALLS"],
 }
-
-
-class Span(NamedTuple):
-    track: int  # a core, or DMA_TRACK
-    name: str
-    start: int
-    end: int
-
-
-class ProfileRow(NamedTuple):
-    where: Frame
-    cycles: int
-    instructions: int
-
-
-@dataclass(frozen=True)
-class Cycles:
-    total: int
-    active: list[int]  # of each cluster core, asleep at no barrier
-    shares: dict[str, int]  # summed over the cluster's cores; they add up to `total` for each core
-    timeline: list[Span] = field(repr=False)
-    _program: Program = field(repr=False)
-    _by_address: dict[int, tuple[int, int]] = field(repr=False)
-
-    @property
-    def imbalance(self) -> float:
-        """How much longer the busiest core works than the average one, as a fraction."""
-        return max(self.active) * len(self.active) / sum(self.active) - 1 if any(self.active) else 0.0
-
-    def profile(self, *, by_line: bool) -> list[ProfileRow]:
-        cycles: Counter[Frame] = Counter()
-        instructions: Counter[Frame] = Counter()
-        for pc, (spent, executed) in self._by_address.items():
-            inner = self._program.user_frames([pc]) or (Frame(self._program.function_at(pc)),)
-            where = (
-                Frame(inner[0].function, inner[0].file, inner[0].line)
-                if by_line
-                else Frame(inner[-1].function)
-            )
-            cycles[where] += spent
-            instructions[where] += executed
-        return [ProfileRow(where, spent, instructions[where]) for where, spent in cycles.most_common()]
 
 
 class Timing:
@@ -175,4 +128,4 @@ class Timing:
             for s in np.flatnonzero(executions)
         }
         active = [int(counters[self.lib.COUNT_ACTIVE]) for counters in cluster]
-        return Cycles(total, active, shares, self._timeline, self._program, by_address)
+        return Cycles(total, active, shares, self._timeline, self._program.profile_frames, by_address)

@@ -13,7 +13,7 @@ from pulp_sim.triage.trials import SavedCase
 
 
 class Harness:
-    """A main() that does in C what the rig does for a case: lay out the arguments, call, and compare."""
+    """A main() that does in C what the runner does for a case: lay out the arguments, call, and compare."""
 
     def __init__(self, saved: SavedCase, program: Program) -> None:
         self._saved, self._program = saved, program
@@ -21,18 +21,18 @@ class Harness:
         self._names: dict[int, str] = {}
 
     def text(self) -> str:
-        case, rig = self._saved.case, self._saved.rig
-        if rig.kernel.accumulates:
+        case, runner = self._saved.case, self._saved.runner
+        if runner.kernel.accumulates:
             raise Error("a case of a kernel that accumulates cannot be reduced")
-        call = rig.call_for(case)
+        call = runner.call_for(case)
         self._near = self._program.image.addresses[call.function]
         signature = self._program.signature(self._near)
         kinds = [kind for _, kind in signature.parameters] if signature else []
         arguments = ", ".join(
-            self._value(value, getattr(kind, "target", None), rig.kernel.settings)
+            self._value(value, getattr(kind, "target", None), runner.kernel.settings)
             for value, kind in zip(call.args, kinds, strict=True)
         )
-        golden = Golden.make(rig.kernel.op, step=case.step, data=case.data, seed=case.seed, **case.params)
+        golden = Golden.make(runner.kernel.op, step=case.step, data=case.data, seed=case.seed, **case.params)
         checks = " + ".join(f"golden_check_{name}(buffer_{name})" for name in golden.outputs)
         launch = f"pi_cl_team_fork({case.cores}, call_kernel, 0)" if call.team else "call_kernel(0)"
         return "\n".join([

@@ -7,7 +7,7 @@ from pathlib import Path
 from pulp_sim.build import flags, tools
 from pulp_sim.build.sources import Build
 from pulp_sim.model.target import Target
-from pulp_sim.sim.emulator import Observing
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError, Error
 from pulp_sim.triage import fastmath, sanitizers
 from pulp_sim.triage.inquiry import NO_ALIASING, Report, Verdict

@@ -1,0 +1,1 @@
+"""Compiles and links C, and caches the results by content."""

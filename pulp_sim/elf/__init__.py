@@ -1,0 +1,1 @@
+"""Reads a linked program: its segments, symbols, types and source lines."""

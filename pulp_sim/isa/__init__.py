@@ -1,0 +1,1 @@
+"""What pulp-sim knows about instruction sets and their encodings."""

@@ -1,0 +1,1 @@
+"""Plain data that every layer shares: targets, cases, arguments, findings and results."""

@@ -1,0 +1,1 @@
+"""The operators, one file for each: shapes, golden models and error bounds. They need only numpy."""

@@ -1,0 +1,1 @@
+"""The emulated cluster: its cores, its memory, the scheduler, and calls from Python."""

@@ -1,0 +1,1 @@
+"""Errors, files, the cache and the wording of messages."""

@@ -1,0 +1,1 @@
+"""Runs kernels on test cases and compares their outputs with the golden models."""

@@ -1,0 +1,1 @@
+"""Cuts a miscompiled program down to a small one for a compiler bug report."""
