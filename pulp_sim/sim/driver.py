@@ -14,7 +14,7 @@ from pulp_sim.elf.program import Program
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import Target
-from pulp_sim.sim.emulator import Board
+from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.launch import Invocation, run_main
 from pulp_sim.sim.marshal import symbols_named
 from pulp_sim.sim.observers.observing import Observing
@@ -23,7 +23,7 @@ from pulp_sim.sim.scheduler import Conditions
 from pulp_sim.support.errors import Error, Unsupported, unknown
 
 MAX_INSTRUCTIONS = 500_000_000
-_BOARDS_KEPT = 4
+_EMULATORS_KEPT = 4
 
 Entry = tuple[str, ...]  # a function, and the symbols that its arguments name
 
@@ -63,25 +63,25 @@ class Programs:
 class Driver:
     def __init__(self, target: Target, observing: Observing) -> None:
         self.target, self.observing = target, observing
-        self._boards: OrderedDict[Program, Board] = OrderedDict()
+        self._emulators: OrderedDict[Program, Emulator] = OrderedDict()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Driver, (self.target, self.observing)
 
     def close(self) -> None:
-        while self._boards:
-            self._boards.popitem()[1].close()
+        while self._emulators:
+            self._emulators.popitem()[1].close()
 
-    def _board(self, program: Program) -> Board:
-        if program not in self._boards:
-            if len(self._boards) == _BOARDS_KEPT:
-                self._boards.popitem(last=False)[1].close()
-            self._boards[program] = Board(program, self.target, self.observing)
-        self._boards.move_to_end(program)
-        return self._boards[program]
+    def _emulator(self, program: Program) -> Emulator:
+        if program not in self._emulators:
+            if len(self._emulators) == _EMULATORS_KEPT:
+                self._emulators.popitem(last=False)[1].close()
+            self._emulators[program] = Emulator(program, self.target, self.observing)
+        self._emulators.move_to_end(program)
+        return self._emulators[program]
 
     def prepare(self, programs: Programs, call: Call, settings: Settings) -> Invocation:
-        return Invocation(self._board(programs[entry_of(call, settings)]), call, settings)
+        return Invocation(self._emulator(programs[entry_of(call, settings)]), call, settings)
 
     def perform(self, invocation: Invocation, budget: int) -> Result:
         conditions = Conditions(budget)
@@ -98,7 +98,7 @@ class Driver:
         stream: Callable[[bytes], None] | None = None,
     ) -> Result:
         conditions = Conditions(budget, stream, failure_pattern(fail_on))
-        return execute_and_confirm(functools.partial(run_main, self._board(program)), conditions)
+        return execute_and_confirm(functools.partial(run_main, self._emulator(program)), conditions)
 
 
 def entry_of(call: Call, settings: Settings) -> Entry:

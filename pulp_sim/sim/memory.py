@@ -68,6 +68,7 @@ class Region:
             for address, size, name in image.objects
             if base <= address < self.heap_start and size
         ]
+        self.blocks_searched = 0  # for free space, ever
         self.blocks: list[Block] = []  # by address; freed ones stay until their place is taken
         self.used = self.peak = self.static_size
         self.cursor = self.high_water = self.heap_start
@@ -105,6 +106,7 @@ class Region:
                 self.blocks[first:last], self.cursor = [block], end
                 return True
             other, last = self.blocks[last], last + 1
+            self.blocks_searched += 1
             if other.freed_at is None:
                 start, first = round_up(other.end + other.after, 4), last
 

@@ -19,7 +19,7 @@ Execute = Callable[[Conditions], tuple[Run, Result]]
 
 def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
     run, result = execute(conditions)
-    if (checkers := run.board.checkers) is None:
+    if (checkers := run.emulator.checkers) is None:
         return result
     suspicions, baseline = checkers.suspicions(), _outcome(run, result)
     hung = any(finding.kind is Kind.HANG for finding in result.findings)
@@ -40,7 +40,7 @@ def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
     result.warnings = fold([*result.warnings, *harmless])
 
     # A lock orders what comes before it on one core with what comes after it on the next, but only by luck.
-    for reverse in (True, False) if run.board.timing else (True,):
+    for reverse in (True, False) if run.emulator.timing else (True,):
         if run.team.used_lock and result.ok:
             _, reordered = execute(replace(again, reverse=reverse))
             _drop_hoisted_loads(execute, replace(again, reverse=reverse), checkers, reordered)
@@ -64,9 +64,16 @@ def _outcome(run: Run, result: Result) -> object:
     if Kind.HANG in kinds:
         return Kind.HANG
     # A test that fails on every fill takes the same path each time, so what it compared has to speak.
-    compared = run.board.checkers and Kind.APP_FAILED in kinds and run.board.checkers.state.compared
+    compared = run.emulator.checkers and Kind.APP_FAILED in kinds and run.emulator.checkers.state.compared
     outputs = [array.tobytes() for array in result.outputs.values()]
-    return outputs, repr(result.value), result.stdout, result.finished, run.board.machine.state.path, compared
+    return (
+        outputs,
+        repr(result.value),
+        result.stdout,
+        result.finished,
+        run.emulator.machine.state.path,
+        compared,
+    )
 
 
 def _that_matter(

@@ -52,8 +52,6 @@ class Timing:
         self._timeline: list[Span] = []
         self._since = dict.fromkeys(range(CONTROLLER + 1), ("idle", 0))
         self._dma_free_at = 0
-        self._counted = {core: np.zeros(self.lib.COUNTERS, np.int64) for core in self._since}
-        self._started: dict[int, np.ndarray] = {}
 
     def next_core(self, awake: Iterable[int]) -> int:
         """The core that is furthest behind, once all that it has run so far is replayed."""
@@ -94,23 +92,9 @@ class Timing:
         counters[self.lib.COUNT_ACTIVE] = self.now(core) - counters[self.lib.COUNT_ASLEEP]
         return counters
 
-    def perf_reset(self, core: int) -> None:
-        self._counted[core][:] = 0
-        if core in self._started:
-            self._started[core] = self._counters(core)
-
-    def perf_start(self, core: int) -> None:
-        self._started.setdefault(core, self._counters(core))
-
-    def perf_stop(self, core: int) -> None:
-        if core in self._started:
-            self._counted[core] += self._counters(core) - self._started.pop(core)
-
-    def perf_read(self, core: int, event: int) -> int:
-        if event > self.lib.COUNT_CYCLES:
-            return 0
-        running = self._counters(core) - self._started[core] if core in self._started else 0
-        return int((self._counted[core] + running)[event])
+    def events(self, core: int) -> np.ndarray:
+        """What a core has counted so far, indexed by the numbers of the PI_PERF_ events."""
+        return self._counters(core)[: self.lib.COUNT_CYCLES + 1]
 
     def result(self, last: int) -> Cycles:
         """`last` is the core that ended the run."""

@@ -2,48 +2,79 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from pulp_sim.model.finding import Finding, Kind
-from pulp_sim.sim.emulator import Board, Stopped
+from pulp_sim.sim.checked_memory import CheckedMemory
 from pulp_sim.sim.pmsis.printf import FIELD_LIMIT, Formatter
+from pulp_sim.sim.pmsis.services import Handlers, Service
+from pulp_sim.sim.reporter import Reporter, Stopped
+from pulp_sim.sim.work import Work
 
 OUTPUT_LIMIT = 16 << 20
 
 
 class Console:
     def __init__(
-        self, board: Board, stream: Callable[[bytes], None] | None, fail_on: re.Pattern[str] | None
+        self,
+        memory: CheckedMemory,
+        reporter: Reporter,
+        work: Work,
+        stream: Callable[[bytes], None] | None,
+        fail_on: re.Pattern[str] | None,
     ) -> None:
-        self._board, self._stream, self._fail_on = board, stream, fail_on
+        self._memory, self._reporter, self._work = memory, reporter, work
+        self._stream, self._fail_on = stream, fail_on
         self.output = bytearray()
         self.failure: Finding | None = None
         self._scanned = 0
 
-    def write(self, core: int, arguments: Sequence[int]) -> None:
-        self._emit(core, self._board.read(core, arguments[0], arguments[1]))
+    def handlers(self) -> Handlers:
+        return {
+            Service.WRITE: self._write,
+            Service.PRINT: self._print,
+            Service.FORMAT: self._format,
+            Service.ABORT: self._abort,
+        }
 
-    def print(self, core: int, arguments: Sequence[int]) -> int:
-        text = Formatter(self._board, core, arguments[1]).format(arguments[0])
+    def _formatted(self, core: int, template: int, values: int) -> bytes:
+        read, read_string = partial(self._memory.read, core), partial(self._memory.read_string, core)
+        text = bytearray()
+        for piece in Formatter(read, read_string, values).pieces(template):
+            self._work.request()
+            self._work.copy(len(piece))
+            text += piece
+            self._refuse_past_the_limit(core, len(text))
+        return bytes(text)
+
+    def _refuse_past_the_limit(self, core: int, size: int) -> None:
+        if size > OUTPUT_LIMIT:
+            message = f"the output passes the limit of {OUTPUT_LIMIT >> 20} MiB"
+            raise Stopped(Finding(Kind.HANG, message, self._reporter.site(core)))
+
+    def _write(self, core: int, arguments: Sequence[int]) -> None:
+        self._emit(core, self._memory.read(core, arguments[0], arguments[1]))
+
+    def _print(self, core: int, arguments: Sequence[int]) -> int:
+        text = self._formatted(core, arguments[0], arguments[1])
         self._emit(core, text)
         return len(text)
 
-    def format(self, core: int, arguments: Sequence[int]) -> int:
-        text = Formatter(self._board, core, arguments[1]).format(arguments[0])
+    def _format(self, core: int, arguments: Sequence[int]) -> int:
+        text = self._formatted(core, arguments[0], arguments[1])
         if room := arguments[3]:
-            self._board.write(core, arguments[2], text[: room - 1] + b"\0")
+            self._memory.write(core, arguments[2], text[: room - 1] + b"\0")
         return len(text)
 
-    def abort(self, core: int, arguments: Sequence[int]) -> None:
-        condition = arguments[0] and self._board.read_string(core, arguments[0], FIELD_LIMIT)
+    def _abort(self, core: int, arguments: Sequence[int]) -> None:
+        condition = arguments[0] and self._memory.read_string(core, arguments[0], FIELD_LIMIT)
         message = (
             f"assertion failed: {condition.decode(errors='replace')}" if condition else "abort() was called"
         )
-        raise Stopped(Finding(Kind.APP_FAILED, message, self._board.site(core)))
+        raise Stopped(Finding(Kind.APP_FAILED, message, self._reporter.site(core)))
 
     def _emit(self, core: int, text: bytes) -> None:
-        if len(self.output) + len(text) > OUTPUT_LIMIT:
-            message = f"the output passes the limit of {OUTPUT_LIMIT >> 20} MiB"
-            raise Stopped(Finding(Kind.HANG, message, self._board.site(core)))
+        self._refuse_past_the_limit(core, len(self.output) + len(text))
         self.output += text
         if self._stream:
             self._stream(text)
@@ -55,6 +86,6 @@ class Console:
         if self._fail_on and not self.failure:
             lines = self.output[self._scanned : end].decode(errors="replace").splitlines()
             if (line := next(filter(self._fail_on.search, lines), None)) is not None:
-                site = () if core is None else (self._board.site(core),)
+                site = () if core is None else (self._reporter.site(core),)
                 self.failure = Finding(Kind.APP_FAILED, f"the app printed: {line.strip()[:200]}", *site)
         self._scanned = end

@@ -8,9 +8,14 @@ import numpy as np
 from pulp_sim.build import host
 from pulp_sim.model.finding import Kind
 from pulp_sim.model.target import L1_BASE, L2_BASE
-from pulp_sim.sim.emulator import Board
+from pulp_sim.sim.checked_memory import CheckedMemory
+from pulp_sim.sim.observers.checkers import Checkers
 from pulp_sim.sim.observers.describe import Place
+from pulp_sim.sim.observers.timing import Timing
+from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.pmsis.team import Team
+from pulp_sim.sim.reporter import Reporter
+from pulp_sim.sim.work import Work
 
 _TO_LOCAL, _MERGE, _TWO_D, _SHORT_SIZE = 1, 2, 4, 8  # as in pmsis/dma.h
 _SDK_LIMIT = 0xFFFF
@@ -45,26 +50,38 @@ class Transfer(NamedTuple):
 
 
 class Dma:
-    def __init__(self, board: Board, team: Team) -> None:
-        self._board, self._team, self._checkers = board, team, board.checkers
+    def __init__(
+        self,
+        memory: CheckedMemory,
+        reporter: Reporter,
+        work: Work,
+        team: Team,
+        checkers: Checkers | None,
+        timing: Timing | None,
+    ) -> None:
+        self._memory, self._reporter, self._work, self._team = memory, reporter, work, team
+        self._checkers, self._timing = checkers, timing
         self._pending: dict[int, list[Transfer]] = {}  # by the id in the handle
         self._latest: dict[int, int] = {}  # by core
         self._without_handle: dict[int, list[int]] = {}
         self._finished: dict[int, list[Transfer]] = {}
         self._ids = self._finished_at = 0
-        board.transfers = self._transfer_at
+        memory.transfers = self._transfer_at
 
-    def start(self, core: int, arguments: Sequence[int]) -> int:
+    def handlers(self) -> Handlers:
+        return {Service.DMA_START: self._start, Service.DMA_WAIT: self._wait, Service.DMA_FLUSH: self._flush}
+
+    def _start(self, core: int, arguments: Sequence[int]) -> int:
         external, local, size, stride, length, mode, handle = arguments[0:7]
-        board, place = self._board, self._board.place(core)
+        place = self._reporter.place(core)
         if mode & _SHORT_SIZE:
             size = self._cut(place, "size", size)
         length = self._cut(place, "row length", length) if mode & _TWO_D else size
         if size and not length:
-            board.report(place, Kind.DMA_HAZARD, "a 2D transfer has a row length of 0")
+            self._reporter.report(place, Kind.DMA_HAZARD, "a 2D transfer has a row length of 0")
             size = 0
-        if size and not L1_BASE <= local < L2_BASE and board.memory.region_of(local):
-            board.report(
+        if size and not L1_BASE <= local < L2_BASE and self._memory.unchecked.region_of(local):
+            self._reporter.report(
                 place, Kind.DMA_HAZARD, "the local side of a transfer is not in L1", f"address {local:#x}"
             )
         if not (mode & _MERGE and self._latest.get(core) in self._pending):
@@ -72,7 +89,7 @@ class Dma:
         number = self._latest[core]
         transfers = self._pending.setdefault(number, [])
         if not handle:
-            board.report(place, Kind.NULL_DMA_HANDLE, "a DMA transfer has a NULL handle")
+            self._reporter.report(place, Kind.NULL_DMA_HANDLE, "a DMA transfer has a NULL handle")
             self._without_handle.setdefault(core, []).append(number)
         if size:
             sides = Side(external, stride - (stride >> 31 << 32)), Side(local, length)
@@ -84,15 +101,16 @@ class Dma:
     def _cut(self, place: Place, what: str, value: int) -> int:
         if value > _SDK_LIMIT:
             message = f"the SDK cuts a DMA {what} of {value:,} bytes to 16 bits"
-            self._board.report(
+            self._reporter.report(
                 place, Kind.DMA_HAZARD, message, f"it becomes {value & _SDK_LIMIT:,}; split the transfer"
             )
         return value & _SDK_LIMIT
 
     def _begin(self, place: Place, source: Side, target: Side, length: int, size: int) -> Transfer:
-        board, core = self._board, place.core
-        board.require(core, *source.extent(length, size), "DMA read")
-        board.require(core, *target.extent(length, size), "DMA write")
+        core = place.core
+        self._memory.require(core, *source.extent(length, size), "DMA read")
+        self._memory.require(core, *target.extent(length, size), "DMA write")
+        self._work.copy(size)
         for_checkers = None
         if checkers := self._checkers:
             strides = source.stride & 0xFFFF_FFFF, target.stride & 0xFFFF_FFFF
@@ -100,30 +118,33 @@ class Dma:
                 "Transfer *", (core, source.address, target.address, *strides, length, size)
             )
             checkers.lib.checkers_dma_begin(checkers.state, for_checkers)
-            board.settle()
+            self._memory.settle()
         rows, rest = divmod(size, length)
         if rows > 1:
             self._rows(target, rows, length)[:] = self._rows(source, rows, length)
         else:
-            board.memory.write(target.address, board.memory.read(source.address, rows * length))
+            self._memory.unchecked.write(
+                target.address, self._memory.unchecked.read(source.address, rows * length)
+            )
         if rest:
-            tail = board.memory.read(source.address + rows * source.stride, rest)
-            board.memory.write(target.address + rows * target.stride, tail)
-        done_at = board.timing.transfer(core, rows + bool(rest), min(length, size)) if board.timing else 0
+            tail = self._memory.unchecked.read(source.address + rows * source.stride, rest)
+            self._memory.unchecked.write(target.address + rows * target.stride, tail)
+        done_at = self._timing.transfer(core, rows + bool(rest), min(length, size)) if self._timing else 0
         return Transfer(source, target, length, size, place, self._team.meetings, done_at, for_checkers)
 
     def _rows(self, side: Side, rows: int, length: int) -> np.ndarray:
-        memory = self._board.memory
+        memory = self._memory.unchecked
         return np.ndarray(
             (rows, length), np.uint8, memory.bytes, memory.offset(side.address), (side.stride, 1)
         )
 
-    def wait(self, core: int, arguments: Sequence[int]) -> None:
+    def _wait(self, core: int, arguments: Sequence[int]) -> None:
         self._finish(core, [arguments[0]] if arguments[1] else self._without_handle.pop(core, []))
 
-    def flush(self, core: int, _: object) -> None:
+    def _flush(self, core: int, _: object) -> None:
         """Of another core's transfers it covers those that are known to have begun."""
         known = [*self._pending.items(), *self._finished.items()]
+        self._work.search(sum(len(group) + 1 for _, group in known))
         mine = [n for n, group in known if all(t.place.core == core or self._is_old(t) for t in group)]
         self._finish(core, mine)
 
@@ -131,7 +152,7 @@ class Dma:
         return transfer.meetings < self._team.meetings
 
     def _finish(self, core: int, numbers: Sequence[int]) -> None:
-        self._board.settle()
+        self._memory.settle()
         if self._finished_at != self._team.meetings:  # a meeting has ordered all that was finished before it
             self._finished, self._finished_at = {}, self._team.meetings
         again = [transfer for number in numbers for transfer in self._finished.get(number, [])]
@@ -141,19 +162,20 @@ class Dma:
         transfers = [*again, *(transfer for group in now.values() for transfer in group)]
         if checkers := self._checkers:
             for transfer in again:
+                self._work.copy(transfer.size)
                 checkers.lib.checkers_dma_wait_again(checkers.state, transfer.for_checkers, core)
             for transfer in transfers[len(again) :]:
                 checkers.lib.checkers_dma_end(
                     checkers.state, transfer.for_checkers, core, self._is_old(transfer)
                 )
-        if timing := self._board.timing:
+        if timing := self._timing:
             timing.sleep(core, "DMA wait")
             timing.wake(core, max((transfer.done_at for transfer in transfers), default=0))
 
     def _abandon(self, number: int) -> None:
         for transfer in self._pending[number]:
-            self._board.report(transfer.place, Kind.DMA_HAZARD, "a DMA transfer is never waited for")
-        self._board.settle()
+            self._reporter.report(transfer.place, Kind.DMA_HAZARD, "a DMA transfer is never waited for")
+        self._memory.settle()
         for transfer in self._pending.pop(number):
             if checkers := self._checkers:
                 checkers.lib.checkers_dma_end(

@@ -3,41 +3,54 @@
 from collections.abc import Sequence
 
 from pulp_sim.model.finding import Kind
-from pulp_sim.sim.emulator import Board
+from pulp_sim.sim.checked_memory import CheckedMemory
 from pulp_sim.sim.memory import Block, Region, Use
+from pulp_sim.sim.pmsis.services import Handlers, Service
+from pulp_sim.sim.reporter import Reporter
 from pulp_sim.support.text import plural
 
 
 class Heap:
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, memory: CheckedMemory, reporter: Reporter) -> None:
+        self._memory, self._reporter = memory, reporter
+
+    def handlers(self) -> Handlers:
+        return {
+            Service.ALLOCATE: self._allocate,
+            Service.FREE: self._free,
+            Service.BLOCK_SIZE: self._block_size,
+        }
 
     def _region(self, level: int) -> Region:
-        return self._board.memory.l1 if level == 1 else self._board.memory.l2
+        return self._memory.l1 if level == 1 else self._memory.l2
 
-    def allocate(self, core: int, arguments: Sequence[int]) -> int:
+    def _allocate(self, core: int, arguments: Sequence[int]) -> int:
         region, size = self._region(arguments[0]), arguments[1]
-        self._board.settle()
+        self._memory.settle()
         # malloc promises room for any type; L1 blocks pack as they do in the SDK.
         block = Block(f"an {region.name} block", Use.HEAP, size, item_size=4 if arguments[0] == 1 else 8)
-        block.allocated_at = self._board.place(core)
-        return block.address if self._board.allocate(region, block) else 0
+        block.allocated_at = self._reporter.place(core)
+        return block.address if self._memory.allocate(region, block) else 0
 
-    def block_size(self, core: int, arguments: Sequence[int]) -> int:
-        block = self._board.memory.nearest(arguments[0])
+    def _block_size(self, core: int, arguments: Sequence[int]) -> int:
+        block = self._memory.unchecked.nearest(arguments[0])
         return block.size if block and block.address == arguments[0] else 0
 
-    def free(self, core: int, arguments: Sequence[int]) -> None:
+    def _free(self, core: int, arguments: Sequence[int]) -> None:
         level, address, size, has_size = arguments[0:4]
-        board, region = self._board, self._region(level)
-        block = board.memory.nearest(address)
+        region = self._region(level)
+        block = self._memory.unchecked.nearest(address)
 
         def complain(message: str, *notes: str) -> None:
             if block and block.use is Use.HEAP and block.address <= address <= block.end:
                 history = ("allocated", block.allocated_at), ("freed", block.freed_at)
-                notes += tuple(f"{verb} by {board.site(place)}" for verb, place in history if place)
-            board.report(
-                board.place(core), Kind.BAD_FREE, message, *notes, buffer=block.name if block else None
+                notes += tuple(f"{verb} by {self._reporter.site(place)}" for verb, place in history if place)
+            self._reporter.report(
+                self._reporter.place(core),
+                Kind.BAD_FREE,
+                message,
+                *notes,
+                buffer=block.name if block else None,
             )
 
         if block is None or block.use is not Use.HEAP or block.address != address:
@@ -48,13 +61,13 @@ class Heap:
             complain("free of an address that no allocation returned", where)
         elif block.freed_at:
             complain(f"{block.name} is freed twice")
-        elif (owner := board.memory.region_of(address)) is not region and owner:
+        elif (owner := self._memory.unchecked.region_of(address)) is not region and owner:
             complain(f"{block.name} is freed to the {region.name} allocator")
-            board.release(owner, block, core)
+            self._memory.release(owner, block, core)
         else:
-            if board.checkers and board.checkers.is_in_transfer(block):
+            if self._memory.is_in_transfer(block):
                 message = f"{block.name} is freed while a DMA transfer is under way"
-                board.report(board.place(core), Kind.DMA_HAZARD, message, buffer=block.name)
+                self._reporter.report(self._reporter.place(core), Kind.DMA_HAZARD, message, buffer=block.name)
             if has_size and size != block.size:
                 complain(f"{block.name} of {plural(block.size, 'byte')} is freed with size {size:,}")
-            board.release(region, block, core)
+            self._memory.release(region, block, core)

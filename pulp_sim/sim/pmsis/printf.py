@@ -1,11 +1,11 @@
-"""C's printf, for a guest whose stacks are too small to run one."""
+"""C's printf. The host formats the text, because the guest's stacks are too small for that."""
 
 import math
 import re
 import struct
+from collections.abc import Callable, Iterator
 
 from pulp_sim.model.target import round_up
-from pulp_sim.sim.emulator import Board
 
 FIELD_LIMIT = 1 << 20
 
@@ -13,17 +13,27 @@ _DIRECTIVE = re.compile(rb"%([-+ #0]*)(\*|\d{0,9})(?:\.(\*|\d{0,9}))?(hh|h|ll|[l
 _BITS = {"hh": 8, "h": 16, "ll": 64, "j": 64}
 
 
-class Formatter:
-    def __init__(self, board: Board, core: int, values: int) -> None:
-        self._board, self._core, self._next = board, core, values
+Read = Callable[[int, int], bytes]  # from an address and a size
 
-    def format(self, address: int) -> bytes:
-        return _DIRECTIVE.sub(self._expand, self._board.read_string(self._core, address, FIELD_LIMIT))
+
+class Formatter:
+    """One call of printf. `values` is the address of its variable arguments."""
+
+    def __init__(self, read: Read, read_string: Read, values: int) -> None:
+        self._read, self._read_string, self._next = read, read_string, values
+
+    def pieces(self, address: int) -> Iterator[bytes]:
+        """The text for the format at `address`, one directive at a time."""
+        template, done = self._read_string(address, FIELD_LIMIT), 0
+        for directive in _DIRECTIVE.finditer(template):
+            yield template[done : directive.start()] + self._expand(directive)
+            done = directive.end()
+        yield template[done:]
 
     def _take(self, size: int) -> bytes:
         start = round_up(self._next, size)
         self._next = start + size
-        return self._board.read(self._core, start, size)
+        return self._read(start, size)
 
     def _integer(self, bits: int = 32, *, signed: bool = True) -> int:
         return int.from_bytes(self._take(max(4, bits // 8))[: bits // 8], "little", signed=signed)
@@ -45,7 +55,7 @@ class Formatter:
         elif kind == "s":
             address = self._integer(signed=False)
             limit = FIELD_LIMIT if precision < 0 else precision
-            text = self._board.read_string(self._core, address, limit) if address else b"(null)"
+            text = self._read_string(address, limit) if address else b"(null)"
         elif kind in "diuoxXp":
             value = self._integer(_BITS.get(length, 32), signed=kind in "di")
             text = _integer_text(value, flags + "#" * (kind == "p"), width, precision, kind).encode()

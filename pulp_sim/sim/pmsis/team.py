@@ -4,23 +4,39 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 
 from pulp_sim.model.finding import Finding, Kind
-from pulp_sim.model.target import CONTROLLER, round_up
-from pulp_sim.sim.emulator import Board, Stopped
+from pulp_sim.model.target import CONTROLLER, Target, round_up
+from pulp_sim.sim.checked_memory import CheckedMemory
+from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.memory import Block, Use
+from pulp_sim.sim.observers.checkers import Checkers
 from pulp_sim.sim.observers.describe import Place
+from pulp_sim.sim.observers.timing import Timing
+from pulp_sim.sim.pmsis.services import Handlers, Service
+from pulp_sim.sim.reporter import Reporter, Stopped
 
 MASTER = 0
+_CONTROLLER_CLUSTER_ID = 31
 _HEAD_START = 10**9  # cycles: with timing on, this is what keeps cores in a given order
 _BARRIER, _LOCK, _JOIN, _TASK = "barrier", "critical section", "join", "task"
 
 
 class Team:
-    def __init__(self, board: Board, *, reverse: bool | None) -> None:
-        self._board, self._machine, self._target = board, board.machine, board.target
-        self._checkers, self._timing = board.checkers, board.timing
+    def __init__(
+        self,
+        machine: Machine,
+        target: Target,
+        memory: CheckedMemory,
+        reporter: Reporter,
+        checkers: Checkers | None,
+        timing: Timing | None,
+        *,
+        reverse: bool | None,
+    ) -> None:
+        self._machine, self._target, self._memory, self._reporter = machine, target, memory, reporter
+        self._checkers, self._timing = checkers, timing
         self._reverse = reverse
         self.awake: deque[int] = deque()
-        self.size = self._available = board.target.cores
+        self.size = self._available = target.cores
         self.meetings = 0
         self.used_lock = False
         self.forked = False
@@ -29,6 +45,19 @@ class Team:
         self._left: list[int] = []
         self._lock_queue: deque[int] = deque()  # the holder first
         self._own_stacks: list[Block] = []
+
+    def handlers(self) -> Handlers:
+        return {
+            Service.SEND_TASK: self._send_task,
+            Service.FORK: self._fork,
+            Service.JOIN: self._join,
+            Service.BARRIER: self._barrier,
+            Service.LOCK: self._lock,
+            Service.UNLOCK: self._unlock,
+            Service.TEAM_SIZE: lambda core, _: self.size,
+            Service.CLUSTER_SIZE: lambda core, _: self._target.cores,
+            Service.CLUSTER_ID: lambda core, _: _CONTROLLER_CLUSTER_ID if core == CONTROLLER else 0,
+        }
 
     def _sleep(self, core: int, reason: str) -> None:
         self.awake.remove(core)
@@ -58,9 +87,9 @@ class Team:
             self._checkers.start(core, parent, stack, stack.end - reserved)
 
     def make_stacks(self, sizes: Sequence[int], address: int = 0) -> bool:
-        """In L1, or at an address that the app chose. The SDK keeps them until the next task."""
+        """Place the stacks in L1, or at an address that the app chose. They stay until the next task."""
         for block in self._own_stacks:
-            self._board.release(self._board.memory.l1, block, CONTROLLER)
+            self._memory.release(self._memory.l1, block, CONTROLLER)
         self._own_stacks = []
         self.size = self._available = len(sizes)
         for core, size in enumerate(sizes):
@@ -71,14 +100,14 @@ class Team:
                     (address + size) // 16 * 16 - address,
                     address + size,
                 )
-            elif self._board.allocate(self._board.memory.l1, block):
+            elif self._memory.allocate(self._memory.l1, block):
                 self._own_stacks.append(block)
             else:
                 return False
             self._machine.stacks[core] = block
         return True
 
-    def send_task(self, core: int, arguments: Sequence[int]) -> int:
+    def _send_task(self, core: int, arguments: Sequence[int]) -> int:
         entry, argument, address, master, worker, cores = arguments[0:6]
         if core != CONTROLLER:
             raise self._stuck(core, "a cluster core sends a task to its own cluster")
@@ -89,9 +118,9 @@ class Team:
         )
         sizes = [master] + [worker] * (cores - 1)
         if address:
-            self._board.require(core, address, sum(sizes), "write")
+            self._memory.require(core, address, sum(sizes), "write")
         if not self.make_stacks(sizes, address):
-            l1 = self._board.memory.l1
+            l1 = self._memory.l1
             needed = l1.used - sum(block.size for block in self._own_stacks) + sum(sizes)
             raise l1.too_small("with the cores' stacks, the app needs", needed)
         self.start(MASTER, core, entry, argument)
@@ -99,7 +128,7 @@ class Team:
         self.wake([MASTER], core)
         return 0
 
-    def fork(self, core: int, arguments: Sequence[int]) -> None:
+    def _fork(self, core: int, arguments: Sequence[int]) -> None:
         size, entry, argument = arguments[0:3]
         if core != MASTER or self.forked:
             raise self._stuck(core, "a fork inside a fork" if self.forked else "a fork outside the cluster")
@@ -112,15 +141,19 @@ class Team:
         self.begin(core, self._target.fork_latency)
 
     def begin(self, waker: int | None, latency: int = 0) -> None:
-        """Let the whole team go."""
+        """Start every core of the team."""
         self.forked = True
         self._meet(parallel=True)
         if self._checkers:
             self._checkers.state.in_kernel = True
         self.wake(range(self.size), waker, latency)
 
+    def _join(self, core: int, _: object) -> None:
+        if self.forked:
+            self.leave(core)
+
     def leave(self, core: int) -> bool:
-        """A core is through with the forked function. Says whether it was the last."""
+        """A core has finished the forked function. Returns whether it was the last one."""
         self._sleep(core, _JOIN)
         self._left.append(core)
         if len(self._left) < self.size:
@@ -137,13 +170,13 @@ class Team:
         return True
 
     def end_task(self) -> bool:
-        """Says whether there is a controller to go back to."""
+        """The master has returned. Returns whether a controller was waiting for it."""
         if sent := CONTROLLER in self._asleep:
             self._sleep(MASTER, _TASK)
             self.wake([CONTROLLER], MASTER)
         return sent
 
-    def barrier(self, core: int, _: object) -> None:
+    def _barrier(self, core: int, _: object) -> None:
         self._sleep(core, _BARRIER)
         self._at_barrier.append(core)
         if len(self._at_barrier) == self.size:
@@ -151,7 +184,7 @@ class Team:
             self.wake(self._at_barrier, core, self._target.barrier_latency)
             self._at_barrier = []
 
-    def lock(self, core: int, _: object) -> None:
+    def _lock(self, core: int, _: object) -> None:
         self.used_lock = True
         self._lock_queue.append(core)
         if len(self._lock_queue) > 1:
@@ -163,7 +196,7 @@ class Team:
         if checkers := self._checkers:
             checkers.lib.races_lock(checkers.state, core)
 
-    def unlock(self, core: int, _: object) -> None:
+    def _unlock(self, core: int, _: object) -> None:
         if checkers := self._checkers:
             checkers.lib.races_unlock(checkers.state, core)
         if self._lock_queue:
@@ -173,7 +206,7 @@ class Team:
             self.wake([self._lock_queue[0]], core, self._target.barrier_latency)
 
     def _stuck(self, core: int, message: str, *notes: str) -> Stopped:
-        return Stopped(Finding(Kind.DEADLOCK, message, self._board.site(core), notes=notes))
+        return Stopped(Finding(Kind.DEADLOCK, message, self._reporter.site(core), notes=notes))
 
     def _too_many(self, core: int, size: int) -> Stopped:
         available = self._target.cores if core == CONTROLLER else self._available
@@ -182,13 +215,13 @@ class Team:
         )
 
     def deadlock(self) -> Stopped:
-        """Who waits where, and who left."""
+        """The finding that says which cores wait where, and which have left."""
         groups: dict[tuple[str, str], list[int]] = {}
         places: list[Place] = []
         for core, reason in sorted(self._asleep.items()):
             if reason in (_BARRIER, _LOCK):
-                places.append(self._board.place(core))
-                frames = self._board.site(places[-1]).frames
+                places.append(self._reporter.place(core))
+                frames = self._reporter.site(places[-1]).frames
                 groups.setdefault((reason, f", {frames[0]}" if frames else ""), []).append(core)
         notes = [
             f"{_cores(cores)}: waiting at the {reason}{where}" for (reason, where), cores in groups.items()
@@ -199,7 +232,7 @@ class Team:
             notes.append(f"no team is forked, and the barrier expects {self.size} cores")
         if len(self._lock_queue) > 1:
             notes.append(f"{_cores([self._lock_queue[0]])}: holds the critical section")
-        site = self._board.site(places[0]) if places else self._board.site(MASTER)
+        site = self._reporter.site(places[0]) if places else self._reporter.site(MASTER)
         return Stopped(Finding(Kind.DEADLOCK, "the cores wait for each other", site, notes=tuple(notes)))
 
 

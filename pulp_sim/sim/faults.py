@@ -1,0 +1,29 @@
+"""The findings for a core that the engine had to stop."""
+
+from pulp_sim.isa.traps import TRAPS
+from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.observers.describe import wild_access
+from pulp_sim.sim.reporter import Reporter
+
+
+def describe_fault(machine: Machine, reporter: Reporter, core: int, stop: int) -> Finding | None:
+    """None if a checker stopped the core, since that checker has the finding."""
+    lib, state = machine.lib, machine.cores[core]
+    if stop == lib.STOP_OBSERVER:
+        return None
+    if stop in (lib.STOP_READ, lib.STOP_WRITE):
+        verb = "read" if stop == lib.STOP_READ else "write"
+        return wild_access(verb, machine.state.fault_address, reporter.site(core))
+    if not machine.holds_code(pc := state.pc):
+        state.pc = machine.state.previous_pc or pc
+        return Finding(
+            Kind.ILLEGAL_INSTRUCTION, f"jump to {pc:#x}, where there is no code", reporter.site(core)
+        )
+    size = machine.instruction(pc).size
+    word = int.from_bytes(machine.memory.read(pc, size), "little")
+    note = "only RV32IMFC runs here: no Xpulp, atomics, doubles or CSRs other than the float ones"
+    if word in TRAPS:
+        note = "a trap: from __builtin_trap, a sanitizer, or code that must not be reached"
+    message = f"illegal instruction {word:#0{2 + 2 * size}x} at {pc:#x}"
+    return Finding(Kind.ILLEGAL_INSTRUCTION, message, reporter.site(core), notes=(note,))

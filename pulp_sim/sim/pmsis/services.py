@@ -1,0 +1,15 @@
+"""The number of each service, read from the header that the guest is built with."""
+
+import re
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+
+from pulp_sim.support.files import TOOLCHAIN
+
+_HEADER = (TOOLCHAIN / "include" / "pulp_sim" / "services.h").read_text()
+_NUMBERS = {name: int(number) for name, number in re.findall(r"#define PULP_SIM_(\w+) (\d+)\n", _HEADER)}
+
+Service = SimpleNamespace(**_NUMBERS)
+
+# A handler gets the core and its argument registers. What it returns goes into a0.
+Handlers = dict[int, Callable[[int, Sequence[int]], int | None]]
