@@ -9,7 +9,7 @@ STATIC_RED_ZONE = 512  # or the multiple of it that covers the object, up to:
 _LARGEST_RED_ZONE = 4096
 NEEDS_HALF_FLOATS = "__pulp_sim_needs_16_bit_floats"
 
-_SECTION = re.compile(r'\s*\.(?:section\s+"?([^\s,"]+)"?(?:\s*,\s*"(\w*)")?|(text|data|bss)\b)')
+_SECTION = re.compile(r'\s*\.(?:(?:push)?section\s+"?([^\s,"]+)"?(?:\s*,\s*"(\w*)")?|(text|data|bss)\b)')
 _PLAIN_DATA = re.compile(r"\.(s?data|s?bss|s?rodata|l2_data|l1cluster_g|heapsram)")
 _OBJECT = re.compile(r"^[ \t]*\.type\s+([^\s,]+)\s*,\s*@object", re.MULTILINE)
 _FUNCTION = re.compile(r"^[ \t]*\.type\s+([^\s,]+)\s*,\s*@function", re.MULTILINE)
@@ -32,21 +32,34 @@ def with_red_zones(assembly: str) -> str:
     return "\n".join(_padded(assembly.split("\n"), zones)) + "\n"
 
 
+def common_symbols(assembly: str) -> set[str]:
+    return {found[1] for found in _COMMON.finditer(assembly)} - set(_LOCAL.findall(assembly))
+
+
 def _defined(name: str, size: str, alignment: str, local: bool) -> str:
-    """A common symbol has no place in the file to pad; a weak one merges in the same way, and has."""
-    lines = [f'.section .bss.{name},"aw",@nobits', "" if local else f".weak {name}", f".type {name},@object"]
-    return "\n".join([*lines, f".size {name},{size}", f".balign {alignment}", f"{name}:", f".zero {size}"])
+    """A common symbol has no place in the file that could be padded, so it becomes a weak definition."""
+    lines = [
+        f'.pushsection .bss.{name},"aw",@nobits',
+        "" if local else f".weak {name}",
+        f".type {name},@object",
+    ]
+    lines += [f".size {name},{size}", f".balign {alignment}", f"{name}:", f".zero {size}", ".popsection"]
+    return "\n".join(lines)
 
 
 def _padded(lines: list[str], zones: dict[str, int]) -> Iterator[str]:
     may_pad, owed, alignment = False, 0, ""
+    pushed: list[tuple[bool, str]] = []
     for number, line in enumerate(lines):
         if owed and not _CONTENT.match(line):
             yield _gap(f"after.{number}", owed)
             owed = 0
         if section := _SECTION.match(line):
+            pushed += [(may_pad, alignment)] * line.lstrip().startswith(".push")
             name, attributes = section[1] or f".{section[3]}", section[2] or ""
             may_pad, alignment = bool(_PLAIN_DATA.match(name)) and "M" not in attributes, ""
+        elif line.strip() == ".popsection" and pushed:
+            may_pad, alignment = pushed.pop()
         elif _ALIGN.match(line):
             alignment = line
         elif may_pad and (zone := zones.get(line.partition(":")[0])):

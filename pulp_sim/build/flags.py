@@ -1,5 +1,6 @@
 """The command line of a compile: the user's flags as given, between ours."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +11,7 @@ from pulp_sim.build.compiler import Compiler
 from pulp_sim.isa.extensions import refuse_other_extensions, unsupported_code
 from pulp_sim.support import cache
 from pulp_sim.support.errors import BuildError, Error
-from pulp_sim.support.files import RUNTIME_PREFIX, TOOLCHAIN
+from pulp_sim.support.files import RUNTIME_PREFIX, TOOLCHAIN, read_limited
 
 DEFAULT = "-O3 -ffast-math"
 
@@ -19,6 +20,7 @@ _PULP_ONLY = re.compile(r"-m(hwloop\w*|no-?hwloop|no-memcpy|(PE|FC|chip|L2|L1Cl|
 _IN_OUR_WAY = re.compile(r"-flto(=.*)?|-M(M?D|P)|-gsplit-dwarf")
 _PATH_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter")
 _FILE_FLAGS = ("-include", "-imacros")
+_RESPONSE_FILE_DEPTH = 16
 
 # PULP's compiler is old enough to take all these as warnings, and real code relies on it.
 _LENIENT = ["incompatible-pointer-types", "int-conversion", "implicit-function-declaration", "implicit-int"]
@@ -32,9 +34,21 @@ _LLVM_OPTIONS = {
 
 def split(flags: str | Iterable[str]) -> tuple[str, ...]:
     try:
-        return tuple(shlex.split(flags) if isinstance(flags, str) else flags)
-    except ValueError as error:
-        raise Error(f"cannot read the flags {flags!r}: {error}") from None
+        return tuple(shlex.split(flags) if isinstance(flags, str) else map(os.fspath, flags))
+    except (ValueError, TypeError) as error:
+        raise Error(f"cannot read the flags {flags!r:.200}: {error}") from None
+
+
+def expanded(flags: Iterable[str], depth: int = 0) -> Iterator[str]:
+    """The flags, with the content of each @file in its place."""
+    for flag in flags:
+        if not flag.startswith("@"):
+            yield flag
+        elif depth == _RESPONSE_FILE_DEPTH:
+            raise Error(f"the file of flags {flag[1:]} includes itself")
+        else:
+            text = read_limited(flag[1:], 1 << 20).decode("utf-8-sig", "surrogateescape")
+            yield from expanded(split(text), depth + 1)
 
 
 def is_dropped(flag: str) -> bool:
@@ -46,9 +60,13 @@ def anchored(flags: Sequence[str]) -> Iterator[str]:
     words = iter(flags)
     for word in words:
         flag = word + next(words, "") if word in (*_PATH_FLAGS, *_FILE_FLAGS, "-D", "-U") else word
-        prefix = next((p for p in (*_PATH_FLAGS, *_FILE_FLAGS) if flag.startswith(p)), None)
+        prefix = next((p for p in (*_PATH_FLAGS, *_FILE_FLAGS, "@") if flag.startswith(p)), None)
         path = Path(flag.removeprefix(prefix or ""))
-        yield f"{prefix}{path.absolute()}" if prefix in _PATH_FLAGS or (prefix and path.exists()) else flag
+        yield (
+            f"{prefix}{path.absolute()}"
+            if prefix in (*_PATH_FLAGS, "@") or (prefix and path.exists())
+            else flag
+        )
 
 
 def search_path(flags: Sequence[str]) -> list[str]:
@@ -79,11 +97,14 @@ def target_flags(compiler: Compiler, flags: Sequence[str]) -> list[str]:
     return [*triple, f"-march={march}", f"-mabi={abi}"]
 
 
-def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = False) -> list[str]:
+def system_folders(compiler: Compiler) -> list[Path]:
     libc = tools.zig_library() / "libc" / "include"
-    folders = TOOLCHAIN / "include", compiler.headers, libc / "riscv32-linux-musl", libc / "generic-musl"
+    return [TOOLCHAIN / "include", Path(compiler.headers), libc / "riscv32-linux-musl", libc / "generic-musl"]
+
+
+def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = False) -> list[str]:
     before = [*target_flags(compiler, flags), "-nostdinc"]
-    after = [f"-isystem{folder}" for folder in folders]
+    after = [f"-isystem{folder}" for folder in system_folders(compiler)]
     after += [
         "-g",
         *["-gdwarf-4"] * any(flag in ("-gdwarf-2", "-gdwarf-3") for flag in flags),

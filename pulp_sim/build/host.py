@@ -1,4 +1,4 @@
-"""C for the host: our hooks, built by the bundled compiler and loaded through cffi."""
+"""Builds the C in native/ with the bundled compiler, and loads it through cffi."""
 
 import contextlib
 import functools
@@ -13,7 +13,7 @@ from typing import Any
 from pulp_sim.build import tools
 from pulp_sim.support import cache
 from pulp_sim.support.errors import Error
-from pulp_sim.support.files import NATIVE, StrPath
+from pulp_sim.support.files import NATIVE, SERVICES_HEADER, StrPath
 
 # Built libraries by key. A fuzzing job brings these to workers, which then need no compiler.
 built: dict[str, bytes] = {}
@@ -70,12 +70,16 @@ def ffi() -> Any:
     return namespace["ffi"]
 
 
+def library_key(package: str) -> str:
+    """Changes with every file that a library is built from, and with the code that builds it."""
+    read = [*sorted((NATIVE / package).rglob("*.c")), *sorted(NATIVE.rglob("*.h")), SERVICES_HEADER]
+    return cache.key("host", platform.machine(), cache.code_version(), *(path.read_bytes() for path in read))
+
+
 @_once
 def load(package: str, *include: Path) -> Any:
     """The C files of one of our packages, as a library."""
-    sources = sorted((NATIVE / package).glob("*.c"))
-    read = [*sources, *sorted(NATIVE.glob("*/*.h"))]
-    key = cache.key("host", platform.machine(), *(path.read_bytes() for path in read))
+    sources, key = sorted((NATIVE / package).rglob("*.c")), library_key(package)
     if (library := cache.load(key)) is None:
         # Whole-library optimisation lets each checker be a file of its own at no cost in calls.
         flags = ["-std=c11", "-O2", "-flto", f"-I{NATIVE}", *(f"-isystem{folder}" for folder in include)]

@@ -7,6 +7,7 @@ from pathlib import Path
 from pulp_sim.build import runtime, tools
 from pulp_sim.build.assembly import NEEDS_HALF_FLOATS
 from pulp_sim.build.objects import Object
+from pulp_sim.build.symbols import without_losers
 from pulp_sim.model.target import MAIN_SYMBOL, RETURN_SYMBOL
 from pulp_sim.support import cache
 from pulp_sim.support.errors import BuildError
@@ -36,7 +37,7 @@ def _write(folder: Path, pattern: str, contents: Sequence[bytes]) -> list[str]:
 
 
 def _link(folder: Path, objects: Sequence[Object], abi: str, keep: Sequence[str]) -> bytes:
-    users = _write(folder, "{}.o", [built.code for built in objects])
+    users = _write(folder, "{}.o", without_losers([(built.code, built.definitions) for built in objects]))
     # The linker script knows our code by these file names.
     ours = _write(folder, "pulp-sim-runtime-{}.o", [built.code for built in runtime.objects(abi)])
     command = [tools.zig(), "ld.lld", "-T", str(TOOLCHAIN / "link.ld"), "--gc-sections", "--nmagic"]

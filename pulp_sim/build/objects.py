@@ -1,15 +1,16 @@
 """One source file to one object, cached by the content of everything that the compiler read."""
 
-import os
 import pickle
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pulp_sim.build import assembly, flags, tools
 from pulp_sim.build.compiler import Compiler
+from pulp_sim.build.dependencies import Dependencies, content_of
+from pulp_sim.build.symbols import Definition, definitions
 from pulp_sim.support import cache
 from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import TOOLCHAIN
@@ -27,6 +28,7 @@ class Object:
     functions: dict[str, str]  # the assembly of each
     diagnostics: str
     inputs: tuple[str, ...]  # the source, then the user's headers
+    definitions: dict[str, Definition] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,17 +54,17 @@ class Unit:
             if self.source.endswith((".S", ".s")):
                 command = flags.command_line(self.compiler, self.flags, assembly=True)
                 text, diagnostics = "", self._run([*command, "-xassembler-with-cpp", "-c"], folder, seconds)
-                code = (folder / "out").read_bytes()
+                needs, code = self._dependencies(folder), (folder / "out").read_bytes()
             else:
                 text, diagnostics = self._translate(folder, seconds)
-                code = self._assemble(text, folder, seconds)
-            inputs = list(dict.fromkeys([self.source, *_dependencies(folder)]))
-        watched = self._watched(inputs)
+                needs = self._dependencies(folder)
+                code = self._assemble(text, folder, seconds, cached=needs.are_known)
         functions = {name: "\n".join(body) for name, body in assembly.functions(text).items()}
-        users = tuple(path for path in inputs if not path.startswith((str(TOOLCHAIN), self.compiler.headers)))
-        built = Object(cache.key(code), code, functions, diagnostics, users)
+        defined = {} if self.is_runtime else definitions(code, assembly.common_symbols(text))
+        built = Object(cache.key(code), code, functions, diagnostics, needs.users, defined)
         # A file that was saved during the compile may not be the one that the compiler saw.
-        if not any(started < Path(path).stat().st_ctime_ns for path in inputs):
+        if needs.are_known and not any(started < Path(path).stat().st_ctime_ns for path in needs.read):
+            watched = needs.watched()
             cache.store(self._object_key(watched), pickle.dumps(built))
             cache.store(self._key, pickle.dumps(watched))
         return built
@@ -72,23 +74,19 @@ class Unit:
         return cache.key("unit", cache.code_version(), self, TOOLCHAIN, tools.zig_library())
 
     def _object_key(self, watched: Sequence[str]) -> str:
-        return cache.key(self._key, watched, *map(_content, watched))
+        return cache.key(self._key, watched, *map(content_of, watched))
 
-    def _watched(self, inputs: Sequence[str]) -> list[str]:
-        """The files that were read, and the places where a new header would be found before them."""
-        folders = [*flags.search_path(self.flags), *dict.fromkeys(str(Path(p).parent) for p in inputs)]
-        names = {
-            path.removeprefix(f"{folder}/")
-            for path in inputs[1:]
-            for folder in folders
-            if path.startswith(f"{folder}/")
-        }
-        users = [folder for folder in folders if not folder.startswith(str(TOOLCHAIN))]
-        return sorted({*inputs, *(f"{folder}/{name}" for folder in users for name in names)})
+    def _dependencies(self, folder: Path) -> Dependencies:
+        return Dependencies(self.source, self.compiler, self.flags, (folder / "deps").read_bytes())
+
+    def _assembler_path(self) -> list[str]:
+        """Where .incbin and .include look. The tools do not run in the user's folder."""
+        folders = Path.cwd(), *flags.search_path(self.flags), Path(self.source).parent
+        return [word for folder in folders for word in ("-Xassembler", f"-I{folder}")]
 
     def _run(self, command: Sequence[str], folder: Path, seconds: float) -> str:
         outputs = ["-MD", "-MT", "out", "-MF", str(folder / "deps"), "-o", str(folder / "out")]
-        return tools.run([*command, self.source, *outputs], seconds=seconds)
+        return tools.run([*command, *self._assembler_path(), self.source, *outputs], seconds=seconds)
 
     def _to_assembly(self, folder: Path, seconds: float, *extra: str) -> tuple[str, str]:
         command = flags.command_line(self.compiler, (*self.flags, *extra))
@@ -98,8 +96,7 @@ class Unit:
     def _translate(self, folder: Path, seconds: float) -> tuple[str, str]:
         text, diagnostics = self._to_assembly(folder, seconds)
         if _STAND_IN in text:
-            users = (path for path in _dependencies(folder) if not path.startswith(str(TOOLCHAIN)))
-            if any(b"float16" in (_content(path) or b"") for path in users):
+            if b"float16" in self._dependencies(folder).text:
                 try:
                     twin, _ = self._to_assembly(folder, seconds, "-w", "-DPULP_SIM_STAND_IN=float")
                 except BuildError:  # only code that computes on 16-bit lanes depends on their size
@@ -114,20 +111,27 @@ class Unit:
         fast = {"-ffast-math", "-Ofast", "-funsafe-math-optimizations"}.intersection(self.flags)
         if self.compiler.family != "clang" or not fast or any("-ffp-contract" in f for f in self.flags):
             return False
-        return bool(_HALF_FLOAT_CALLS.search(text) or _HALF_FLOAT_NAMES.search(_content(self.source) or b""))
+        return bool(
+            _HALF_FLOAT_CALLS.search(text) or _HALF_FLOAT_NAMES.search(content_of(self.source) or b"")
+        )
 
-    def _assemble(self, text: str, folder: Path, seconds: float) -> bytes:
+    def _assemble(self, text: str, folder: Path, seconds: float, *, cached: bool) -> bytes:
         edit = assembly.weakened if self.is_runtime else assembly.with_red_zones
         passed_on = [flag for flag in self.flags if flag.startswith("-Wa,") or flag.endswith("-relax")]
         command = [*self.compiler.command, *flags.target_flags(self.compiler, self.flags), *passed_on]
 
         def assemble() -> bytes:
             (folder / "unit.s").write_text(edit(text), "latin-1")
-            tools.run([*command, "-c", "unit.s", "-o", "unit.o"], cwd=folder, seconds=seconds)
+            tools.run(
+                [*command, *self._assembler_path(), "-c", "unit.s", "-o", "unit.o"],
+                cwd=folder,
+                seconds=seconds,
+            )
             return (folder / "unit.o").read_bytes()
 
         facts = cache.code_version(), self.compiler.identity, command, self.is_runtime
-        return cache.remember(cache.key("assemble", *facts, text.encode("latin-1")), assemble)
+        key = cache.key("assemble", *facts, text.encode("latin-1"))
+        return cache.remember(key, assemble) if cached else assemble()
 
 
 def compile_all(units: Sequence[Unit]) -> list[Object]:
@@ -147,18 +151,3 @@ def compile_all(units: Sequence[Unit]) -> list[Object]:
         others = f"\nThese do not compile: {' '.join(map(short_path, failures))}" * (len(failures) > 1)
         raise type(first)(f"{first}{others}", first.output)
     return [built for built in known.values() if isinstance(built, Object)]
-
-
-def _dependencies(folder: Path) -> list[str]:
-    """The paths in the compiler's make rule, less the headers that are pinned with the bundled compiler."""
-    rule = os.fsdecode((folder / "deps").read_bytes()).replace("\\\n", " ").partition(":")[2]
-    words = re.findall(r"(?:\\[ #]|[^ \n])+", rule)
-    paths = [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
-    return [path for path in paths if not path.startswith(str(tools.zig_library())) and Path(path).exists()]
-
-
-def _content(path: str) -> bytes | None:
-    try:
-        return Path(path).read_bytes()
-    except OSError:
-        return None

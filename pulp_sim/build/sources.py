@@ -1,4 +1,4 @@
-"""From sources to an ELF: compilers, flags and the cache."""
+"""The Build: which sources are compiled, by which compiler and with which flags."""
 
 import glob
 import os
@@ -14,6 +14,7 @@ from pulp_sim.build.link import link
 from pulp_sim.build.objects import Object, Unit, compile_all
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath
+from pulp_sim.support.validate import instance
 
 SOURCE_SUFFIXES = (".c", ".C", ".S", ".s")  # a .C file is taken as C too
 SOURCE_LIMIT = 64 << 20
@@ -27,7 +28,7 @@ class Build:
 
     sources: tuple[str, ...]
     cc: str
-    flags: tuple[str, ...]
+    _flags: tuple[str, ...]
 
     def __init__(
         self,
@@ -39,15 +40,28 @@ class Build:
         define: Iterable[str] | Mapping[str, object] = (),
     ) -> None:
         if isinstance(define, Mapping):
-            define = [f"{name}={int(v) if isinstance(v, bool) else v}" for name, v in define.items()]
-        flags = [*compiler_flags.split(cflags), *(f"-I{folder}" for folder in _listed(include))]
-        flags += [f"-D{macro}" for macro in _listed(define)]
+            define = [
+                name if v is None else f"{name}={int(v) if isinstance(v, bool) else v}"
+                for name, v in define.items()
+            ]
+        cc = os.fspath(instance("cc", cc, str | os.PathLike, "the name or path of a compiler"))
+        flags = [*compiler_flags.split(cflags), *(f"-I{folder}" for folder in _listed("include", include))]
+        flags += [f"-D{macro}" for macro in _listed("define", define)]
         vars(self).update(
-            sources=tuple(dict.fromkeys(path for pattern in _listed(sources) for path in _expand(pattern))),
+            sources=tuple(
+                dict.fromkeys(path for pattern in _listed("sources", sources) for path in _expand(pattern))
+            ),
             cc=str(Path(cc).absolute()) if os.sep in cc else cc,
-            flags=tuple(compiler_flags.anchored(flags)),
+            _flags=tuple(compiler_flags.anchored(flags)),
         )
         compiler_flags.architecture(self.flags)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """A file of flags, given as @file, is read each time, as the sources are."""
+        if not any(flag.startswith("@") for flag in self._flags):
+            return self._flags
+        return tuple(compiler_flags.anchored(list(compiler_flags.expanded(self._flags))))
 
     @property
     def compiler(self) -> Compiler:
@@ -63,7 +77,7 @@ class Build:
         return shlex.join(flag for flag in self.flags if not compiler_flags.is_preprocessing(flag))
 
     def with_sources(self, sources: Paths) -> "Build":
-        return Build(sources, cc=self.cc, cflags=self.flags)
+        return Build(sources, cc=self.cc, cflags=self._flags)
 
     def with_options(self, cc: str, options: Iterable[str]) -> "Build":
         """The same sources, headers and macros, built another way."""
@@ -85,8 +99,13 @@ class Build:
         return {"sources": list(self.sources), "cc": self.cc, "cflags": list(self.flags)}
 
 
-def _listed(paths: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+def _listed(name: str, paths: Paths) -> list[str]:
+    try:
+        return [
+            os.fsdecode(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)
+        ]
+    except TypeError:
+        raise Error(f"{name} must be a string, a path or a list of them, not {paths!r:.60}") from None
 
 
 def _expand(pattern: str) -> list[str]:

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import os
+import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -28,6 +29,7 @@ class Program:
         self.image = cache.remember(self._key, lambda: read_image(elf, name))
         self.user_code = self.image.addresses[USER_CODE_SYMBOL]
         self._answers: dict[object, Any] = {}
+        self._reading = threading.Lock()  # pyelftools seeks in one stream
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Program, (self.elf,)
@@ -41,7 +43,8 @@ class Program:
     def _ask(self, question: object, answer: Callable[[], T], default: T, *, store: bool = False) -> T:
         def tolerantly() -> T:
             try:
-                return answer()
+                with self._reading:
+                    return answer()
             except Exception:  # damaged or missing DWARF costs a name or a line, never the run
                 return default
 

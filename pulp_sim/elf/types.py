@@ -11,7 +11,7 @@ _QUALIFIERS = {
     f"DW_TAG_{tag}" for tag in ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
 }
 _RECORDS = ("DW_TAG_structure_type", "DW_TAG_union_type")
-_KINDS = {3: "c", 4: "f", 5: "i", 6: "i"}  # by DW_ATE_*; the rest are unsigned
+_KINDS = {2: "b", 3: "c", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u", 16: "u"}  # by DW_ATE_*
 
 
 @dataclass(eq=False)
@@ -22,7 +22,7 @@ class Type:
 
 @dataclass(eq=False)
 class Scalar(Type):
-    kind: str  # as numpy's: c, f, i or u
+    kind: str  # as numpy's: b, c, f, i or u, and V for any other
     enumerators: dict[str, int] = field(default_factory=dict)
 
 
@@ -53,6 +53,20 @@ class Signature(NamedTuple):
     parameters: list[tuple[str, Type]]
     result: Type | None
     variadic: bool
+    prototyped: bool = True  # a function defined in K&R style is not, and gets its floats as doubles
+
+
+def layout_of(kind: Type | None, depth: int = 2) -> object:
+    """Equal for one type wherever it was read from, and different for types that are laid out differently."""
+    if isinstance(kind, Record) and depth:
+        return kind.size, *(
+            (name, f.offset, f.bits, layout_of(f.type, depth - 1)) for name, f in kind.fields.items()
+        )
+    if isinstance(kind, ArrayOf):
+        return kind.count, layout_of(kind.element, depth)
+    if isinstance(kind, Pointer) and depth:
+        return "*", layout_of(kind.target, depth - 1)
+    return kind and (kind.name, kind.size)
 
 
 def attribute(die: Die, name: str, default: Any = None) -> Any:
@@ -90,6 +104,7 @@ class TypeReader:
             [(name_of(child), self.type_of(child) or Type("void", 0)) for child in parameters],
             self.type_of(function),
             any(child.tag == "DW_TAG_unspecified_parameters" for child in children),
+            bool(attribute(origin(function), "prototyped")),
         )
 
     def read(self, die: Die) -> Type | None:
@@ -111,8 +126,10 @@ class TypeReader:
             return self._array(die)
         if die.tag == "DW_TAG_enumeration_type":
             values = {name_of(child): attribute(child, "const_value") for child in die.iter_children()}
-            return Scalar(name, size, "i", values)
-        return Scalar(name, size, _KINDS.get(attribute(die, "encoding"), "u"))
+            base = self.type_of(die)
+            signed = base.kind == "i" if isinstance(base, Scalar) else min(values.values(), default=0) < 0
+            return Scalar(name, size, "i" if signed else "u", values)
+        return Scalar(name, size, _KINDS.get(attribute(die, "encoding"), "V"))
 
     def _pointer(self, die: Die) -> Pointer:
         self._seen[die.offset] = pointer = Pointer("a pointer", 4)

@@ -1,4 +1,4 @@
-"""The arguments of a call into guest code, as plain data."""
+"""The arguments of a call into guest code."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,47 +9,55 @@ from numpy.typing import DTypeLike
 
 from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.support.errors import Error, unknown
+from pulp_sim.support.validate import instance, is_whole
 
 
 class Buffer:
     """An array that the guest gets a pointer to. It is named after its parameter unless it has a name."""
 
-    has_data: ClassVar[bool]
     is_output: ClassVar[bool]
 
-    def __init__(self, shape: Shape, dtype: DTypeLike, data: Array | None, name: str | None, memory: str):
+    def __init__(self, shape: Shape, dtype: np.dtype[Any], data: Array | None, name: str | None, memory: str):
         if memory not in ("l1", "l2"):
-            raise Error(unknown("memory", memory, ("l1", "l2")))
-        if min(shape, default=0) < 0:
-            raise Error(f"a buffer cannot have the shape {shape}")
-        self.shape, self.dtype, self.data, self.name, self.memory = shape, np.dtype(dtype), data, name, memory
+            raise Error(unknown("memory", str(memory), ("l1", "l2")))
+        self.shape, self.dtype, self.data, self.name, self.memory = shape, dtype, data, name, memory
 
 
 class _Filled(Buffer):
-    has_data = True
-
     def __init__(self, data: Array, *, name: str | None = None, memory: str = "l1") -> None:
         if not isinstance(data, np.ndarray):
             raise Error(f"{type(self).__name__} takes a numpy array, not {type(data).__name__}")
-        super().__init__(data.shape, data.dtype, data, name, memory)
+        super().__init__(data.shape, data.dtype, unmasked(data, name or "the array"), name, memory)
 
 
 class _Blank(Buffer):
-    has_data = False
+    """`like` is a shape, or an array that lends its shape and type and is otherwise left alone."""
 
     def __init__(
         self,
         like: int | Shape | Array,
-        dtype: DTypeLike = np.float32,
+        dtype: DTypeLike | None = None,
         *,
         name: str | None = None,
         memory: str = "l1",
     ) -> None:
         if isinstance(like, np.ndarray):
-            super().__init__(like.shape, like.dtype, like, name, memory)
-        else:
-            shape = (like,) if isinstance(like, int | np.integer) else like
-            super().__init__(tuple(map(int, shape)), dtype, None, name, memory)
+            dtype, like = like.dtype if dtype is None else dtype, like.shape
+        lengths: Any = like if isinstance(like, list | tuple) else [like]
+        if not all(is_whole(length) and length >= 0 for length in lengths):
+            raise Error(f"{type(self).__name__} takes a shape or an array, and {like!r:.40} is neither")
+        try:
+            element_type = np.dtype(np.float32 if dtype is None else dtype)
+        except (TypeError, ValueError):
+            raise Error(f"{dtype!r:.40} is not a numpy type; a shape is one tuple, as in (2, 3)") from None
+        super().__init__(tuple(map(int, lengths)), element_type, None, name, memory)
+
+
+def unmasked(array: Any, name: str) -> Array:
+    """C knows no mask, and neither the hidden values nor the fill value is what the user means."""
+    if np.any(getattr(array, "_mask", False)):  # importing numpy.ma would slow the start
+        raise Error(f"{name} has masked elements; choose their value with .filled(value)")
+    return np.asarray(array)
 
 
 class In(_Filled):
@@ -80,7 +88,7 @@ class Struct:
     """A named C struct, for where the C type is only `void *`. Elsewhere a dict will do."""
 
     def __init__(self, name: str, /, **fields: Any) -> None:
-        self.name, self.fields = name, fields
+        self.name, self.fields = instance("a struct's name", name, str, "a string"), fields
 
 
 class Interface(Struct):
@@ -101,7 +109,8 @@ class Call:
     """A C function and its arguments. It runs on the master core, or with `team` on every core."""
 
     def __init__(self, function: str, /, *args: Any, team: bool = False) -> None:
-        self.function, self.args, self.team = function, args, team
+        self.function = instance("the function", function, str, "the name of a C function")
+        self.args, self.team = args, team
 
 
 Settings = Mapping[str, int | float | str]

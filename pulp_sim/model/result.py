@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pulp_sim.model.cycles import Cycles
 from pulp_sim.model.finding import Finding, Frame, causes
@@ -35,7 +35,7 @@ class Result:
     """`result["y"]` is the output named y."""
 
     outputs: dict[str, Array] = field(default_factory=dict)
-    value: int | float | None = None  # what the function returned, or the app's exit status
+    value: Any = None  # what the function returned, or the app's exit status
     findings: list[Finding] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
     stdout: bytes = b""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath, read_limited
+from pulp_sim.support.validate import whole_number
 
 L1_BASE = 0x1000_0000
 L2_BASE = 0x1C00_0000
@@ -72,9 +73,7 @@ class Target:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            low, high = _RANGES.get(name, _LATENCY_RANGE)
-            if type(value) is not int or not low <= value <= high:
-                raise Error(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+            value = vars(self)[name] = whole_number(name, value, *_RANGES.get(name, _LATENCY_RANGE))
             if name in _POWERS_OF_TWO and value & (value - 1):
                 raise Error(f"{name} must be a power of two, not {value}")
         if (

@@ -1,5 +1,7 @@
-"""The cluster driver: runs an app, or calls a function, on the emulated cores."""
+"""The public Cluster: it runs an app, or calls a function, on the emulated cores."""
 
+import math
+import threading
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,10 +11,11 @@ from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.support.validate import LARGEST, instance, whole_number
 
 
 def target_with(target: Target | None, cores: int | None) -> Target:
-    target = target or Target()
+    target = Target() if target is None else instance("target", target, Target, "a Target")
     return target if cores is None else replace(target, cores=cores)
 
 
@@ -29,10 +32,20 @@ class Cluster:
         timing: bool = False,
         max_instructions: int = MAX_INSTRUCTIONS,
     ) -> None:
+        budget = (
+            LARGEST if max_instructions == math.inf else whole_number("max_instructions", max_instructions)
+        )
         self.target = target_with(target, cores)
         self.build = build if isinstance(build, Build) else Build(build)
         self._programs = Programs(self.build, self.target.cores)
-        self._driver, self._budget = Driver(self.target, Observing(checks, timing)), max_instructions
+        self._driver, self._budget = Driver(self.target, Observing(checks, timing)), budget
+        self._in_use = threading.RLock()  # one emulator serves every call, so threads take turns
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_in_use"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _in_use=threading.RLock())
 
     def __enter__(self) -> Self:
         return self
@@ -42,7 +55,8 @@ class Cluster:
 
     def close(self) -> None:
         """Free the emulator's memory now. The cluster can still be used."""
-        self._driver.close()
+        with self._in_use:
+            self._driver.close()
 
     def call(self, function: str, /, *args: Any, team: bool = False, raises: bool = True) -> Result:
         """Run a function on the master core, or with `team` on every core.
@@ -50,8 +64,9 @@ class Cluster:
         A finding raises Failure, unless `raises` is false.
         """
         __tracebackhide__ = True
-        invocation = self._driver.prepare(self._programs, Call(function, *args, team=team), {})
-        result = self._driver.perform(invocation, self._budget)
+        with self._in_use:
+            invocation = self._driver.prepare(self._programs, Call(function, *args, team=team), {})
+            result = self._driver.perform(invocation, self._budget)
         if raises:
             result.assert_ok()
         return result
@@ -59,7 +74,8 @@ class Cluster:
     def run(self, *, fail_on: str | None = None, raises: bool = True) -> Result:
         """Run main() as a PMSIS app. A printed line that matches `fail_on` is a finding."""
         __tracebackhide__ = True
-        result = self._driver.run_app(self._programs[MAIN_SYMBOL,], self._budget, fail_on)
+        with self._in_use:
+            result = self._driver.run_app(self._programs[MAIN_SYMBOL,], self._budget, fail_on)
         if raises:
             result.assert_ok()
         return result

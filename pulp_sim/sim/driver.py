@@ -108,5 +108,5 @@ def entry_of(call: Call, settings: Settings) -> Entry:
 def failure_pattern(fail_on: str | None) -> re.Pattern[str] | None:
     try:
         return re.compile(fail_on) if fail_on else None
-    except re.error as error:
+    except (re.error, TypeError) as error:
         raise Error(f"{fail_on!r} is not a regular expression: {error}") from None

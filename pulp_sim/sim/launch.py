@@ -1,26 +1,20 @@
 """The two ways to start a run: an app's main on the controller, or one function on the cluster."""
 
-import struct
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 
-from pulp_sim.elf.types import Record, Scalar, Signature, Type
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.finding import Finding, Kind, Site
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import CONTROLLER, MAIN_SYMBOL, round_up
+from pulp_sim.sim.convention import Convention
 from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.marshal import Datum, Marshaller, blank, guessed_type
+from pulp_sim.sim.marshal import Datum, Marshaller
 from pulp_sim.sim.memory import Block, Use
 from pulp_sim.sim.pmsis.team import MASTER
 from pulp_sim.sim.scheduler import Conditions, Run
 from pulp_sim.support.errors import Error
-from pulp_sim.support.text import plural
 
 CONTROLLER_STACK = 64 << 10
-_ARGUMENT_REGISTERS = 8
 
 
 def run_main(emulator: Emulator, conditions: Conditions) -> tuple[Run, Result]:
@@ -46,55 +40,15 @@ class Invocation:
     def __init__(self, emulator: Emulator, call: Call, settings: Settings) -> None:
         self._emulator, self._call, self._lib = emulator, call, emulator.machine.lib
         self._entry = emulator.program.image.addresses[call.function]
-        signature = emulator.program.signature(self._entry) or Signature([], Scalar("int", 4, "i"), True)
-        self._result_type = signature.result
-        if isinstance(signature.result, Record):
-            raise Error(f"{call.function} returns a struct, which is not supported; pass a pointer to one")
-        marshaller = Marshaller(emulator.program, self._entry, settings)
-        # The argument registers in the order of the calling convention, then the stack; and the float ones.
-        self._words, self._floats = blank(8 * len(call.args) + 8), blank(4 * _ARGUMENT_REGISTERS)
-        self._lay_out(marshaller, self._parameters(signature))
+        program, target = emulator.program, emulator.target
+        self._cores = target.cores if call.team else 1
+        marshaller = Marshaller(program, self._entry, settings)
+        self._convention = Convention(
+            call, program.signature(self._entry), marshaller, program.image.hard_float, self._cores
+        )
         self._data = marshaller.data
-        target = emulator.target
         self._stacks = [target.master_stack] + [target.worker_stack] * (target.cores - 1)
         self._check_fit()
-
-    def _parameters(self, signature: Signature) -> list[tuple[str, Type]]:
-        declared, given = signature.parameters, self._call.args
-        if len(given) < len(declared) or (len(given) > len(declared) and not signature.variadic):
-            names = ", ".join(name for name, _ in declared)
-            raise Error(
-                f"{self._call.function}({names}) takes {plural(len(declared), 'argument')}, not {len(given)}"
-            )
-        return declared + [(f"arg{n}", guessed_type(given[n])) for n in range(len(declared), len(given))]
-
-    def _lay_out(self, marshaller: Marshaller, parameters: Sequence[tuple[str, Type]]) -> None:
-        self._word_count = self._float_count = 0
-        for (name, kind), value in zip(parameters, self._call.args, strict=True):
-            is_float = isinstance(kind, Scalar) and kind.kind == "f" and kind.size <= 4
-            if (
-                is_float
-                and self._emulator.program.image.hard_float
-                and self._float_count < _ARGUMENT_REGISTERS
-            ):
-                struct.pack_into("<i", self._floats.content, 4 * self._float_count, -1)  # type: ignore[arg-type]
-                marshaller.put(self._floats, 4 * self._float_count, kind, value, name)
-                self._float_count += 1
-                continue
-            if kind.size == 8 and self._word_count >= _ARGUMENT_REGISTERS:
-                self._word_count = round_up(self._word_count, 2)
-            if isinstance(kind, Record):
-                if kind.size <= 8:
-                    raise Error(
-                        f"{name} is a small struct passed by value, which is not supported; pass a pointer"
-                    )
-                self._words.pointers.append((4 * self._word_count, marshaller.place(kind, value, name)))
-            elif isinstance(kind, Scalar) and kind.kind in "iu" and kind.size < 4:
-                marshaller.put(blank(4), 0, kind, value, name)  # for its range check
-                marshaller.put(self._words, 4 * self._word_count, replace(kind, size=4), value, name)
-            else:
-                marshaller.put(self._words, 4 * self._word_count, kind, value, name)
-            self._word_count += 2 if kind.size == 8 else 1
 
     def _in_l2(self, datum: Datum) -> bool:
         return datum.buffer is not None and datum.buffer.memory == "l2"
@@ -125,16 +79,14 @@ class Invocation:
 
     def _start(self, run: Run, core: int) -> None:
         emulator, lib = self._emulator, self._lib
-        words = self._words.to_bytes()[: 4 * self._word_count]
-        in_registers = np.frombuffer(words[: 4 * _ARGUMENT_REGISTERS], "<u4").tolist()
-        on_stack = words[4 * _ARGUMENT_REGISTERS :]
+        integers, floats, on_stack = self._convention.placed(core)
         reserved = round_up(len(on_stack), 16)
-        run.team.start(core, None, self._entry, in_registers[0] if in_registers else 0, reserved)
+        run.team.start(core, None, self._entry, integers[0] if integers else 0, reserved)
         emulator.memory.write(core, emulator.machine.stacks[core].end - reserved, on_stack)
-        for number, value in enumerate(in_registers[1:], lib.REG_A0 + 1):
-            emulator.machine.set(core, number, value)
-        floats = np.frombuffer(self._floats.to_bytes(), "<u4", self._float_count).tolist()
-        for number, value in enumerate(floats, lib.REG_F0 + lib.REG_A0):
+        for number, value in (
+            *enumerate(integers[1:], lib.REG_A0 + 1),
+            *enumerate(floats, lib.REG_F0 + lib.REG_A0),
+        ):
             emulator.machine.set(core, number, value)
 
     def __call__(self, conditions: Conditions) -> tuple[Run, Result]:
@@ -142,7 +94,7 @@ class Invocation:
         run = Run(emulator, conditions)
         blocks = self._load()
         run.team.make_stacks(self._stacks)
-        for core in range(emulator.target.cores if self._call.team else 1):
+        for core in range(self._cores):
             self._start(run, core)
         if emulator.checkers:
             emulator.checkers.state.in_kernel = True
@@ -162,8 +114,8 @@ class Invocation:
                 result.outputs[datum.name] = np.frombuffer(content, datum.buffer.dtype).reshape(block.shape)
                 if emulator.checkers:
                     result.findings += emulator.checkers.check_output(block, must_be_written=result.finished)
-        if result.finished and self._result_type:
-            result.value = self._returned(self._result_type)
+        if result.finished:
+            result.value = self._convention.result(self._result_register)
         return run, result
 
     def writer_of(self, output: str, index: int) -> Site:
@@ -174,15 +126,8 @@ class Invocation:
             checkers.last_writer(datum.address + index * datum.buffer.dtype.itemsize) if checkers else Site()
         )
 
-    def _returned(self, kind: Type) -> int | float:
-        emulator, lib = self._emulator, self._lib
-        letter = kind.kind if isinstance(kind, Scalar) else "u"
-        in_float_register = letter == "f" and kind.size <= 4 and emulator.program.image.hard_float
-        first = lib.REG_A0 + lib.REG_F0 * in_float_register
-        if emulator.checkers:
-            emulator.checkers.lib.undefined_use_register(emulator.checkers.state, MASTER, first, 1)
-        raw = struct.pack("<2I", emulator.machine.get(MASTER, first), emulator.machine.get(MASTER, first + 1))
-        if kind.name == "__bf16":
-            raw, kind = b"\0\0" + raw, Scalar("float", 4, "f")
-        value: int | float = np.frombuffer(raw, f"<{letter}{min(kind.size, 8)}", 1).item()
-        return value
+    def _result_register(self, is_float: bool, position: int) -> int:
+        number = self._lib.REG_A0 + self._lib.REG_F0 * is_float + position
+        if checkers := self._emulator.checkers:
+            checkers.lib.undefined_use_register(checkers.state, MASTER, number, 1)
+        return int(self._emulator.machine.get(MASTER, number))

@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 
 from pulp_sim.elf.program import Program
-from pulp_sim.elf.types import ArrayOf, Field, Pointer, Record, Scalar, Type
-from pulp_sim.model.arguments import Buffer, In, InOut, Interface, Settings, Spare, Struct
+from pulp_sim.elf.types import ArrayOf, Field, Pointer, Record, Scalar, Type, layout_of
+from pulp_sim.model.arguments import Buffer, In, InOut, Interface, Settings, Spare, Struct, unmasked
 from pulp_sim.model.numerics import Array
 from pulp_sim.support.errors import Error, Unsupported, unknown
-
-_ANY_POINTER = Pointer("a pointer", 4)
 
 
 @dataclass(eq=False)
@@ -43,23 +41,18 @@ def blank(size: int) -> Datum:
     return Datum(size, bytearray(size))
 
 
-def guessed_type(value: Any) -> Type:
-    """For an argument that DWARF does not describe, such as one of a function in assembly."""
-    if isinstance(value, numbers.Integral):
-        return Scalar("int", 4, "i")
-    return Scalar("float", 4, "f") if isinstance(value, numbers.Real) else _ANY_POINTER
-
-
 class Marshaller:
     def __init__(self, program: Program, near: int, settings: Settings) -> None:
         self._program, self._near, self._settings = program, near, dict(settings)
-        self._data: dict[object, Datum] = {}  # all that needs a place in memory
+        self._data: list[Datum] = []  # all that needs a place in memory
+        self._buffers: dict[object, Datum] = {}
+        self._structs: dict[int, list[tuple[Type, Datum]]] = {}  # by the id of the Python value
 
     @property
     def data(self) -> list[Datum]:
         if self._settings:
             raise Error(f"cannot set {next(iter(self._settings))}: the function takes no struct")
-        return list(self._data.values())
+        return self._data
 
     def put(self, into: Datum, offset: int, kind: Type, value: Any, path: str) -> None:
         assert isinstance(into.content, bytearray)
@@ -77,7 +70,7 @@ class Marshaller:
             if len(value) > kind.count:
                 raise Error(f"{path} holds {kind.count} elements, not {len(value)}")
             if isinstance(value, np.ndarray):
-                _check_element_type(kind.element, value.dtype, path)
+                _check_element_type(kind.element, unmasked(value, path).dtype, path)
             for index, item in enumerate(value):
                 self.put(into, offset + index * kind.element.size, kind.element, item, f"{path}[{index}]")
         else:
@@ -106,22 +99,22 @@ class Marshaller:
             return self.put(into, offset + member.offset, member.type, value, path)
         assert isinstance(into.content, bytearray)
         first, width = member.bits
-        if not isinstance(value, numbers.Integral) or not -(1 << width - 1) <= int(value) < 1 << width:
-            raise Error(f"{path} has {width} bits, which cannot hold {value!r}")
-        bits = (int(value) % (1 << width)) << (8 * (offset + member.offset) + first)
+        assert isinstance(member.type, Scalar)
+        bits = _integer(member.type, width, value, path) << (8 * (offset + member.offset) + first)
         into.content[:] = (int.from_bytes(into.content, "little") | bits).to_bytes(into.size, "little")
         return None
 
     def _pointee(self, pointer: Pointer, value: Any, path: str) -> Datum | int:
         if isinstance(value, np.ndarray):
+            value = unmasked(value, path.rpartition(".")[2])
             value = In(value) if pointer.read_only else InOut(value)
         if isinstance(value, Buffer):
             return self._buffer(pointer, value, path)
         if isinstance(value, Struct | Mapping):
-            return self.place(self._record_for(pointer, value, path), value, path)
+            return self._place(self._record_for(pointer, value, path), value, path)
         if isinstance(value, list | tuple) and isinstance(pointer.target, Pointer | Record):
             element = pointer.target
-            return self.place(
+            return self._place(
                 ArrayOf("an array", element.size * len(value), element, len(value)), value, path
             )
         if isinstance(value, str):
@@ -146,27 +139,43 @@ class Marshaller:
             raise Unsupported(f"the sources have no struct {name}")
         raise Error(unknown("struct", name, self._program.record_names()))
 
-    def place(self, kind: Type, value: Any, path: str) -> Datum:
-        """A struct, or an array of structs or pointers, in memory of its own."""
-        if id(value) not in self._data:
-            datum = self._data[id(value)] = blank(kind.size)
-            datum.name = path
-            self.put(datum, 0, kind, value, path)
-        return self._data[id(value)]
+    def _place(self, kind: Type, value: Any, path: str) -> Datum:
+        """A struct, or an array of structs or pointers. A value is placed once for each of its types."""
+        placed = self._structs.setdefault(id(value), [])
+        for known, datum in placed:
+            if known is kind or layout_of(known) == layout_of(kind):
+                return datum
+        placed.append((kind, datum := self._new(kind.size, path)))
+        self.put(datum, 0, kind, value, path)
+        return datum
+
+    def _new(self, size: int, name: str) -> Datum:
+        self._data.append(datum := Datum(size, bytearray(size), name=name))
+        return datum
+
+    def copies(self, kind: Type, value: Any, path: str, count: int) -> list[Datum]:
+        """An argument that is passed by value, once for each core, since the function may change it."""
+        first, *others = (self._new(kind.size, path) for _ in range(count))
+        self.put(first, 0, kind, value, path)
+        for other in others:
+            other.content, other.pointers = first.content, first.pointers
+        return [first, *others]
 
     def _buffer(self, pointer: Pointer, buffer: Buffer, path: str) -> Datum:
         name, array = buffer.name or path.rpartition(".")[2], buffer.data
         _check_element_type(pointer.target, buffer.dtype, name)
         key = id(buffer) if array is None else (array.ctypes.data, array.shape, array.strides, array.dtype)
-        if (datum := self._data.get(key)) is None:
-            taken = {other.name for other in self._data.values()}
+        if (datum := self._buffers.get(key)) is None:
+            taken = {other.name for other in self._data}
             size = math.prod(buffer.shape) * buffer.dtype.itemsize
-            datum = self._data[key] = Datum(size, None, [], path if name in taken else name, buffer, False)
+            datum = self._buffers[key] = Datum(
+                size, array, [], path if name in taken else name, buffer, False
+            )
+            self._data.append(datum)
         elif datum.buffer and datum.buffer.memory != buffer.memory:
             raise Error(f"{name} and {datum.name} are one array, which cannot be in both L1 and L2")
         if buffer.is_output and not datum.is_output and datum.content is not None:
             datum.name = name  # results are looked up by the output's name
-        datum.content = array if buffer.has_data else datum.content
         datum.writable |= not isinstance(buffer, In)
         datum.is_output |= buffer.is_output
         return datum
@@ -193,20 +202,28 @@ def _check_element_type(kind: Type | None, dtype: np.dtype[Any], name: str) -> N
         raise Error(f"{name} is {dtype}, and the C code takes {kind.name}")
 
 
-def _scalar(kind: Scalar, value: Any, path: str) -> bytes:
+def _integer(kind: Scalar, width: int, value: Any, path: str) -> int:
+    """The `width` bits of an integer, a bool or an enumerator."""
     if isinstance(value, str) and kind.enumerators:
         if value not in kind.enumerators:
             raise Error(f"{path}: {unknown('enumerator', value, kind.enumerators)}")
         value = kind.enumerators[value]
-    if kind.kind in "iu" and isinstance(value, int | np.integer | np.bool_):
-        bits = 8 * kind.size
-        if (
-            not -(1 << bits - 1) * (kind.kind == "i")
-            <= int(value)
-            < 1 << bits - (kind.kind == "i" and not kind.enumerators)
-        ):
-            raise Error(f"{path} is {kind.name}, which cannot hold {value}")
-        return (int(value) % (1 << bits)).to_bytes(kind.size, "little")
+    if not isinstance(value, int | np.integer | np.bool_):
+        raise Error(f"{path} is {kind.name}, which cannot be made from {type(value).__name__}")
+    low, end = (
+        (-1 << width - 1, 1 << width - 1) if kind.kind == "i" else (0, 2 if kind.kind == "b" else 1 << width)
+    )
+    if kind.enumerators and width == 32:  # C code treats an enum as an int, whatever its sign
+        low, end = -1 << 31, 1 << 32
+    if not low <= int(value) < end:
+        what = f"is {kind.name}" if width == 8 * kind.size else f"has {width} bits"
+        raise Error(f"{path} {what}, which cannot hold {value}")
+    return int(value) % (1 << width)
+
+
+def _scalar(kind: Scalar, value: Any, path: str) -> bytes:
+    if kind.kind in "biu":
+        return _integer(kind, 8 * kind.size, value, path).to_bytes(kind.size, "little")
     if kind.kind == "f" and kind.size <= 8 and isinstance(value, numbers.Real):
         try:
             if kind.name == "__bf16":
@@ -222,7 +239,7 @@ def symbols_named(value: Any) -> list[str]:
     """The strings among the arguments. The link must keep what they name."""
     if isinstance(value, Struct | Spare):
         value = value.fields if isinstance(value, Struct) else value.value
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         value = tuple(value.values())
     if isinstance(value, list | tuple):
         return [name for item in value if not isinstance(item, int) for name in symbols_named(item)]

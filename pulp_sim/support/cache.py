@@ -48,8 +48,8 @@ def key(*parts: object) -> str:
 @functools.cache
 def code_version() -> str:
     """Changes with the Python that makes and reads entries, so that no release sees another's."""
-    sources = sorted([*PACKAGE.glob("build/*.py"), *PACKAGE.glob("elf/*.py"), *PACKAGE.glob("isa/*.py")])
-    return key(*(path.read_bytes() for path in sources))
+    layers = ("build", "elf", "isa", "model")
+    return key(*(path.read_bytes() for layer in layers for path in sorted((PACKAGE / layer).rglob("*.py"))))
 
 
 def path_of(name: str) -> Path:

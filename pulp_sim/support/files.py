@@ -1,7 +1,10 @@
 """Where the shipped C lives, and how files are written."""
 
+import errno
 import os
 import secrets
+import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 from pulp_sim.support.errors import Error
@@ -11,6 +14,7 @@ PACKAGE = Path(__file__).resolve().parent.parent
 _ROOT = PACKAGE if (PACKAGE / "toolchain").is_dir() else PACKAGE.parent
 NATIVE = PACKAGE / "native"
 TOOLCHAIN = _ROOT / "toolchain"
+SERVICES_HEADER = TOOLCHAIN / "include" / "pulp_sim" / "services.h"
 KERNELS = _ROOT / "c_kernels"
 
 # What the debug information calls TOOLCHAIN, so that our frames are known in an ELF built elsewhere.
@@ -20,18 +24,40 @@ StrPath = str | os.PathLike[str]
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:
-    """Leave either the old file or the whole new one, whatever happens."""
-    final = Path(path)
+    """Leave either the old file or the whole new one. Links, pipes and devices stay what they are."""
+    try:
+        mode = Path(path).stat().st_mode if Path(path).exists() else None
+        if mode is None or stat.S_ISREG(mode):
+            _replace(Path(os.path.realpath(path)), content, mode)
+        else:
+            # Opened without blocking, so that a pipe which nobody reads is an error and no hang.
+            with os.fdopen(os.open(path, os.O_WRONLY | os.O_NONBLOCK), "wb") as node:
+                os.set_blocking(node.fileno(), True)
+                node.write(content)
+    except OSError as error:
+        reason = "nothing reads from it" if error.errno == errno.ENXIO else error.strerror
+        raise Error(f"cannot write {path}: {reason}") from None
+
+
+def _replace(final: Path, content: bytes, mode: int | None) -> None:
+    if final.is_symlink():  # what realpath leaves of a loop of links
+        final.stat()
+    final.parent.mkdir(parents=True, exist_ok=True)
     partial = final.parent / f".{secrets.token_hex(8)}.partial"
     try:
-        final.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(content)
-            partial.replace(final)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise Error(f"cannot write {final}: {error.strerror}") from None
+        partial.write_bytes(content)
+        if mode is not None:
+            partial.chmod(stat.S_IMODE(mode))
+        partial.replace(final)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def refuse_to_overwrite(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Raise Error if `output` is one of `inputs`, under any name."""
+    for path in inputs if Path(output).is_file() else ():
+        if Path(path).exists() and Path(output).samefile(path):
+            raise Error(f"the output {output} would overwrite the input {path}")
 
 
 def read_limited(path: StrPath, limit: int) -> bytes:

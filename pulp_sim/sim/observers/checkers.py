@@ -15,7 +15,7 @@ from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.memory import STACK_SLACK, Block, Use
 from pulp_sim.sim.observers.describe import Describer, Place, Sighting, Transfers, site_of
 from pulp_sim.support.errors import Error
-from pulp_sim.support.files import TOOLCHAIN
+from pulp_sim.support.files import SERVICES_HEADER
 from pulp_sim.support.text import plural
 
 Watch = tuple[int, int]  # a load, and a bit for each core on which to follow its value
@@ -31,7 +31,7 @@ class Fill(NamedTuple):
 
 class Checkers:
     def __init__(self, machine: Machine) -> None:
-        self._ffi, self.lib = host.ffi(), host.load("checkers", TOOLCHAIN / "include" / "pulp_sim")
+        self._ffi, self.lib = host.ffi(), host.load("checkers", SERVICES_HEADER.parent)
         self._machine, self._memory = machine, machine.memory
         self.state = self._ffi.new("Checkers *")
         pages = mmap.mmap(-1, self._memory.size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
-from pulp_sim.support.files import TOOLCHAIN
+from pulp_sim.support.files import SERVICES_HEADER
 
-_HEADER = (TOOLCHAIN / "include" / "pulp_sim" / "services.h").read_text()
-_NUMBERS = {name: int(number) for name, number in re.findall(r"#define PULP_SIM_(\w+) (\d+)\n", _HEADER)}
+_NUMBERS = {
+    name: int(number)
+    for name, number in re.findall(r"#define PULP_SIM_(\w+) (\d+)\n", SERVICES_HEADER.read_text())
+}
 
 Service = SimpleNamespace(**_NUMBERS)
 

@@ -59,7 +59,9 @@ class Harness:
 
     def _definition(self, name: str, value: Any, pointee: Any, settings: Mapping[str, Any]) -> str:
         if isinstance(value, Buffer):
-            numbers = value.data.ravel().tolist() if value.has_data and value.data is not None else [0.0]
+            numbers = (
+                value.data.ravel().tolist() if value.data is not None and value.data is not None else [0.0]
+            )
             kind, size = "double" if value.dtype == np.float64 else "float", max(1, int(np.prod(value.shape)))
             return (
                 f"PI_{value.memory.upper()} {kind} {name}[{size}] = {{{', '.join(n.hex() for n in numbers)}}}"
