@@ -3,9 +3,11 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 pytest_plugins = ["pytester"]
 
@@ -13,6 +15,8 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 DEPTHWISE = ROOT / "examples" / "user_kernel" / "depthwise.c"
 COMMAND = [sys.executable, "-m", "pulp_sim"]
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 
 def pytest_addoption(parser):
@@ -92,3 +96,17 @@ class Cli:
 @pytest.fixture
 def cli(tmp_path):
     return Cli(tmp_path)
+
+
+def wait_until(condition):
+    """The first true value of `condition()`. The deadline only keeps a broken test from hanging."""
+    deadline = time.monotonic() + 300
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+def children_of(process):
+    assert process.poll() is None
+    return list(map(int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()))

@@ -10,7 +10,7 @@ from pulp_sim.build.compiler import Compiler
 from pulp_sim.support.files import KERNELS, TOOLCHAIN
 
 # The assembler reads these files, under names that macros may have put together.
-_ASSEMBLER_READS = re.compile(rb"incbin|\.include\b", re.IGNORECASE)
+ASSEMBLER_READS = re.compile(rb"incbin|\.include\b", re.IGNORECASE)
 _ASKS_FOR_HEADER = re.compile(rb'__has_(?:include|include_next|embed)\s*\(\s*(?:["<]([^">\n]+)[">])?')
 
 
@@ -42,7 +42,7 @@ class Dependencies:
     @property
     def are_known(self) -> bool:
         """If they are not, the result must not be cached."""
-        return all(self._asked_for) and not _ASSEMBLER_READS.search(self.text)
+        return all(self._asked_for) and not ASSEMBLER_READS.search(self.text)
 
     def watched(self) -> list[str]:
         """The files that were read or that flags name, and each place where a new header would be found."""

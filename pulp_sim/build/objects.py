@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pulp_sim.build import assembly, flags, tools
 from pulp_sim.build.compiler import Compiler
-from pulp_sim.build.dependencies import Dependencies, content_of
+from pulp_sim.build.dependencies import ASSEMBLER_READS, Dependencies, content_of
 from pulp_sim.build.symbols import Definition, definitions
 from pulp_sim.support import cache
 from pulp_sim.support.errors import BuildError
@@ -81,8 +81,8 @@ class Unit:
 
     def _assembler_path(self) -> list[str]:
         """Where .incbin and .include look. The tools do not run in the user's folder."""
-        folders = Path.cwd(), *flags.search_path(self.flags), Path(self.source).parent
-        return [word for folder in folders for word in ("-Xassembler", f"-I{folder}")]
+        reads_files = ASSEMBLER_READS.search(content_of(self.source) or b"")
+        return [f"-I{folder}" for folder in (Path.cwd(), Path(self.source).parent) if reads_files]
 
     def _run(self, command: Sequence[str], folder: Path, seconds: float) -> str:
         outputs = ["-MD", "-MT", "out", "-MF", str(folder / "deps"), "-o", str(folder / "out")]
@@ -117,7 +117,9 @@ class Unit:
 
     def _assemble(self, text: str, folder: Path, seconds: float, *, cached: bool) -> bytes:
         edit = assembly.weakened if self.is_runtime else assembly.with_red_zones
-        passed_on = [flag for flag in self.flags if flag.startswith("-Wa,") or flag.endswith("-relax")]
+        passed_on = [
+            flag for flag in self.flags if flag.startswith(("-Wa,", "-I")) or flag.endswith("-relax")
+        ]
         command = [*self.compiler.command, *flags.target_flags(self.compiler, self.flags), *passed_on]
 
         def assemble() -> bytes:

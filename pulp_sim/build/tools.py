@@ -23,6 +23,8 @@ _DIAGNOSTIC_LINES = 40
 _HIDDEN_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "DEPENDENCIES_OUTPUT")
 _CRASH_SIGNS = ("internal compiler error", "PLEASE submit a bug report", "error in backend")
 
+_running: set[int] = set()
+
 
 @functools.cache
 def package_directory(name: str) -> Path:
@@ -71,10 +73,12 @@ def run(
         raise Error(f"cannot run {command[0]}: {error}") from None
     with process:
         try:
+            _running.add(process.pid)
             output: str = process.communicate(timeout=seconds)[0]
         except subprocess.TimeoutExpired:
             raise CompilerCrash(f"{name} did not finish in {seconds:g} s") from None
         finally:
+            _running.discard(process.pid)
             if process.poll() is None:
                 kill_with_children(process.pid)
     if process.returncode == 0:
@@ -122,5 +126,10 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     pool = ThreadPoolExecutor(processors())
     try:
         return list(pool.map(function, items))
+    except KeyboardInterrupt:  # a signal that was sent to this process alone has not reached the compilers
+        pool.shutdown(wait=False, cancel_futures=True)
+        for pid in list(_running):
+            kill_with_children(pid)
+        raise
     finally:
         pool.shutdown(cancel_futures=True)

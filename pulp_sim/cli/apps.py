@@ -46,15 +46,18 @@ def _built(build: "Build", cores: int) -> "Program":
 @shared.as_json
 def run(**options: Any) -> int:
     """Build and run a PMSIS app."""
+    from pulp_sim.model.result import Interrupted
     from pulp_sim.report.apps import app_json, show_app
     from pulp_sim.sim.app import is_prebuilt, load_app
     from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver
     from pulp_sim.sim.observers.observing import Observing
 
     files, target, as_json = options["files"], shared.target_of(options), options["as_json"]
-    program = (
-        load_app(files[0]) if is_prebuilt(files) else _built(shared.build_of(options, files), target.cores)
-    )
+    if is_prebuilt(files):
+        shared.note_ignored("the program is already built", "cc", "cflags", "include", "define")
+        program = load_app(files[0])
+    else:
+        program = _built(shared.build_of(options, files), target.cores)
     output = GuestOutput()
 
     def write_trace(lines: str) -> None:
@@ -68,9 +71,14 @@ def run(**options: Any) -> int:
         not options["no_checks"], timed, trace=options["trace"] and (options["trace"], write_trace)
     )
     budget = options["max_instructions"] or MAX_INSTRUCTIONS
-    result = Driver(target, observing).run_app(
-        program, budget, options["fail_on"], None if as_json else output.write
-    )
+    try:
+        result = Driver(target, observing).run_app(
+            program, budget, options["fail_on"], None if as_json else output.write
+        )
+    except Interrupted as interrupted:
+        if (result := interrupted.result).ok:
+            raise
+        note("interrupted")
     output.close()
     if options["timeline"] and result.cycles:
         from pulp_sim.report.cycles import write_timeline
@@ -96,18 +104,22 @@ def run(**options: Any) -> int:
 def build(**options: Any) -> int:
     """Build an app into an ELF that `run` takes. Flags after -- stand for --cflags."""
     from pulp_sim.sim.app import as_the_sdk_would
-    from pulp_sim.support.files import write_atomically
+    from pulp_sim.support.files import refuse_to_overwrite, write_atomically
 
     words = options["words"]
     first_flag = next((position for position, word in enumerate(words) if word.startswith("-")), len(words))
     if words[first_flag:] or options["sdk"]:
+        shared.note_ignored("the flags after -- take its place", "cflags")
         options["cflags"] = words[first_flag:]
     plan = shared.build_of(options, words[:first_flag])
     if options["sdk"]:
         plan, foreign = as_the_sdk_would(plan)
         if foreign:
             note(f"dropped {' '.join(foreign)}: unknown to {plan.compiler}")
-    write_atomically(options["output"], _built(plan, shared.target_of(options).cores).elf)
+    cores = shared.target_of(options).cores
+    program = _built(plan, cores)
+    refuse_to_overwrite(options["output"], (path for built in plan.objects(cores) for path in built.inputs))
+    write_atomically(options["output"], program.elf)
     return 0
 
 

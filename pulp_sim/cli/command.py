@@ -3,21 +3,44 @@
 Each verb imports what it needs when it runs, so that --help is quick.
 """
 
+import contextlib
+import functools
 import os
 import sys
-from typing import NoReturn
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
 
 import click
 
 from pulp_sim import __version__
 from pulp_sim.cli import apps, cycles, info, kernels, miscompiles
+from pulp_sim.cli.outputs import protect_inputs
+from pulp_sim.cli.signals import interrupted_status, treat_as_ctrl_c
 from pulp_sim.report.terminal import print_json, say
 from pulp_sim.support.errors import Error
 
-INTERRUPTED = 130
+
+@contextlib.contextmanager
+def _closed_pipe_as_error() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise Error("the output was closed before it was complete") from None
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+class Verbs(click.Group):
+    """click would exit with 1 on a closed pipe, and that status means that something was found."""
+
+    def make_context(self, *args: Any, **options: Any) -> click.Context:
+        with _closed_pipe_as_error():
+            return super().make_context(*args, **options)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _closed_pipe_as_error():
+            return super().invoke(ctx)
+
+
+@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="pulp-sim")
 def cli() -> None:
     """Run, check, fuzz and time PULP kernels on an emulated cluster.
@@ -26,18 +49,26 @@ def cli() -> None:
     """
 
 
+def _guarded(verb: Callable[..., int], /, **options: Any) -> int:
+    protect_inputs(options)
+    return verb(**options)
+
+
 for module in (kernels, apps, miscompiles, cycles, info):
     for command in vars(module).values():
-        if isinstance(command, click.Command):
+        if isinstance(command, click.Command) and command.callback:
+            command.callback = functools.partial(_guarded, command.callback)
             cli.add_command(command)
 
 
 def main() -> NoReturn:
     # Golden models are too small to gain from threads, and each thread reserves address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.devnull)  # or it litters the user's folder
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    treat_as_ctrl_c()
+    if sys.stdout:  # with a buffer even under PYTHONUNBUFFERED, where a short write would go unnoticed
+        sys.stdout = os.fdopen(
+            sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, errors="backslashreplace", closefd=False
+        )
     try:
         sys.exit(cli.main(prog_name="pulp-sim", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -52,11 +83,16 @@ def main() -> NoReturn:
     except OSError as error:
         _fail(f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error))
     except (click.Abort, KeyboardInterrupt):
-        _fail("interrupted", INTERRUPTED)
+        _fail("interrupted", interrupted_status())
 
 
 def _fail(message: str, status: int = 2) -> NoReturn:
-    say(f"pulp-sim: error: {message}", err=True)
-    if "--json" in sys.argv:
-        print_json({"error": message})
+    with contextlib.suppress(OSError):  # the output itself may be what failed
+        say(f"pulp-sim: error: {message}", err=True)
+    with contextlib.suppress(OSError):
+        if "--json" in sys.argv:
+            print_json({"error": message})
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with contextlib.suppress(OSError):  # Python would flush it again at exit, and change the status
+            stream.close()
     sys.exit(status)

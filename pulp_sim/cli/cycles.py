@@ -56,11 +56,11 @@ def bench(**options: Any) -> int:
         result = benchmarks.measure(
             jobs, options["seed"], not options["no_checks"], options["max_instructions"], advance
         )
-    summary, measured = result.summary, result.measurements
+    summary, measured = result.summary.unless_cut_short(), result.measurements
     summary.findings = [
         saved
         for f in summary.findings
-        for saved in kernels.keep_for_replay(result.runners[f.case], [f], options["save_to"])  # type: ignore[index]
+        for saved in kernels.keep_for_replay(result.runners[f.case], [f], options["save_to"])
     ]
     if baseline is not None:
         benchmarks.compare(result, baseline, options["tolerance"] / 100)

@@ -7,6 +7,7 @@ import click
 
 from pulp_sim.cli import options as shared
 from pulp_sim.cli.options import Options
+from pulp_sim.cli.signals import interrupted_status
 from pulp_sim.report.terminal import note, print_json, progress, say
 from pulp_sim.support.errors import Error
 
@@ -51,26 +52,27 @@ def keep_for_replay(runner: "CaseRunner", findings: "Sequence[Finding]", folder:
 def conclude(summary: "Summary", options: Options, **more: Any) -> int:
     from pulp_sim.report.checks import show_summary
 
-    if options["as_json"]:
-        print_json(summary.to_json() | more)
-    else:
-        show_summary(summary)
-    if options.get("junit"):
+    status = None
+    if options.get("junit"):  # first, so that the file is there even if nobody reads the output
         from pulp_sim.report.junit import write_junit
 
         try:
             write_junit(options["junit"], summary)
         except Error as error:
             note(f"error: {error}")
-            return 2
-    return status_of(summary)
+            status = 2
+    if options["as_json"]:
+        print_json(summary.to_json() | more)
+    else:
+        show_summary(summary)
+    return status or status_of(summary)
 
 
 def status_of(summary: "Summary") -> int:
-    if not summary.cases:
-        note(f"error: {summary.why_nothing_ran()}")
-        return 2
-    return 1 if summary.findings else 130 if summary.interrupted else 0
+    if summary.error or not (summary.cases or summary.interrupted):
+        note(f"error: {summary.error or summary.why_nothing_ran()}")
+        return 1 if summary.findings else 2
+    return 1 if summary.findings else interrupted_status() if summary.interrupted else 0
 
 
 @click.command()
@@ -85,15 +87,16 @@ def check(**options: Any) -> int:
     """
     from pulp_sim.model.case import DATA_MODES
     from pulp_sim.model.summary import Summary
-    from pulp_sim.testing.check import plan, run_cases
+    from pulp_sim.testing.check import check_cases, plan
 
     op, given = shared.split_words(options)
     if options["golden"]:
         from pulp_sim.golden.vectors import Golden, check_stored
 
+        shared.note_ignored("the golden file holds the data", "data", "seed")
         stored = Golden.load(options["golden"])
         (runner,) = runners_of(options, op or stored.op)
-        return conclude(check_stored(runner, stored, given, options["step"]), options)
+        return conclude(check_stored(runner, stored, given, options["step"]).unless_cut_short(), options)
     modes = [options["data"]] if options["data"] else DATA_MODES
     plans = [
         (runner, plan(runner, given, options["step"], options["seed"], modes))
@@ -103,12 +106,12 @@ def check(**options: Any) -> int:
     with progress("checking", sum(len(cases) for _, cases in plans)) as advance:
         for runner, cases in plans:
             advance(0, runner.kernel.op.name)
-            part = run_cases(runner, cases, must_fit=bool(given), advance=advance)
+            part = check_cases(runner, cases, must_fit=bool(given), listener=lambda *_: advance())
             part.findings = keep_for_replay(runner, part.findings, options["save_to"])
             summary.merge(part)
             if summary.interrupted:
                 break
-    return conclude(summary, options)
+    return conclude(summary.unless_cut_short(), options)
 
 
 @click.command()
@@ -155,10 +158,10 @@ def replay(**options: Any) -> int:
     """Run a saved case again, with the sources as they are now."""
     from dataclasses import replace
 
-    from pulp_sim.testing.check import run_cases
+    from pulp_sim.testing.check import check_cases
 
     runner, case = shared.saved_case(options, options["path"])
-    summary = run_cases(runner, [case], must_fit=True)
+    summary = check_cases(runner, [case], must_fit=True).unless_cut_short()
     summary.findings = [replace(finding, replay=options["path"]) for finding in summary.findings]
     return conclude(summary, options)
 
@@ -187,20 +190,25 @@ def replay(**options: Any) -> int:
 @shared.as_json
 def golden(**options: Any) -> int:
     """Write inputs, expected outputs and error bounds. It needs no compiler."""
+    from pulp_sim.golden.header import refuse_large_header
     from pulp_sim.golden.vectors import Golden, is_golden, read_arrays
+    from pulp_sim.ops.registry import find_op
 
     if bool(options["output"]) == bool(options["compare"]):
         raise Error("golden takes either -o FILE or --compare OUTPUTS.npz")
     if len(words := options["words"]) == 1 and words[0].lower().endswith(".npz"):
         if options["compare"] and not is_golden(words[0]) and is_golden(options["compare"]):
             words, options["compare"] = [options["compare"]], words[0]
+        shared.note_ignored("the golden file holds the data", "data", "seed", "inputs")
         vectors = Golden.load(words[0])
     else:
         op, given = shared.split_words(options)
         op = shared.named(op)
+        if (options["output"] or "").lower().endswith(".h"):  # before the work of making them
+            refuse_large_header(find_op(op).element_count(find_op(op).parse(given), options["step"]))
         inputs = read_arrays(options["inputs"]) if options["inputs"] else None
         vectors = Golden.make(
-            op, step=options["step"], data=options["data"], seed=options["seed"], inputs=inputs, **given
+            op, step=options["step"], data=options["data"], seed=options["seed"], inputs=inputs, params=given
         )
     if options["compare"]:
         return conclude(vectors.compare(read_arrays(options["compare"]), step=options["step"]), options)

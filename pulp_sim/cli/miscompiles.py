@@ -104,4 +104,4 @@ def sweep(**options: Any) -> int:
             total.merge(cell.summary)
     if not options["as_json"]:
         show_sweep(cells)
-    return kernels.conclude(total, options, matrix=sweep_json(cells))
+    return kernels.conclude(total.unless_cut_short(), options, matrix=sweep_json(cells))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from pulp_sim.support.errors import Error
 
@@ -135,7 +136,29 @@ def split_words(options: Options) -> tuple[str | None, dict[str, str]]:
     words = [word for word in options["words"] if word not in sources]
     if words and "=" in words[0]:
         raise Error(f"name an operator before {words[0]}; `pulp-sim list` shows them")
-    return words[0] if words else None, assignments(words[1:])
+    given = assignments(words[1:])
+    if words:
+        _point_to_options(words[0], given)
+    return words[0] if words else None, given
+
+
+def _point_to_options(op: str, given: dict[str, str]) -> None:
+    from pulp_sim.ops.registry import find_op
+
+    flags = {flag for option in click.get_current_context().command.params for flag in option.opts}
+    for name in given.keys() - {param.name for param in find_op(op).params}:
+        if (flag := f"--{name.replace('_', '-')}") in flags:
+            raise Error(f"{op} has no parameter {name!r}; did you mean the option {flag}?")
+
+
+def note_ignored(reason: str, *names: str) -> None:
+    """Say which of these options were given although they have no effect."""
+    from pulp_sim.report.terminal import note
+
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            note(f"{option.opts[-1]} is ignored: {reason}")
 
 
 def named(op: str | None) -> str:

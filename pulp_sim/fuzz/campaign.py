@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import numbers
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from pulp_sim.fuzz.batch import Batch, Parcel, run_batch, run_parcel
 from pulp_sim.fuzz.pattern import Pattern, find_pattern
 from pulp_sim.fuzz.shrink import Shrinker
 from pulp_sim.fuzz.space import Space
-from pulp_sim.fuzz.workers import Workers
+from pulp_sim.fuzz.workers import Workers, WorkersLost
 from pulp_sim.model.case import Params
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.model.summary import Summary
@@ -22,7 +23,8 @@ from pulp_sim.ops.op import Op
 from pulp_sim.sim.cluster import target_with
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
-from pulp_sim.testing.kernel import Kernel
+from pulp_sim.support.validate import LARGEST, whole_number
+from pulp_sim.testing.kernel import Kernel, given_parameters
 from pulp_sim.testing.runner import CaseRunner
 
 DEFAULT_CASES = 1000
@@ -41,6 +43,13 @@ class Limits:
     jobs: int = 1
     scheduler: str | None = None
 
+    def __post_init__(self) -> None:
+        cases = None if self.cases is None else whole_number("cases", self.cases)
+        vars(self).update(cases=cases, jobs=whole_number("jobs", self.jobs, 1, 256))
+        seconds: Any = self.seconds
+        if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < float(seconds) < math.inf):
+            raise Error(f"cannot fuzz for {seconds!r:.40} seconds")
+
 
 def fuzz_kernel(
     kernel: Kernel | Op | str,
@@ -55,15 +64,14 @@ def fuzz_kernel(
     target: Target | None = None,
     seed: int = 0,
     checks: bool = True,
-    **params: Any,
+    params: Mapping[str, Any] | None = None,
+    **named: Any,
 ) -> Summary:
     """Search an operator's shapes. A parameter may be fixed, or given as a range."""
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
     runner = CaseRunner(kernel, target_with(target, cores), Observing(checks))
-    summary = Campaign([runner], params, step, seed, Limits(cases, seconds, jobs, scheduler)).run()
-    if summary.interrupted and not summary.findings:
-        raise KeyboardInterrupt
-    return summary
+    limits = Limits(cases, seconds, jobs, scheduler)
+    return Campaign([runner], given_parameters(params, named), step, seed, limits).run().unless_cut_short()
 
 
 class Campaign:
@@ -75,8 +83,7 @@ class Campaign:
         seed: int,
         limits: Limits,
     ) -> None:
-        if limits.seconds is not None and not 0 < limits.seconds < math.inf:
-            raise Error(f"cannot fuzz for {limits.seconds} seconds")
+        seed = whole_number("seed", seed, -LARGEST)
         self._runners, self._limits = runners, limits
         self._spaces = [
             Space(runner.kernel, given, runner.kernel.steps(step), runner.target.cores, seed)
@@ -101,6 +108,8 @@ class Campaign:
             for search in runnable:
                 seconds = (limits.seconds or math.inf) / len(runnable)
                 search.run(cases, seconds, workers, lambda part, label: advance(part / len(runnable), label))
+        except WorkersLost as error:
+            total.interrupted, total.error = True, str(error)
         except KeyboardInterrupt:
             total.interrupted = True
         finally:
@@ -191,7 +200,12 @@ class Search:
         shrinker = self._shrinkers.get(finding.signature)
         edge = shrinker.failing if shrinker else []
         return find_pattern(
-            self._failing[finding.signature], self._spared(finding), self.space.cores, edge, others
+            self.space.op,
+            self._failing[finding.signature],
+            self._spared(finding),
+            self.space.cores,
+            edge,
+            others,
         )
 
     def _explains(self, cause: Finding, wrong: Finding) -> bool:

@@ -8,10 +8,10 @@ import numpy as np
 
 from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Array
+from pulp_sim.ops.op import Op
 
 _MOST_CONDITIONS = 3
 _CHANCE = 1e-5  # that a condition which has nothing to do with the fault holds for all failing shapes
-_PARTS = {"k": ("kh", "kw"), "stride": ("stride_h", "stride_w"), "pad": ("top", "bottom", "left", "right")}
 
 
 class Pattern(NamedTuple):
@@ -20,6 +20,7 @@ class Pattern(NamedTuple):
 
 
 def find_pattern(
+    op: Op,
     failing: Sequence[Params],
     passing: Sequence[Params],
     cores: int,
@@ -32,7 +33,7 @@ def find_pattern(
     shapes = [*failing, *passing, *edge, *others]
     judged, positions = len(failing) + len(passing), np.arange(len(shapes))
     fails = (positions < len(failing)) | ((positions >= judged) & (positions < judged + len(edge)))
-    necessary = [(text, holds) for text, holds in _conditions(shapes, fails, cores) if holds[fails].all()]
+    necessary = [(text, holds) for text, holds in _conditions(op, shapes, fails, cores) if holds[fails].all()]
     chosen: list[str] = []
     covered = np.ones(len(shapes), bool)
     while necessary and len(chosen) < _MOST_CONDITIONS:
@@ -50,7 +51,7 @@ def find_pattern(
     )
 
 
-def _conditions(shapes: Sequence[Params], fails: Array, cores: int) -> Iterator[tuple[str, Array]]:
+def _conditions(op: Op, shapes: Sequence[Params], fails: Array, cores: int) -> Iterator[tuple[str, Array]]:
     """The simplest come first, and win ties."""
     numbers: dict[str, Array] = {}
     for name in dict.fromkeys(name for shape in shapes for name in shape):
@@ -60,11 +61,10 @@ def _conditions(shapes: Sequence[Params], fails: Array, cores: int) -> Iterator[
         elif values.ndim == 1:
             numbers[name] = values
         else:
-            lowest = 0 if name == "pad" else 1
+            lowest = op.param(name).low
             yield f"{name} > {lowest}", values.max(axis=1) > lowest
             yield f"{name} = {lowest}", (values == lowest).all(axis=1)
-            parts = _PARTS.get(name, [f"{name}[{n}]" for n in range(values.shape[1])])
-            numbers |= dict(zip(parts, values.T, strict=False))
+            numbers |= dict(zip(op.param(name).part_names, values.T, strict=False))
     for name, values in numbers.items():
         low, high = values[fails].min(), values[fails].max()
         if low == high:
@@ -74,21 +74,9 @@ def _conditions(shapes: Sequence[Params], fails: Array, cores: int) -> Iterator[
         for unit in dict.fromkeys((cores, 2, 4, 3)):
             yield f"{name} % {unit} != 0", values % unit != 0
             yield from ((f"{name} % {unit} = {rest}", values % unit == rest) for rest in range(unit))
-    if {"h", "w", "kh", "stride_h"} <= numbers.keys():
-        yield from _window_conditions(numbers)
+    yield from ((text, np.array(list(map(holds, shapes)))) for text, holds in op.conditions.items())
     for one, first in numbers.items():
         for other, second in numbers.items():
             if one != other:
                 yield f"{one} != {other}", first != second
                 yield f"{one} > {other}", first > second
-
-
-def _window_conditions(n: dict[str, Array]) -> Iterator[tuple[str, Array]]:
-    top, bottom, left, right = (n.get(side, 0) for side in _PARTS["pad"])
-    tall, wide = n["h"] + top < n["kh"], n["w"] + left < n["kw"]
-    yield "h + top < kh", tall
-    yield "w + left < kw", wide
-    yield "h + top < kh or w + left < kw", tall | wide
-    rows, columns = n["h"] + top + bottom - n["kh"], n["w"] + left + right - n["kw"]
-    yield "the stride does not divide", (rows % n["stride_h"] > 0) | (columns % n["stride_w"] > 0)
-    yield "the padding is uneven", np.asarray((top != bottom) | (left != right)) & np.ones_like(tall)

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import random
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,7 +13,6 @@ from pulp_sim.testing.runner import CaseRunner
 
 _SMALLEST_TRIED = 500
 _INSTRUCTION_BUDGET = 300_000_000  # for one finding; counted, not timed, so that the result is repeatable
-_FAR = 1 << 20
 
 
 class Shrinker:
@@ -66,7 +64,6 @@ class Shrinker:
             )
         ):
             return
-        self._with_hypothesis()
         # Shapes hang together, as a kernel does with its padding, so some steps must be taken in pairs.
         while any(map(self._fails, _neighbours(self._best))):
             pass
@@ -79,24 +76,9 @@ class Shrinker:
                 if all(at < len(axis.values) for at, axis in zip(point, self._space.axes, strict=True)):
                     yield point
 
-    def _with_hypothesis(self) -> None:
-        from hypothesis import HealthCheck, Phase, find, settings, strategies
-        from hypothesis.errors import HypothesisException
-
-        # Hypothesis shrinks only what it drew itself. Nearly every draw of these is the case that we have.
-        axes = [strategies.integers(0, _FAR).map(lambda at, top=top: min(at, top)) for top in self._start]  # type: ignore[misc]
-        quietly = settings(
-            database=None,
-            max_examples=300,
-            deadline=None,
-            phases=[Phase.generate, Phase.shrink],
-            suppress_health_check=list(HealthCheck),
-        )
-        with contextlib.suppress(HypothesisException):
-            find(strategies.tuples(*axes), self._fails, settings=quietly, random=random.Random(0))
-
 
 def _size(point: Point) -> tuple[int, Point]:
+    """Smaller is fewer steps from the simplest shape. Among equals, the first parameters are the simpler."""
     return sum(point), point
 
 

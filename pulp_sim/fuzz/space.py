@@ -1,12 +1,13 @@
 """The shapes that a campaign may draw. Case number n is the same on any worker and in any order."""
 
+import bisect
 import contextlib
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pulp_sim.model.case import DATA_MODES, Case, Params
-from pulp_sim.ops.param import Param
+from pulp_sim.ops.param import Param, parts_of
 from pulp_sim.ops.registry import assignments
 from pulp_sim.support.errors import Error
 from pulp_sim.testing.check import REGISTER_TILE
@@ -128,7 +129,7 @@ class Space:
             return min(dice.below(count), dice.below(count * 3 // 2 + 1))  # leans to the low end
         low, high = axis.values[0], axis.values[-1]
         size: int = common if common and low <= common <= high else self._size(dice, low, high)
-        return int(size - low)
+        return bisect.bisect_left(axis.values, size)  # a range may have a step
 
     def _size(self, dice: Dice, low: int, high: int) -> int:
         mood, anywhere = dice.chance(), low + dice.below(high - low + 1)
@@ -158,9 +159,7 @@ class Space:
 
 def _domains(param: Param, given: Any) -> list[Sequence[Any]]:
     """From 3, "3,5", "1..8" or range(1, 9); for choices also "chw,hwc"."""
-    parts = (
-        given.split(",") if isinstance(given, str) else given if isinstance(given, list | tuple) else [given]
-    )
+    parts = parts_of(given)
     if param.choices:
         named = [
             one
@@ -169,15 +168,20 @@ def _domains(param: Param, given: Any) -> list[Sequence[Any]]:
                 part.split("..") if isinstance(part, str) else part if isinstance(part, range) else [part]
             )
         ]
-        chosen = set(map(param.parse, named))
+        if not (chosen := set(map(param.parse, named))):
+            raise Error(f"the range {param.name}={given} is empty")
         return [[choice for choice in param.choices if choice in chosen]]
     param.parse([param.low] * len(parts))
     domains: list[Sequence[Any]] = []
     for part in parts:
-        ends: list[Any] = part.split("..", 1) if isinstance(part, str) else [part]
         if isinstance(part, range):
-            ends = [part.start, part.stop - 1]
-        if not (values := range(param.number(ends[0]), param.number(ends[-1]) + 1)):
+            values = part if part.step > 0 else part[::-1]
+        else:
+            ends = part.split("..", 1) if isinstance(part, str) else [part]
+            values = range(param.number(ends[0]), param.number(ends[-1]) + 1)
+        if not values:
             raise Error(f"the range {param.name}={part} is empty")
+        for end in values[0], values[-1]:
+            param.number(end)
         domains.append(values)
     return domains * (param.width // len(domains))

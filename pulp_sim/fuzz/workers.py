@@ -1,10 +1,13 @@
 """Other processes, here or on a Dask cluster, behind one executor interface."""
 
+import concurrent.futures
 import contextlib
+import logging
 import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
@@ -16,6 +19,11 @@ T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
 _DEATHS_IN_A_ROW = 5
+_POLL_SECONDS = 0.5
+
+
+class WorkersLost(Error):
+    """The campaign cannot go on. What it has found so far still holds."""
 
 
 class Workers:
@@ -24,6 +32,7 @@ class Workers:
     def __init__(self, jobs: int, scheduler: str | None) -> None:
         self._count, self._scheduler = jobs, scheduler
         self._executor: Executor | None = None
+        self._client: Any = None
         self._cleanup = contextlib.ExitStack()
 
     def close(self) -> None:
@@ -52,10 +61,13 @@ class Workers:
             from distributed import Client
         except ImportError:
             raise Error("--scheduler needs Dask; install pulp-sim with its extra [dask]") from None
+        # Dask logs a traceback for each connection that it loses. We report the loss ourselves.
+        for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado", "asyncio")):
+            self._cleanup.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
-            client = self._cleanup.enter_context(
-                Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-            )
+            self._client = client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._cleanup.callback(_disconnect, client)
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise Error(f"found no Dask scheduler with workers at {address}: {error}") from None
@@ -77,10 +89,10 @@ class Workers:
                     futures.extend([executor.submit(function, *task) for task in list(ahead)[len(futures) :]])
                     if not futures:
                         return
-                    result = futures[0].result()
+                    result = self._result(futures[0])
                 except BrokenExecutor:
                     if (deaths := deaths + 1) == _DEATHS_IN_A_ROW:
-                        raise Error(
+                        raise WorkersLost(
                             "the worker processes keep dying; is the machine out of memory?"
                         ) from None
                     self.close()
@@ -88,7 +100,8 @@ class Workers:
                     continue
                 except Exception as error:
                     if self._scheduler and not isinstance(error, Error):
-                        raise Error(
+                        self._worker_count()
+                        raise WorkersLost(
                             f"a Dask worker failed; has it this release of pulp-sim? {error!r}"
                         ) from None
                     raise
@@ -98,9 +111,34 @@ class Workers:
             for future in futures:
                 future.cancel()
 
+    def _result(self, future: Future[T]) -> T:
+        """Dask would wait for ever for new workers to join."""
+        last_seen = time.monotonic()
+        while self._scheduler and not concurrent.futures.wait([future], _POLL_SECONDS).done:
+            if self._worker_count():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > _CONNECT_SECONDS:
+                raise WorkersLost(f"the Dask cluster at {self._scheduler} has lost all its workers")
+        return future.result()
+
+    def _worker_count(self) -> int:
+        client = self._client
+        with contextlib.suppress(Exception):  # a connection can break in many ways
+            if client.status == "running":
+                return len(client.sync(client.scheduler.ncores, callback_timeout=_CONNECT_SECONDS))
+        raise WorkersLost(f"lost the connection to the Dask scheduler at {self._scheduler}")
+
+
+def _disconnect(client: Any) -> None:
+    with contextlib.suppress(Exception):
+        client.close(timeout=2)
+
 
 def _become_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
 
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():

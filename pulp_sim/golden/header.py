@@ -2,7 +2,6 @@
 
 import json
 import re
-import textwrap
 from collections.abc import Iterator, Mapping
 from string import Template
 from typing import Any
@@ -13,6 +12,7 @@ from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Array, Expected
 from pulp_sim.support.errors import Error, unknown
 
+VALUE_LIMIT = 1 << 21  # 8 MiB of floats: several times what any PULP chip holds
 _COMPONENTS = {2: ("H", "W"), 4: ("TOP", "BOTTOM", "LEFT", "RIGHT")}
 
 _CHECK = Template("""\
@@ -43,6 +43,13 @@ _TYPES = {
 }
 
 
+def refuse_large_header(values: int) -> None:
+    if values > VALUE_LIMIT:
+        raise Error(
+            f"a header with {values:,} values is past the limit of {VALUE_LIMIT:,}; write an .npz file"
+        )
+
+
 def c_header(
     provenance: Mapping[str, Any],
     params: Params,
@@ -57,6 +64,7 @@ def c_header(
         raise Error(unknown("memory", memory, ("l1", "l2")))
     prefix, section = prefix.rstrip("_") or prefix, f"PI_{memory.upper()}"
     tensors = {**inputs, **{name: expected.values for name, expected in outputs.items()}}
+    refuse_large_header(sum(values.size for values in tensors.values()))
     types = _TYPES[next(iter(tensors.values())).itemsize]
     made = json.dumps(provenance).replace("/", r"\/")
     parts = [
@@ -93,13 +101,8 @@ def _macros(params: Params, tensors: Mapping[str, Array]) -> Iterator[tuple[str,
 def _array(name: str, values: Array, section: str) -> str:
     """In hexadecimal, which every compiler reads exactly. Not const, or GCC would refuse the section."""
     suffix = "f" * (values.itemsize == 4)
-    literals = (re.sub(r"\.?0*p", "p", value.hex()) + suffix for value in values.ravel().tolist())
-    body = textwrap.indent(
-        "\n".join(map(" ".join, _in_rows([f"{literal}," for literal in literals]))), "    "
-    )
+    text = f"{suffix}, ".join(map(float.hex, values.ravel().tolist())) + f"{suffix}," * bool(values.size)
+    literals = re.sub(r"\.?0*p", "p", text).split()
+    body = "\n".join(f"    {' '.join(literals[start : start + 6])}" for start in range(0, len(literals), 6))
     kind = _TYPES[values.itemsize]["real"]
     return f"{section} __attribute__((unused)) static {kind} {name}[{values.size}] = {{\n{body}\n}};\n"
-
-
-def _in_rows(items: list[str]) -> Iterator[list[str]]:
-    return (items[start : start + 6] for start in range(0, len(items), 6))

@@ -10,6 +10,7 @@ import numpy as np
 
 from pulp_sim.golden.archive import pack_arrays, read_arrays
 from pulp_sim.golden.header import c_header
+from pulp_sim.model.arguments import unmasked
 from pulp_sim.model.case import DATA_MODES, Case, Params
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.model.numerics import Array, Expected, Shape
@@ -20,7 +21,9 @@ from pulp_sim.ops.registry import find_op
 from pulp_sim.support.documents import field_of, parse_document
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath, write_atomically
-from pulp_sim.testing.check import run_cases
+from pulp_sim.support.validate import LARGEST, whole_number
+from pulp_sim.testing.check import check_cases
+from pulp_sim.testing.kernel import given_parameters
 from pulp_sim.testing.runner import CaseRunner
 
 __all__ = ["Golden", "check_stored", "is_golden", "read_arrays"]
@@ -66,11 +69,16 @@ class Golden:
         step: str | None = None,
         data: str = "real",
         seed: int = 0,
-        inputs: Mapping[str, Array] | None = None,
-        **params: Any,
+        inputs: Mapping[str, Array] | int | None = None,
+        params: Mapping[str, Any] | None = None,
+        **named: Any,
     ) -> "Golden":
-        op = find_op(op)
-        parsed, steps = op.parse(params), op.step_names(step)
+        op, given, seed = find_op(op), given_parameters(params, named), whole_number("seed", seed, -LARGEST)
+        if inputs is not None and not isinstance(inputs, Mapping):
+            if not any(param.name == "inputs" for param in op.params):
+                raise Error(f"inputs must be a mapping of names to arrays, not {inputs!r:.40}")
+            given, inputs = given | {"inputs": inputs}, None
+        parsed, steps = op.parse(given), op.step_names(step)
         if inputs is None:
             tensors = {
                 name: array for each in steps for name, array in op.inputs(parsed, each, data, seed).items()
@@ -183,11 +191,11 @@ def check_stored(runner: CaseRunner, golden: Golden, variant: Mapping[str, str],
         if params[name] != golden.params[name] and not op.param(name).built_in:
             raise Error(f"the golden file has another {name}: {golden.params}")
     cases = [Case(**{**vars(case), "params": params}) for case in golden._cases(step, runner.target.cores)]
-    stored = {
+    runner.stored = {
         name: Vectors({n: golden.inputs[n] for n in op.steps[name].inputs if n in golden.inputs}, outputs)
         for name, outputs in golden._steps.items()
     }
-    return run_cases(runner, cases, must_fit=True, stored=stored)
+    return check_cases(runner, cases, must_fit=True)
 
 
 def is_golden(path: StrPath) -> bool:
@@ -211,7 +219,7 @@ def _inputs(op: Op, params: Params, steps: list[str], arrays: Mapping[str, Array
 def _tensor(arrays: Mapping[str, Array], name: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
     if name not in arrays:
         raise Error(f"{name} is missing")
-    array = np.asarray(arrays[name])
+    array = unmasked(arrays[name], name)
     if array.dtype.newbyteorder("=") != dtype:
         raise Error(f"{name} is {array.dtype}, and must be {dtype}")
     if array.shape != shape:
@@ -224,7 +232,7 @@ def _tensor(arrays: Mapping[str, Array], name: str, shape: Shape, dtype: np.dtyp
 def _captured(outputs: Mapping[str, Array], name: str, like: Array) -> Array:
     if name not in outputs:
         raise Error(f"the outputs have no {name}")
-    array = np.asarray(outputs[name])
+    array = unmasked(outputs[name], name)
     if array.dtype.kind != "f":
         raise Error(f"{name} is {array.dtype}, and must be {like.dtype}")
     if array.shape not in (like.shape, (like.size,)):

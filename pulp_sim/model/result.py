@@ -63,3 +63,10 @@ class Result:
         __tracebackhide__ = True
         if self.findings:
             raise Failure(self.findings)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a run, with what the run had found until then."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result

@@ -1,13 +1,13 @@
-"""What many cases came to."""
+"""Totals and merged findings over many cases."""
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from pulp_sim.model.case import Case
 from pulp_sim.model.finding import Finding, fold
 from pulp_sim.model.result import Failure, Result
-from pulp_sim.support.errors import Unsupported
+from pulp_sim.support.errors import Error, Unsupported
 
 
 @dataclass
@@ -26,6 +26,7 @@ class Summary:
     reasons: Counter[str] = field(default_factory=Counter)  # why cases were unsupported
     seconds: float = 0.0  # without compiling
     interrupted: bool = False
+    error: str | None = None  # what interrupted it, if that was not the user
 
     @property
     def cases(self) -> int:
@@ -41,7 +42,7 @@ class Summary:
 
     @property
     def ok(self) -> bool:
-        return self.cases > 0 and not self.findings
+        return self.cases > 0 and not self.findings and not self.error
 
     def assert_ok(self) -> None:
         __tracebackhide__ = True
@@ -49,6 +50,12 @@ class Summary:
             raise Failure(self.findings)
         if not self.cases:
             raise Unsupported(self.why_nothing_ran())
+
+    def unless_cut_short(self) -> Self:
+        """Pass on what interrupted the run, unless that would lose findings."""
+        if self.interrupted and not self.findings:
+            raise Error(self.error) if self.error else KeyboardInterrupt
+        return self
 
     def why_nothing_ran(self) -> str:
         return "; ".join(["no case could be run", *(reason for reason, _ in self.reasons.most_common(3))])
@@ -82,6 +89,7 @@ class Summary:
         self.reasons += other.reasons
         self.seconds += other.seconds
         self.interrupted |= other.interrupted
+        self.error = self.error or other.error
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -94,4 +102,5 @@ class Summary:
             "warnings": [warning.to_json() for warning in self.warnings],
             "unsupported_reasons": dict(self.reasons),
             "interrupted": self.interrupted,
+            **({"error": self.error} if self.error else {}),
         }

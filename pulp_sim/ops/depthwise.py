@@ -66,6 +66,7 @@ OPS = [
         summary="depthwise convolution",
         presets=[f"c=3 {shape}" for shape in window.AWKWARD_WINDOWS],
         typical=window.TYPICAL_WINDOWS,
+        conditions=window.CONDITIONS,
         variants=["", "impl=plain", "impl=guarded", "impl=tiled"],
         sources=["depthwise/*.c", "common/conv.c", "common/conv_tiled.c", *layer.TILING_SOURCES],
         in_l2=layer.tiled_in_l2,

@@ -33,7 +33,7 @@ def blob(t: Any, name: str, channels: int, height: int, width: int) -> Interface
     """A tensor and its gradient. Whichever the step does not use is NULL."""
     sizes = {"dim": math.prod(t.shapes.get(name, (0,))), "C": channels, "H": height, "W": width}
     spare = {field: Spare(size) for field, size in sizes.items()}
-    return Interface("blob", data=getattr(t, name), diff=getattr(t, f"d{name}"), **spare)
+    return Interface("blob", data=getattr(t, name, None), diff=getattr(t, f"d{name}", None), **spare)
 
 
 def window_fields(p: Params) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from pulp_sim.support.errors import Error, unknown
 
 STEPS = ("forward", "weight_grad", "input_grad")
 ELEMENT_LIMIT = 1 << 24  # of one tensor
-WORK_LIMIT = 1 << 30  # multiply-accumulates of one step
+WORK_LIMIT = 1 << 30  # arithmetic operations of one step
 
 Model = Callable[..., Mapping[str, Any]]
 Binding = Callable[[Params, Any], Call]
@@ -74,14 +74,24 @@ class Op:
     selectors: Collection[str] = ()  # inputs that are compared, not multiplied: their values all differ
     in_l2: Callable[[Params], Collection[str]] = lambda p: ()
     reshape_data: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict)
+    # What a pattern may say about the failing shapes, besides plain comparisons of parameters.
+    conditions: Mapping[str, Callable[[Params], bool]] = field(default_factory=dict)
+    other_operations: Callable[[Params], int] = lambda p: 0  # besides MACs, such as the taps of a pool
 
     @functools.cached_property
     def steps(self) -> dict[str, Step]:
         return {name: step for name in STEPS if (step := getattr(self, name))}
 
+    @functools.cached_property
+    def input_names(self) -> list[str]:
+        """The tensors that any step may read, and their gradients. Some shapes lack some of them."""
+        return [
+            f"{prefix}{name}" for step in self.steps.values() for name in step.inputs for prefix in ("", "d")
+        ]
+
     def step_names(self, wanted: str | None) -> list[str]:
         if wanted is not None and wanted not in self.steps:
-            raise Error(unknown(f"step of {self.name}", wanted, self.steps))
+            raise Error(unknown(f"step of {self.name}", str(wanted), self.steps))
         return [wanted] if wanted else list(self.steps)
 
     @functools.cached_property
@@ -103,10 +113,8 @@ class Op:
                 raise Error(
                     f"{name} would have {count:,} elements, which is past the limit of {ELEMENT_LIMIT:,}"
                 )
-        if (macs := self.macs(params)) > WORK_LIMIT:
-            raise Error(
-                f"this shape takes {macs:,} multiply-accumulates, which is past the limit of {WORK_LIMIT:,}"
-            )
+        if (count := self.macs(params) + self.other_operations(params)) > WORK_LIMIT:
+            raise Error(f"this shape takes {count:,} operations, which is past the limit of {WORK_LIMIT:,}")
         return params
 
     def tensors(self, params: Params) -> dict[str, Shape]:
@@ -118,7 +126,17 @@ class Op:
 
     def work(self, params: Params) -> int:
         """Roughly what a kernel has to do."""
-        return self.macs(params) + sum(map(math.prod, self.tensors(params).values())) // 2
+        return (
+            self.macs(params)
+            + self.other_operations(params)
+            + sum(map(math.prod, self.tensors(params).values())) // 2
+        )
+
+    def element_count(self, params: Params, step: str | None) -> int:
+        """Of the inputs of a step or of all steps, and of y if that includes the forward step."""
+        names = {name for each in self.step_names(step) for name in self.steps[each].inputs}
+        names |= {"y"} if step in (None, "forward") else set()
+        return sum(math.prod(shape) for name, shape in self.tensors(params).items() if name in names)
 
     def data(self, params: Params, name: str, shape: Shape, mode: str, seed: int) -> Array:
         """One input. It is the same for every step and variant, and in every release."""

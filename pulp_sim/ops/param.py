@@ -2,6 +2,7 @@
 
 import numbers
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,19 @@ class Param:
     per_core: bool = False  # cores share it out, so the fuzzer goes past four times their number
     built_in: bool = False  # only our own kernels know it
     help: str = ""
+    parts: tuple[str, ...] = ()  # what a report calls each of its `width` numbers
+
+    def __post_init__(self) -> None:
+        if self.name in ("get", "items", "keys", "to_json"):
+            raise Error(f"a parameter cannot be called {self.name}, since p.{self.name} is a method")
+
+    @property
+    def part_names(self) -> tuple[str, ...]:
+        return (
+            (self.name,)
+            if self.width == 1
+            else self.parts or tuple(f"{self.name}[{n}]" for n in range(self.width))
+        )
 
     @property
     def is_size(self) -> bool:
@@ -40,13 +54,7 @@ class Param:
             if text not in by_name:
                 raise Error(unknown(f"value of {self.name}", text[:40], by_name))
             return by_name[text]
-        parts = (
-            given.split(",")
-            if isinstance(given, str)
-            else given
-            if isinstance(given, list | tuple)
-            else [given]
-        )
+        parts = parts_of(given)
         if len(parts) not in (1, self.width):
             wanted = f"1 or {self.width} numbers" if self.width > 1 else "one number"
             raise Error(f"{self.name} takes {wanted}, not {len(parts)}")
@@ -64,6 +72,13 @@ class Param:
         if int(given) > VALUE_LIMIT:
             raise Error(f"{self.name}={given} is past the limit of {VALUE_LIMIT:,}")
         return int(given)
+
+
+def parts_of(given: Any) -> Sequence[Any]:
+    """The numbers of "3,5" or (3, 5), or the one value given."""
+    if isinstance(given, str):
+        return given.split(",")
+    return given if isinstance(given, list | tuple) else [given]
 
 
 def switch(name: str, help: str) -> Param:

@@ -29,6 +29,10 @@ def taps(p: Params) -> int:
     return int(math.prod(p.k))
 
 
+def operations(p: Params) -> int:
+    return int(p.c * math.prod(output_size(p)) * taps(p))
+
+
 def max_input_grad(p: Params, x: Array, dy: Array) -> dict[str, Array]:
     """Of equal maxima, the first gets the gradient."""
     windows = patches(p, x)
@@ -67,6 +71,8 @@ OPS = [
         input_grad=Step(max_input_grad, call("maxpool_input_grad", "x", "dy", "dx"), taps),
         summary="max pooling",
         presets=PRESETS,
+        conditions=window.CONDITIONS,
+        other_operations=operations,
         sources=["pooling/pooling.c"],
         selectors=["x"],
     ),
@@ -86,6 +92,8 @@ OPS = [
         ),
         summary="average pooling",
         presets=PRESETS,
+        conditions=window.CONDITIONS,
+        other_operations=operations,
         sources=["pooling/pooling.c"],
     ),
 ]

@@ -20,8 +20,8 @@ def all_ops() -> dict[str, Op]:
 def find_op(op: Op | str) -> Op:
     if isinstance(op, Op):
         return op
-    if op not in all_ops():
-        raise Error(unknown("operator", op, all_ops()))
+    if not isinstance(op, str) or op not in all_ops():
+        raise Error(unknown("operator", str(op), all_ops()))
     return all_ops()[op]
 
 

@@ -45,6 +45,7 @@ def unfolding(name: str, transposed: bool) -> Op:
         summary=f"unfold an image, a patch to a {'column' if transposed else 'row'}",
         presets=[f"c=2 {shape}" for shape in window.AWKWARD_WINDOWS],
         typical=window.TYPICAL_WINDOWS,
+        conditions=window.CONDITIONS,
         variants=["", "dma=1"],
         sources=["im2col/im2col.c", "common/conv.c", "common/dma.c"],
         in_l2=lambda p: ("x",) * p.dma,

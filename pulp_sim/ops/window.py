@@ -1,5 +1,7 @@
 """What convolutions and pooling share: a window that slides over a padded image."""
 
+import math
+
 import numpy as np
 
 from pulp_sim.model.case import Params
@@ -8,9 +10,11 @@ from pulp_sim.ops.param import Param
 from pulp_sim.support.errors import Error
 
 IMAGE = Param("h", 8, high=17, help="input height"), Param("w", 8, high=17, help="input width")
-KERNEL = Param("k", 3, high=7, width=2, help="kernel height,width")
-STRIDE = Param("stride", 1, high=4, width=2, help="height,width")
-PAD = Param("pad", 0, low=0, high=3, width=4, help="top,bottom,left,right")
+KERNEL = Param("k", 3, high=7, width=2, help="kernel height,width", parts=("kh", "kw"))
+STRIDE = Param("stride", 1, high=4, width=2, help="height,width", parts=("stride_h", "stride_w"))
+PAD = Param(
+    "pad", 0, low=0, high=3, width=4, help="top,bottom,left,right", parts=("top", "bottom", "left", "right")
+)
 
 # Shapes on which real libraries have been wrong.
 AWKWARD_WINDOWS = (
@@ -54,6 +58,28 @@ def output_size(p: Params) -> tuple[int, int]:
     return (height - p.k[0]) // p.stride[0] + 1, (width - p.k[1]) // p.stride[1] + 1
 
 
+def _is_too_tall(p: Params) -> bool:
+    return bool(p.h + padding(p)[0] < p.k[0])
+
+
+def _is_too_wide(p: Params) -> bool:
+    return bool(p.w + padding(p)[2] < p.k[1])
+
+
+def _has_remainder(p: Params) -> bool:
+    top, bottom, left, right = padding(p)
+    return bool((p.h + top + bottom - p.k[0]) % p.stride[0] or (p.w + left + right - p.k[1]) % p.stride[1])
+
+
+CONDITIONS = {
+    "h + top < kh": _is_too_tall,
+    "w + left < kw": _is_too_wide,
+    "h + top < kh or w + left < kw": lambda p: _is_too_tall(p) or _is_too_wide(p),
+    "the stride does not divide": _has_remainder,
+    "the padding is uneven": lambda p: padding(p)[::2] != padding(p)[1::2],
+}
+
+
 def is_hwc(p: Params) -> bool:
     return bool(p.get("layout") == "hwc")
 
@@ -95,6 +121,11 @@ def scatter(p: Params, contributions: Array) -> Array:
     """The adjoint of `patches`: each contribution is added to the pixel that it came from."""
     whole, inner = _padded(p, len(contributions), contributions)
     windows = _slide(p, whole)
-    for row, column in np.ndindex(*p.k):
-        windows[..., row, column] += contributions[..., row, column]
+    positions = windows.shape[1:3]
+    if math.prod(p.k) <= math.prod(positions):
+        for row, column in np.ndindex(*p.k):
+            windows[..., row, column] += contributions[..., row, column]
+    else:  # fewer turns of the loop; backwards, so that each pixel adds up its terms in the same order
+        for row, column in reversed(list(np.ndindex(*positions))):
+            windows[:, row, column] += contributions[:, row, column]
     return from_chw(p, inner)

@@ -1,10 +1,10 @@
-"""Running again, to settle what one run cannot."""
+"""Runs a program again, to confirm or dismiss what one run can only suspect."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pulp_sim.model.finding import Kind, fold
-from pulp_sim.model.result import Result
+from pulp_sim.model.result import Interrupted, Result
 from pulp_sim.sim.observers.checkers import Checkers, Fill, Suspicion
 from pulp_sim.sim.scheduler import Conditions, Run
 
@@ -19,8 +19,15 @@ Execute = Callable[[Conditions], tuple[Run, Result]]
 
 def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
     run, result = execute(conditions)
-    if (checkers := run.emulator.checkers) is None:
-        return result
+    try:
+        if checkers := run.emulator.checkers:
+            _confirm(execute, conditions, checkers, run, result)
+    except KeyboardInterrupt:
+        raise Interrupted(result) from None
+    return result
+
+
+def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: Run, result: Result) -> None:
     suspicions, baseline = checkers.suspicions(), _outcome(run, result)
     hung = any(finding.kind is Kind.HANG for finding in result.findings)
     budget = _BUDGET_AFTER_A_HANG if hung else 2 * run.spent + 100_000
@@ -45,7 +52,6 @@ def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
             _, reordered = execute(replace(again, reverse=reverse))
             _drop_hoisted_loads(execute, replace(again, reverse=reverse), checkers, reordered)
             result.findings = [f for f in reordered.findings if f.kind in (Kind.RACE, Kind.DEADLOCK)]
-    return result
 
 
 def _drop_hoisted_loads(execute: Execute, again: Conditions, checkers: Checkers, result: Result) -> None:
@@ -63,7 +69,7 @@ def _outcome(run: Run, result: Result) -> object:
     kinds = {finding.kind for finding in result.findings}
     if Kind.HANG in kinds:
         return Kind.HANG
-    # A test that fails on every fill takes the same path each time, so what it compared has to speak.
+    # A test that fails with every fill takes the same path each time, so also compare the branch operands.
     compared = run.emulator.checkers and Kind.APP_FAILED in kinds and run.emulator.checkers.state.compared
     outputs = [array.tobytes() for array in result.outputs.values()]
     return (

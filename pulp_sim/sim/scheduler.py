@@ -4,9 +4,10 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
 from pulp_sim.model.finding import WARNINGS, Finding, Kind, fold
-from pulp_sim.model.result import Result
+from pulp_sim.model.result import Interrupted, Result
 from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.faults import describe_fault
@@ -73,7 +74,7 @@ class Run:
         if (result := handler(core, arguments)) is not None:
             arguments[0] = result & 0xFFFF_FFFF
 
-    def _loop(self) -> None:
+    def _loop(self) -> NoReturn:
         emulator, awake = self.emulator, self.team.awake
         machine, timing, tracer, work = emulator.machine, emulator.timing, emulator.tracer, emulator.work
         quantum, out_of_time, work.spent = emulator.quantum, machine.lib.STOP_QUANTUM, 0
@@ -111,16 +112,20 @@ class Run:
 
     def go(self) -> Result:
         """Run the cores that have been started, to the end."""
-        emulator, started = self.emulator, time.perf_counter()
+        machine, started = self.emulator.machine, time.perf_counter()
         try:
             self._loop()
         except Stopped as stopped:
-            fatal = stopped.finding
-        except BaseException:
-            emulator.machine.memory.strayed = True
+            finished = stopped.finding is None and machine.state.stop != machine.lib.STOP_OBSERVER
+            return self._result(stopped.finding, finished, time.perf_counter() - started)
+        except BaseException as error:
+            machine.memory.strayed = True
+            if isinstance(error, KeyboardInterrupt):
+                raise Interrupted(self._result(None, False, time.perf_counter() - started)) from None
             raise
-        seconds, self.spent = time.perf_counter() - started, emulator.work.spent
-        finished = fatal is None and emulator.machine.state.stop != emulator.machine.lib.STOP_OBSERVER
+
+    def _result(self, fatal: Finding | None, finished: bool, seconds: float) -> Result:
+        emulator, self.spent = self.emulator, self.emulator.work.spent
         emulator.memory.settle()
         if finished:
             self._dma.end_of_run()

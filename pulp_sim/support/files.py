@@ -56,7 +56,7 @@ def _replace(final: Path, content: bytes, mode: int | None) -> None:
 def refuse_to_overwrite(output: StrPath, inputs: Iterable[StrPath]) -> None:
     """Raise Error if `output` is one of `inputs`, under any name."""
     for path in inputs if Path(output).is_file() else ():
-        if Path(path).exists() and Path(output).samefile(path):
+        if os.path.exists(path) and Path(output).samefile(path):  # noqa: PTH110 (it takes any text)
             raise Error(f"the output {output} would overwrite the input {path}")
 
 

@@ -1,13 +1,14 @@
 """Cycles of kernels that have been shown to be right, and their comparison with a baseline."""
 
+import contextlib
 import itertools
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pulp_sim.model.case import DATA_MODES, Case, format_value
 from pulp_sim.model.cycles import Cycles
+from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
 from pulp_sim.ops.registry import find_op
@@ -17,6 +18,7 @@ from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.support.files import StrPath
 from pulp_sim.testing.check import variants
 from pulp_sim.testing.kernel import Kernel
+from pulp_sim.testing.loop import run_cases
 from pulp_sim.testing.runner import CaseRunner
 
 BASELINE_FORMAT = 1
@@ -70,7 +72,7 @@ class Benchmark:
     summary: Summary = field(default_factory=Summary)
     measurements: list[Measurement] = field(default_factory=list)
     regressions: list[Measurement] = field(default_factory=list)
-    runners: dict[Case, CaseRunner] = field(default_factory=dict)  # of the cases that failed
+    runners: dict[Case | None, CaseRunner] = field(default_factory=dict)  # of the cases that failed
 
 
 class Job(NamedTuple):
@@ -103,9 +105,13 @@ def measure(
         )
         try:
             _check_and_time(benchmark, job, case, checks, limit)
+        except KeyboardInterrupt:
+            benchmark.summary.interrupted = True
         except (Unsupported, DoesNotFit) as reason:
             too_large = too_large or (reason if isinstance(reason, DoesNotFit) else None)
             benchmark.summary.add_unsupported(case, f"{job.step}, {_variant(job.kernel, case)}: {reason}")
+        if benchmark.summary.interrupted:
+            break
         advance()
     if too_large and not benchmark.summary.cases:
         raise too_large
@@ -125,22 +131,23 @@ def _variant(kernel: Kernel, case: Case) -> str:
 
 
 def _check_and_time(benchmark: Benchmark, job: Job, case: Case, checks: bool, limit: int | None) -> None:
-    kernel, summary = job.kernel, benchmark.summary
+    kernel, results = job.kernel, list[Result]()
     checked = CaseRunner(kernel, job.target, Observing(checks), limit)
     timed = CaseRunner(kernel, job.target, Observing(checks=False, timing=True), limit)
-    try:
-        checked.link_for([case])
-        started = time.perf_counter()
-        for runner, each in [*((checked, replace(case, data=mode)) for mode in DATA_MODES), (timed, case)]:
-            summary.add(each, result := runner.run(each))
-            if not result.ok:
-                benchmark.runners[each] = checked
-                break
-        summary.seconds += time.perf_counter() - started
-    finally:
-        checked.driver.close()
-        timed.driver.close()
-    if result.ok and result.cycles:
+    for runner, modes in (checked, DATA_MODES), (timed, [case.data]):
+        with contextlib.closing(runner.driver):
+            runner.link_for([case])
+            slots = [[replace(case, data=mode)] for mode in modes]
+            summary = run_cases(
+                runner, slots, must_fit=True, listener=lambda _, result: results.append(result)
+            )
+        if summary.reasons:
+            raise Unsupported(next(iter(summary.reasons)))
+        benchmark.summary.merge(summary)
+        benchmark.runners |= {finding.case: checked for finding in summary.findings}
+        if summary.findings or summary.interrupted:
+            return
+    if (result := results[-1]).cycles:
         how = _variant(kernel, case), kernel.build.cc, kernel.build.options
         counts = (
             result.instructions,

@@ -2,20 +2,20 @@
 
 import contextlib
 import itertools
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pulp_sim.model.case import DATA_MODES, Case, Params
-from pulp_sim.model.finding import Kind
 from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
-from pulp_sim.ops.op import Op, Vectors
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.registry import assignments
 from pulp_sim.sim.cluster import target_with
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
-from pulp_sim.testing.kernel import Kernel
+from pulp_sim.support.errors import DoesNotFit, Error
+from pulp_sim.support.validate import LARGEST, whole_number
+from pulp_sim.testing.kernel import Kernel, given_parameters
+from pulp_sim.testing.loop import Listener, run_cases
 from pulp_sim.testing.runner import CaseRunner
 
 REGISTER_TILE = 4  # kernels commonly work on this many rows or columns at once
@@ -30,12 +30,14 @@ def check_kernel(
     target: Target | None = None,
     seed: int = 0,
     checks: bool = True,
-    **params: Any,
+    params: Mapping[str, Any] | None = None,
+    **named: Any,
 ) -> Summary:
     """Check one shape, or with no parameters the presets and boundary shapes, on both kinds of data."""
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
     runner = CaseRunner(kernel, target_with(target, cores), Observing(checks))
-    return run_cases(runner, plan(runner, params, step, seed), must_fit=bool(params))
+    given = given_parameters(params, named)
+    return check_cases(runner, plan(runner, given, step, seed), must_fit=bool(given)).unless_cut_short()
 
 
 def variants(kernel: Kernel) -> list[dict[str, str]]:
@@ -69,7 +71,7 @@ def plan(
     seed: int,
     modes: Sequence[str] = DATA_MODES,
 ) -> list[Case]:
-    op, cores = runner.kernel.op, runner.target.cores
+    op, cores, seed = runner.kernel.op, runner.target.cores, whole_number("seed", seed, -LARGEST)
     shapes: list[Params] = [op.parse(given)] if given else []
     for values in () if given else _standard_shapes(runner.kernel, cores):
         with contextlib.suppress(Error):  # a boundary size may not go with the rest
@@ -80,36 +82,21 @@ def plan(
     ]
 
 
-def run_cases(
+def check_cases(
     runner: CaseRunner,
     cases: Sequence[Case],
     *,
     must_fit: bool,
-    advance: Callable[[], None] = lambda: None,
-    stored: Mapping[str, Vectors] | None = None,
+    listener: Listener = lambda case, result: None,
 ) -> Summary:
-    summary, hung = Summary(), set[str]()
+    """Build what the cases need, run them, and free the emulator."""
     try:
         runner.link_for(cases)
-        started = time.perf_counter()
-        for case in cases:
-            try:
-                if case.step not in hung:  # each further hang would cost its whole budget
-                    summary.add(case, result := runner.run(case, stored[case.step] if stored else None))
-                    hung.update(case.step for finding in result.findings if finding.kind is Kind.HANG)
-            except Unsupported as reason:
-                summary.add_unsupported(case, str(reason))
-            except DoesNotFit as error:
-                if must_fit:
-                    can_tile = {"impl": "tiled"} in variants(runner.kernel) and case.params["impl"] != "tiled"
-                    raise DoesNotFit(f"{error}{', or use impl=tiled' * can_tile}") from None
-                summary.add_unsupported(case, "the tensors do not fit; see --l1 and --l2")
-            summary.seconds = time.perf_counter() - started
-            advance()
+        return run_cases(runner, ([case] for case in cases), must_fit=must_fit, listener=listener)
+    except DoesNotFit as error:
+        can_tile = {"impl": "tiled"} in variants(runner.kernel) and cases[0].params["impl"] != "tiled"
+        raise DoesNotFit(f"{error}{', or use impl=tiled' * can_tile}") from None
     except KeyboardInterrupt:
-        if not summary.findings:
-            raise
-        summary.interrupted = True
+        return Summary(interrupted=True)
     finally:
         runner.driver.close()
-    return summary

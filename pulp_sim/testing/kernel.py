@@ -1,14 +1,15 @@
 """An operator bound to C sources."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from pulp_sim.build.sources import Build, Paths
-from pulp_sim.model.arguments import Buffer, Settings
-from pulp_sim.model.numerics import Shape
+from pulp_sim.model.arguments import Settings
 from pulp_sim.ops.op import Binding, Op
 from pulp_sim.ops.registry import all_ops, find_op
 from pulp_sim.support.errors import Error, Unsupported, unknown
 from pulp_sim.support.files import KERNELS
+from pulp_sim.support.validate import instance
 
 
 class Kernel:
@@ -24,10 +25,13 @@ class Kernel:
         accumulates: bool = False,
         **bindings: Binding,
     ) -> None:
-        self.op, self.settings, self.accumulates = find_op(op), dict(settings or {}), accumulates
-        for step in bindings:
+        settings = instance("settings", settings or {}, Mapping, "a mapping of fields to values")
+        self.op, self.settings, self.accumulates = find_op(op), dict(settings), accumulates
+        for step, binding in bindings.items():
             if step not in self.op.steps:
                 raise Error(unknown(f"step of {self.op.name}", step, self.op.steps))
+            if not callable(binding):
+                raise Error(f"{step} must be a function of p and t that returns a Call, not {binding!r:.40}")
         self.given_build = build if isinstance(build, Build) else Build(build)
         self.is_built_in = not self.given_build.sources
         if self.is_built_in and not self.op.sources:
@@ -50,12 +54,10 @@ class Kernel:
         return self.is_built_in or not self.op.param(name).built_in
 
 
-class Tensors:
-    """The `t` of a binding: `t.x` is the buffer of x, or None if this step has no use for it."""
-
-    def __init__(self, buffers: Mapping[str, Buffer], shapes: Mapping[str, Shape], free_l1: int) -> None:
-        vars(self).update(buffers)
-        self.shapes, self.free_l1 = shapes, free_l1
-
-    def __getattr__(self, name: str) -> None:
-        return None
+def given_parameters(params: Any, named: Mapping[str, Any]) -> dict[str, Any]:
+    """An operator's parameters come as keywords, or in `params=` if a name is also that of an option."""
+    if params is not None and not isinstance(params, Mapping):  # an operator may call a parameter `params`
+        return {**named, "params": params}
+    if twice := named.keys() & (params or {}).keys():
+        raise Error(f"{min(twice)} is given twice")
+    return {**(params or {}), **named}

@@ -1,4 +1,4 @@
-"""The one path from a Case to a Result."""
+"""Runs one case of a kernel and judges its outputs."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 
 from pulp_sim.build.objects import Object
 from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out
-from pulp_sim.model.case import Case, Params
+from pulp_sim.model.case import DATA_MODES, Case, Params
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.model.numerics import Array, Expected, rounding_bound
 from pulp_sim.model.result import Result
@@ -18,7 +18,9 @@ from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
 from pulp_sim.sim.launch import Invocation
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
-from pulp_sim.testing.kernel import Kernel, Tensors
+from pulp_sim.support.validate import instance
+from pulp_sim.testing.kernel import Kernel
+from pulp_sim.testing.tensors import Tensors
 
 _ROOM_FOR_STRUCTS = 512
 # A small case must not cost seconds when it hangs, yet the most naive kernel must get through a large one.
@@ -38,6 +40,7 @@ class CaseRunner:
     ) -> None:
         self.kernel, self.target, self.max_instructions = kernel, target, max_instructions
         self.programs, self.driver = Programs(kernel.build, target.cores, objects), Driver(target, observing)
+        self.stored: dict[str, Vectors] = {}  # by step, to be used instead of drawn data
         stacks = target.master_stack + (target.cores - 1) * target.worker_stack
         self._free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
 
@@ -71,6 +74,8 @@ class CaseRunner:
         self.driver.prepare(self.programs, self.call_for(case), self.kernel.settings)
 
     def _vectors(self, case: Case) -> Vectors:
+        if self.stored:
+            return self.stored[case.step]
         op, shapes = self.kernel.op, self.kernel.op.tensors(case.params)
         # Before any data is made. What passes this may still not fit, which the loader then says exactly.
         size = sum(map(math.prod, shapes.values())) // 2 * op.dtype(case.params).itemsize
@@ -93,19 +98,26 @@ class CaseRunner:
             memory = "l2" if name in in_l2 else "l1"
             blank = Out(expected.values.shape, op.dtype(params), name=name, memory=memory)
             buffers[name] = InOut(starts[name], name=name, memory=memory) if name in starts else blank
-        return self.kernel.binding(case.step)(params, Tensors(buffers, op.tensors(params), self._free_l1))
+        tensors = Tensors(buffers, op.tensors(params), op.input_names, self._free_l1)
+        return instance(
+            f"the result of the binding of {case.step}",
+            self.kernel.binding(case.step)(params, tensors),
+            Call,
+            "a Call",
+        )
 
     def _budget(self, params: Params) -> int:
         fair = _BUDGET_BASE + _BUDGET_PER_UNIT_OF_WORK * self.kernel.op.work(params)
         return self.max_instructions or min(fair, MAX_INSTRUCTIONS)
 
-    def run(self, case: Case, vectors: Vectors | None = None) -> Result:
+    def run(self, case: Case) -> Result:
         """Raises Unsupported or DoesNotFit if the case cannot be run."""
-        kernel, vectors = self.kernel, vectors or self._vectors(case)
+        kernel, vectors = self.kernel, self._vectors(case)
         starts = {}
         if kernel.accumulates and case.step != "forward":
             shapes = {name: expected.values.shape for name, expected in vectors.expected.items()}
-            starts = {n: kernel.op.data(case.params, n, s, case.data, case.seed) for n, s in shapes.items()}
+            mode = case.data if case.data in DATA_MODES else "real"
+            starts = {n: kernel.op.data(case.params, n, s, mode, case.seed) for n, s in shapes.items()}
         invocation = self.driver.prepare(self.programs, self._bind(case, vectors, starts), kernel.settings)
         result = self.driver.perform(invocation, self._budget(case.params))
         wrong = self._judge(case, vectors, starts, invocation, result) if result.finished else []

@@ -46,8 +46,8 @@ def sweep(
                 if recipe == grid[0]:
                     raise
                 summary = None
-            if summary and summary.interrupted:
-                raise KeyboardInterrupt
             cells.append(Cell(recipe, name, runner, summary))
+            if summary and summary.interrupted:
+                return cells
         advance(1 / len(grid), str(recipe))
     return cells

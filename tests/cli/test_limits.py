@@ -1,6 +1,7 @@
-"""What will happen to it. Each ends in a right result or a clear message."""
+"""Hard conditions and damaged input. Each ends in a right result or a clear message."""
 
 import contextlib
+import io
 import json
 import os
 import random
@@ -9,12 +10,14 @@ import signal
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
-from conftest import DATA
-from hypothesis import given, settings
+from conftest import DATA, seeded
+from elftools.elf.elffile import ELFFile
+from hypothesis import given
 from hypothesis import strategies as st
 
-from pulp_sim import Build, Cluster, Error, Golden, Target
+from pulp_sim import Build, Cluster, DoesNotFit, Error, Golden, Target
 from pulp_sim.elf.program import Program
 from pulp_sim.ops.registry import all_ops, assignments
 from pulp_sim.sim.driver import Driver
@@ -22,7 +25,6 @@ from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.testing.saved import load_case
 
 CHECK = ["check", "relu", "n=9"]
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 
 def test_2000_clusters_leave_no_mapping_behind(write):
@@ -104,6 +106,7 @@ def test_a_closed_pipe_is_no_crash(cli, write):
         process.stdout.readline()
         process.stdout.close()
         assert "Traceback" not in process.stderr.read()
+        assert process.wait() == 2
 
 
 @pytest.fixture(scope="module")
@@ -141,13 +144,17 @@ def test_a_guest_that_runs_random_bytes_or_asks_for_random_services(elf, observi
             w.to_bytes(4, "little") for w in [*words, dice.randrange(26) << 20 | 17 << 7 | 0x13, 0x73]
         )
 
+    kinds = []
     for number in range(150):
         code = dice.randbytes(256) if number % 2 else b"".join(service() for _ in range(4))
         driver = Driver(Target(), observing)
-        with contextlib.suppress(Error):
+        with contextlib.suppress(DoesNotFit):  # a task may ask for any stacks
             result = driver.run_app(Program(elf.replace(b"\x5a" * 256, code)), 20_000, None)
             assert result.findings or result.value == 0
+            kinds.append(result.findings[-1].kind if result.findings else None)
         driver.close()
+    assert len(kinds) > 140
+    assert set(kinds) >= {"illegal-instruction", "out-of-bounds", "app-failed", "deadlock"}
 
 
 def mutated(content):
@@ -164,22 +171,46 @@ def mutated(content):
     return edits.map(apply) | st.integers(0, len(content)).map(lambda length: content[:length])
 
 
+def outcome(function, *arguments):
+    """What the function returns, or the Error that it raises."""
+    try:
+        return function(*arguments)
+    except Error as error:
+        return error
+
+
 @seeded
 @given(data=st.data())
-def test_the_elf_loader_refuses_or_runs(elf, data):
-    driver = Driver(Target(), Observing())
-    with contextlib.suppress(Error):
-        result = driver.run_app(Program(data.draw(mutated(elf))), 10_000, None)
+def test_the_elf_loader_refuses_or_runs(data):
+    """Damage to the debug information alone must not change the result."""
+    original = (DATA / "formats" / "app-1.elf").read_bytes()
+    sections = [s for s in ELFFile(io.BytesIO(original)).iter_sections() if s.name.startswith(".debug_")]
+    start, end = sections[0]["sh_offset"], sections[0]["sh_offset"] + sections[0]["sh_size"]
+    harmless = data.draw(st.booleans())
+    damaged = data.draw(mutated(original[start:end] if harmless else original))
+    if harmless:
+        damaged = original[:start] + damaged.ljust(end - start)[: end - start] + original[end:]
+    with contextlib.closing(Driver(Target(), Observing())) as driver:
+        result = outcome(lambda: driver.run_app(Program(damaged, "app.elf"), 200_000, None))
+    if harmless:
+        assert (result.ok, result.stdout) == (True, (DATA / "formats" / "app-1.txt").read_bytes())
+    elif isinstance(result, Error):
+        assert any(word in str(result) for word in ("app.elf", "main()", "bytes of L"))
+    else:
         assert result.findings or result.value == 0
-    driver.close()
 
 
 @seeded
 @given(content=mutated((DATA / "formats" / "golden-1.npz").read_bytes()))
 def test_the_golden_reader_refuses_or_reads_what_was_stored(tmp_path_factory, content):
     (path := tmp_path_factory.getbasetemp() / "mutated.npz").write_bytes(content)
-    with contextlib.suppress(Error):
-        assert Golden.load(path).compare(Golden.load(DATA / "formats" / "golden-1.npz").outputs).ok
+    loaded, original = outcome(Golden.load, path), Golden.load(DATA / "formats" / "golden-1.npz")
+    if isinstance(loaded, Error):
+        assert str(path) in str(loaded)
+        assert content != (DATA / "formats" / "golden-1.npz").read_bytes()
+    else:
+        assert loaded.provenance() == original.provenance()
+        np.testing.assert_equal([loaded.inputs, loaded.outputs], [original.inputs, original.outputs])
 
 
 JUNK = st.recursive(
@@ -202,9 +233,19 @@ def test_the_case_reader_refuses_or_gives_a_valid_case(tmp_path_factory, data):
         place = place[key]
     place[key] = data.draw(JUNK)
     (path := tmp_path_factory.getbasetemp() / "mutated.json").write_text(json.dumps(document))
-    with contextlib.suppress(Error):
-        runner, case = load_case(path)
-        assert runner.kernel.op.parse(case.params) == case.params
+    loaded = outcome(load_case, path)
+    if isinstance(loaded, Error):
+        assert str(path) in str(loaded)
+        assert key not in ("found", "compiler")  # these are only for the reader
+    else:
+        (runner, case), stored = loaded, document["case"]
+        assert (case.op, case.step, case.data, case.seed) == tuple(
+            map(stored.get, ("op", "step", "data", "seed"))
+        )
+        assert (case.params, runner.target.cores) == (
+            runner.kernel.op.parse(stored["params"]),
+            stored["cores"],
+        )
 
 
 @seeded
@@ -214,9 +255,18 @@ def test_the_parameter_parser_refuses_or_round_trips(op, data):
     words = data.draw(
         st.lists(st.tuples(st.sampled_from([p.name for p in op.params]), values).map("=".join), max_size=3)
     )
-    with contextlib.suppress(Error):
-        params = op.parse(assignments(words))
+    params = outcome(lambda: op.parse(assignments(words)))
+    if isinstance(params, Error):
+        assert words  # the defaults are valid
+        assert (
+            any(word.partition("=")[0] in str(params) for word in words)
+            or "limit" in str(params)
+            or "kernel" in str(params)
+        )
+    else:
         assert op.parse(assignments(str(params).split())) == params == op.parse(params.to_json())
+        for name, _, text in (word.partition("=") for word in words):
+            assert not text.isdigit() or not text.isascii() or np.all(np.equal(params[name], int(text)))
 
 
 def test_a_newer_format_is_named(cli, write):
@@ -233,3 +283,8 @@ def test_a_case_saved_by_another_editor_replays(cli, write):
 def test_a_huge_source_is_refused_at_once(cli, write):
     os.truncate(source := write("big.c", ""), 65 << 20)
     assert "64 MiB" in cli.error("run", source)
+
+
+def test_an_elf_of_the_first_release_runs(cli):
+    report = cli.json("run", DATA / "formats" / "app-1.elf")
+    assert report["stdout"] == (DATA / "formats" / "app-1.txt").read_text()

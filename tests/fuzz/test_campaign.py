@@ -2,12 +2,10 @@ import json
 import os
 import shutil
 import signal
-import time
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from conftest import DATA, DEPTHWISE
+from conftest import DATA, DEPTHWISE, children_of, wait_until
 
 from pulp_sim import Build, Call, Kernel, check_kernel, fuzz_kernel
 from pulp_sim.fuzz.space import Space
@@ -69,7 +67,7 @@ def test_a_fault_in_one_typical_window_is_found(write, window):
         assert [finding.case.params.k for finding in summary.findings] == [(window[0],) * 2]
 
 
-def test_hypothesis_shrinks_what_is_far_from_the_simplest_shapes(write):
+def test_a_fault_far_from_the_simplest_shapes_is_shrunk(write):
     source = "void f(float *y, int n, int k, int m) { y[n >= 21 && k >= 13 && m >= 17 ? -1 : 0] = 0; }"
     kernel = Kernel("matmul", write("f.c", source), forward=lambda p, t: Call("f", t.y, p.n, p.k, p.m))
     findings = fuzz_kernel(kernel, cases=100, n=range(1, 61), k=range(1, 41), m=range(1, 61)).findings
@@ -126,20 +124,11 @@ def test_the_result_is_the_same_on_any_workers(cli):
     assert any((cli.folder / "elsewhere" / "entries").iterdir())
 
 
-def workers_of(process):
-    while True:
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        if len(children) == 2:
-            return list(map(int, children))
-        assert process.poll() is None
-        time.sleep(0.01)
-
-
 def test_a_worker_that_dies_loses_no_case(cli):
     command = ["fuzz", "relu", "--cases", 2000, "--jobs", 2]
     undisturbed = cli.json(*command)
     with cli.start(*command, "--json") as process:
-        os.kill(workers_of(process)[0], signal.SIGKILL)
+        os.kill(wait_until(lambda: children_of(process)[1:])[0], signal.SIGKILL)
         assert without_time(json.loads(process.communicate(timeout=200)[0])) == without_time(undisturbed)
 
 

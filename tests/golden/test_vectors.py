@@ -89,6 +89,7 @@ def test_own_inputs(cli, tmp_path):
     shape = ["golden", "depthwise", "c=1", "h=2", "w=2", "k=2", "--inputs", "in.npz", "-o", "g.npz"]
     cli(*shape, "--step", "forward")
     assert Golden.load(tmp_path / "g.npz").outputs["y"].item() == -3.5
+    assert cli.json("check", "--golden", "g.npz")["cases"] == 1
     assert "no dy, which weight_grad needs" in cli.error(*shape)
 
 
@@ -158,3 +159,15 @@ def test_a_header_round_trips_bit_for_bit_and_is_free_of_warnings(write, cc, par
     build = Build(source, cc=cc, cflags="-O3 -ffast-math -std=c11 -Wall -Wextra -Werror")
     result = Cluster(build).call("f", np.zeros(golden.inputs["x"].nbytes, "u1"))
     assert (result.value, result["out"].tobytes()) == (0, golden.inputs["x"].tobytes())
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "avgpool c=1 h=2000 w=2000 k=1000 stride=1 -o g.npz",
+        "maxpool c=1 h=2000 w=2000 k=1000 stride=1 -o g.npz",
+        "relu n=16000000 -o g.h",
+    ],
+)
+def test_work_past_a_limit_is_refused(cli, words):
+    assert "past the limit" in cli.error("golden", *words.split())

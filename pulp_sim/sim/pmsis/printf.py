@@ -4,6 +4,7 @@ import math
 import re
 import struct
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 
 from pulp_sim.model.target import round_up
 
@@ -88,9 +89,19 @@ def _float_text(value: float, flags: str, width: int, precision: int, kind: str)
     if not math.isfinite(value):
         text = prefix + str(abs(value))
     elif kind in "aA":
-        mantissa, _, exponent = abs(value).hex()[2:].partition("p")
-        text = _zero_padded(prefix + "0x", f"{mantissa.rstrip('0').rstrip('.')}p{exponent}", flags, width)
+        text = _zero_padded(prefix + "0x", _hexadecimal(abs(value), "#" in flags, precision), flags, width)
     else:
         digits = f"%{'#' * ('#' in flags)}.{6 if precision < 0 else precision}{kind}" % abs(value)
         text = _zero_padded(prefix, digits, flags, width)
     return text.upper() if kind.isupper() else text
+
+
+def _hexadecimal(value: float, keep_point: bool, precision: int) -> str:
+    mantissa, _, exponent = value.hex()[2:].partition("p")
+    whole, _, fraction = mantissa.partition(".")
+    if 0 <= precision < len(fraction):
+        rounded = round(Fraction(int(whole + fraction, 16), 16 ** (len(fraction) - precision)))
+        whole, *digits = f"{rounded:0{precision + 1}x}"
+        fraction = "".join(digits)
+    fraction = fraction.rstrip("0").ljust(precision, "0")
+    return f"{whole}{'.' * bool(fraction or keep_point)}{fraction}p{exponent}"

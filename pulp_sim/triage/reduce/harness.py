@@ -32,7 +32,9 @@ class Harness:
             self._value(value, getattr(kind, "target", None), runner.kernel.settings)
             for value, kind in zip(call.args, kinds, strict=True)
         )
-        golden = Golden.make(runner.kernel.op, step=case.step, data=case.data, seed=case.seed, **case.params)
+        golden = Golden.make(
+            runner.kernel.op, step=case.step, data=case.data, seed=case.seed, params=case.params
+        )
         checks = " + ".join(f"golden_check_{name}(buffer_{name})" for name in golden.outputs)
         launch = f"pi_cl_team_fork({case.cores}, call_kernel, 0)" if call.team else "call_kernel(0)"
         return "\n".join([

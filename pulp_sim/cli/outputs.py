@@ -1,0 +1,22 @@
+"""Refuses an output file that would destroy a source or an input, before any work is done."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import refuse_to_overwrite
+
+_OUTPUTS = ("output", "junit", "timeline", "plot", "save_baseline")
+_INPUTS = ("files", "words", "kernels", "path", "golden", "inputs", "compare", "target")
+
+
+def protect_inputs(options: Mapping[str, Any]) -> None:
+    given = [options.get(name) or () for name in _INPUTS]
+    inputs = [path for value in given for path in ([value] if isinstance(value, str) else value)]
+    for output in filter(None, map(options.get, _OUTPUTS)):
+        refuse_to_overwrite(output, inputs)
+        # `build -o main.c util.c` has left out the output's name. Only `golden` writes C, as a header.
+        sources = (".c", ".s") if "prefix" in options else (".c", ".s", ".h")
+        if Path(output).is_file() and Path(output).resolve().suffix.lower() in sources:
+            raise Error(f"the output {output} would overwrite a source file")

@@ -1,0 +1,23 @@
+"""SIGTERM and SIGHUP end a run as Ctrl-C does: with its findings, and with no process left behind."""
+
+import signal
+
+_received: list[int] = []
+
+
+def treat_as_ctrl_c() -> None:
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has asked to ignore it
+            signal.signal(number, _interrupt)
+
+
+def _interrupt(number: int, frame: object) -> None:
+    _received.append(number)
+    # `timeout` signals the process and then its group. The second signal must not cut the report short.
+    if len(_received) == 1:
+        raise KeyboardInterrupt
+
+
+def interrupted_status() -> int:
+    """The exit status that a shell gives for the signal."""
+    return 128 + (_received[0] if _received else signal.SIGINT)
