@@ -9,27 +9,41 @@ from conftest import DATA, DEPTHWISE
 from pulp_sim import Build, Cluster, Error, In, Target
 
 TIMING = DATA / "timing"
+STREAMS = [
+    pytest.param(folder, row, id=f"{row['kernel']}-{row['cores']}")
+    for folder in (TIMING, TIMING / "more")
+    for row in csv.DictReader((folder / "gvsoc.csv").read_text().splitlines())
+]
+
+# These loops do not fit in the shared instruction cache, and miss the 2%. A refill from L2 took 19 cycles in
+# the GVSoC set-up that measured them, and the default is 18: see docs/cycles.md. The values are their errors.
+KNOWN_ERRORS = {
+    ("long_loop_5k", "1"): -0.0260,
+    ("long_loop_5k", "8"): -0.0270,
+    ("long_loop_8k", "1"): -0.0388,
+    ("long_loop_8k", "8"): -0.0387,
+}
 
 
-# Each set was measured in a driver of its own, whose few instructions are in the counts.
-# For the cost of a miss, see docs/cycles.md.
-@pytest.mark.parametrize(
-    ("folder", "target", "least_extra"),
-    [(TIMING, Target(), 0), (TIMING / "more", Target(shared_miss=19), -1)],
-)
-def test_cycles_agree_with_gvsoc(folder, target, least_extra):
-    errors = {1: [], 8: []}
-    for row in csv.DictReader((folder / "gvsoc.csv").read_text().splitlines()):
-        build = Build([TIMING / "driver.c", folder / f"{row['kernel']}.S"], define={"CORES": row["cores"]})
-        printed = dict(re.findall(r"(\w+)=(\w+)", Cluster(build, target=target).run().stdout.decode()))
-        assert printed["hash"] == row["hash"]
-        assert (
-            least_extra <= (int(row["instructions"]) - int(printed["instructions"])) / int(row["cores"]) <= 10
-        )
-        errors[int(row["cores"])].append(abs(int(printed["cycles"]) / int(row["cycles"]) - 1))
-    assert max(errors[1]) < 0.02
-    assert max(errors[8]) < 0.10
-    assert np.mean(errors[8]) < 0.04
+def error_against_gvsoc(folder, row, target):
+    build = Build([TIMING / "driver.c", folder / f"{row['kernel']}.S"], define={"CORES": row["cores"]})
+    printed = dict(re.findall(r"(\w+)=(\w+)", Cluster(build, target=target).run().stdout.decode()))
+    assert printed["hash"] == row["hash"]
+    # Each set was measured in a driver of its own, whose few instructions are in the counts.
+    extra = (int(row["instructions"]) - int(printed["instructions"])) / int(row["cores"])
+    assert (0 if folder == TIMING else -1) <= extra <= 10
+    return int(printed["cycles"]) / int(row["cycles"]) - 1
+
+
+@pytest.mark.parametrize(("folder", "row"), STREAMS)
+def test_cycles_agree_with_gvsoc(folder, row):
+    error = error_against_gvsoc(folder, row, Target())
+    if known := KNOWN_ERRORS.get((row["kernel"], row["cores"])):
+        assert error == pytest.approx(known, abs=0.0005)
+        # The cost of a refill explains the difference.
+        assert abs(error_against_gvsoc(folder, row, Target(shared_miss=19))) < 0.0061
+    else:
+        assert abs(error) < 0.02
 
 
 def cost(write, body, *, cores=1, memory="l1", **target):
