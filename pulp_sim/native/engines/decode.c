@@ -109,15 +109,19 @@ static Instruction decode_compressed(uint32_t word)
     case 007:
         return store(4, floats + low, high, offset);
     case 010: /* addi */
-    case 020: /* slli */
         return make(OP_ALU, rd, rd, 0);
+    case 020: /* slli; Unicorn would run a shift by 32 or more, which only RV64 has */
+        return make(BITS(12, 12) ? OP_ILLEGAL : OP_ALU, rd, rd, 0);
     case 011:
         return make(OP_JUMP, REG_RA, 0, 0);
     case 012: /* li */
         return make(OP_ALU, rd, 0, 0);
     case 013: /* lui, or addi16sp */
         return make(OP_ALU, rd, rd == REG_SP ? REG_SP : 0, 0);
-    case 014:
+    case 014: /* srli, srai, andi, or an operation on two registers */
+        /* Except in andi, bit 12 marks an instruction of RV64, which Unicorn would run. */
+        if (BITS(12, 12) && BITS(11, 10) != 2)
+            break;
         return make(OP_ALU, high, high, BITS(11, 10) == 3 ? low : 0);
     case 015:
         return make(OP_JUMP, 0, 0, 0);
