@@ -1,0 +1,68 @@
+/* Lets test_races.py drive the race checker without an emulator. Each access has a number, which stands in
+ * for the address of its instruction, so that a report names the two accesses. */
+#include "checkers/races.c"
+
+#define MEMORY_SIZE 64
+#define MAX_REPORTS 16 /* one access has at most 4 bytes, and each is compared with 3 earlier accesses */
+
+typedef struct {
+    uint32_t earlier, address, is_race;
+} Report;
+
+static uint8_t memory[MEMORY_SIZE];
+static Machine machine = {.memory = memory};
+static Checkers state = {.observer.machine = &machine};
+static int report_count;
+Report reports[MAX_REPORTS];
+
+uint32_t calls_user_pc(const Checkers *checkers, int core, uint32_t pc)
+{
+    (void)checkers, (void)core;
+    return pc;
+}
+
+Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address, const Access *other)
+{
+    (void)checkers, (void)access;
+    if (report_count < MAX_REPORTS)
+        reports[report_count++] = (Report){other->pc / 2, address, type == EVENT_RACE};
+    return NULL;
+}
+
+/* Begins a run. As in the product, every run reuses the checker of the one before. */
+void begin_run(void)
+{
+    if (!state.races && !races_open(&state, MEMORY_SIZE))
+        abort();
+    races_reset(&state);
+}
+
+/* Returns how many entries of `reports` the access filled. A store adds `change` to each of its bytes. */
+int touch(int number, int core, int address, int size, int write, int change)
+{
+    Access access = {
+        .core = core, .pc = 2 * number, .address = address, .size = size, .write = write, .offset = address};
+    uint8_t value[4] = {0};
+    for (int n = 0; n < size; n++)
+        value[n] = memory[address + n] + change;
+    report_count = 0;
+    races_check(&state, &access, value);
+    if (write)
+        memcpy(memory + address, value, size);
+    return report_count;
+}
+
+void barrier(uint32_t cores)
+{
+    races_meet(&state, cores);
+}
+
+void lock(int core)
+{
+    races_lock(&state, core);
+}
+
+void unlock(int core)
+{
+    races_unlock(&state, core);
+}
