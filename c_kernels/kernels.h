@@ -1,19 +1,21 @@
-/* The kernel library's interface. docs/kernels.md describes it.
+/* The interface of the kernel library. docs/kernels.md describes it, and the comment on each function's
+ * definition gives its tensors' shapes.
  *
- * A layer is called once, on the master core, and forks the team itself. A worker is called on all NUM_CORES
- * cores, and its output is complete after the next barrier or join. Outputs are overwritten. */
+ * Those shapes are written for the CHW layout: x[c,h,w] is the input and y[c,ho,wo] the output. In HWC, an
+ * image is [h,w,c] and conv2d's weights are [cout,kh,kw,cin]. The gradient of a tensor t is called dt, and
+ * has the same shape. Every function overwrites its outputs. */
 #pragma once
 
-/* A tensor and its gradient. A step reads only the pointers that it needs. */
+/* A tensor (`data`) and its gradient (`diff`). A step reads only the pointers that it needs. */
 struct blob {
     float *data, *diff;
     int dim, W, H, C;
 };
 
 enum implementation {
-    IMPL_TUNED,   /* the fastest kernel that takes the shape */
-    IMPL_PLAIN,   /* loops that read as the formula */
-    IMPL_TILED,   /* tensors in L2, through at most l1_budget bytes of L1; 0 is all that is free */
+    IMPL_TUNED,   /* the fastest kernel that supports the shape */
+    IMPL_PLAIN,   /* simple loops that follow the formula */
+    IMPL_TILED,   /* for tensors in L2; uses at most l1_budget bytes of L1, or with 0 all that is free */
     IMPL_GUARDED, /* depthwise only: bounds tests in the inner loop */
 };
 
@@ -50,7 +52,7 @@ struct Linear_args {
 };
 
 struct im2col_args {
-    struct blob *input, *c, *output; /* c is the weights' blob, for the kernel size */
+    struct blob *input, *c, *output; /* c is the blob of the weights, which gives the kernel size */
     float *pBuffer;
     int Lpad, Rpad, Upad, Dpad;
     int mod; /* 0 unfolds input->data; 1 unfolds output->diff, with a patch for each input pixel */
@@ -58,7 +60,7 @@ struct im2col_args {
     int HWC, USE_DMA;
 };
 
-/* C[N,M] = A[N,K] B[K,M]. With trans_B, B is stored [M,K]. */
+/* The arguments of C[N,M] = A[N,K] B[K,M]. With trans_B, B is stored as [M,K]. */
 struct matMul_args {
     float *A, *B, *C;
     int N, M, K;
@@ -67,12 +69,13 @@ struct matMul_args {
     int l1_budget;
 };
 
-/* A CHW input, and the size and stride of the window. */
+/* The shape of an input in CHW, and the size (kh, kw) and stride (sh, sw) of the pooling window. */
 struct pool_shape {
     int c, h, w, kh, kw, sh, sw;
 };
 
-/* Layers. bw_cl computes both gradients, less what skip_wg_grad and skip_in_grad leave out. */
+/* Only the master core calls these functions, and they fork the team themselves. bw_cl computes both
+ * gradients, unless skip_wg_grad or skip_in_grad turns one off. */
 void pulp_conv2d_fp32_fw_cl(void *Conv2D_args);
 void pulp_conv2d_fp32_bw_param_grads_cl(void *Conv2D_args);
 void pulp_conv2d_fp32_bw_input_grads_cl(void *Conv2D_args);
@@ -95,14 +98,15 @@ void pulp_linear_fp32_bw_cl(void *Linear_args);
 
 void mm_tiled(void *matMul_args);
 
-/* Workers. */
+/* All NUM_CORES cores call the functions from here to sgd. The output is complete after the next barrier
+ * or join. */
 void pulp_im2col_fp32(void *im2col_args);
 void pulp_im2row_fp32(void *im2col_args);
 
 void mm(void *matMul_args);
 void bmm(const float *a, const float *b, float *c, int n, int k, int m, int batch_a, int batch_b);
 
-/* For w[n,k]: y = w x, dw = dy x^T, and dx = w^T dy. */
+/* For a matrix w[n,k], these compute y = w x, dw = dy x^T, and dx = w^T dy. */
 void mv_float32(const float *w, const float *x, float *y, int n, int k);
 void mv_outer_float32(const float *dy, const float *x, float *dw, int n, int k);
 void mv_transposed_float32(const float *w, const float *dy, float *dx, int n, int k);
@@ -110,7 +114,7 @@ void mv_float64(const double *w, const double *x, double *y, int n, int k);
 void mv_outer_float64(const double *dy, const double *x, double *dw, int n, int k);
 void mv_transposed_float64(const double *w, const double *dy, double *dx, int n, int k);
 
-/* y may be inputs[0]. */
+/* y may be the same tensor as inputs[0]. */
 void scaled_sum(const float *const *inputs, const float *scales, int count, float *y, int n);
 
 void relu(const float *x, float *y, int n);
@@ -123,7 +127,7 @@ void avgpool_input_grad(const float *dy, float *dx, const struct pool_shape *sha
 
 void sgd(float *w, const float *dw, float rate, int n);
 
-/* Losses of an output x against a target t. They run on the one core that calls them. */
+/* The losses of an output x[n] against a target t[n]. They run on the one core that calls them. */
 void softmax_cross_entropy(const float *x, const float *t, float *loss, int n);
 void softmax_cross_entropy_input_grad(const float *x, const float *t, float *dx, int n);
 void mse(const float *x, const float *t, float *loss, int n);

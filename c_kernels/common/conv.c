@@ -1,4 +1,4 @@
-/* Describing a convolution, for conv2d, depthwise and im2col alike. */
+/* Fills in the description of a convolution, which conv2d, depthwise and im2col all use. */
 #include "conv.h"
 
 static void pack_image(struct image *image, int channels, int height, int width, int hwc)
@@ -38,8 +38,9 @@ void conv_bind(struct conv *conv, enum step step, const struct blob *input, cons
     conv_pack(conv);
 }
 
-/* The inputs offset, offset + stride, ... meet only every stride-th tap. Taken backwards, those taps are a
- * filter that slides over the outputs at stride 1. Returns the tap at which it starts. */
+/* The inputs at offset, offset + stride, ... are multiplied by only every stride-th tap. In reverse order,
+ * those taps form a filter that slides over the outputs at stride 1. Describes that filter in `reversed`,
+ * and returns the tap at which it starts. */
 static int reverse_axis(const struct axis *axis, int offset, struct axis *reversed)
 {
     int ahead = steps_below(offset + axis->pad + 1, axis->stride) - 1;
@@ -53,8 +54,11 @@ static int reverse_axis(const struct axis *axis, int offset, struct axis *revers
     return taps ? lowest_tap + (taps - 1) * axis->stride : 0;
 }
 
-/* One forward convolution for each offset within the stride. None multiplies by the zeros that a dilated dy
- * would hold, and they write different pixels, so they need no barrier. */
+/* Computes the input gradient dx[cin,h,w] from dy[cout,ho,wo] and w[cout,cin,kh,kw]. Every core calls it.
+ *
+ * It runs one forward convolution, called a phase, for each offset within the stride. That avoids
+ * multiplying by the zeros of a dilated dy. The phases write different pixels, so they need no barrier
+ * between them. */
 void conv_input_grad_by_phases(const struct conv *conv, conv_kernel *forward)
 {
     const struct image *dx = &conv->x;

@@ -1,5 +1,5 @@
-/* One step of a convolution, as the kernels see it. Every tensor has its own strides, so that one kernel
- * serves both layouts, a tile, and a flipped filter. */
+/* Describes one step of a convolution to the kernels. Every tensor has its own strides, so the same kernel
+ * works on both layouts, on a tile, and on a flipped filter. A tap is one position in the filter. */
 #pragma once
 
 #include "../kernels.h"
@@ -7,13 +7,14 @@
 
 enum step { FORWARD, WEIGHT_GRAD, INPUT_GRAD };
 
-/* Tap t of output o reads input o * stride + t - pad. The padding at the far end is whatever `out` implies.
- * In a tile or a phase, `pad` can be negative, and `in` or `taps` zero. */
+/* One spatial axis. Tap t of output o reads input o * stride + t - pad. The padding at the far end follows
+ * from `out`. In a tile, or in one phase of an input gradient, `pad` can be negative, and `in` or `taps`
+ * zero. */
 struct axis {
     int in, out, taps, stride, pad;
 };
 
-/* The numbers are strides, in elements. */
+/* In an image and in a filter, the integers are strides, counted in elements. */
 struct image {
     float *data;
     int channel, row, column;
@@ -24,32 +25,34 @@ struct filter {
     int out, in, row, column;
 };
 
-/* x, w, y and bias stand for the tensor or for its gradient, whichever the step uses. */
+/* x, w, y and bias point to the tensor or to its gradient, whichever the step uses. */
 struct conv {
     int cin, cout;
     struct axis rows, columns;
     struct image x, y;
     struct filter w;
-    float *bias;    /* or NULL */
-    int hwc;        /* the layout */
-    int depthwise;  /* then cin is cout, and w.in is w.out */
+    float *bias;    /* NULL if there is none */
+    int hwc;        /* the layout is HWC, not CHW */
+    int depthwise;  /* if set, cin equals cout, and w.in equals w.out */
     int accumulate; /* add to the output; depthwise kernels do so only in the weight gradient */
 };
 
-/* A worker that takes a struct conv. */
+/* A kernel that takes a struct conv. Every core calls it. */
 typedef void conv_kernel(void *conv);
 
 /* Sets the strides for packed tensors of the sizes and layout in `conv`. */
 void conv_pack(struct conv *conv);
 
-/* Sets the sizes, pointers and strides. The caller has set the layout, and each axis's stride and padding. */
+/* Sets the sizes, pointers and strides from a layer's blobs. The caller must already have set the layout,
+ * and the stride and padding of each axis. */
 void conv_bind(struct conv *conv, enum step step, const struct blob *input, const struct blob *coeff,
                const struct blob *output);
 
-/* Computes an input gradient with a forward kernel. It is a worker. */
+/* Computes an input gradient by running a forward kernel. Every core calls it. */
 void conv_input_grad_by_phases(const struct conv *conv, conv_kernel *forward);
 
-/* Runs `kernel` over tiles of tensors in L2. It is called on the master, and reuses `conv` for the tiles. */
+/* Runs `kernel` on tiles of tensors in L2. It overwrites `conv` to describe each tile. Only the master
+ * core calls it. */
 void conv_tiled(struct conv *conv, enum step step, conv_kernel *kernel, int l1_budget);
 
 conv_kernel conv2d_forward_plain, conv2d_weight_grad_plain, conv2d_input_grad_plain, conv2d_bias_grad;
@@ -62,7 +65,7 @@ conv_kernel dw_kernel_forward_guarded, dw_kernel_weight_grad_guarded, dw_kernel_
 conv_kernel dw_kernel_forward_tuned, dw_kernel_weight_grad_tuned, dw_kernel_input_grad_tuned;
 conv_kernel dw_kernel_forward_blocked, dw_kernel_weight_grad_blocked;
 
-/* Writes the patches of x: one to a row, or one to a column. It is a worker. */
+/* Writes the patches of x, each as a row or as a column of `buffer`. Every core calls it. */
 void conv_unfold(const struct conv *conv, enum step step, float *buffer, int patch_to_row, int use_dma);
 
 static inline int input_of(const struct axis *axis, int output, int tap)
@@ -70,21 +73,21 @@ static inline int input_of(const struct axis *axis, int output, int tap)
     return output * axis->stride + tap - axis->pad;
 }
 
-/* The taps of an output that fall inside the input. */
+/* Returns the taps of an output that fall inside the input. */
 static inline struct range taps_of_output(const struct axis *axis, int output)
 {
     int start = input_of(axis, output, 0);
     return (struct range){imax(0, -start), imin(axis->taps, axis->in - start)};
 }
 
-/* The outputs for which a tap falls inside the input. */
+/* Returns the outputs for which a tap falls inside the input. */
 static inline struct range outputs_of_tap(const struct axis *axis, int tap)
 {
     return (struct range){steps_below(axis->pad - tap, axis->stride),
                           imin(axis->out, steps_below(axis->in + axis->pad - tap, axis->stride))};
 }
 
-/* The outputs whose windows hold an input. */
+/* Returns the outputs whose windows contain an input. */
 static inline struct range outputs_of_input(const struct axis *axis, int input)
 {
     return (struct range){steps_below(input + axis->pad - axis->taps + 1, axis->stride),

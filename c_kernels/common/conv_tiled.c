@@ -1,5 +1,5 @@
-/* conv2d and depthwise for tensors in L2. Each tile is a small convolution of its own, whose padding is what
- * the layer's padding leaves of the halo. The taps are never split. */
+/* conv2d and depthwise for tensors in L2. Each tile is a small convolution of its own. Its padding is the
+ * part of its halo that lies in the layer's padding. A filter's taps are never split between tiles. */
 #include "conv.h"
 #include "tiling.h"
 
@@ -11,7 +11,7 @@ struct job {
     conv_kernel *kernel;
 };
 
-/* Where each index sits in the nest. Those that a step sums over are innermost. */
+/* The position of each index in the loop nest. The indices that a step sums over are innermost. */
 static const struct order {
     int cin, cout, rows, columns, first_summed;
 } orders[] = {
@@ -20,7 +20,7 @@ static const struct order {
     [INPUT_GRAD] = {.cin = 0, .rows = 1, .columns = 2, .cout = 3, .first_summed = 3},
 };
 
-/* The input gradient is cut along dx, and has its halo in dy. The other steps are cut along y. */
+/* The input gradient is tiled over dx, and has its halo in dy. The other steps are tiled over y. */
 static struct tiled_axis of_x(const struct axis *axis, int loop, enum step step)
 {
     if (step == INPUT_GRAD)
@@ -56,7 +56,7 @@ static void compute(const void *arg, const struct part parts[OPERANDS], int accu
     tile->x.data = parts[X].data;
     tile->w.data = parts[W].data;
     tile->y.data = parts[Y].data;
-    tile->bias = x[channels].first == 0 ? parts[BIAS].data : NULL; /* once, not for each slice of cin */
+    tile->bias = x[channels].first == 0 ? parts[BIAS].data : NULL; /* in the first slice of cin only */
     tile->accumulate = accumulate;
     pi_cl_team_fork(NUM_CORES, job->kernel, tile);
 }
@@ -106,6 +106,8 @@ static void describe(struct tiling *tiling, const struct conv *conv, enum step s
     operands[Y].is_output = step == FORWARD;
 }
 
+/* Computes one step of a convolution whose x[cin,h,w], w[cout,cin,kh,kw] and y[cout,ho,wo] are in L2, by
+ * forking `kernel` on each tile. Depthwise weights are w[c,kh,kw]. Only the master core calls it. */
 void conv_tiled(struct conv *conv, enum step step, conv_kernel *kernel, int l1_budget)
 {
     struct job job = {conv, conv->rows.pad, conv->columns.pad, kernel};

@@ -2,7 +2,7 @@
 
 #include "share.h"
 
-/* The SDK silently cuts a size to 16 bits. */
+/* The SDK silently truncates a size to 16 bits. */
 #define LARGEST_TRANSFER 0xFFF8
 
 static void issue(struct dma_batch *batch, uintptr_t outside, uintptr_t local, int rows, int length,

@@ -1,8 +1,11 @@
-/* A block of sums that stays in float registers: 16 multiply-adds for 8 loads. Its loop takes about 100
- * bytes, so it fits in the private instruction cache together with the loop around it.
+/* A register tile: a block of 4x4 accumulators that stays in float registers. It computes sum[height,4] +=
+ * a[height,k] b[k,4] as one outer product for each k, which takes 16 multiply-adds for 8 loads. The loop
+ * is about 100 bytes long, so it fits in the private instruction cache together with the loop around it.
+ * Each core works on tiles of its own.
  *
- * A tile that hangs over an edge repeats its last row or column. The copies get the same sum, so they are
- * stored to the same place without a test. `height` must be a constant, or the sums end up in memory. */
+ * A tile that extends past an edge of the output repeats its last row or column. The duplicates get the
+ * same sum, so they can be stored to the same place without a test. `height` must be a compile-time
+ * constant, or the accumulators end up in memory. */
 #pragma once
 
 #include "share.h"
@@ -25,7 +28,8 @@ static inline int half_tiles_in(int count)
     return (unsigned)(count + 1) / HALF_TILE;
 }
 
-/* The offsets of TILE indices from `first`, of which those from `count` on repeat the last. */
+/* Computes the offsets of TILE consecutive indices from `first`. Indices from `count` on repeat the last
+ * valid offset. */
 SPECIALISED void tile_offsets(int offsets[TILE], int first, int count, int stride)
 {
     offsets[0] = first * stride;
@@ -33,7 +37,7 @@ SPECIALISED void tile_offsets(int offsets[TILE], int first, int count, int strid
         offsets[i] = offsets[i - 1] + (stride & -(first + i < count));
 }
 
-/* Starts from what is at `out` if `accumulate`, and otherwise from zero. */
+/* Loads the accumulators from `out` if `accumulate` is set, and otherwise zeroes them. */
 SPECIALISED void tile_begin(struct register_tile *tile, int height, const float *out, const int rows[TILE],
                             const int columns[TILE], int accumulate)
 {
@@ -54,118 +58,126 @@ SPECIALISED void tile_store(const struct register_tile *tile, int height, float 
             out[rows[i] + columns[j]] = tile->sum[i][j];
 }
 
-/* The rows or the columns of a tile, on their way along the sum. */
-struct walk {
+/* Pointers to the rows of a, or to the columns of b, which advance together along k. */
+struct cursor {
     const float *at[TILE];
     int steps[TILE]; /* in bytes */
 };
 
-SPECIALISED void walk_begin(struct walk *walk, const float *base, const int offsets[TILE], int step)
+SPECIALISED void cursor_begin(struct cursor *cursor, const float *base, const int offsets[TILE], int step)
 {
     for (int i = 0; i < TILE; i++) {
-        walk->at[i] = base + offsets[i];
-        walk->steps[i] = step * (int)sizeof(float);
+        cursor->at[i] = base + offsets[i];
+        cursor->steps[i] = step * (int)sizeof(float);
     }
 }
 
-/* What is known at compile time about a walk. Each fact spares the inner loop some pointer updates. */
+/* What is known at compile time about the strides of a cursor. It saves pointer updates in the inner loop. */
 enum spacing {
     STRIDED,
-    CONTIGUOUS, /* a step is one element, so a pair of terms needs only one update */
+    CONTIGUOUS, /* a step is one element, so two iterations need only one update */
     ADJACENT,   /* at[i] is at[0] + i, so only at[0] is kept */
 };
 
-enum term { OPENING, SINGLE, FIRST_OF_PAIR, SECOND_OF_PAIR, LAST };
+/* Where an iteration stands in the loop over k. INITIAL sets the accumulators instead of adding to them, a
+ * pair is the loop unrolled by two, and LAST loads nothing for a next iteration. */
+enum loop_position { INITIAL, SINGLE, FIRST_OF_PAIR, SECOND_OF_PAIR, LAST };
 
-SPECIALISED void walk_on(struct walk *walk, int i, enum spacing spacing, enum term term)
+SPECIALISED void cursor_advance(struct cursor *cursor, int i, enum spacing spacing,
+                                enum loop_position position)
 {
-    if ((spacing == ADJACENT && i > 0) || (spacing == CONTIGUOUS && term == FIRST_OF_PAIR))
+    if ((spacing == ADJACENT && i > 0) || (spacing == CONTIGUOUS && position == FIRST_OF_PAIR))
         return;
-    const char *at = (const char *)walk->at[i];
+    const char *at = (const char *)cursor->at[i];
     PIN(at);
-    at += spacing != CONTIGUOUS ? walk->steps[i] : (term == SECOND_OF_PAIR ? 2 : 1) * (int)sizeof(float);
+    at +=
+        spacing != CONTIGUOUS ? cursor->steps[i] : (position == SECOND_OF_PAIR ? 2 : 1) * (int)sizeof(float);
     PIN(at);
-    walk->at[i] = (const float *)at;
+    cursor->at[i] = (const float *)at;
 }
 
-SPECIALISED float factor(const struct walk *walk, int i, enum spacing spacing, int is_second)
+SPECIALISED float load_operand(const struct cursor *cursor, int i, enum spacing spacing, int is_second)
 {
-    return pinned(spacing == ADJACENT ? walk->at[0][i] : walk->at[i][spacing == CONTIGUOUS && is_second]);
+    return pinned(spacing == ADJACENT ? cursor->at[0][i] : cursor->at[i][spacing == CONTIGUOUS && is_second]);
 }
 
-struct factors {
+struct operands {
     float a[TILE], b[TILE];
 };
 
-/* Adds one term to each sum. The first factors come loaded, and it loads those of the next term.
+/* Runs one iteration of the loop over k, which adds one product to each accumulator. Its first operands
+ * are already in `f`, and it loads those of the next iteration.
  *
- * Two cores share an FPU. Left alone, a compiler puts all the loads first, and both cores then want the FPU
- * in the same cycles and leave it idle in the same cycles. So the order is pinned: a load or a step after
- * each product. */
-SPECIALISED void add_term(struct register_tile *tile, int height, struct walk *a, enum spacing a_spacing,
-                          struct walk *b, enum spacing b_spacing, struct factors *f, enum term term)
+ * Two cores share an FPU. A compiler would schedule all the loads first, so both cores would want the FPU
+ * in the same cycles and leave it idle in the same cycles. The order is therefore pinned, with a load or a
+ * pointer update after each product. */
+SPECIALISED void add_outer_product(struct register_tile *tile, int height, struct cursor *a,
+                                   enum spacing a_spacing, struct cursor *b, enum spacing b_spacing,
+                                   struct operands *f, enum loop_position position)
 {
     UNROLL
     for (int i = 0; i < height; i++) {
         UNROLL
         for (int j = 0; j < TILE; j++) {
             tile->sum[i][j] =
-                pinned(term == OPENING ? f->a[i] * f->b[j] : pinned(tile->sum[i][j]) + f->a[i] * f->b[j]);
+                pinned(position == INITIAL ? f->a[i] * f->b[j] : pinned(tile->sum[i][j]) + f->a[i] * f->b[j]);
 
             int last_row = i + 1 == height;
             if (i == 0 && j < 2) {
-                f->b[j + 2] = factor(b, j + 2, b_spacing, term == SECOND_OF_PAIR);
+                f->b[j + 2] = load_operand(b, j + 2, b_spacing, position == SECOND_OF_PAIR);
             } else if (j == 2 && !last_row) {
-                f->a[i + 1] = factor(a, i + 1, a_spacing, term == SECOND_OF_PAIR);
-            } else if (term == LAST) {
+                f->a[i + 1] = load_operand(a, i + 1, a_spacing, position == SECOND_OF_PAIR);
+            } else if (position == LAST) {
                 continue;
             } else if (j == 3) {
-                walk_on(a, i, a_spacing, term);
+                cursor_advance(a, i, a_spacing, position);
             } else if (j == 2) {
-                f->a[0] = factor(a, 0, a_spacing, term == FIRST_OF_PAIR);
+                f->a[0] = load_operand(a, 0, a_spacing, position == FIRST_OF_PAIR);
             } else if (!last_row) {
-                walk_on(b, 2 * (i - 1) + j, b_spacing, term);
+                cursor_advance(b, 2 * (i - 1) + j, b_spacing, position);
             } else {
-                if (height == HALF_TILE) { /* which has no middle rows to do it in */
-                    walk_on(b, j, b_spacing, term);
-                    walk_on(b, j + 2, b_spacing, term);
+                if (height == HALF_TILE) { /* a half tile has no middle rows to advance b in */
+                    cursor_advance(b, j, b_spacing, position);
+                    cursor_advance(b, j + 2, b_spacing, position);
                 }
-                f->b[j] = factor(b, j, b_spacing, term == FIRST_OF_PAIR);
+                f->b[j] = load_operand(b, j, b_spacing, position == FIRST_OF_PAIR);
             }
         }
     }
 }
 
-SPECIALISED void load_first_factors(struct factors *f, const struct walk *a, enum spacing a_spacing,
-                                    const struct walk *b, enum spacing b_spacing)
+SPECIALISED void load_first_operands(struct operands *f, const struct cursor *a, enum spacing a_spacing,
+                                     const struct cursor *b, enum spacing b_spacing)
 {
-    f->a[0] = factor(a, 0, a_spacing, 0);
-    f->b[0] = factor(b, 0, b_spacing, 0);
-    f->b[1] = factor(b, 1, b_spacing, 0);
+    f->a[0] = load_operand(a, 0, a_spacing, 0);
+    f->b[0] = load_operand(b, 0, b_spacing, 0);
+    f->b[1] = load_operand(b, 1, b_spacing, 0);
 }
 
-/* Starts the sums from their first term, which must not be the last. Zeroing them would take the FPU as long.
- */
-SPECIALISED void tile_open(struct register_tile *tile, int height, struct walk *a, enum spacing a_spacing,
-                           struct walk *b, enum spacing b_spacing)
+/* Sets the accumulators to the products of the first iteration, because zeroing them would occupy the FPU
+ * just as long. There must be at least one more iteration. */
+SPECIALISED void tile_begin_with_products(struct register_tile *tile, int height, struct cursor *a,
+                                          enum spacing a_spacing, struct cursor *b, enum spacing b_spacing)
 {
-    struct factors f;
-    load_first_factors(&f, a, a_spacing, b, b_spacing);
-    add_term(tile, height, a, a_spacing, b, b_spacing, &f, OPENING);
+    struct operands f;
+    load_first_operands(&f, a, a_spacing, b, b_spacing);
+    add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, INITIAL);
 }
 
-/* Adds the products of a and b at each step, until a->at[0] is `last`. The walks stop on that last term. */
-SPECIALISED void tile_sum(struct register_tile *tile, int height, struct walk *a, enum spacing a_spacing,
-                          struct walk *b, enum spacing b_spacing, const float *last)
+/* Adds the outer products of a and b for each k, up to and including the k at which a->at[0] is `last`.
+ * The cursors are left pointing at that last k. */
+SPECIALISED void tile_accumulate(struct register_tile *tile, int height, struct cursor *a,
+                                 enum spacing a_spacing, struct cursor *b, enum spacing b_spacing,
+                                 const float *last)
 {
-    struct factors f;
-    load_first_factors(&f, a, a_spacing, b, b_spacing);
+    struct operands f;
+    load_first_operands(&f, a, a_spacing, b, b_spacing);
     if (a_spacing == CONTIGUOUS)
         for (const float *paired = last - ((last - a->at[0]) & 1); a->at[0] != paired;) {
-            add_term(tile, height, a, a_spacing, b, b_spacing, &f, FIRST_OF_PAIR);
-            add_term(tile, height, a, a_spacing, b, b_spacing, &f, SECOND_OF_PAIR);
+            add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, FIRST_OF_PAIR);
+            add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, SECOND_OF_PAIR);
         }
     while (a->at[0] != last)
-        add_term(tile, height, a, a_spacing, b, b_spacing, &f, SINGLE);
-    add_term(tile, height, a, a_spacing, b, b_spacing, &f, LAST);
+        add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, SINGLE);
+    add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, LAST);
 }

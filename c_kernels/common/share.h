@@ -1,25 +1,25 @@
-/* Index ranges, and how the cores share one out. */
+/* Index ranges, and how a range is divided among the cores. */
 #pragma once
 
 #include "pmsis.h"
 
-/* For bodies that their callers specialise with constants. Forced inlining at -O0 would overflow the stacks.
- */
+/* Marks a function that must be inlined, so that it is specialised for its constant arguments. At -O0 it
+ * is not forced, because that would overflow the stacks. */
 #ifdef __OPTIMIZE__
 #define SPECIALISED static inline __attribute__((always_inline))
 #else
 #define SPECIALISED static inline
 #endif
 
-/* For a hot loop that needs all the registers to itself. */
-#define APART __attribute__((noinline))
+/* Marks a function whose hot loop needs all the registers. */
+#define NOINLINE __attribute__((noinline))
 
-/* Keeps the computation of an integer or pointer variable at this point of the code, and emits nothing. It
- * also hides how a pointer came about, so that the optimiser does not turn one that walks into a sum of
- * indices, on a core that has no indexed load. */
+/* An optimisation barrier for an integer or pointer variable. It emits no instruction, and keeps the
+ * computation of the variable at this point in the code. It also stops the optimiser from replacing an
+ * incremented pointer with a base plus an index, which is slower because the core has no indexed load. */
 #define PIN(variable) __asm__ volatile("" : "+r"(variable))
 
-/* The same for a float, on cores that have float registers. */
+/* The same barrier for a float, on cores that have float registers. */
 SPECIALISED float pinned(float value)
 {
 #ifdef __riscv_flen
@@ -28,7 +28,7 @@ SPECIALISED float pinned(float value)
     return value;
 }
 
-/* From `first` up to, but not including, `end`. It is empty if end <= first. */
+/* The indices from `first` up to, but not including, `end`. The range is empty if end <= first. */
 struct range {
     int first, end;
 };
@@ -43,7 +43,8 @@ static inline int imax(int a, int b)
     return a > b ? a : b;
 }
 
-/* How many of 0, step, 2 step, ... are below `limit`, which may be negative. A division takes 30 cycles. */
+/* Counts how many of 0, step, 2 step, ... are below `limit`, which may be negative. It avoids dividing by
+ * 1, because a division takes 30 cycles. */
 static inline int steps_below(int limit, int step)
 {
     if (limit <= 0)
@@ -51,7 +52,7 @@ static inline int steps_below(int limit, int step)
     return step > 1 ? (limit + step - 1) / step : limit;
 }
 
-/* This core's part of `count` items. The parts differ by one item at most. */
+/* Returns this core's share of `count` items. The shares differ by one item at most. */
 static inline struct range my_share(int count)
 {
     unsigned core = pi_core_id();

@@ -3,7 +3,7 @@
 #include "dma.h"
 #include "l1_pool.h"
 
-/* What a row and a command cost the DMA, in elements that it could have moved instead. */
+/* The DMA's overhead for a row and for a command, as the number of elements it could move in that time. */
 #define ROW_COST 2
 #define COMMAND_COST 32
 
@@ -13,7 +13,7 @@ struct plan {
     void *blocks[OPERANDS][2];
 };
 
-/* The most elements of an axis that any tile needs, halo included. */
+/* Returns the most elements of an axis that any tile needs, including the halo. */
 static int widest(const struct tiled_axis *axis, const int sizes[LOOPS])
 {
     int reach = (sizes[axis->loop] - 1) * axis->scale + axis->to - axis->from;
@@ -49,7 +49,7 @@ static int footprint(const struct plan *plan)
     return count * tiling->element_size;
 }
 
-/* The DMA's work for the whole nest, if it moved every operand for every tile. */
+/* Estimates the DMA's work for the whole loop nest, as if it moved every operand for every tile. */
 static float traffic(const struct plan *plan)
 {
     const struct tiling *tiling = plan->tiling;
@@ -70,7 +70,8 @@ static float traffic(const struct plan *plan)
     return total;
 }
 
-/* Halves the loop that adds the least traffic, to whole register tiles. False at the smallest tile. */
+/* Halves the tile along the loop where that adds the least traffic, rounding up to whole register tiles.
+ * Returns false if the tile is already the smallest. */
 static int shrink(struct plan *plan)
 {
     int best = -1, best_size = 0;
@@ -126,7 +127,7 @@ static void make_plan(struct plan *plan, int l1_budget)
     while (l1_budget && footprint(plan) > l1_budget && shrink(plan))
         ;
     while (!take_blocks(plan)) {
-        /* Reused blocks may be too large, or lie in the way. */
+        /* Reused blocks may be larger than needed, or idle ones may take up the room. */
         l1_pool_release();
         if (take_blocks(plan))
             return;
@@ -138,7 +139,8 @@ static void make_plan(struct plan *plan, int l1_budget)
     }
 }
 
-/* Moves `part` to the tile at `starts`, and to the other block. False if the tile needs the part as it is. */
+/* Updates `part` for the tile at `starts`, and switches it to its other buffer. Returns false, and does
+ * not switch, if that tile needs the same part as before. */
 static int move_part(const struct plan *plan, int o, const int starts[LOOPS], struct part *part)
 {
     const struct tiling *tiling = plan->tiling;
@@ -178,7 +180,7 @@ static void transfer(const struct tiling *tiling, int o, const struct part *part
             dma_start(dma, direction, corner + p * plane, local + p * rows * length, rows, length, row);
 }
 
-/* To the next tile. False after the last. */
+/* Moves `starts` to the next tile. Returns false after the last one. */
 static int advance(const struct plan *plan, int starts[LOOPS])
 {
     for (int loop = LOOPS - 1; loop >= 0; loop--) {
@@ -189,7 +191,7 @@ static int advance(const struct plan *plan, int starts[LOOPS])
     return 0;
 }
 
-/* Starts to fetch the inputs that differ in the tile at `starts`. */
+/* Starts to fetch those inputs of the tile at `starts` that are not in L1 already. */
 static void fetch(const struct plan *plan, const int starts[LOOPS], struct part parts[OPERANDS],
                   struct dma_batch *dma)
 {
@@ -222,7 +224,7 @@ void run_tiled(const struct tiling *tiling, int l1_budget)
             fetch(&plan, starts, next, &dma);
         tiling->compute(tiling->job, now, accumulate);
         dma_finish(&dma);
-        /* These stores run beside the next tile, which writes the other block. */
+        /* These stores overlap with the computation of the next tile, which writes to the other buffer. */
         for (int o = 0; o < OPERANDS; o++)
             if (now[o].data && tiling->operands[o].is_output && (!more || next[o].data != now[o].data))
                 transfer(tiling, o, &now[o], &dma);

@@ -1,19 +1,19 @@
-/* Runs a loop nest over tensors in L2, a tile at a time in L1. While the team computes one tile, the DMA
- * fetches the next and stores the last. */
+/* Runs a loop nest over tensors in L2, one tile at a time in L1. While the team computes one tile, the DMA
+ * fetches the next one and stores the previous one. */
 #pragma once
 
 #include "share.h"
 
 enum { LOOPS = 4, OPERANDS = 4, AXES = 3 };
 
-/* How an axis of a tensor follows a loop. Index i of the loop needs the elements e for which
- * i * scale + from <= e * spacing < i * scale + to. */
+/* How an axis of a tensor depends on a loop. Index i of the loop needs the elements e for which i * scale
+ * + from <= e * spacing < i * scale + to. */
 struct tiled_axis {
     int extent, loop;
     int scale, spacing, from, to;
 };
 
-/* A packed tensor in L2. It is left out if `data` is NULL. */
+/* A packed tensor in L2. It is ignored if `data` is NULL. */
 struct operand {
     void *data;
     int is_output;
@@ -31,20 +31,24 @@ struct tiling {
     int first_summed;   /* this loop and those inside it add to the same outputs */
     int element_size;
     struct operand operands[OPERANDS];
-    /* Called on the master. `accumulate` says that an earlier tile has begun these outputs. */
+    /* Computes one tile; the master core calls it. `accumulate` is set if an earlier tile has already
+     * written partial sums to these outputs. */
     void (*compute)(const void *job, const struct part parts[OPERANDS], int accumulate);
     const void *job;
 };
 
-/* The tiles take at most `l1_budget` bytes, or with 0 whatever L1 has free. A budget below the smallest tile
- * counts as that tile. If L1 has no room even for that, the program exits. */
+/* Runs the loop nest. Only the master core calls it. The tiles take at most `l1_budget` bytes, or all the
+ * free L1 if that is 0. A budget below the smallest tile is raised to that size. If L1 has no room even
+ * for the smallest tile, the program exits. */
 void run_tiled(const struct tiling *tiling, int l1_budget);
 
+/* An axis that is indexed directly by a loop. */
 static inline struct tiled_axis following(int loop, int extent)
 {
     return (struct tiled_axis){extent, loop, 1, 1, 0, 1};
 }
 
+/* An axis that every tile needs in full. */
 static inline struct tiled_axis whole(int extent)
 {
     return (struct tiled_axis){extent, 0, 0, 1, 0, extent};

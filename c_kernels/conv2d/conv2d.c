@@ -1,4 +1,4 @@
-/* The conv2d layer: picks a kernel for each step. */
+/* The entry points of the conv2d layer. Each picks a kernel and forks the team. */
 #include "../common/conv.h"
 
 static void run(const struct Conv2D_args *args, enum step step)
@@ -28,21 +28,29 @@ static void run(const struct Conv2D_args *args, enum step step)
         pi_cl_team_fork(NUM_CORES, args->implementation == IMPL_PLAIN ? plain[step] : tuned[step], &conv);
 }
 
+/* Computes y[cout,ho,wo] by convolving x[cin,h,w] with w[cout,cin,kh,kw], and adds the bias b[cout] if
+ * there is one. Only the master core calls it. */
 void pulp_conv2d_fp32_fw_cl(void *args)
 {
     run(args, FORWARD);
 }
 
+/* Computes the weight gradient dw[cout,cin,kh,kw] from x[cin,h,w] and dy[cout,ho,wo], and the bias
+ * gradient db[cout] if there is a bias. Only the master core calls it. */
 void pulp_conv2d_fp32_bw_param_grads_cl(void *args)
 {
     run(args, WEIGHT_GRAD);
 }
 
+/* Computes the input gradient dx[cin,h,w] from dy[cout,ho,wo] and w[cout,cin,kh,kw]. Only the master core
+ * calls it. */
 void pulp_conv2d_fp32_bw_input_grads_cl(void *args)
 {
     run(args, INPUT_GRAD);
 }
 
+/* Computes the weight gradient dw[cout,cin,kh,kw] unless skip_wg_grad is set, then the input gradient
+ * dx[cin,h,w] unless skip_in_grad is set. Only the master core calls it. */
 void pulp_conv2d_fp32_bw_cl(void *args)
 {
     const struct Conv2D_args *layer = args;

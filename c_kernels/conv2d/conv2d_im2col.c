@@ -1,5 +1,5 @@
-/* conv2d as an unfolding and a matrix product. CHW unfolds a patch to a column and HWC to a row, so that the
- * product comes out in the layer's layout. */
+/* conv2d as im2col followed by a matrix product. Each patch becomes a column in CHW and a row in HWC, so
+ * that the product comes out in the layer's layout. */
 #include "../common/conv.h"
 #include "../matmul/matmul.h"
 
@@ -9,7 +9,7 @@ struct job {
     enum step step;
 };
 
-/* The weights as the input gradient needs them: [cin, patch of dy], with the taps reversed. */
+/* Writes the weights as the input gradient needs them: flipped[cin, patch of dy], with the taps reversed. */
 static void flip_weights(const struct conv *conv, float *flipped)
 {
     int kh = conv->rows.taps, kw = conv->columns.taps, taps = kh * kw;
@@ -34,7 +34,8 @@ static void add_bias(const struct conv *conv)
     }
 }
 
-/* image[channels, pixels] = filters[channels, patch] patches[patch, pixels], or the transpose of it all. */
+/* Describes the product image[channels,pixels] = filters[channels,patch] patches[patch,pixels] in CHW, or
+ * its transpose in HWC. */
 static struct product filtering(const struct job *job, const float *filters, float *image, int channels,
                                 int patch, int pixels)
 {
@@ -84,6 +85,9 @@ static void work(void *arg)
     }
 }
 
+/* Computes one step of the convolution of x[cin,h,w] with w[cout,cin,kh,kw] into y[cout,ho,wo]. The
+ * patches go in i2c_buffer, which holds cin*kh*kw*ho*wo floats, or cout*kh*kw*h*w for the input gradient.
+ * That step also puts the flipped weights in bt_buffer. Only the master core calls it. */
 void conv2d_by_im2col(const struct conv *conv, enum step step, const struct Conv2D_args *args)
 {
     struct job job = {conv, args, step};

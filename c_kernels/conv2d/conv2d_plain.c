@@ -1,6 +1,9 @@
-/* conv2d, one output element at a time. Output (i, j) meets tap (u, v). */
+/* conv2d, one output element at a time. (i, j) is a position in the output, and (u, v) a tap of the
+ * filter. */
 #include "../common/conv.h"
 
+/* Computes y[cout,ho,wo] by convolving x[cin,h,w] with w[cout,cin,kh,kw], and adds the bias b[cout] if
+ * there is one. Every core calls it. */
 void conv2d_forward_plain(void *arg)
 {
     const struct conv *conv = arg;
@@ -22,6 +25,7 @@ void conv2d_forward_plain(void *arg)
     }
 }
 
+/* Computes the bias gradient db[cout] by summing each channel of dy[cout,ho,wo]. Every core calls it. */
 void conv2d_bias_grad(void *arg)
 {
     const struct conv *conv = arg;
@@ -35,6 +39,8 @@ void conv2d_bias_grad(void *arg)
     }
 }
 
+/* Computes the weight gradient dw[cout,cin,kh,kw] from x[cin,h,w] and dy[cout,ho,wo], and the bias
+ * gradient db[cout] if there is a bias. Every core calls it. */
 void conv2d_weight_grad_plain(void *arg)
 {
     const struct conv *conv = arg;
@@ -59,6 +65,7 @@ void conv2d_weight_grad_plain(void *arg)
         conv2d_bias_grad(arg);
 }
 
+/* Computes the input gradient dx[cin,h,w] from dy[cout,ho,wo] and w[cout,cin,kh,kw]. Every core calls it. */
 void conv2d_input_grad_plain(void *arg)
 {
     const struct conv *conv = arg;

@@ -1,24 +1,25 @@
-/* conv2d in register tiles, without an unfolded copy of the input. */
+/* conv2d in register tiles of output channels by pixels. It needs no im2col copy of the input. */
 #include "../common/conv.h"
 #include "../common/register_tile.h"
 
-/* As many taps as a worker's stack has room for. A larger filter takes several rounds. */
+/* The table below holds as many taps as a worker core's stack has room for. A larger filter takes several
+ * passes. */
 #ifdef __OPTIMIZE__
 #define TAPS_AT_ONCE 9
 #else
 #define TAPS_AT_ONCE 1
 #endif
 
-/* Where TILE consecutive output pixels, which may span rows, find their inputs. A pixel whose tap is in the
- * padding reads a zero and stays there, so the inner loop needs no test. All output channels share this
- * table. */
+/* An indirection table: for each tap, pointers to the inputs of TILE consecutive output pixels, which may
+ * span rows. Where a tap is in the padding, the pointer is to a zero and its step is 0, so the inner loop
+ * needs no bounds test. All output channels share the table. */
 struct pixels {
     struct tap {
         const float *w;
-        struct walk x; /* through the channels */
+        struct cursor x; /* advances through the input channels */
     } taps[TAPS_AT_ONCE], *end;
     int top[TILE], left[TILE], y[TILE];
-    int u, v; /* the first tap that is yet to be listed */
+    int u, v; /* the first tap that is not yet in the table */
     float zero;
 };
 
@@ -40,8 +41,9 @@ static void locate(const struct conv *conv, int first, struct pixels *pixels)
     pixels->zero = 0;
 }
 
-/* Lists the next taps, less those that are all padding. True if some remain. */
-static APART int list_taps(const struct conv *restrict conv, struct pixels *restrict pixels)
+/* Fills the table with the next taps, and skips those that are in the padding for every pixel. Returns
+ * true if more taps remain. */
+static NOINLINE int list_taps(const struct conv *restrict conv, struct pixels *restrict pixels)
 {
     unsigned height = conv->rows.in, width = conv->columns.in;
     int step = conv->x.channel * sizeof(float);
@@ -79,7 +81,8 @@ static APART int list_taps(const struct conv *restrict conv, struct pixels *rest
     return u < u_end;
 }
 
-/* Output channels from `o` by pixels. The inner loop runs over the input channels. */
+/* Computes one tile: `height` output channels from `o`, at TILE pixels. The inner loop runs over the input
+ * channels. */
 SPECIALISED void forward_tile(const struct conv *conv, int o, const struct pixels *pixels, int resume,
                               int height)
 {
@@ -95,25 +98,27 @@ SPECIALISED void forward_tile(const struct conv *conv, int o, const struct pixel
 
     int w_step = conv->w.in, w_reach = (conv->cin - 1) * w_step;
     for (const struct tap *tap = pixels->taps; tap != pixels->end; tap++) {
-        struct walk w, x = tap->x;
-        walk_begin(&w, tap->w, w_rows, w_step);
-        tile_sum(&tile, height, &w, STRIDED, &x, STRIDED, w.at[0] + w_reach);
+        struct cursor w, x = tap->x;
+        cursor_begin(&w, tap->w, w_rows, w_step);
+        tile_accumulate(&tile, height, &w, STRIDED, &x, STRIDED, w.at[0] + w_reach);
     }
     tile_store(&tile, height, conv->y.data, y_rows, pixels->y);
 }
 
-static APART void forward_whole_tile(const struct conv *conv, int o, const struct pixels *pixels, int resume)
+static NOINLINE void forward_whole_tile(const struct conv *conv, int o, const struct pixels *pixels,
+                                        int resume)
 {
     forward_tile(conv, o, pixels, resume, TILE);
 }
 
-static APART void forward_half_tile(const struct conv *conv, int o, const struct pixels *pixels, int resume)
+static NOINLINE void forward_half_tile(const struct conv *conv, int o, const struct pixels *pixels,
+                                       int resume)
 {
     forward_tile(conv, o, pixels, resume, HALF_TILE);
 }
 
-/* Consecutive half tiles of one cost. */
-struct stretch {
+/* A series of consecutive half tiles that each have the same cost. */
+struct segment {
     int count, cost;
 };
 
@@ -123,39 +128,42 @@ static int cost_of_row(const struct axis *rows, int row)
     return imax(1, taps.end - taps.first);
 }
 
-/* How many half tiles it takes to do `work`. */
-static int half_tiles_for(int work, const struct stretch *stretch)
+/* Returns how many half tiles it takes to add up to a cost of `work`. */
+static int half_tiles_for(int work, const struct segment *segment)
 {
     int done = 0;
-    for (; work > stretch->count * stretch->cost; stretch++) {
-        work -= stretch->count * stretch->cost;
-        done += stretch->count;
+    for (; work > segment->count * segment->cost; segment++) {
+        work -= segment->count * segment->cost;
+        done += segment->count;
     }
-    return done + work / stretch->cost;
+    return done + work / segment->cost;
 }
 
-/* Work is shared out in half tiles, since a small layer has only a few tiles for each core. Those that lie
- * within the first or the last row skip the taps in the padding, so they count for less. */
-static APART struct range my_half_tiles(const struct conv *conv, int pairs)
+/* Returns this core's share of the work. The unit is a half tile, because a small layer has only a few
+ * tiles for each core. Half tiles within the first or the last output row skip the taps in the padding, so
+ * they cost less. */
+static NOINLINE struct range my_half_tiles(const struct conv *conv, int pairs)
 {
     const struct axis *rows = &conv->rows;
     int width = conv->columns.out, last = rows->out - 1, runs = tiles_in(rows->out * width);
     int tail = runs - tiles_in(last * width), head = last ? width / TILE : 0;
-    const struct stretch stretches[] = {{head * pairs, cost_of_row(rows, 0)},
-                                        {(runs - head - tail) * pairs, imax(1, rows->taps)},
-                                        {tail * pairs, cost_of_row(rows, last)}};
+    const struct segment segments[] = {{head * pairs, cost_of_row(rows, 0)},
+                                       {(runs - head - tail) * pairs, imax(1, rows->taps)},
+                                       {tail * pairs, cost_of_row(rows, last)}};
     int total = 0;
     for (int n = 0; n < 3; n++)
-        total += stretches[n].count * stretches[n].cost;
+        total += segments[n].count * segments[n].cost;
     struct range work = my_share(total);
-    return (struct range){half_tiles_for(work.first, stretches), half_tiles_for(work.end, stretches)};
+    return (struct range){half_tiles_for(work.first, segments), half_tiles_for(work.end, segments)};
 }
 
+/* Computes y[cout,ho,wo] by convolving x[cin,h,w] with w[cout,cin,kh,kw], and adds the bias b[cout] if
+ * there is one. Every core calls it. */
 void conv2d_forward_tuned(void *arg)
 {
     const struct conv *conv = arg;
     if (conv->cin * conv->cout == 1 || conv->rows.out * conv->columns.out == 1) {
-        conv2d_forward_plain(arg); /* most of a tile would be copies */
+        conv2d_forward_plain(arg); /* most of a tile would be duplicates */
         return;
     }
     int pairs = half_tiles_in(conv->cout);
@@ -173,6 +181,7 @@ void conv2d_forward_tuned(void *arg)
     }
 }
 
+/* Computes the input gradient dx[cin,h,w] from dy[cout,ho,wo] and w[cout,cin,kh,kw]. Every core calls it. */
 void conv2d_input_grad_tuned(void *conv)
 {
     conv_input_grad_by_phases(conv, conv2d_forward_tuned);

@@ -3,13 +3,13 @@
 #include "../common/conv.h"
 #include "../common/register_tile.h"
 
-/* The pixels that one tap pairs up, in the first channel of dy and of x. */
+/* The pixels of dy and of x that are multiplied for one tap. The pointers are into the first channel. */
 struct region {
     const float *dy, *x;
     int height, width;
 };
 
-static APART void find_region(const struct conv *conv, int u, int v, struct region *region)
+static NOINLINE void find_region(const struct conv *conv, int u, int v, struct region *region)
 {
     struct range is = outputs_of_tap(&conv->rows, u), js = outputs_of_tap(&conv->columns, v);
     int empty = is.first >= is.end || js.first >= js.end;
@@ -33,11 +33,11 @@ SPECIALISED void sum_tile(const struct conv *conv, const struct channels *channe
     int dy_step = conv->y.column, x_step = conv->x.column * conv->columns.stride;
     int dy_reach = (region->width - 1) * dy_step, dy_wrap = conv->y.row - dy_reach;
     int x_wrap = conv->x.row * conv->rows.stride - (region->width - 1) * x_step;
-    struct walk dy, x;
-    walk_begin(&dy, region->dy, channels->y_rows, dy_step);
-    walk_begin(&x, region->x, channels->x_columns, x_step);
+    struct cursor dy, x;
+    cursor_begin(&dy, region->dy, channels->y_rows, dy_step);
+    cursor_begin(&x, region->x, channels->x_columns, x_step);
     for (int i = region->height; i > 0; i--) {
-        tile_sum(&tile, height, &dy, STRIDED, &x, STRIDED, dy.at[0] + dy_reach);
+        tile_accumulate(&tile, height, &dy, STRIDED, &x, STRIDED, dy.at[0] + dy_reach);
         for (int t = 0; t < TILE; t++) {
             dy.at[t] += dy_wrap;
             x.at[t] += x_wrap;
@@ -46,19 +46,19 @@ SPECIALISED void sum_tile(const struct conv *conv, const struct channels *channe
     tile_store(&tile, height, dw, channels->w_rows, channels->w_columns);
 }
 
-static APART void sum_whole_tile(const struct conv *conv, const struct channels *channels,
-                                 const struct region *region, float *dw)
+static NOINLINE void sum_whole_tile(const struct conv *conv, const struct channels *channels,
+                                    const struct region *region, float *dw)
 {
     sum_tile(conv, channels, region, dw, TILE);
 }
 
-static APART void sum_half_tile(const struct conv *conv, const struct channels *channels,
-                                const struct region *region, float *dw)
+static NOINLINE void sum_half_tile(const struct conv *conv, const struct channels *channels,
+                                   const struct region *region, float *dw)
 {
     sum_tile(conv, channels, region, dw, HALF_TILE);
 }
 
-/* Some taps of the tile at output channel o and input channel c. */
+/* Computes a range of taps for the tile that starts at output channel o and input channel c. */
 static void sum_taps(const struct conv *conv, int o, int c, struct range taps)
 {
     struct channels channels;
@@ -79,16 +79,17 @@ static void sum_taps(const struct conv *conv, int o, int c, struct range taps)
     }
 }
 
+/* Computes the weight gradient dw[cout,cin,kh,kw] from x[cin,h,w] and dy[cout,ho,wo], and the bias
+ * gradient db[cout] if there is a bias. Every core calls it. */
 void conv2d_weight_grad_tuned(void *arg)
 {
     const struct conv *conv = arg;
     if (conv->cin == 1 && conv->cout >= NUM_CORES) {
-        conv2d_weight_grad_plain(arg); /* most of a tile would be copies */
+        conv2d_weight_grad_plain(arg); /* most of a tile would be duplicates */
         return;
     }
     int taps = conv->rows.taps * conv->columns.taps, groups = tiles_in(conv->cout);
-    /* Tiles differ in cost by their tap and their height, so those change fastest and each core gets a mix.
-     */
+    /* A tile's cost depends on its tap and its height. Those vary fastest, so each core gets a mix. */
     struct range mine = my_share(tiles_in(conv->cin) * groups * taps);
     for (int tile = mine.first / taps; tile * taps < mine.end; tile++)
         sum_taps(conv, tile % groups * TILE, tile / groups * TILE,

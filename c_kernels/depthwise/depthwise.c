@@ -1,4 +1,4 @@
-/* The depthwise layer: picks a kernel for each step. */
+/* The entry points of the depthwise layer. Each picks a kernel and forks the team. */
 #include "../common/conv.h"
 
 static conv_kernel *kernel_for(const struct DepthWise_Conv_args *args, enum step step)
@@ -38,21 +38,27 @@ static void run(const struct DepthWise_Conv_args *args, enum step step)
         pi_cl_team_fork(NUM_CORES, kernel_for(args, step), &conv);
 }
 
+/* Computes y[c,ho,wo] by convolving each channel of x[c,h,w] with its own filter in w[c,kh,kw]. Only the
+ * master core calls it. */
 void pulp_conv_dw_fp32_fw_cl(void *args)
 {
     run(args, FORWARD);
 }
 
+/* Computes the weight gradient dw[c,kh,kw] from x[c,h,w] and dy[c,ho,wo]. Only the master core calls it. */
 void pulp_conv_dw_fp32_bw_param_grads_cl(void *args)
 {
     run(args, WEIGHT_GRAD);
 }
 
+/* Computes the input gradient dx[c,h,w] from dy[c,ho,wo] and w[c,kh,kw]. Only the master core calls it. */
 void pulp_conv_dw_fp32_bw_input_grads_cl(void *args)
 {
     run(args, INPUT_GRAD);
 }
 
+/* Computes the weight gradient dw[c,kh,kw] unless skip_wg_grad is set, then the input gradient dx[c,h,w]
+ * unless skip_in_grad is set. Only the master core calls it. */
 void pulp_conv_dw_fp32_bw_cl(void *args)
 {
     const struct DepthWise_Conv_args *layer = args;

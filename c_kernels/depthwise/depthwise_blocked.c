@@ -1,16 +1,17 @@
-/* Depthwise convolution with any window, TILE channels at once. They share the valid ranges and the loop
- * overhead, which is most of the work in depthwise_padded.c. A block that hangs over the last channel repeats
- * it. */
+/* Depthwise convolution with any window, on TILE channels at once. The channels share the computation of
+ * the valid ranges and the loop overhead, which is most of the work in depthwise_padded.c. A block that
+ * extends past the last channel repeats that channel. */
 #include "../common/conv.h"
 #include "../common/register_tile.h"
 
-/* One side of a rectangle of products: its first factor, and its strides. */
-struct side {
+/* A strided 2D view of one operand: its first element, and its strides in elements. */
+struct view {
     const float *first;
     int row, column;
 };
 
-SPECIALISED void sum_rectangle(float sums[TILE], struct side a, const int a_channels[TILE], struct side b,
+/* For each of TILE channels, adds the dot product of a[height,width] and b[height,width] to its sum. */
+SPECIALISED void sum_rectangle(float sums[TILE], struct view a, const int a_channels[TILE], struct view b,
                                const int b_channels[TILE], int height, int width)
 {
     for (int i = 0; i < height; i++) {
@@ -27,6 +28,8 @@ SPECIALISED void sum_rectangle(float sums[TILE], struct side a, const int a_chan
     }
 }
 
+/* Computes y[c,ho,wo] by convolving each channel of x[c,h,w] with its own filter in w[c,kh,kw]. Every core
+ * calls it. */
 void dw_kernel_forward_blocked(void *arg)
 {
     const struct conv *conv = arg;
@@ -48,8 +51,8 @@ void dw_kernel_forward_blocked(void *arg)
             float sums[TILE] = {0}, *y = pixel(&conv->y, c, ho, wo);
             if (us.first < us.end && vs.first < vs.end) {
                 int hi = input_of(&rows, ho, us.first), wi = input_of(&columns, wo, vs.first);
-                struct side w = {weight(&conv->w, c, 0, us.first, vs.first), conv->w.row, conv->w.column};
-                struct side x = {pixel(&conv->x, c, hi, wi), conv->x.row, conv->x.column};
+                struct view w = {weight(&conv->w, c, 0, us.first, vs.first), conv->w.row, conv->w.column};
+                struct view x = {pixel(&conv->x, c, hi, wi), conv->x.row, conv->x.column};
                 sum_rectangle(sums, w, w_channels, x, x_channels, us.end - us.first, vs.end - vs.first);
             }
             for (int t = 0; t < TILE; t++)
@@ -58,6 +61,7 @@ void dw_kernel_forward_blocked(void *arg)
     }
 }
 
+/* Computes the weight gradient dw[c,kh,kw] from x[c,h,w] and dy[c,ho,wo]. Every core calls it. */
 void dw_kernel_weight_grad_blocked(void *arg)
 {
     const struct conv *conv = arg;
@@ -77,8 +81,8 @@ void dw_kernel_weight_grad_blocked(void *arg)
         float sums[TILE] = {0};
         if (hos.first < hos.end && wos.first < wos.end) {
             int hi = input_of(rows, hos.first, u), wi = input_of(columns, wos.first, v);
-            struct side dy = {pixel(&conv->y, c, hos.first, wos.first), conv->y.row, conv->y.column};
-            struct side x = {pixel(&conv->x, c, hi, wi), conv->x.row * rows->stride,
+            struct view dy = {pixel(&conv->y, c, hos.first, wos.first), conv->y.row, conv->y.column};
+            struct view x = {pixel(&conv->x, c, hi, wi), conv->x.row * rows->stride,
                              conv->x.column * columns->stride};
             sum_rectangle(sums, dy, y_channels, x, x_channels, hos.end - hos.first, wos.end - wos.first);
         }

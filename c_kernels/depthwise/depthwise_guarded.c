@@ -2,6 +2,8 @@
  * RISC-V GCC at -O3 -ffast-math, and is here to be compared with depthwise_padded.c. */
 #include "../common/conv.h"
 
+/* Computes y[c,ho,wo] by convolving each channel of x[c,h,w] with its own filter in w[c,kh,kw]. Every core
+ * calls it. */
 void dw_kernel_forward_guarded(void *arg)
 {
     const struct conv *conv = arg;
@@ -21,6 +23,7 @@ void dw_kernel_forward_guarded(void *arg)
             }
 }
 
+/* Computes the weight gradient dw[c,kh,kw] from x[c,h,w] and dy[c,ho,wo]. Every core calls it. */
 void dw_kernel_weight_grad_guarded(void *arg)
 {
     const struct conv *conv = arg;
@@ -40,6 +43,7 @@ void dw_kernel_weight_grad_guarded(void *arg)
             }
 }
 
+/* Computes the input gradient dx[c,h,w] from dy[c,ho,wo] and w[c,kh,kw]. Every core calls it. */
 void dw_kernel_input_grad_guarded(void *arg)
 {
     const struct conv *conv = arg;

@@ -2,6 +2,8 @@
  * loops have no bounds test. */
 #include "../common/conv.h"
 
+/* Computes y[c,ho,wo] by convolving each channel of x[c,h,w] with its own filter in w[c,kh,kw]. Every core
+ * calls it. */
 void dw_kernel_forward_padded(void *arg)
 {
     const struct conv *conv = arg;
@@ -22,6 +24,7 @@ void dw_kernel_forward_padded(void *arg)
     }
 }
 
+/* Computes the weight gradient dw[c,kh,kw] from x[c,h,w] and dy[c,ho,wo]. Every core calls it. */
 void dw_kernel_weight_grad_padded(void *arg)
 {
     const struct conv *conv = arg;
@@ -44,6 +47,7 @@ void dw_kernel_weight_grad_padded(void *arg)
     }
 }
 
+/* Computes the input gradient dx[c,h,w] from dy[c,ho,wo] and w[c,kh,kw]. Every core calls it. */
 void dw_kernel_input_grad_padded(void *arg)
 {
     const struct conv *conv = arg;

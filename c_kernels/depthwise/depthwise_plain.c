@@ -1,6 +1,8 @@
 /* Depthwise convolution at stride 1 without padding, where every tap falls inside the input. */
 #include "../common/conv.h"
 
+/* Computes y[c,ho,wo] by convolving each channel of x[c,h,w] with its own filter in w[c,kh,kw]. Every core
+ * calls it. */
 void dw_kernel_forward(void *arg)
 {
     const struct conv *conv = arg;
@@ -17,6 +19,7 @@ void dw_kernel_forward(void *arg)
     }
 }
 
+/* Computes the weight gradient dw[c,kh,kw] from x[c,h,w] and dy[c,ho,wo]. Every core calls it. */
 void dw_kernel_weight_grad(void *arg)
 {
     const struct conv *conv = arg;
@@ -33,6 +36,7 @@ void dw_kernel_weight_grad(void *arg)
     }
 }
 
+/* Computes the input gradient dx[c,h,w] from dy[c,ho,wo] and w[c,kh,kw]. Every core calls it. */
 void dw_kernel_input_grad(void *arg)
 {
     const struct conv *conv = arg;

@@ -1,7 +1,8 @@
-/* One step of gradient descent, in place. */
+/* Stochastic gradient descent. */
 #include "../common/share.h"
 #include "../kernels.h"
 
+/* Updates the weights in place: w[n] -= rate * dw[n]. Every core calls it. */
 void sgd(float *w, const float *dw, float rate, int n)
 {
     struct range mine = my_share(n);

@@ -2,7 +2,7 @@
 #include "../common/share.h"
 #include "../kernels.h"
 
-/* The most inputs that one pass takes, so that their pointers and scales stay in registers. */
+/* One pass adds at most this many inputs, so that their pointers and scales stay in registers. */
 #define SUM_PASS 4
 
 SPECIALISED void add_inputs(const float *const *inputs, const float *scales, int count, float *y,
@@ -22,7 +22,9 @@ SPECIALISED void add_inputs(const float *const *inputs, const float *scales, int
     }
 }
 
-/* The first pass reads each element of inputs[0] before it writes that of y, so the two can be one tensor. */
+/* Computes y[n] as the sum of `count` tensors inputs[t][n], each multiplied by scales[t]. Every core calls
+ * it. y may be inputs[0], because the first pass reads each element of inputs[0] before it writes that of
+ * y. */
 void scaled_sum(const float *const *inputs, const float *scales, int count, float *y, int n)
 {
     struct range mine = my_share(n);

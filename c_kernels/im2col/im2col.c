@@ -1,6 +1,8 @@
-/* Unfolding an image into patches. A patch is (c,kh,kw) in CHW and (kh,kw,c) in HWC.
+/* im2col and im2row, which unfold an image into patches. A patch is the input under one position of the
+ * filter. Its elements are in the order (c,kh,kw) in CHW, and (kh,kw,c) in HWC.
  *
- * The buffer is written in runs: zeros for the padding, evenly spaced pixels, and zeros again. */
+ * The buffer is written in runs. A run has zeros for the padding, then evenly spaced pixels, then zeros
+ * again. */
 #include "../common/conv.h"
 #include "../common/dma.h"
 
@@ -9,10 +11,11 @@ struct unfolding {
     int channels, hwc;
     struct axis rows, columns;
     float *buffer;
-    struct dma_batch *dma; /* NULL if the cores copy */
+    struct dma_batch *dma; /* NULL if the cores do the copying */
 };
 
-/* Of the `length` elements at `to`, those in `inside` come from image[origin + index * step]. */
+/* Writes one run of `length` elements at `to`. Those in `inside` come from image[origin + index * step],
+ * and the others are zero. */
 SPECIALISED void write_run(const struct unfolding *job, float *to, int length, struct range inside,
                            int origin, int step)
 {
@@ -38,7 +41,7 @@ static struct range if_inside(const struct axis *rows, int row, struct range run
     return row >= 0 && row < rows->in ? run : (struct range){0, 0};
 }
 
-/* A run is one tap of one channel, along a row of outputs. */
+/* Writes each patch as a column. A run is one tap of one channel, along a row of outputs. */
 static void patches_to_columns(const struct unfolding *job)
 {
     const struct axis rows = job->rows, columns = job->columns;
@@ -61,7 +64,8 @@ static void patches_to_columns(const struct unfolding *job)
     }
 }
 
-/* A run is one row of the window: of one channel in CHW, and of all of them in HWC. */
+/* Writes each patch as a row. A run is one row of the window, for one channel in CHW and for all channels
+ * in HWC. */
 static void patches_to_rows(const struct unfolding *job)
 {
     const struct axis rows = job->rows, columns = job->columns;
@@ -83,15 +87,17 @@ static void patches_to_rows(const struct unfolding *job)
     }
 }
 
-/* Where a position and a tap fall in an image whose pixels are `stride` apart, or -1 if on none. */
-static int spread_index(const struct axis *axis, int position, int tap)
+/* Returns the pixel that a tap reads at a position, in an image that is dilated by `stride`. Returns -1 if
+ * the tap falls between pixels or outside the image. */
+static int dilated_index(const struct axis *axis, int position, int tap)
 {
     int at = position + tap - axis->pad;
     return at >= 0 && at % axis->stride == 0 && at / axis->stride < axis->in ? at / axis->stride : -1;
 }
 
-/* For the dy of a strided layer. Zeros lie between its pixels, so there are no runs, and the cores copy. */
-static void spread_patches(const struct unfolding *job, int patch_to_row)
+/* Writes the patches of dy for a strided layer. That dy is dilated with zeros, so there are no runs, and
+ * the cores copy it without the DMA. */
+static void dilated_patches(const struct unfolding *job, int patch_to_row)
 {
     const struct axis *rows = &job->rows, *columns = &job->columns;
     int taps = rows->taps * columns->taps, positions = rows->out * columns->out;
@@ -102,9 +108,9 @@ static void spread_patches(const struct unfolding *job, int patch_to_row)
     for (int item = mine.first; item < mine.end; item++) {
         float *to = job->buffer + item * position_step;
         for (int u = 0; u < rows->taps; u++) {
-            int i = spread_index(rows, item / columns->out, u);
+            int i = dilated_index(rows, item / columns->out, u);
             for (int v = 0; v < columns->taps; v++, to += tap_step) {
-                int j = spread_index(columns, item % columns->out, v);
+                int j = dilated_index(columns, item % columns->out, v);
                 for (int c = 0; c < job->channels; c++)
                     to[c * channel_step] = i < 0 || j < 0 ? 0 : *pixel(&job->image, c, i, j);
             }
@@ -112,12 +118,14 @@ static void spread_patches(const struct unfolding *job, int patch_to_row)
     }
 }
 
-/* The axis of a window that slides over dy, and stops once for each input. */
+/* Returns the axis of a window that slides over dy and has one position for each input pixel. */
 static struct axis backwards(const struct axis *axis)
 {
     return (struct axis){axis->out, axis->in, axis->taps, axis->stride, axis->taps - 1 - axis->pad};
 }
 
+/* Unfolds x[cin,h,w] into buffer[cin*kh*kw,ho*wo]. For the input gradient, it unfolds dy[cout,ho,wo] into
+ * buffer[cout*kh*kw,h*w]. With `patch_to_row`, the buffer is transposed. Every core calls it. */
 void conv_unfold(const struct conv *conv, enum step step, float *buffer, int patch_to_row, int use_dma)
 {
     struct dma_batch dma;
@@ -131,7 +139,7 @@ void conv_unfold(const struct conv *conv, enum step step, float *buffer, int pat
         job.columns = backwards(&conv->columns);
     }
     if (step == INPUT_GRAD && (job.rows.stride > 1 || job.columns.stride > 1))
-        spread_patches(&job, patch_to_row);
+        dilated_patches(&job, patch_to_row);
     else if (patch_to_row)
         patches_to_rows(&job);
     else
@@ -152,11 +160,15 @@ static void unfold(const struct im2col_args *args, int patch_to_row)
     conv_unfold(&conv, step, args->pBuffer, patch_to_row, args->USE_DMA);
 }
 
+/* Unfolds x[cin,h,w] into pBuffer[cin*kh*kw,ho*wo], with one patch in each column. With `mod`, it unfolds
+ * dy[cout,ho,wo] into pBuffer[cout*kh*kw,h*w]. Every core calls it. */
 void pulp_im2col_fp32(void *args)
 {
     unfold(args, 0);
 }
 
+/* Unfolds x[cin,h,w] into pBuffer[ho*wo,cin*kh*kw], with one patch in each row. With `mod`, it unfolds
+ * dy[cout,ho,wo] into pBuffer[h*w,cout*kh*kw]. Every core calls it. */
 void pulp_im2row_fp32(void *args)
 {
     unfold(args, 1);

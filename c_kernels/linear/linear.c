@@ -1,4 +1,4 @@
-/* The fully connected layer: y = w x + b, with w[cout, cin]. */
+/* The fully connected layer. Each entry point forks the team. */
 #include "../common/share.h"
 #include "../kernels.h"
 
@@ -33,21 +33,28 @@ static void input_grad(void *arg)
                           args->input->dim);
 }
 
+/* Computes y[cout] = w[cout,cin] x[cin], plus b[cout] with use_biases. Only the master core calls it. */
 void pulp_linear_fp32_fw_cl(void *args)
 {
     pi_cl_team_fork(NUM_CORES, forward, args);
 }
 
+/* Computes the weight gradient dw[cout,cin] as the outer product of dy[cout] and x[cin]. With use_biases,
+ * it also copies dy to the bias gradient db[cout]. Only the master core calls it. */
 void pulp_linear_fp32_bw_param_grads_cl(void *args)
 {
     pi_cl_team_fork(NUM_CORES, weight_grad, args);
 }
 
+/* Computes the input gradient dx[cin] by multiplying dy[cout] by the transpose of w[cout,cin]. Only the
+ * master core calls it. */
 void pulp_linear_fp32_bw_input_grads_cl(void *args)
 {
     pi_cl_team_fork(NUM_CORES, input_grad, args);
 }
 
+/* Computes the weight gradient dw[cout,cin] unless skip_wg_grad is set, then the input gradient dx[cin]
+ * unless skip_in_grad is set. Only the master core calls it. */
 void pulp_linear_fp32_bw_cl(void *args)
 {
     const struct Linear_args *layer = args;

@@ -1,9 +1,10 @@
-/* Losses. A network's output is a handful of numbers, so a fork would cost more than it saves. */
+/* Loss functions. They do not fork the team: a network has so few outputs that a fork would cost more than
+ * it saves. */
 #include <math.h>
 
 #include "../kernels.h"
 
-/* Subtracted from the logits, so that expf cannot overflow. */
+/* Returns the largest logit. Subtracting it from the others keeps expf from overflowing. */
 static float largest(const float *x, int n)
 {
     float top = x[0];
@@ -12,6 +13,8 @@ static float largest(const float *x, int n)
     return top;
 }
 
+/* Computes the scalar loss -sum(t * log(softmax(x))) for the logits x[n] and the target t[n]. It runs on
+ * the one core that calls it. */
 void softmax_cross_entropy(const float *x, const float *t, float *loss, int n)
 {
     float top = largest(x, n), total = 0, sum = 0;
@@ -23,6 +26,8 @@ void softmax_cross_entropy(const float *x, const float *t, float *loss, int n)
     *loss = sum;
 }
 
+/* Computes the gradient dx[n] = softmax(x) * sum(t) - t for the logits x[n] and the target t[n]. It runs
+ * on the one core that calls it. */
 void softmax_cross_entropy_input_grad(const float *x, const float *t, float *dx, int n)
 {
     float top = largest(x, n), total = 0, mass = 0;
@@ -36,6 +41,8 @@ void softmax_cross_entropy_input_grad(const float *x, const float *t, float *dx,
         dx[i] = dx[i] * scale - t[i];
 }
 
+/* Computes the scalar loss mean((x - t)^2) for the output x[n] and the target t[n]. It runs on the one
+ * core that calls it. */
 void mse(const float *x, const float *t, float *loss, int n)
 {
     float sum = 0;
@@ -44,6 +51,8 @@ void mse(const float *x, const float *t, float *loss, int n)
     *loss = sum / n;
 }
 
+/* Computes the gradient dx[n] = 2 (x - t) / n for the output x[n] and the target t[n]. It runs on the one
+ * core that calls it. */
 void mse_input_grad(const float *x, const float *t, float *dx, int n)
 {
     float scale = 2.0f / n;

@@ -1,6 +1,7 @@
-/* mm, and the plain matrix product. */
+/* The entry point mm, and the plain matrix product. */
 #include "matmul.h"
 
+/* Computes c[n,m] = a[n,k] b[k,m], one element at a time. Every core calls it. */
 void matmul_plain(void *arg)
 {
     const struct product *p = arg;
@@ -16,6 +17,7 @@ void matmul_plain(void *arg)
     }
 }
 
+/* Computes C[N,M] = A[N,K] B[K,M]. With trans_B, B is stored as [M,K]. Every core calls it. */
 void mm(void *arg)
 {
     const struct matMul_args *args = arg;

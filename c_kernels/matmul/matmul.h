@@ -1,16 +1,16 @@
-/* The matrix product behind mm, bmm, pointwise and conv2d by im2col. */
+/* The matrix product that mm, bmm, pointwise and the im2col form of conv2d all use. */
 #pragma once
 
 #include "../common/share.h"
 #include "../kernels.h"
 
-/* The numbers are strides, in elements. */
+/* `row` and `column` are strides, counted in elements. */
 struct matrix {
     const float *data;
     int row, column;
 };
 
-/* c[n,m] = a[n,k] b[k,m], where c is packed. */
+/* The arguments of c[n,m] = a[n,k] b[k,m], where c is packed. */
 struct product {
     struct matrix a, b;
     float *c;
@@ -18,11 +18,11 @@ struct product {
     int accumulate; /* add to c */
 };
 
-/* Workers that take a struct product. */
+/* These take a struct product. Every core calls them. */
 void matmul_plain(void *product);
 void matmul_tuned(void *product);
 
-/* A packed matrix with rows of `width`, read as it is or as its transpose. */
+/* These describe a packed matrix whose rows have `width` elements, as it is stored or transposed. */
 static inline struct matrix as_stored(const float *data, int width)
 {
     return (struct matrix){data, width, 1};

@@ -15,6 +15,8 @@ static void compute(const void *job, const struct part parts[OPERANDS], int accu
     pi_cl_team_fork(NUM_CORES, matmul_tuned, &product);
 }
 
+/* Computes C[N,M] = A[N,K] B[K,M], one tile at a time in L1. With trans_B, B is stored as [M,K]. Only the
+ * master core calls it. */
 void mm_tiled(void *arg)
 {
     const struct matMul_args *args = arg;

@@ -2,7 +2,8 @@
 #include "../common/register_tile.h"
 #include "matmul.h"
 
-/* The tiles of the rows from i that start in `columns`. With ADJACENT, none may hang over the right edge. */
+/* Computes the tiles of c that start at row i and in `columns`. With ADJACENT, no tile may extend past the
+ * right edge. */
 SPECIALISED void multiply_strip(const struct product *given, int i, struct range columns, int height,
                                 enum spacing a_spacing, enum spacing b_spacing)
 {
@@ -16,44 +17,45 @@ SPECIALISED void multiply_strip(const struct product *given, int i, struct range
         int b_columns[TILE], c_columns[TILE], width = adjacent ? TILE : p.m - j;
         tile_offsets(b_columns, 0, width, b_column);
         tile_offsets(c_columns, 0, width, 1);
-        struct walk a, b;
-        walk_begin(&a, p.a.data, a_rows, p.a.column);
-        walk_begin(&b, p.b.data + j * b_column, b_columns, p.b.row);
+        struct cursor a, b;
+        cursor_begin(&a, p.a.data, a_rows, p.a.column);
+        cursor_begin(&b, p.b.data + j * b_column, b_columns, p.b.row);
         struct register_tile tile;
         if (a_spacing == CONTIGUOUS && p.k > 1 && !p.accumulate)
-            tile_open(&tile, height, &a, a_spacing, &b, b_spacing);
+            tile_begin_with_products(&tile, height, &a, a_spacing, &b, b_spacing);
         else
             tile_begin(&tile, height, p.c + j, c_rows, c_columns, p.accumulate);
-        tile_sum(&tile, height, &a, a_spacing, &b, b_spacing, last);
+        tile_accumulate(&tile, height, &a, a_spacing, &b, b_spacing, last);
         tile_store(&tile, height, p.c + j, c_rows, c_columns);
     }
 }
 
-static APART void adjacent_strip(const struct product *p, int i, struct range columns)
+static NOINLINE void adjacent_strip(const struct product *p, int i, struct range columns)
 {
     multiply_strip(p, i, columns, TILE, CONTIGUOUS, ADJACENT);
 }
 
-static APART void contiguous_strip(const struct product *p, int i, struct range columns)
+static NOINLINE void contiguous_strip(const struct product *p, int i, struct range columns)
 {
     multiply_strip(p, i, columns, TILE, CONTIGUOUS, CONTIGUOUS);
 }
 
-static APART void whole_strip(const struct product *p, int i, struct range columns)
+static NOINLINE void whole_strip(const struct product *p, int i, struct range columns)
 {
     multiply_strip(p, i, columns, TILE, STRIDED, STRIDED);
 }
 
-static APART void half_strip(const struct product *p, int i, struct range columns)
+static NOINLINE void half_strip(const struct product *p, int i, struct range columns)
 {
     multiply_strip(p, i, columns, HALF_TILE, STRIDED, STRIDED);
 }
 
+/* Computes c[n,m] = a[n,k] b[k,m], in register tiles of 4x4 elements of c. Every core calls it. */
 void matmul_tuned(void *arg)
 {
     const struct product *p = arg;
     if (p->m == 1 || p->n * p->m <= 2 * NUM_CORES) {
-        matmul_plain(arg); /* most of a tile would be copies, or most cores idle */
+        matmul_plain(arg); /* most of a tile would be duplicates, or most cores would be idle */
         return;
     }
     int across = tiles_in(p->m);

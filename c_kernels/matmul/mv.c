@@ -1,5 +1,5 @@
-/* Matrix times vector and its gradients, in both precisions. The cores have no double unit, so float64 is
- * slow. */
+/* The matrix-vector product and its gradients, in float32 and float64. The cores have no double-precision
+ * FPU, so float64 is slow. */
 #include "../common/share.h"
 #include "../kernels.h"
 

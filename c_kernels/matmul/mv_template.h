@@ -1,6 +1,7 @@
 /* mv.c includes this once for each element type, with REAL and NAMED set. */
 
-/* y[i] is the sum over j of w[i * across + j * along] x[j]. Two sums at once share each load of x. */
+/* Sets each element i of y[count] to the sum of w[i * across + j * along] * x[j] over x[length]. It
+ * computes two sums at once, so that they share each load of x. */
 SPECIALISED void NAMED(dot_products)(const REAL *w, int across, int along, const REAL *x, REAL *y, int count,
                                      int length)
 {
@@ -23,16 +24,19 @@ SPECIALISED void NAMED(dot_products)(const REAL *w, int across, int along, const
     }
 }
 
+/* Computes y[n] = w[n,k] x[k]. Every core calls it. */
 void NAMED(mv)(const REAL *w, const REAL *x, REAL *y, int n, int k)
 {
     NAMED(dot_products)(w, k, 1, x, y, n, k);
 }
 
+/* Computes dx[k] by multiplying dy[n] by the transpose of w[n,k]. Every core calls it. */
 void NAMED(mv_transposed)(const REAL *w, const REAL *dy, REAL *dx, int n, int k)
 {
     NAMED(dot_products)(w, 1, k, dy, dx, k, n);
 }
 
+/* Computes dw[n,k] as the outer product of dy[n] and x[k]. Every core calls it. */
 void NAMED(mv_outer)(const REAL *dy, const REAL *x, REAL *dw, int n, int k)
 {
     struct range mine = my_share(n);

@@ -1,5 +1,5 @@
-/* 1x1 convolution: each step is one matrix product. The weights are [cout, cin] in CHW and [cin, cout] in
- * HWC. */
+/* The pointwise (1x1) convolution. Each step forks the team on one matrix product. The weights are
+ * [cout,cin] in CHW and [cin,cout] in HWC. */
 #include "../matmul/matmul.h"
 
 static void multiply(struct matrix a, struct matrix b, float *c, int n, int k, int m)
@@ -8,6 +8,8 @@ static void multiply(struct matrix a, struct matrix b, float *c, int n, int k, i
     pi_cl_team_fork(NUM_CORES, matmul_tuned, &product);
 }
 
+/* Computes y[cout,h,w] by multiplying each pixel of x[cin,h,w] by w[cout,cin]. Only the master core calls
+ * it. */
 void pulp_conv_pw_fp32_fw_cl(void *arg)
 {
     const struct PointWise_Conv_args *args = arg;
@@ -19,6 +21,8 @@ void pulp_conv_pw_fp32_fw_cl(void *arg)
         multiply(as_stored(w, cin), as_stored(x, pixels), y, cout, cin, pixels);
 }
 
+/* Computes the weight gradient dw[cout,cin] from x[cin,h,w] and dy[cout,h,w]. Only the master core calls
+ * it. */
 void pulp_conv_pw_fp32_bw_param_grads_cl(void *arg)
 {
     const struct PointWise_Conv_args *args = arg;
@@ -30,6 +34,8 @@ void pulp_conv_pw_fp32_bw_param_grads_cl(void *arg)
         multiply(as_stored(dy, pixels), transposed(x, pixels), dw, cout, pixels, cin);
 }
 
+/* Computes the input gradient dx[cin,h,w] from dy[cout,h,w] and w[cout,cin]. Only the master core calls
+ * it. */
 void pulp_conv_pw_fp32_bw_input_grads_cl(void *arg)
 {
     const struct PointWise_Conv_args *args = arg;
@@ -41,6 +47,8 @@ void pulp_conv_pw_fp32_bw_input_grads_cl(void *arg)
         multiply(transposed(w, cin), as_stored(dy, pixels), dx, cin, cout, pixels);
 }
 
+/* Computes the weight gradient dw[cout,cin] unless skip_wg_grad is set, then the input gradient
+ * dx[cin,h,w] unless skip_in_grad is set. Only the master core calls it. */
 void pulp_conv_pw_fp32_bw_cl(void *arg)
 {
     const struct PointWise_Conv_args *args = arg;

@@ -1,10 +1,10 @@
-/* Max and average pooling, in CHW and without padding. Windows may overlap, so a core takes whole channels.
- */
+/* Max and average pooling, in CHW and without padding. Windows may overlap, so each core takes whole
+ * channels. The output has ho = (h - kh) / sh + 1 rows and wo = (w - kw) / sw + 1 columns. */
 #include "../common/share.h"
 #include "../kernels.h"
 
-/* The offset in the window of its largest element. Of equal ones, the first wins. */
-static int winner(const float *window, const struct pool_shape *s)
+/* Returns the offset of the largest element in the window. In a tie, it is that of the first. */
+static int argmax(const float *window, const struct pool_shape *s)
 {
     int best = 0;
     float top = window[0];
@@ -28,6 +28,7 @@ static void clear_channels(float *dx, struct range channels, const struct pool_s
         dx[i] = 0;
 }
 
+/* Sets each element of y[c,ho,wo] to the maximum of its window in x[c,h,w]. Every core calls it. */
 void maxpool(const float *x, float *y, const struct pool_shape *s)
 {
     struct range mine = my_share(s->c);
@@ -36,10 +37,12 @@ void maxpool(const float *x, float *y, const struct pool_shape *s)
         for (int row = 0; row + s->kh <= s->h; row += s->sh)
             for (int column = 0; column + s->kw <= s->w; column += s->sw) {
                 const float *window = x + (c * s->h + row) * s->w + column;
-                *y++ = window[winner(window, s)];
+                *y++ = window[argmax(window, s)];
             }
 }
 
+/* Computes dx[c,h,w] by adding each element of dy[c,ho,wo] at the place where its window in x[c,h,w] has
+ * its maximum. Every core calls it. */
 void maxpool_input_grad(const float *x, const float *dy, float *dx, const struct pool_shape *s)
 {
     struct range mine = my_share(s->c);
@@ -49,10 +52,11 @@ void maxpool_input_grad(const float *x, const float *dy, float *dx, const struct
         for (int row = 0; row + s->kh <= s->h; row += s->sh)
             for (int column = 0; column + s->kw <= s->w; column += s->sw) {
                 int corner = (c * s->h + row) * s->w + column;
-                dx[corner + winner(x + corner, s)] += *dy++;
+                dx[corner + argmax(x + corner, s)] += *dy++;
             }
 }
 
+/* Sets each element of y[c,ho,wo] to the mean of its window in x[c,h,w]. Every core calls it. */
 void avgpool(const float *x, float *y, const struct pool_shape *s)
 {
     struct range mine = my_share(s->c);
@@ -70,6 +74,7 @@ void avgpool(const float *x, float *y, const struct pool_shape *s)
             }
 }
 
+/* Computes dx[c,h,w] by spreading each element of dy[c,ho,wo] evenly over its window. Every core calls it. */
 void avgpool_input_grad(const float *dy, float *dx, const struct pool_shape *s)
 {
     struct range mine = my_share(s->c);
