@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Speed and memory, beside the peers. Run it on a quiet machine: .venv/bin/python scripts/benchmark.py"""
+"""Measures the speed and memory use of pulp-sim, and compares it with QEMU and bare Unicorn.
+
+Run it on a quiet machine: .venv/bin/python scripts/benchmark.py
+"""
 
 import argparse
 import json
@@ -57,7 +60,7 @@ def on_pulp_sim(cluster: Cluster, name: str, times: int) -> Timed:
 
 
 def on_bare_unicorn(build: Build, native: Any, hook: int | None = None) -> Timed:
-    """Tuned as ours is, with the virtual TLB and no executable data, and with an empty hook or none."""
+    """Runs on Unicorn with pulp-sim's tuning (virtual TLB, no executable data), and an empty hook or none."""
     image = Program(build.link(1, ["_start"])).image
     memory, engine = Memory(image, TARGET), unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
     memory.reset()
@@ -100,7 +103,7 @@ def on_bare_unicorn(build: Build, native: Any, hook: int | None = None) -> Timed
 
 
 def on_qemu(build: Build, idle: Build, folder: Path) -> Timed:
-    """The same objects, linked as a Linux program. The time of a run with no repetitions is taken off."""
+    """Runs the same objects as a Linux program, and subtracts the time of a run with no repetitions."""
     for name, each in ("busy", build), ("idle", idle):
         objects = [*each.objects(1), *runtime.objects(each.abi)]
         for number, built in enumerate(objects):
@@ -132,7 +135,7 @@ def on_host(library: Any, name: str, times: int) -> Timed:
 
 
 def fastest(runners: dict[str, Timed]) -> dict[str, float]:
-    """In turns, so that a busy moment falls on all alike. Emulators must agree on the result."""
+    """Each runner's best time. They alternate, so that load affects all alike. Their results must agree."""
     rounds = [{name: run() for name, run in runners.items()} for _ in range(ROUNDS)]
     if len({digest & 255 for each in rounds for _, digest in each.values() if digest >= 0}) != 1:
         sys.exit(f"the digests differ: {rounds[0]}")
@@ -208,7 +211,10 @@ def eight_cores(folder: Path) -> None:
 
 
 def command(folder: Path, *words: object, cache: str = "cache") -> tuple[float, int, str]:
-    """Seconds, peak memory in MB, and stdout of a process. A small parent keeps ours out of the peak."""
+    """Runs pulp-sim, and returns its time in seconds, its peak memory in MB, and its stdout.
+
+    It is started from a small parent process, so that this script's memory does not count towards the peak.
+    """
     variables = os.environ | {"PULP_SIM_CACHE": str(folder / cache)}
     measure = "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.executable, sys.argv[1:])"
     measure += "; print(os.wait4(child, 0)[2].ru_maxrss)"

@@ -1,4 +1,4 @@
-# Sourced by the other scripts: `prepare EXTRAS` leaves the project installed in $venv.
+# The other scripts source this file. `prepare EXTRAS` installs the project into $venv, unless it is there.
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 venv=$root/.venv
@@ -18,7 +18,7 @@ prepare() {
         echo "Installing pulp-sim into $venv"
         python3 -m venv "$venv" &&
             "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$root[$1]" &&
-            # pip does this for a wheel. Without it, PYTHONDONTWRITEBYTECODE makes every start compile.
+            # pip compiles only wheels. Under PYTHONDONTWRITEBYTECODE, every start would compile again.
             { "$venv/bin/python" -m compileall -qq "$root/pulp_sim" || true; } &&
             echo "$wanted" > "$stamp"
     ) 9> "$venv/lock" >&2 || exit 2

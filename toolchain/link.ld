@@ -1,9 +1,10 @@
-/* Whether a program fits is decided when it is loaded, since red zones do not count. */
+/* There are no memory limits here. The loader decides whether a program fits, because red zones do not
+ * count towards its size. */
 SECTIONS
 {
     .l1 0x10000000 : { *(.data_l1 .data_l1.* .data_tiny_l1 .l1cluster_g .heapsram) }
 
-    /* The runtime comes first, so that one comparison tells the user's code from ours. */
+    /* The runtime comes first, so that one address comparison tells it apart from the user's code. */
     .text 0x1c000000 : {
         KEEP(*(.pulp_sim.start))
         *pulp-sim-runtime*(.text .text.*)

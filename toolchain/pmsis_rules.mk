@@ -1,4 +1,4 @@
-# Stands in for the PULP SDK's rules. It reads APP, APP_SRCS and APP_CFLAGS; docs/apps.md has the rest.
+# Replaces the PULP SDK's make rules. It reads APP, APP_SRCS and APP_CFLAGS; docs/apps.md has the details.
 
 APP ?= $(or $(PULP_APP),app)
 BUILD_DIR ?= BUILD/pulp-sim
@@ -14,7 +14,8 @@ export PULP_SIM_CC PULP_SIM_CORES PULP_SIM_L1 PULP_SIM_L2 PULP_SIM_TARGET
 all build: pulp-sim-elf
 image flash:
 
-# Always run: pulp-sim knows by content what is up to date. The shell splits the flags, as it would for cc.
+# This recipe always runs, because pulp-sim's own cache decides what is up to date.
+# The shell splits the flags, as it would for cc.
 pulp-sim-elf:
 	@$(PULP_SIM) build --sdk -o $(PULP_SIM_ELF) $(PULP_SIM_SOURCES) -- $(APP_CFLAGS) $(PULP_CFLAGS)
 

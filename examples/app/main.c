@@ -1,4 +1,5 @@
-/* A dot product on the cluster: DMA in, a fork, a critical section, and the cycle counter. */
+/* Computes a dot product on the cluster. It uses the DMA, a fork, a critical section and the cycle
+ * counter. */
 #include "pmsis.h"
 
 #define N 1024

@@ -49,7 +49,8 @@ static struct pool_shape halving(const struct blob *input)
     return (struct pool_shape){input->C, input->H, input->W, .kh = 2, .kw = 2, .sh = 2, .sw = 2};
 }
 
-/* Layers fork the team themselves. The other kernels are workers, so these five are forked. */
+/* The layers fork the team themselves. Every core must call the other kernels, so the next five functions
+ * are run through a fork. */
 
 static void activate(void *arg)
 {

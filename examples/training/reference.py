@@ -35,18 +35,18 @@ def initial_weights(random):
 
 
 def windows(x):
-    """[c, h, w, 3, 3], with a padding of 1."""
+    """The 3x3 window around each pixel of x[c, h, w], with a padding of 1, as [c, h, w, 3, 3]."""
     return sliding_window_view(np.pad(x, ((0, 0), (1, 1), (1, 1))), (3, 3), (1, 2))
 
 
 def quads(x):
-    """[c, h/2, w/2, 4]: what each output of the pooling sees."""
+    """The four inputs of each output of the 2x2 pooling, as [c, h/2, w/2, 4]."""
     c, h, w = x.shape
     return x.reshape(c, h // 2, 2, w // 2, 2).swapaxes(2, 3).reshape(c, h // 2, w // 2, 4)
 
 
 def unpool(x, gradient):
-    """Of equal maxima, the first gets the gradient."""
+    """The input gradient of max pooling. In a tie, the first maximum gets the gradient."""
     spread = (np.arange(4) == quads(x).argmax(-1)[..., None]) * gradient[..., None]
     return spread.reshape(*gradient.shape, 2, 2).swapaxes(2, 3).reshape(x.shape)
 
@@ -92,7 +92,7 @@ def in_double(tensors):
 
 
 def evaluate(formulas, inputs):
-    """Every tensor, by name."""
+    """Computes every tensor, and returns them by name."""
     tensors = in_double(inputs)
     for name, formula in formulas.items():
         setattr(tensors, name, formula(tensors))
@@ -102,8 +102,8 @@ def evaluate(formulas, inputs):
 def first_divergence(formulas, tensors):
     """Describes the first tensor that does not follow from the ones before it, or returns None.
 
-    Each formula gets the cluster's own inputs. Two runs that are left to themselves drift apart as soon as
-    rounding tips one ReLU the other way, and that is nobody's fault.
+    Each formula gets the cluster's own inputs. Two independent runs would drift apart as soon as rounding
+    changed the sign of one ReLU's input, even if both were correct.
     """
     tensors = in_double(tensors)
     for name, formula in formulas.items():

@@ -1,6 +1,6 @@
 """Train a depthwise-separable CNN on scikit-learn's digits, with every step in C on the emulated cluster.
 
-The same network trains in numpy beside it. Needs scikit-learn and matplotlib.
+The same network is also trained in numpy, for comparison. This script needs scikit-learn and matplotlib.
 """
 
 import argparse
@@ -26,7 +26,7 @@ class Divergence(Exception):
 
 
 def digits(random):
-    """Shuffled samples to train on, and the held-out ones."""
+    """Returns the shuffled training samples and the held-out samples."""
     data = load_digits()
     images = (data.images[:, None] / 16).astype(np.float32)
     targets = np.eye(reference.CLASSES, dtype=np.float32)[data.target]
@@ -47,7 +47,7 @@ def blob(data, diff=None):
 
 
 def on_cluster(cluster, inputs, *, train):
-    """Every tensor of one step, by name, each checked against its formula."""
+    """Runs one step on the cluster, checks each tensor against its formula, and returns them by name."""
 
     def gradient(name, shape):
         return Out(shape, name=f"d_{name}") if train else None
@@ -75,7 +75,7 @@ def in_numpy(inputs, *, train):
 
 
 class Learner:
-    """A way to run the network, and its weights. They live here because each cluster call starts afresh."""
+    """Trains the network through `run`. It holds the weights, since the cluster keeps none between calls."""
 
     def __init__(self, run, weights):
         self.run, self.weights, self.losses = run, weights, []
@@ -93,7 +93,7 @@ class Learner:
 
 
 def train(learners, samples, steps, random):
-    """One sample a step, at a rate that falls to zero."""
+    """Trains on one sample in each step, with a learning rate that falls linearly to zero."""
     order = np.concatenate([random.permutation(len(samples)) for _ in range(steps // len(samples) + 1)])
     every = max(1, steps // 10)
     print(f"{'step':>6}" + "".join(f"{name + ' loss':>14}" for name in learners))

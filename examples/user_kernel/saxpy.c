@@ -1,4 +1,4 @@
-/* y = a x + b, shared out over the cores. */
+/* Computes y[n] = a * x[n] + b[n], where `a` points to a scalar. Every core calls it. */
 #include "pmsis.h"
 
 void saxpy(const float *a, const float *x, const float *b, float *y, int n)

@@ -1,4 +1,4 @@
-/* A hook that does nothing: the least that watching Unicorn can cost. */
+/* A hook that does nothing, to measure the lowest possible cost of observing code in Unicorn. */
 void empty_hook(void)
 {
 }

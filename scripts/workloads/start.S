@@ -1,4 +1,5 @@
-/* For QEMU and bare Unicorn: WORKLOAD(TIMES), then Linux's exit with the digest as its status. */
+/* Start-up code for QEMU and bare Unicorn. It calls WORKLOAD(TIMES), then makes Linux's exit system call
+ * with the digest as the status. */
     .globl _start
 _start:
     li a0, TIMES

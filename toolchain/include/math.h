@@ -1,5 +1,5 @@
-/* The SDK's newlib classifies with the compiler's built-ins, which -ffast-math may delete. musl tests the
- * bits itself, and would hide that. */
+/* The SDK's newlib classifies floats with the compiler's built-ins, which -ffast-math may optimise away.
+ * musl tests the bits itself, which would hide that problem, so these macros use the built-ins too. */
 #pragma once
 
 #include_next <math.h>

@@ -1,4 +1,4 @@
-/* Conversions to bfloat16, which the bundled compiler calls and does not ship. */
+/* Conversions to bfloat16. The bundled compiler emits calls to them, but its libraries lack them. */
 #include <stdint.h>
 
 __bf16 __truncsfbf2(float value)
@@ -11,7 +11,7 @@ __bf16 __truncsfbf2(float value)
 
 __bf16 __truncdfbf2(double value)
 {
-    /* Rounding to odd on the way keeps the second rounding from going the wrong way. */
+    /* The intermediate float is rounded to odd, which prevents a double-rounding error. */
     float narrow = (float)value;
     uint32_t bits = __builtin_bit_cast(uint32_t, narrow);
     if (narrow != value && value == value)

@@ -1,4 +1,4 @@
-/* What the controller runs. */
+/* The controller core starts here. It runs the constructors, then the app's main. */
 typedef void constructor(void);
 extern constructor *const __init_array_start[], *const __init_array_end[];
 

@@ -1,5 +1,6 @@
-/* What the bundled libraries lack or get wrong. Their complex routines return in integer registers, where
- * callers look in float ones. These two do not recover infinities from NaNs. */
+/* Functions that the bundled libraries lack or get wrong. Their complex multiplication and division return
+ * the result in integer registers, but callers expect it in float registers. The two replacements here do
+ * not recover infinities from NaN results. */
 #include <math.h>
 
 float _Complex __mulsc3(float a, float b, float c, float d)
@@ -9,7 +10,7 @@ float _Complex __mulsc3(float a, float b, float c, float d)
 
 float _Complex __divsc3(float a, float b, float c, float d)
 {
-    double norm = (double)c * c + (double)d * d; /* which cannot overflow */
+    double norm = (double)c * c + (double)d * d; /* a double cannot overflow here */
     return __builtin_complex((float)(((double)a * c + (double)b * d) / norm),
                              (float)(((double)b * c - (double)a * d) / norm));
 }

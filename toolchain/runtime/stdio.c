@@ -6,7 +6,7 @@
 
 #include "pulp_sim/services.h"
 
-/* Never dereferenced: both streams go to the one console. */
+/* These pointers are never dereferenced, because both streams go to the same console. */
 FILE *const stdout = (FILE *)1, *const stderr = (FILE *)2;
 
 #define FORWARD(last, call)                                                                                  \

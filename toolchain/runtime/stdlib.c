@@ -1,4 +1,4 @@
-/* Exit, the L2 heap under its C names, and random numbers. */
+/* exit and abort, malloc and its relatives on the L2 heap, and random numbers. */
 #include <assert.h>
 #include <errno.h>
 #include <stdint.h>
@@ -61,7 +61,7 @@ long labs(long value)
     return value < 0 ? -value : value;
 }
 
-/* One per core, so that the maths library cannot cause a race. */
+/* Each core has its own errno, so that the maths library cannot cause a race. */
 int *__errno_location(void)
 {
     static int error_numbers[16];

@@ -1,5 +1,5 @@
-/* These touch exactly the bytes that they are given. Faster ones read whole words past the end of a string,
- * which the checkers would report. */
+/* These functions access exactly the bytes that they are given. Faster versions read whole words past the
+ * end of a string, which the checkers would report. */
 #include <stdint.h>
 #include <string.h>
 

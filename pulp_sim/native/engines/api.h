@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define CORES 17 /* the cluster's, then the controller */
+#define CORES 17 /* up to 16 cluster cores, then the controller */
 #define OBSERVERS 4
 
 /* Registers are numbered x0 to x31, then f0 to f31 from 32. An operand that is absent is x0. */
@@ -35,7 +35,7 @@ enum Operation {
     OP_ECALL,
 };
 
-/* What an observer can ask to see. */
+/* Properties of an instruction. An observer asks to see the instructions that have some of them. */
 enum Trait {
     TRAIT_ANY = 1,
     TRAIT_ACCESS = 2,
@@ -47,13 +47,14 @@ enum Trait {
 };
 
 typedef struct {
-    uint8_t operation, traits, size, width; /* bytes of the instruction, and of its access */
+    uint8_t operation, traits, size, width; /* in bytes: `size` of the instruction, `width` of its access */
     uint8_t rd, rs1, rs2, rs3;
     int32_t offset;
-    uint16_t block_size, block_count; /* of the last block that started here: bytes and instructions */
+    uint16_t block_size, block_count; /* bytes and instructions of the last basic block that began here */
 } Instruction;
 
-/* A service stops a core with its number; these stop it otherwise. */
+/* Why a core stopped. A call to a service gives the number of that service instead, which is never
+ * negative. */
 enum Stop {
     STOP_QUANTUM = -1,
     STOP_ILLEGAL = -2,
@@ -65,14 +66,14 @@ enum Stop {
 
 typedef struct {
     uint32_t pc;
-    uint32_t arguments[7]; /* of a service; the first becomes its result */
+    uint32_t arguments[7]; /* of a service call; the first is replaced by the result */
     uint64_t instructions;
     uint32_t fcsr;
     bool in_service;
     void *context;
 } Core;
 
-/* A stretch of guest addresses, and where it lies in the machine's memory. */
+/* A range of guest addresses, and its offset in the machine's memory. */
 typedef struct {
     uint32_t address, size, offset;
 } Window;
@@ -80,7 +81,8 @@ typedef struct {
 typedef struct Machine Machine;
 typedef struct Observer Observer;
 
-/* Called before each instruction that has a trait in `interest`, with the address that it will access. */
+/* `step` is called before each instruction that has a trait in `interest`. It gets the address that the
+ * instruction is about to access. */
 struct Observer {
     void (*step)(Observer *self, uint32_t pc, const Instruction *instruction, uint32_t address);
     uint32_t interest;
@@ -91,9 +93,9 @@ struct Machine {
     int64_t budget;       /* instructions left in this turn */
     Instruction *decoded; /* one for each halfword of code */
     uint32_t code_address, code_size, user_code;
-    uint32_t previous_pc; /* only while observed */
-    uint64_t path;        /* a digest of the user's instructions that ran; only while observed */
-    uint32_t interest;    /* of any observer */
+    uint32_t previous_pc; /* kept only when there are observers */
+    uint64_t path;        /* a hash of the user's instructions that ran; only with observers */
+    uint32_t interest;    /* the union of the observers' interests */
     int core, stop;
     uint32_t fault_address;
     uint32_t float_flags; /* raised on any core; exact only with `keep_float_flags` */

@@ -1,5 +1,6 @@
-/* RV32IMFC, as far as observers care: the kind of each instruction and its operands. Unicorn refuses bad
- * encodings within these opcodes itself. Other opcodes it might run, such as D and A, so they are ILLEGAL. */
+/* Decodes RV32IMFC as far as the observers need: the class of each instruction and its operands. Unicorn
+ * itself refuses most reserved encodings within these opcodes. Whatever else it might run, such as the D
+ * and A extensions, is decoded as OP_ILLEGAL. */
 #include "engines/decode.h"
 
 #include <string.h>

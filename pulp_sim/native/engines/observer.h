@@ -1,4 +1,4 @@
-/* Helpers for code that watches a machine. */
+/* Helpers for observers, which watch the instructions that a machine runs. */
 #pragma once
 
 #include "engines/api.h"
@@ -8,7 +8,8 @@
 #define NULL_WINDOW 2
 #define NOWHERE UINT32_MAX
 
-/* Where `size` bytes of the guest lie in the machine's memory, and in every shadow of it. */
+/* Returns the offset of `size` guest bytes in the machine's memory, or NOWHERE if they are not mapped.
+ * Every shadow memory uses the same offsets. */
 static inline uint32_t offset_of(const Machine *machine, uint32_t address, uint32_t size)
 {
     for (const Window *window = machine->windows; window != machine->windows + 3; window++)

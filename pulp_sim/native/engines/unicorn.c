@@ -31,7 +31,7 @@ static uint32_t get(Machine *machine, int id)
 
 static void set(Machine *machine, int id, uint32_t value)
 {
-    uint64_t boxed = value | 0xffffffff00000000u; /* how a float sits in a 64-bit register */
+    uint64_t boxed = value | 0xffffffff00000000u; /* a float is NaN-boxed in a 64-bit register */
     uc_reg_write(machine->engine, id, &boxed);
 }
 
@@ -40,7 +40,7 @@ static uint32_t read_register(Machine *machine, int number)
     return get(machine, register_id(number));
 }
 
-/* For the code and block hooks: nothing from `pc` on has run. */
+/* Stops the core from a code or block hook, before the instruction at `pc` has run. */
 static __attribute__((noinline)) void stop_before(Machine *machine, uint32_t pc, int reason)
 {
     machine->cores[machine->core].pc = pc;
@@ -108,7 +108,7 @@ static void on_instruction(uc_engine *engine, uint64_t pc, uint32_t size, void *
     count_instruction(machine, pc);
 }
 
-/* The program counter is 4 past the instruction here, even past a 16-bit one. */
+/* In this hook the program counter is 4 bytes past the instruction, even if that is a 16-bit one. */
 static void on_trap(uc_engine *engine, uint32_t cause, void *context)
 {
     Machine *machine = context;
@@ -121,7 +121,8 @@ static void on_trap(uc_engine *engine, uint32_t cause, void *context)
     uc_emu_stop(engine);
 }
 
-/* A store to a page that may be executed takes a slow path, and by default every page may be. */
+/* Makes only the code executable. Unicorn takes a slow path for a store to an executable page, and by
+ * default every page is executable. */
 static bool on_tlb_fill(uc_engine *engine, uint64_t address, uc_mem_type type, uc_tlb_entry *entry,
                         void *context)
 {
@@ -183,7 +184,7 @@ void machine_close(Machine *machine)
         uc_close(machine->engine);
 }
 
-/* A context leaves out the float flags, so fcsr travels beside it. */
+/* Unicorn's saved context omits the float flags, so fcsr is saved and restored separately. */
 static void switch_to(Machine *machine, int core, void *context)
 {
     Core *leaving = &machine->cores[machine->core];
@@ -205,7 +206,7 @@ void machine_start(Machine *machine, int core, uint32_t pc, uint32_t ra, uint32_
     switch_to(machine, core, machine->fresh_context);
     machine->cores[core].pc = pc;
     machine->cores[core].in_service = false;
-    /* Unicorn uses the host's FPU only while the inexact flag is up, which doubles its speed. */
+    /* Unicorn uses the host's FPU, which is twice as fast, only while the inexact flag is set. */
     set(machine, UC_RISCV_REG_FCSR, machine->keep_float_flags ? 0 : INEXACT);
     set(machine, register_id(REG_RA), ra);
     set(machine, register_id(REG_SP), sp);
@@ -225,7 +226,7 @@ uint32_t machine_get(Machine *machine, int core, int number)
     return read_register(machine, number);
 }
 
-/* The block hook counts a block as it starts. */
+/* The block hook counts a whole block on entry. This takes back the instructions that did not run. */
 static void uncount_rest_of_block(Machine *machine, uint32_t pc)
 {
     for (; pc < machine->block_end && pc >= machine->code_address; machine->budget++)

@@ -1,4 +1,4 @@
-/* Small observers that gather evidence and judge nothing. cffi reads this file. */
+/* Small observers that only record what happens, and report no findings. cffi reads this file. */
 #pragma once
 
 #include "engines/api.h"
@@ -11,12 +11,13 @@ typedef struct {
     uint32_t pcs[TRACED_QUANTUM];
 } Tracer;
 
-/* The first instruction that met each special value, or 0. */
+/* Records the address of the first instruction that had each special value as an operand, or 0 if none
+ * did. */
 typedef struct {
     Observer observer;
     uint32_t nan_at, infinity_at, negative_zero_at, soft_double_at;
     bool *met_special;       /* for each halfword of the user's code */
-    uint32_t user_pc[CORES]; /* what a library meets is put down to its caller */
+    uint32_t user_pc[CORES]; /* a value seen in a library is attributed to its caller */
 } FloatProbe;
 
 void tracer_open(Tracer *tracer);

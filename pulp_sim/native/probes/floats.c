@@ -1,5 +1,5 @@
-/* Notices NaNs, infinities and negative zeros as operands. The FPU's flags miss those that came in as data.
- */
+/* Records operands that are NaN, infinite or negative zero. The FPU's flags are not enough, because they
+ * miss such values in the input data. */
 #include "engines/observer.h"
 #include "probes/api.h"
 

@@ -1,4 +1,4 @@
-/* Lists the instructions that run in marked code. Python empties the list after each turn. */
+/* Lists the instructions that run in code marked TRAIT_TRACED. Python empties the list after each turn. */
 #include "probes/api.h"
 
 static void step(Observer *observer, uint32_t pc, const Instruction *instruction, uint32_t address)

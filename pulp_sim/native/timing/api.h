@@ -3,10 +3,10 @@
 
 #include "engines/api.h"
 
-#define TIMED_QUANTUM 8192 /* instructions in a turn; it bounds the queues */
+#define TIMED_QUANTUM 8192 /* the most instructions in one turn, which limits the size of the queues */
 #define MAX_CACHE_BANKS 16
 
-/* The first are numbered as the PI_PERF_ events. */
+/* The counters up to COUNT_CYCLES have the same numbers as the PI_PERF_ events. */
 enum Counter {
     COUNT_ACTIVE = 0,
     COUNT_INSTRUCTIONS = 1,
@@ -47,17 +47,18 @@ typedef struct {
 
 typedef struct {
     Cache cache;
-    uint64_t *arrivals; /* when each line is there */
-    uint64_t free_at;   /* it refills one line at a time */
+    uint64_t *arrivals; /* the cycle in which each line arrives */
+    uint64_t free_at;   /* when the current refill ends; a bank refills one line at a time */
 } CacheBank;
 
-/* A use of something that cores share, `delay` cycles after the core's previous one. */
+/* A request for a resource that the cores share. It comes `delay` cycles after the core's previous
+ * request. */
 typedef struct {
     uint32_t delay, slot, resource;
 } Request;
 
 typedef struct {
-    uint64_t time; /* replayed so far */
+    uint64_t time; /* the cycle that this core's replay has reached */
     uint64_t counters[COUNTERS];
     uint32_t delay; /* cycles since the last queued request */
     uint32_t queued, replayed;

@@ -1,4 +1,5 @@
-/* What an instruction costs on its own core. Whatever depends on the other cores is queued for replay.c. */
+/* Counts the cycles that an instruction takes on its own core. Any cost that depends on the other cores is
+ * queued as a request, for replay.c to resolve. */
 #include "timing/timing.h"
 
 #define TAKEN_BRANCH_PENALTY 2
@@ -19,7 +20,7 @@ static inline void request(TimedCore *core, uint32_t slot, uint32_t resource)
     core->delay = 0;
 }
 
-/* The core holds one line; only a move to another goes to the cache. */
+/* The core buffers one line of code, so it accesses the cache only when it moves to another line. */
 static inline void fetch(Timing *timing, TimedCore *core, uint32_t slot, uint32_t address)
 {
     uint32_t line = address >> timing->line_shift, entry;
@@ -46,7 +47,7 @@ static inline void access(Timing *timing, TimedCore *core, uint32_t slot, const 
     core->counters[COUNT_LOADS + store]++;
     if (address % 4 + it->width > 4)
         stall(timing, core, slot, COUNT_LOAD_STALLS, 1);
-    if (in_l2 != (machine->core == CONTROLLER)) { /* for the controller it is L1 that is far away */
+    if (in_l2 != (machine->core == CONTROLLER)) { /* the slow memory is L2, or L1 for the controller */
         core->counters[COUNT_L2_LOADS + store]++;
         stall(timing, core, slot, COUNT_L2_LOAD_STALLS + store, timing->chip.l2_latency - 1);
     } else if (!in_l2) {

@@ -1,4 +1,5 @@
-/* Plays the cores' queues of requests against each other, earliest first. */
+/* Replays the queued requests of all cores in time order, to find the stalls that the cores cause each
+ * other. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@ static inline uint64_t later(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-/* When the line reaches the private cache that asks for it now. */
+/* Returns the cycle in which a line that is requested at `now` reaches the private cache. */
 static uint64_t fetch_shared(Timing *timing, uint32_t line, uint64_t now)
 {
     const Chip *chip = &timing->chip;
@@ -47,13 +48,13 @@ static inline uint64_t due(const TimedCore *core)
     return core->time + (core->replayed < core->queued ? core->queue[core->replayed].delay : core->delay);
 }
 
-/* The cores that are due in each of the next WHEEL cycles, a bit for each. */
+/* A timing wheel. For each of the next WHEEL cycles, it has a bit mask of the cores that are due then. */
 typedef struct {
     uint32_t cores[WHEEL];
     uint64_t occupied; /* bit n is for n cycles from now */
 } Wheel;
 
-/* A core that is due later than the wheel reaches is looked at again at its far end. */
+/* A core that is due beyond the end of the wheel goes in the last slot, and is scheduled again from there. */
 static inline void schedule(Wheel *wheel, int n, uint64_t time, uint64_t now)
 {
     uint64_t ahead = time - now < WHEEL ? time - now : WHEEL - 1;
@@ -80,7 +81,7 @@ int timing_next(Timing *timing, uint32_t awake)
         uint64_t ready = wheel.cores[now % WHEEL];
         wheel.cores[now % WHEEL] = 0;
         wheel.occupied &= ~1ull;
-        /* Round robin: the cores are a ring, and each cycle begins one further along it. */
+        /* Round-robin arbitration: in each cycle, the next core has the highest priority. */
         uint64_t passed = (1u << (uint32_t)now % count) - 1;
         for (ready = (ready & ~passed) | (ready & passed) << 32; ready; ready &= ready - 1) {
             int n = __builtin_ctzll(ready) % 32;

@@ -10,14 +10,14 @@
 
 void pipeline_step(Observer *observer, uint32_t pc, const Instruction *instruction, uint32_t address);
 
-/* Whether the line was there. It is now, in `*entry`. */
+/* Returns whether the line was in the cache. A missing line is loaded, and `*entry` is set to its index. */
 static inline bool cache_fetch(Cache *cache, uint32_t ways, uint32_t line, uint32_t *entry)
 {
     uint32_t first = (line & cache->set_mask) * ways;
     for (*entry = first; *entry < first + ways; ++*entry)
         if (cache->tags[*entry] == line)
             return true;
-    /* The victim comes from an 8-bit shift register with taps 8, 4, 3 and 2. */
+    /* An 8-bit linear-feedback shift register, with taps 8, 4, 3 and 2, picks the line to evict. */
     cache->random = cache->random << 1 | !__builtin_parity(cache->random & 0x8e);
     *entry = first + (cache->random & (ways - 1));
     cache->tags[*entry] = line;

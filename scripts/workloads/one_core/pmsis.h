@@ -1,4 +1,5 @@
-/* A team of one and no services, so that the same code runs on QEMU, on bare Unicorn and on the host. */
+/* PMSIS for a single core and without services, so that the same code runs on QEMU, on bare Unicorn and on
+ * the host. */
 #pragma once
 
 #include "pulp_sim/services.h"

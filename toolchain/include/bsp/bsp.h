@@ -1,4 +1,4 @@
-/* Included by apps that never call into it. There is no board support here. */
+/* Some apps include this header and never call into it. pulp-sim has no board support package. */
 #pragma once
 
 #include "pmsis.h"

@@ -1,4 +1,4 @@
-/* Start-up: the controller opens the cluster and sends it a task. */
+/* Start-up: the controller core opens the cluster and sends it a task. */
 #pragma once
 
 #include <stdint.h>
@@ -19,10 +19,10 @@ struct pi_cluster_conf {
 struct pi_cluster_task {
     void (*entry)(void *);
     void *arg;
-    void *stacks;              /* NULL: taken from L1 */
-    uint32_t stack_size;       /* of the master; 0: both sizes are the defaults */
-    uint32_t slave_stack_size; /* of each other core; 0: the same as the master */
-    int nb_cores;              /* 0: all */
+    void *stacks;              /* if NULL, the stacks are allocated in L1 */
+    uint32_t stack_size;       /* of the master core; if 0, both sizes are the defaults */
+    uint32_t slave_stack_size; /* of each other core; if 0, the same as the master's */
+    int nb_cores;              /* if 0, all the cores */
 };
 
 PULP_SIM_INLINE int pi_cl_cluster_nb_cores(void)

@@ -1,5 +1,5 @@
-/* The cluster's DMA. Sizes are bytes. In 2D, rows of `length` bytes start `stride` bytes apart on the
- * external side and are packed on the local side. */
+/* The cluster's DMA. Sizes are in bytes. In a 2D transfer, rows of `length` bytes start `stride` bytes
+ * apart on the external side and are packed on the local side. */
 #pragma once
 
 #include <stdint.h>
@@ -16,9 +16,9 @@ typedef struct pi_cl_dma_cmd_s {
 typedef struct pi_cl_dma_copy_s {
     uint32_t id; /* first, because either kind of handle may be passed to pi_cl_dma_wait */
     uint32_t ext, loc;
-    uint32_t size; /* 16 bits in the SDK; wider here, so that we see what it would cut */
+    uint32_t size; /* 16 bits in the SDK; wider here, so that truncation can be reported */
     pi_cl_dma_dir_e dir;
-    uint8_t merge; /* join the core's previous transfer: one wait covers both */
+    uint8_t merge; /* merge with the core's previous transfer, so that one wait covers both */
     uint32_t stride, length;
 } pi_cl_dma_copy_t, pi_cl_dma_copy_2d_t;
 

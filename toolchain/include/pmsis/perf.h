@@ -23,7 +23,7 @@ typedef enum {
     PI_PERF_CYCLES = 17,
 } pi_perf_event_e;
 
-/* Every event is counted, whichever are asked for. */
+/* This does nothing, because every event is always counted. */
 PULP_SIM_INLINE void pi_perf_conf(unsigned events)
 {
     (void)events;
@@ -44,5 +44,5 @@ PULP_SIM_INLINE void pi_perf_stop(void)
     PULP_SIM_CALL0(PERF_STOP);
 }
 
-/* Not inline: a program is timed if this function is linked into it. */
+/* This is not inline, because its presence in a program is what turns the timing model on. */
 unsigned pi_perf_read(int event);

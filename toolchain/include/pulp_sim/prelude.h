@@ -1,4 +1,4 @@
-/* Included before every C file: what PULP's own compiler has built in. */
+/* This is included before every C file. It defines what PULP's own compiler has built in. */
 #pragma once
 #pragma GCC system_header
 
@@ -6,8 +6,8 @@
 typedef _Float16 float16;
 typedef __bf16 float16alt;
 #else
-/* This compiler has no 16-bit floats. A stand-in lets headers name them, and the build refuses every
- * function whose code changes with the choice of stand-in. */
+/* This compiler has no 16-bit floats. A placeholder type lets headers mention them. The build refuses
+ * every function whose code depends on which placeholder is chosen. */
 #ifndef PULP_SIM_STAND_IN
 #define PULP_SIM_STAND_IN unsigned short
 #endif
@@ -22,7 +22,8 @@ typedef signed char v4s __attribute__((vector_size(4)));
 typedef unsigned char v4u __attribute__((vector_size(4)));
 
 #ifdef __clang__
-/* GCC's shuffle, for two lanes. A macro would not do: the commas of (v2s){1, 0} split its arguments. */
+/* GCC's __builtin_shuffle, for vectors of two elements. It cannot be a macro, because the comma in a
+ * literal such as (v2s){1, 0} would split the macro's arguments. */
 #define PULP_SIM_SHUFFLES(element)                                                                           \
     typedef element pulp_sim_pair_##element __attribute__((vector_size(4)));                                 \
     static __inline__ __attribute__((overloadable, always_inline, nodebug)) pulp_sim_pair_##element          \

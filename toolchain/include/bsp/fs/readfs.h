@@ -1,4 +1,4 @@
-/* Only the type: the guest has no file system, and a call to pi_fs_* is refused at link time. */
+/* Only the type is provided. The guest has no file system, so a call to pi_fs_* fails at link time. */
 #pragma once
 
 #include "pmsis.h"
