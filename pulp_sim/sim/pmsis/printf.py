@@ -101,7 +101,7 @@ def _hexadecimal(value: float, keep_point: bool, precision: int) -> str:
     whole, _, fraction = mantissa.partition(".")
     if 0 <= precision < len(fraction):
         rounded = round(Fraction(int(whole + fraction, 16), 16 ** (len(fraction) - precision)))
-        whole, *digits = f"{rounded:0{precision + 1}x}"
-        fraction = "".join(digits)
+        digits = f"{rounded:0{precision + 1}x}"
+        whole, fraction = digits[0], digits[1:]
     fraction = fraction.rstrip("0").ljust(precision, "0")
     return f"{whole}{'.' * bool(fraction or keep_point)}{fraction}p{exponent}"
