@@ -99,6 +99,7 @@ class Finding:
     shrunk_from: Params | None = None
     pattern: str | None = None  # what the failing shapes have in common
     replay: str | None = None
+    whole_variable: bool = False  # an uninitialised read of a scalar variable, not of an element or a field
 
     @property
     def file(self) -> str | None:

@@ -222,4 +222,5 @@ class Describer:
             notes.append(f"the value is used at {used.frames[0]}")
         subject = part if "." in part else name
         message = f"{_verb(event.access)} of uninitialised {'memory in ' * (' ' in subject)}{subject}"
-        return self._finding(seen, Kind.UNINITIALISED, message, *notes, buffer=name), None
+        finding = self._finding(seen, Kind.UNINITIALISED, message, *notes, buffer=name)
+        return replace(finding, whole_variable=part == name and name.isidentifier()), None
