@@ -19,11 +19,11 @@ from pulp_sim.support.errors import Error
 @shared.memories
 @shared.limit
 @apps.fail_on
-@click.option(
-    "--no-host", is_flag=True, help="Do not build and run the program on this machine as a witness."
-)
+@click.option("--no-host", is_flag=True, help="Do not also build and run the program on this machine.")
 @click.option("--reduce", is_flag=True, help="Write a reduced program and a bug report.")
-@click.option("-o", "--output", default="reduced", show_default=True, metavar="DIR", help="For --reduce.")
+@click.option(
+    "-o", "--output", default="reduced", show_default=True, metavar="DIR", help="The folder for --reduce."
+)
 @click.option(
     "--seconds",
     type=click.FloatRange(0, 1e6),
@@ -40,33 +40,37 @@ def triage(**options: Any) -> int:
     """
     from pulp_sim.report.triage import show_triage, triage_json
     from pulp_sim.triage import inquiry
+    from pulp_sim.triage.reduce.output_folder import OutputFolder
     from pulp_sim.triage.reduce.reducer import reduce
-    from pulp_sim.triage.trials import App, SavedCase, Subject
+    from pulp_sim.triage.trials import App, SavedCase, Workload
+    from pulp_sim.triage.verdict import Verdict
 
     files, started = options["files"], time.monotonic()
-    subject: Subject
+    workload: Workload
     if len(files) == 1 and files[0].lower().endswith(".json"):
-        subject = SavedCase(*shared.saved_case(options, files[0]))
+        workload = SavedCase(*shared.saved_case(options, files[0]))
     else:
         build, target = shared.build_of(options, files), shared.target_of(options)
-        subject = App(build, target, options["max_instructions"], options["fail_on"])
+        workload = App(build, target, options["max_instructions"], options["fail_on"])
+    inputs = [*files, *workload.build.sources]
+    folder = OutputFolder(Path(options["output"]), inputs) if options["reduce"] else None
     with progress("triage", None) as advance:
-        subject.on_trial = advance
+        workload.on_trial = advance
 
         def stage(name: str) -> None:
             advance(0, name)
 
-        report = inquiry.triage(subject, stage, use_host=not options["no_host"])
+        report = inquiry.triage(workload, stage, use_host=not options["no_host"])
         try:
-            if options["reduce"]:
-                reduce(subject, report, Path(options["output"]), options["seconds"], stage)
+            if folder:
+                reduce(workload, report, folder, options["seconds"], stage)
         except Error as error:  # the verdict stands without it
             note(f"not reduced: {error}")
     if options["as_json"]:
         print_json(triage_json(report, time.monotonic() - started))
     else:
         show_triage(report)
-    return int(report.verdict is not inquiry.Verdict.NOT_REPRODUCED)
+    return int(report.verdict is not Verdict.NOT_REPRODUCED)
 
 
 @click.command()

@@ -1,15 +1,18 @@
-"""The matrix, the evidence and the verdict."""
+"""Shows the matrix, the evidence and the verdict of a triage."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from pulp_sim.model.result import FloatEvidence
 from pulp_sim.report.checks import show_findings
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import short_path
+from pulp_sim.triage.evidence import Outcome
 from pulp_sim.triage.inquiry import Report
 from pulp_sim.triage.matrix import FAST_MATH, LEVELS
 from pulp_sim.triage.sweep import Cell
 from pulp_sim.triage.trials import Recipe
+from pulp_sim.triage.verdict import Verdict
 
 
 def _grid(cells: dict[tuple[Recipe, str], str]) -> None:
@@ -25,15 +28,45 @@ def _grid(cells: dict[tuple[Recipe, str], str]) -> None:
     )
 
 
+def _floats(seen: FloatEvidence) -> str:
+    occurred = {
+        "NaN": seen.nan,
+        "infinity": seen.infinity,
+        "negative zero": seen.negative_zero,
+        "rounding": seen.rounding,
+    }
+    words = ", ".join(f"{name}: {'yes' if did else 'no'}" for name, did in occurred.items())
+    return words + (f" (first special value at {seen.where})" if seen.where else "")
+
+
+def _evidence_lines(report: Report) -> list[str]:
+    evidence = report.evidence
+    lines = [
+        f"{'could not run' if search.faults is None else 'nothing from'} {search.name}"
+        for search in evidence.searches
+        if not search.faults
+    ]
+    if evidence.floats:
+        lines.append(f"it is right with strict floating point; {_floats(evidence.floats)}")
+        if report.verdict is not Verdict.FAST_MATH:
+            lines.append("no part of fast-math that cures it has a trigger that occurred in the run")
+    elif report.suspect and not report.faults:
+        lines.append("it is also wrong with strict floating point, so fast-math is not the cause")
+    if report.suspect is None:
+        lines += [str(t.error) for t in report.matrix.cells.values() if t.outcome is Outcome.CRASH][:1]
+    return [*lines, *map(str, report.faults)]
+
+
 def show_triage(report: Report) -> None:
     _grid(
         {(recipe, ""): t.outcome if t.ok else t.outcome.upper() for recipe, t in report.matrix.cells.items()}
     )
-    say(f"host: {'not tried' if report.host is None else 'ok' if report.host else 'WRONG'}\n")
+    host = report.evidence.host
+    say(f"host: {'not tried' if host is None else 'ok' if host else 'WRONG'}\n")
     show_findings(report.findings)
     place = [short_path(report.file)] if report.file else []
     rows = [
-        *(("evidence", line) for line in [*report.evidence, *map(str, report.faults)]),
+        *(("evidence", line) for line in _evidence_lines(report)),
         ("suspect", report.suspect),
         ("where", " in ".join(filter(None, [*place, report.function]))),
         ("cures", " ".join(report.cures)),
@@ -52,7 +85,6 @@ def _recipe_json(recipe: Recipe) -> dict[str, str]:
 
 
 def triage_json(report: Report, seconds: float) -> dict[str, Any]:
-    where = next((fault.where for fault in report.faults if fault.where), None)
     results = [trial.result for trial in report.matrix.cells.values() if trial.result]
     return {
         "verdict": report.verdict,
@@ -65,13 +97,13 @@ def triage_json(report: Report, seconds: float) -> dict[str, Any]:
         "matrix": [
             _recipe_json(r) | {"ok": t.ok, "outcome": t.outcome} for r, t in report.matrix.cells.items()
         ],
-        "host": report.host,
+        "host": report.evidence.host,
         "suspect": report.suspect and _recipe_json(report.suspect),
-        "evidence": [*report.evidence, *map(str, report.faults)],
+        "evidence": _evidence_lines(report),
         "cures": report.cures,
         "passes": report.passes,
         "file": report.file and short_path(report.file),
-        "line": where and where.line,
+        "line": report.where and report.where.line,
         "function": report.function,
         "workaround": report.workaround,
         "reduced": report.reduced,

@@ -1,4 +1,4 @@
-"""The program built for this machine: a witness that does not depend on Unicorn."""
+"""Builds and runs the program on this machine, for a result that does not depend on the emulator."""
 
 import re
 import sys
@@ -10,7 +10,7 @@ from pulp_sim.triage.trials import App
 
 _SECONDS = 10
 _LONG = re.compile(rb"(?<!long )\blong\b(?! long)|\b(size_t|u?intptr_t)\b|\d[uU]?[lL]\b")
-# A process of its own, because the program may crash. libgcc has the routines for complex numbers.
+# The program may crash, so it gets a process of its own. libgcc has the routines for complex numbers.
 _RUNNER = """
 import cffi, contextlib, sys
 ffi = cffi.FFI()
@@ -21,15 +21,15 @@ for name in ("libm.so.6", "libgcc_s.so.1"):
 try:
     program = ffi.dlopen(sys.argv[1], ffi.RTLD_NOW)
 except OSError:
-    print("pulp-sim: not portable")
     sys.exit()
+open(sys.argv[2], "w").close()
 name = ffi.new("char[]", b"app")
 ffi.dlopen(None).exit(program.main(1, ffi.new("char *[]", [name, ffi.NULL])))
 """
 
 
 def is_right_on_host(app: App, failed_by_output: bool) -> bool | None:
-    """None if the source is not portable, or its verdict is not in its exit status."""
+    """None if the source is not portable, or if its exit status does not say whether it is right."""
     if failed_by_output:
         return None
     options = ["-O0", "-funsigned-char", "-ffp-contract=off", f"-DNUM_CORES={app.target.cores}"]
@@ -45,16 +45,12 @@ def is_right_on_host(app: App, failed_by_output: bool) -> bool | None:
     except BuildError:
         return None
     with tools.workspace() as folder:
-        (folder / "program.so").write_bytes(library)
+        program, loaded = folder / "program.so", folder / "loaded"
+        program.write_bytes(library)
         try:
-            printed = tools.run(
-                [sys.executable, "-c", _RUNNER, folder / "program.so"], cwd=folder, seconds=_SECONDS
-            )
+            tools.run([sys.executable, "-c", _RUNNER, program, loaded], cwd=folder, seconds=_SECONDS)
         except BuildError:
-            # A long has 64 bits here, which may well be what is wrong.
-            return (
-                None
-                if any(_LONG.search(Path(source).read_bytes()) for source in app.build.sources)
-                else False
-            )
-    return None if "pulp-sim: not portable" in printed else True
+            # A long has 64 bits on the host, which may be the only reason for this failure.
+            uses_long = any(_LONG.search(Path(source).read_bytes()) for source in app.build.sources)
+            return None if uses_long or not loaded.exists() else False
+        return True if loaded.exists() else None

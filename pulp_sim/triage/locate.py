@@ -10,14 +10,14 @@ from pathlib import Path
 from pulp_sim.build import flags, tools
 from pulp_sim.build.objects import Unit
 from pulp_sim.triage.reduce.amalgamate import with_marked_definitions
-from pulp_sim.triage.trials import Recipe, Subject, Trial
+from pulp_sim.triage.trials import Recipe, Trial, Workload
 
 _FUNCTIONS_TRIED = 64
 _UNOPTIMISED = {"gcc": 'noipa, optimize("O0", "no-fast-math")', "clang": "noinline, optnone"}
 _CLANG_OPTIMISATIONS = re.compile(
     r"-fno-(builtin|inline|(slp-)?vectorize|.*(loops?|loop-.*|jump-tables|sibling-calls)|strict-.*)"
 )
-# Passes that turn code into another form, and do not optimise it. GCC crashes without them.
+# These passes lower the code and do not optimise it. GCC crashes without them.
 _ESSENTIAL = re.compile(
     r"lower|fixup|cfg|ssa|summary|expand|^ipa-(vis|opt|whole)"
     r"|^tree-(eh|loop|loopinit|loopdone|optimized|isel|early_opt.*)$"
@@ -27,18 +27,18 @@ _BISECT = re.compile(r"BISECT: running pass \((\d+)\) (.+?) on ")
 
 
 class Locator:
-    """Changes one thing at a time in the suspect build, in the guilty file alone once that is known."""
+    """Changes one thing at a time in the suspect build, and only in the file at fault once that is known."""
 
-    def __init__(self, subject: Subject, suspect: Recipe, good: Recipe | None) -> None:
-        self._subject, self._suspect, self._good = subject, suspect, good
-        self._units, self._bad = subject.units(suspect), subject.trial(suspect)
+    def __init__(self, workload: Workload, suspect: Recipe, good: Recipe | None) -> None:
+        self._workload, self._suspect, self._good = workload, suspect, good
+        self._units, self._bad = workload.units(suspect), workload.trial(suspect)
 
     @functools.cached_property
-    def _guilty(self) -> int | None:
-        """The one file that is enough to spoil a good build."""
+    def _faulty_unit(self) -> int | None:
+        """The position of the one file whose object is enough to make a good build fail."""
         if len(self._units) == 1 or self._good is None:
             return 0 if len(self._units) == 1 else None
-        good = self._subject.units(self._good)
+        good = self._workload.units(self._good)
         mixes = [[*good[:n], unit, *good[n + 1 :]] for n, unit in enumerate(self._units)]
         spoilt = [n for n, trial in enumerate(tools.in_parallel(self._run, mixes)) if trial.fails]
         cured = (n for n in spoilt if self._run([*self._units[:n], good[n], *self._units[n + 1 :]]).ok)
@@ -46,20 +46,20 @@ class Locator:
 
     @property
     def file(self) -> str | None:
-        return None if self._guilty is None else self._units[self._guilty].source
+        return None if self._faulty_unit is None else self._units[self._faulty_unit].source
 
     def _run(self, units: Sequence[Unit]) -> Trial:
-        return self._subject.trial(self._suspect, units=units)
+        return self._workload.trial(self._suspect, units=units)
 
     def with_flags(self, *options: str) -> Trial:
         changed = [
-            replace(u, flags=(*u.flags, *options)) if self._guilty in (None, n) else u
+            replace(u, flags=(*u.flags, *options)) if self._faulty_unit in (None, n) else u
             for n, u in enumerate(self._units)
         ]
         return self._run(changed)
 
     def cures(self, candidates: Iterable[str]) -> list[str]:
-        """Those that cure, the one that changes the fewest instructions first."""
+        """The flags that make the build right, sorted by how many instructions they change."""
         candidates = list(dict.fromkeys(candidates))
         trials = dict(zip(candidates, tools.in_parallel(self.with_flags, candidates), strict=True))
         return sorted(
@@ -82,7 +82,7 @@ class Locator:
         )
 
     def optimisation_flags(self) -> list[str]:
-        """From the compiler's own list."""
+        """A flag to turn off each optimisation, taken from the compiler's own list."""
         compiler = self._suspect.compiler
         if compiler.family == "clang":
             names = (
@@ -101,8 +101,8 @@ class Locator:
         return "".join(built.diagnostics for built in self.with_flags(*options).objects)
 
     def _bisect(self) -> list[str]:
-        """The pass that, as the last to run, first makes it wrong."""
-        if self._guilty is None:
+        """Bisects the number of passes that clang runs, to find the first that makes the build wrong."""
+        if self._faulty_unit is None:
             return []
         names = {
             int(number): name
@@ -121,7 +121,7 @@ class Locator:
         return [names[wrong]] if wrong in names else []
 
     def _disable_each(self) -> list[str]:
-        """Sometimes one instance of a pass makes up for another, so all of them go off together first."""
+        """One instance of a GCC pass can repeat the fault of another, so first turn them all off."""
         groups: dict[str, list[str]] = {}
         for name in re.findall(
             r"^\s+((?:tree|rtl|ipa)-[\w-]+)\s+:\s+ON", self._diagnostics("-fdump-passes"), re.MULTILINE
@@ -143,17 +143,18 @@ class Locator:
 
     def function(self, cure: str | None) -> str | None:
         """The function that is right once it is not optimised."""
-        if self._guilty is None or self._bad.program is None:
+        if self._faulty_unit is None or self._bad.program is None:
             return None
-        emitted = self._bad.objects[self._guilty].functions
+        emitted = self._bad.objects[self._faulty_unit].functions
         linked = [name for name in emitted if name in self._bad.program.image.addresses]
-        cured = self.with_flags(cure).objects[self._guilty].functions if cure else {}
+        cured = self.with_flags(cure).objects[self._faulty_unit].functions if cure else {}
         changed = [name for name in linked if _shape(cured.get(name, "")) != _shape(emitted[name])]
         names = list(dict.fromkeys(name.partition(".")[0] for name in [*changed, *linked]))[:_FUNCTIONS_TRIED]
         plain = _UNOPTIMISED[self._suspect.family]
         trials = tools.in_parallel(lambda name: self.with_attribute([name], plain), names)
         needed = [name for name, trial in zip(names, trials, strict=True) if trial.ok]
-        # A caller can be needed too, for the constants that it passes down. The guilty one fails on its own.
+        # Leaving a caller unoptimised can cure it too, because of the constants that it passes down.
+        # The function at fault also fails when it is the only one that is optimised.
         enough = [
             name
             for name in needed
@@ -163,12 +164,12 @@ class Locator:
         return min(enough or needed or only_change, key=lambda name: name == "main", default=None)
 
     def with_attribute(self, functions: Sequence[str], attribute: str) -> Trial:
-        """On a copy of the guilty file."""
-        assert self._guilty is not None
-        unit = self._units[self._guilty]
+        """Builds and runs a copy of the file at fault, in which these functions have the attribute."""
+        assert self._faulty_unit is not None
+        unit = self._units[self._faulty_unit]
         source = Path(unit.source).read_text("latin-1")  # as the names in the assembly were read
         text = with_marked_definitions(source, functions, f"__attribute__(({attribute}))")
-        return self._subject.trial_with_text(self._suspect, self._guilty, text.encode("latin-1"))
+        return self._workload.trial_with_text(self._suspect, self._faulty_unit, text.encode("latin-1"))
 
 
 def _shape(assembly: str) -> str:

@@ -1,4 +1,4 @@
-"""Every compiler at every level, with and without fast-math."""
+"""The matrix of builds: every compiler at every optimisation level, with and without fast-math."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pulp_sim.build import flags
 from pulp_sim.build.compiler import all_compilers
 from pulp_sim.build.sources import Build
-from pulp_sim.triage.trials import Outcome, Recipe, Subject, Trial
+from pulp_sim.triage.evidence import Outcome
+from pulp_sim.triage.trials import Recipe, Trial, Workload
 
 LEVELS = ("-O0", "-O1", "-O2", "-Os", "-O3")
 FAST_MATH = "-ffast-math"
@@ -37,17 +38,17 @@ class Matrix:
     own: Recipe  # the build that the user asked about
 
     @classmethod
-    def of(cls, subject: Subject) -> "Matrix":
-        own = own_recipe(subject.build)
-        grid = list(recipes(subject.build))
+    def of(cls, workload: Workload) -> "Matrix":
+        own = own_recipe(workload.build)
+        grid = list(recipes(workload.build))
         own = next((r for r in grid if r.cc == own.cc and sorted(r.options) == sorted(own.options)), own)
-        plain = subject.trials(recipe for recipe in grid if is_plain(recipe))
-        # No optimised build needs much longer than these, so one that loops for ever is soon known.
+        plain = workload.trials(recipe for recipe in grid if is_plain(recipe))
+        # No optimised build runs much longer than those at -O0, so a low budget finds endless loops sooner.
         if counts := [
             t.result.instructions for t in plain.values() if t.result and t.outcome is not Outcome.HANG
         ]:
-            subject.budget = min(subject.budget, 50 * max(counts) + 1_000_000)
-        cells = subject.trials(dict.fromkeys([*grid, own]))
+            workload.budget = min(workload.budget, 50 * max(counts) + 1_000_000)
+        cells = workload.trials(dict.fromkeys([*grid, own]))
         if all(trial.outcome is Outcome.NO_BUILD for trial in cells.values()) and (error := cells[own].error):
             raise error
         return cls(cells, own)
@@ -58,7 +59,7 @@ class Matrix:
 
     @property
     def families(self) -> list[str]:
-        """Those that could build the program."""
+        """The compiler families that could build the program."""
         return list(dict.fromkeys(recipe.family for recipe, trial in self.cells.items() if trial.result))
 
     @property

@@ -1,9 +1,8 @@
-"""The thing under suspicion, a program or a saved case, and one trial of it."""
+"""A workload is the program or saved case under triage. A trial is one build and run of it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from pulp_sim.sim.driver import Driver, Programs, entry_of
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError, CompilerCrash, DoesNotFit
 from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.triage.evidence import Outcome
 
 COMPILE_SECONDS = 20.0
 BUDGET = 100_000_000
@@ -27,6 +27,8 @@ UNCHECKED = Observing(checks=False)
 
 
 class Recipe(NamedTuple):
+    """A compiler, and the flags that steer its code generation."""
+
     cc: str
     options: tuple[str, ...]
 
@@ -45,14 +47,6 @@ class Recipe(NamedTuple):
         return " ".join([str(self.compiler), *self.options])
 
 
-class Outcome(StrEnum):
-    RIGHT = "ok"
-    WRONG = "wrong"
-    HANG = "hang"
-    CRASH = "compiler crash"
-    NO_BUILD = "build error"
-
-
 @dataclass(frozen=True)
 class Trial:
     outcome: Outcome
@@ -67,11 +61,10 @@ class Trial:
 
     @property
     def fails(self) -> bool:
-        """It was built, and went wrong when it ran."""
-        return self.outcome in (Outcome.WRONG, Outcome.HANG)
+        return self.outcome.fails
 
 
-class Subject(ABC):
+class Workload(ABC):
     def __init__(self, build: Build, target: Target, budget: int) -> None:
         self.build, self.target, self.budget = build, target, budget
         self.on_trial: Callable[[], None] = lambda: None
@@ -96,7 +89,7 @@ class Subject(ABC):
         """Build by the recipe, or from `units` if given, and run."""
         try:
             objects = [unit.compile(COMPILE_SECONDS) for unit in units or self.units(recipe)]
-            # Most flags change nothing in a given program.
+            # Most flags leave the objects of a given program as they are, and then it need not run again.
             if (key := (observing, target, *(built.key for built in objects))) not in self._known:
                 build = self.build.with_options(recipe.cc, recipe.options)
                 result, program = self._execute(build, objects, observing, target or self.target)
@@ -110,7 +103,7 @@ class Subject(ABC):
             self.on_trial()
 
     def trial_with_text(self, recipe: Recipe, number: int, text: bytes) -> Trial:
-        """With `text` in the place of one of the source files."""
+        """Build and run with `text` in the place of the source file at position `number`."""
         units = self.units(recipe)
         unit, source = units[number], Path(units[number].source)
         with tools.workspace() as folder:
@@ -123,7 +116,7 @@ class Subject(ABC):
         return dict(zip(recipes, tools.in_parallel(lambda r: self.trial(r, observing), recipes), strict=True))
 
 
-class App(Subject):
+class App(Workload):
     """A program that checks itself."""
 
     def __init__(self, build: Build, target: Target, budget: int | None, fail_on: str | None) -> None:
@@ -140,7 +133,7 @@ class App(Subject):
             driver.close()
 
 
-class SavedCase(Subject):
+class SavedCase(Workload):
     def __init__(self, runner: CaseRunner, case: Case) -> None:
         super().__init__(runner.kernel.build, runner.target, runner.max_instructions or BUDGET)
         self.runner, self.case = runner, case

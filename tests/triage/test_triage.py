@@ -26,6 +26,7 @@ def verdict_on(source, **options):
     return triage(App(Build(source, **options), Target(), None, None), lambda stage: None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "verdict", "cure", "function", "guilty_pass"),
     [
@@ -141,6 +142,7 @@ OTHERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OTHERS)
 def test_faults_of_the_source_are_never_miscompiles(write, gcc, name):
     expected, source = OTHERS[name]
@@ -153,6 +155,7 @@ def test_faults_of_the_source_are_never_miscompiles(write, gcc, name):
     assert report.function is None or f" {report.function}(" in source
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("defect", [1, 2, 3, 4, 5])
 def test_planted_defects_are_the_sources(cli, gcc, defect):
     findings = cli.json("check", "depthwise", "--kernels", DEPTHWISE, f"-DDEFECT={defect}", status=1)[
@@ -162,6 +165,7 @@ def test_planted_defects_are_the_sources(cli, gcc, defect):
     assert cli.json("triage", findings[0]["replay"], status=1)["verdict"] == expected
 
 
+@pytest.mark.slow
 def test_harmless_things_elsewhere_do_not_excuse_a_miscompile(write, faulty_gcc):
     """An infinity, one in the maths library, copied padding, and an unused missing return value."""
     harmless = """
@@ -201,6 +205,7 @@ def test_a_compiler_that_crashes_is_a_cell(cli, write, gcc):
     ]
 
 
+@pytest.mark.slow
 def test_a_buried_miscompile_is_traced_and_reduced(cli, faulty_gcc, tmp_path):
     (tmp_path / "bin").mkdir()  # GCC is alone on PATH, so that the built-in reducer does it all
     (tmp_path / "bin" / "riscv64-unknown-elf-gcc").symlink_to(shutil.which("riscv64-unknown-elf-gcc"))
@@ -218,6 +223,7 @@ def test_a_buried_miscompile_is_traced_and_reduced(cli, faulty_gcc, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_cvise_is_given_a_test_that_tells_the_fault_from_its_absence(faulty_gcc, tmp_path):
     need_program("cvise")
     source = EXAMPLES / "edge_tap_lookup.c"
@@ -229,18 +235,18 @@ def test_cvise_is_given_a_test_that_tells_the_fault_from_its_absence(faulty_gcc,
         "tap[2] = newest;", "tap[2] = newest; { volatile int i = 3; tap[i] = 0; }"
     )
     for text, status in (source.read_text(), 0), (sound, 1), (overrun, 1):
-        (tmp_path / reduce.NAME).write_text(text)
+        (tmp_path / reduce.REDUCED).write_text(text)
         assert subprocess.run([test], cwd=tmp_path, capture_output=True).returncode == status
     # C-Vise itself accepts the test, and its first pass takes the comments away.
-    (tmp_path / reduce.NAME).write_text(source.read_text())
+    (tmp_path / reduce.REDUCED).write_text(source.read_text())
     subprocess.run(
-        ["cvise", "--pass-group-file", "/dev/stdin", test, reduce.NAME],
+        ["cvise", "--pass-group-file", "/dev/stdin", test, reduce.REDUCED],
         cwd=tmp_path,
         check=True,
         capture_output=True,
         input=b'{"first": [{"pass": "comments"}], "main": [], "last": []}',
     )
-    assert "PR113831" not in (tmp_path / reduce.NAME).read_text()
+    assert "PR113831" not in (tmp_path / reduce.REDUCED).read_text()
 
 
 def test_a_saved_case_becomes_a_program_that_checks_itself(cli, write):
@@ -254,6 +260,7 @@ def test_a_saved_case_becomes_a_program_that_checks_itself(cli, write):
     Cluster(write("right.c", text.replace("#define DEFECT 3", "#define DEFECT 0"))).run()
 
 
+@pytest.mark.slow
 def test_sweep_shows_a_fault_in_every_cell(cli, gcc):
     sweep = ["sweep", "depthwise", "--kernels", DEPTHWISE, "--step", "input_grad", "--cases", 8]
     assert [cell["ok"] for cell in cli.json(*sweep)["matrix"]][:20] == [True] * 20

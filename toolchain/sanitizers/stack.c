@@ -4,7 +4,7 @@
 
 #include "report.h"
 
-#define SHADOW(address) ((int8_t *)(((address) >> 3) + 0x1e000000)) /* as in triage/sanitizers.py */
+#define SHADOW(address) ((int8_t *)(((address) >> 3) + 0x1e000000)) /* as in faults/sanitizers.py */
 
 #define CHECK(address, size, verb)                                                                           \
     for (uintptr_t at = address; at != address + size; at++)                                                 \

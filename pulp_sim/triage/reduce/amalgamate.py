@@ -1,4 +1,4 @@
-"""Several C files as one."""
+"""Joins several C files into one."""
 
 import re
 from collections import Counter
@@ -77,13 +77,13 @@ def _with_headers(
 
 
 def with_opaque_calls(text: str, objects: Sequence[Object], program: Program) -> str:
-    """In one file the compiler sees through calls that it could not before, which may hide the fault."""
+    """Stops optimisation across calls, which one file newly allows and which may hide the fault."""
     linked = {name for built in objects for name in built.functions if name in program.image.addresses}
     return _OPAQUE + with_marked_definitions(text, linked - {"main"}, "OPAQUE")
 
 
 def with_marked_definitions(text: str, functions: Iterable[str], mark: str) -> str:
-    """With `mark`, such as an attribute, before the name in the definition of each function."""
+    """Puts `mark`, such as an attribute, before the name in the definition of each function."""
     for name in functions:
         definition = rf"(?<![.>\w]){re.escape(name)}(?=\s*\([^;{{}}]*\)\s*\{{)"
         text = re.sub(definition, rf"{mark} \g<0>", text, count=1)

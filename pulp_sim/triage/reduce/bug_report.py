@@ -1,30 +1,29 @@
-"""A folder fit for a compiler bug report."""
+"""Writes the reduced program, its assembly, a script and a README, as a compiler bug report needs them."""
 
 import shlex
 import sys
 from pathlib import Path
 
 from pulp_sim.build import flags, tools
-from pulp_sim.support.files import write_atomically
 from pulp_sim.triage.inquiry import Report
 from pulp_sim.triage.locate import Locator
-from pulp_sim.triage.reduce.symptom import NAME, Symptom
+from pulp_sim.triage.reduce.output_folder import REDUCED, OutputFolder
+from pulp_sim.triage.reduce.symptom import Symptom
 from pulp_sim.triage.trials import Recipe
 
 
-def write_bug_report(folder: Path, text: str, symptom: Symptom, report: Report) -> None:
-    write_atomically(folder / NAME, text.encode())
-    report.reduced = str(folder / NAME)
-    app, good = symptom.app(folder / NAME), symptom.good[-1]
+def write_bug_report(folder: OutputFolder, text: str, symptom: Symptom, report: Report) -> None:
+    reduced = folder.write(REDUCED, text.encode())
+    report.reduced = str(reduced)
+    app, good = symptom.app(reduced), symptom.good[-1]
     function = Locator(app, symptom.bad, good).function(symptom.cure)
     for name, recipe in ("bad.s", symptom.bad), ("good.s", good):
         functions = app.trial(recipe).objects[0].functions
         chosen = {n: body for n, body in functions.items() if n.partition(".")[0] == function} or functions
         listing = "".join(f"{label}:\n{body}\n" for label, body in chosen.items())
-        write_atomically(folder / name, listing.encode("latin-1"))
-    write_atomically(folder / "reproduce.sh", _script(symptom).encode())
-    (folder / "reproduce.sh").chmod(0o755)
-    write_atomically(folder / "README.md", _readme(symptom, report, function).encode())
+        folder.write(name, listing.encode("latin-1"))
+    folder.write("reproduce.sh", _script(symptom).encode()).chmod(0o755)
+    folder.write("README.md", _readme(symptom, report, function).encode())
 
 
 def _script(symptom: Symptom) -> str:
@@ -34,7 +33,7 @@ def _script(symptom: Symptom) -> str:
 
     def run(recipe: Recipe) -> str:
         build = [f"--cc={recipe.cc}", f"--cflags={shlex.join(recipe.options)}"]
-        return shlex.join(["pulp_sim", "run", NAME, *build, *options])
+        return shlex.join(["pulp_sim", "run", REDUCED, *build, *options])
 
     lines = [
         "#!/bin/sh\n# Exits 0 if the good builds are right and the bad one is wrong.",
@@ -53,14 +52,14 @@ def _readme(symptom: Symptom, report: Report, function: str | None) -> str:
     def command(recipe: Recipe) -> str:
         name = Path(recipe.compiler.command[-1]).name
         return shlex.join(
-            [name, *flags.target_flags(recipe.compiler, recipe.options), *recipe.options, "-S", NAME]
+            [name, *flags.target_flags(recipe.compiler, recipe.options), *recipe.options, "-S", REDUCED]
         )
 
     compilers = dict.fromkeys(recipe.compiler for recipe in (symptom.bad, *symptom.good))
     versions = [tools.run([*compiler.command, "--version"]).splitlines()[0] for compiler in compilers]
     return "\n".join([
         f"# {report.verdict}: {symptom.bad}\n",
-        f"`{NAME}` exits 0 when it is compiled right. `reproduce.sh` builds and runs it.\n",
+        f"`{REDUCED}` exits 0 when it is compiled right. `reproduce.sh` builds and runs it.\n",
         f"Wrong:\n\n    {command(symptom.bad)}\n\nRight:\n",
         *(f"    {command(recipe)}" for recipe in symptom.good),
         f"\n`bad.s` and `good.s` hold {function or 'every function'} from the first and the last of these.\n",

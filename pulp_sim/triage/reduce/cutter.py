@@ -1,4 +1,4 @@
-"""A small reducer for C. It knows brackets and semicolons; the test throws out whatever else it breaks."""
+"""A small reducer for C. It parses only brackets and semicolons, and the test rejects what it breaks."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -36,7 +36,7 @@ def tidy(text: str) -> str:
 
 
 def laid_out(text: str) -> str:
-    """A statement to a line, indented by its depth: C-Vise leaves whitespace in any state."""
+    """Puts each statement on its own line, indented by its depth, because C-Vise scrambles whitespace."""
     lines: list[str] = []
     start = depth = parentheses = 0
     for token in _TOKEN.finditer(text):
@@ -93,7 +93,7 @@ def _live(text: str) -> list[tuple[int, int]]:
     items = {span: _declared(text[span[0] : span[1]]) for span in _blocks(text)[0]}
     live = [span for span, names in items.items() if names and "main" in names]
     live += [span for span, names in items.items() if names is None]
-    for start, end in live:  # it grows as we go
+    for start, end in live:  # the list grows during the loop
         used = set(re.findall(r"\w+", text[start:end]))
         live += [span for span, names in items.items() if names and names & used and span not in live]
     return live
@@ -104,7 +104,7 @@ def without_dead_code(text: str) -> str:
 
 
 def _removals(text: str) -> list[Edit]:
-    """Runs of statements, from main() down, so that one call takes with it all that only it needed."""
+    """Runs of statements to delete. main() is first, since deleting a call deletes all that only it used."""
     live, edits = _live(text), []
     for start, end in live:
         for block in _blocks(text[start:end])[1:]:
@@ -125,7 +125,7 @@ def _simplifications(text: str) -> list[Edit]:
 
 
 def cut_down(text: str, still_fails: Callable[[str], bool], in_time: Callable[[], bool]) -> Iterator[str]:
-    """Ever smaller texts that pass the test."""
+    """Yields smaller and smaller texts that still show the fault."""
     if still_fails(lean := without_dead_code(text)):
         yield (text := lean)
     before = None
@@ -142,7 +142,7 @@ def cut_down(text: str, still_fails: Callable[[str], bool], in_time: Callable[[]
 
 
 def _identity(edit: Edit, text: str) -> tuple[str, str]:
-    """It stays the same while other parts of the text go."""
+    """A key for an edit that stays the same when other parts of the text are deleted."""
     return text[max(0, edit.start - 20) : edit.start], text[edit.start : edit.end]
 
 

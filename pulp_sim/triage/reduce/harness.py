@@ -1,4 +1,4 @@
-"""A saved case as a C program that checks itself."""
+"""Turns a saved case into a C program that checks itself."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -9,13 +9,16 @@ from pulp_sim.build.sources import Build
 from pulp_sim.model.target import Target
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError, Error
-from pulp_sim.triage import fastmath, sanitizers
-from pulp_sim.triage.inquiry import NO_ALIASING, Report, Verdict
+from pulp_sim.triage import fastmath, float_flags
+from pulp_sim.triage.evidence import NO_ALIASING, Outcome
+from pulp_sim.triage.faults import sanitizers
+from pulp_sim.triage.inquiry import Report
 from pulp_sim.triage.locate import Locator
-from pulp_sim.triage.trials import App, Outcome, Recipe, Subject
+from pulp_sim.triage.reduce.output_folder import REDUCED
+from pulp_sim.triage.trials import App, Recipe, Workload
+from pulp_sim.triage.verdict import Verdict, fast_math_reason
 
-NAME = "reduced.c"
-# What a reducer would otherwise drift into.
+# Without these warnings of clang as errors, a reducer drifts into invalid C.
 _INVALID = """implicit-function-declaration implicit-int return-type uninitialized sometimes-uninitialized
 int-conversion incompatible-pointer-types unsequenced strict-prototypes deprecated-non-prototype array-bounds
 zero-length-array tentative-definition-array excess-initializers gnu-empty-struct format main-return-type
@@ -24,7 +27,7 @@ division-by-zero"""
 
 @dataclass(frozen=True)
 class Symptom:
-    """What every reduced program must keep."""
+    """The failing build and the right builds, which every reduced program must keep as they are."""
 
     bad: Recipe
     outcome: Outcome
@@ -43,8 +46,8 @@ class Symptom:
     def tolerating(self, text: str) -> "Symptom":
         """A program may keep the kinds of warning that it starts out with."""
         with tools.workspace() as folder, contextlib.suppress(BuildError):
-            (folder / NAME).write_text(text, "utf-8")
-            warnings = tools.run([*self.syntax_check("-W"), folder / NAME])
+            (folder / REDUCED).write_text(text, "utf-8")
+            warnings = tools.run([*self.syntax_check("-W"), folder / REDUCED])
             return replace(
                 self, forbidden=tuple(name for name in self.forbidden if f"[-W{name}" not in warnings)
             )
@@ -61,29 +64,29 @@ class Symptom:
             return False
         if sanitizers.by_checkers(app, plain) or sanitizers.by_ubsan(app, plain, name_it=False):
             return False
-        if sanitizers.by_stack_sanitizer(app) or not app.trial(self.good[-1], Observing()).ok:
+        if sanitizers.by_address_sanitizer(app) or not app.trial(self.good[-1], Observing()).ok:
             return False
         if app.trial(self.bad.plus(NO_ALIASING)).ok and sanitizers.by_type_sanitizer(app):
             return False
         if self.is_miscompile and app.trial(fastmath.strict(self.bad)).ok:
             locator = Locator(app, self.bad, None)
-            cures = locator.cures(fastmath.PARTS[self.bad.family])
-            return not fastmath.explanation(
+            cures = locator.cures(float_flags.PARTS[self.bad.family])
+            return not fast_math_reason(
                 fastmath.evidence(app, self.good[:2], self.bad, locator, cures), cures
             )
         return True
 
     def is_in(self, text: str) -> bool:
         with tools.workspace() as folder:
-            (folder / NAME).write_text(text, "utf-8")
+            (folder / REDUCED).write_text(text, "utf-8")
             try:
-                tools.run([*self.syntax_check(), folder / NAME])
-                return self.is_in_file(folder / NAME)
+                tools.run([*self.syntax_check(), folder / REDUCED])
+                return self.is_in_file(folder / REDUCED)
             except BuildError:
                 return False
 
 
-def symptom_of(subject: Subject, report: Report) -> Symptom:
+def symptom_of(workload: Workload, report: Report) -> Symptom:
     bad = report.suspect
     assert bad
     matrix, cure = report.matrix, next(iter(report.cures), None)
@@ -99,6 +102,6 @@ def symptom_of(subject: Subject, report: Report) -> Symptom:
             "no unoptimised build is right, so nothing could tell a sound reduction from a broken one"
         )
     good += [bad.plus(cure)] if cure else []
-    fail_on = subject.fail_on if isinstance(subject, App) else None
-    facts = report.verdict is Verdict.MISCOMPILE, subject.target, subject.budget, fail_on
+    fail_on = workload.fail_on if isinstance(workload, App) else None
+    facts = report.verdict is Verdict.MISCOMPILE, workload.target, workload.budget, fail_on
     return Symptom(bad, matrix.cells[bad].outcome, tuple(good), cure, *facts)

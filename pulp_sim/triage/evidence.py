@@ -1,0 +1,106 @@
+"""What the experiments showed, as plain data. The verdict is computed from this and from nothing else."""
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from pulp_sim.model.finding import Finding, Frame
+from pulp_sim.model.result import FloatEvidence
+
+NO_ALIASING = "-fno-strict-aliasing"
+NO_NULL_ASSUMPTIONS = "-fno-delete-null-pointer-checks"
+# Each of these flags gives a meaning to something that C leaves undefined.
+DEFINING_FLAGS = ("-fwrapv", NO_ALIASING, "-fno-strict-overflow", NO_NULL_ASSUMPTIONS)
+
+
+class Outcome(StrEnum):
+    RIGHT = "ok"
+    WRONG = "wrong"
+    HANG = "hang"
+    CRASH = "compiler crash"
+    NO_BUILD = "build error"
+
+    @property
+    def fails(self) -> bool:
+        """The program was built, and went wrong when it ran."""
+        return self in (Outcome.WRONG, Outcome.HANG)
+
+
+class Cell(NamedTuple):
+    """One build of the matrix."""
+
+    name: str  # for messages only
+    family: str
+    outcome: Outcome
+
+
+class Check(Enum):
+    """A way to look for a fault in the source."""
+
+    CHECKERS = auto()
+    STACK_CHECKER = auto()
+    UBSAN = auto()
+    ADDRESS_SANITIZER = auto()
+    TYPE_SANITIZER = auto()
+    UNSEQUENCED_CHANGES = auto()
+    MISSING_RETURNS = auto()
+
+
+class Fault(NamedTuple):
+    found_by: str
+    message: str
+    where: Frame | None
+    undefined: bool = True  # in C's sense; otherwise it is a plain bug
+    finding: Finding | None = None
+
+    def __str__(self) -> str:
+        return f"{self.found_by}: {self.message}" + (f", at {self.where}" if self.where else "")
+
+
+class Search(NamedTuple):
+    """The result of one check."""
+
+    check: Check
+    family: str  # of the compiler that built the program for it
+    name: str  # for messages only
+    faults: tuple[Fault, ...] | None  # None if the check could not be run
+
+
+@dataclass(frozen=True)
+class Cures:
+    """The changes that make a failing build right."""
+
+    flags: frozenset[str] = frozenset()
+    strict_floats: bool = False
+    without_restrict: bool = False
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A field keeps its default if its experiment was not needed."""
+
+    cells: tuple[Cell, ...]
+    suspect: Cell | None = None  # the failing build that is nearest to the user's own
+    host: bool | None = None  # whether the host's build is right, or None if it was not run
+    searches: tuple[Search, ...] = ()
+    cures: Cures = Cures()  # of the suspect
+    other_cures: Cures = Cures()  # of a failing build of the other compiler family, if there is one
+    floats: FloatEvidence | None = None  # what occurred in the runs, if strict floating point is a cure
+    converts_pointers: bool = False
+    has_inline_assembly: bool = False
+    optimised_only: tuple[Fault, ...] = ()  # what the checkers find in the user's build, and not at -O0
+
+    @property
+    def families(self) -> list[str]:
+        """The compiler families that could build the program."""
+        ran = (cell for cell in self.cells if cell.outcome is Outcome.RIGHT or cell.outcome.fails)
+        return list(dict.fromkeys(cell.family for cell in ran))
+
+    @property
+    def failing_families(self) -> set[str]:
+        return {cell.family for cell in self.cells if cell.outcome.fails}
+
+    @property
+    def right_families(self) -> set[str]:
+        """The compiler families with at least one build that is right."""
+        return {cell.family for cell in self.cells if cell.outcome is Outcome.RIGHT}

@@ -1,0 +1,175 @@
+"""The verdict that the evidence supports. Nothing here builds or runs a program."""
+
+from collections.abc import Collection
+from enum import StrEnum
+from typing import NamedTuple
+
+from pulp_sim.build.compiler import INSTALL_GCC
+from pulp_sim.model.result import FloatEvidence
+from pulp_sim.triage import float_flags
+from pulp_sim.triage.evidence import (
+    DEFINING_FLAGS,
+    NO_ALIASING,
+    NO_NULL_ASSUMPTIONS,
+    Cell,
+    Check,
+    Evidence,
+    Fault,
+    Outcome,
+    Search,
+)
+
+
+class Verdict(StrEnum):
+    MISCOMPILE = "miscompile"
+    UNDEFINED = "undefined-behaviour"
+    FAST_MATH = "fast-math"
+    SOURCE_BUG = "source-bug"
+    INCONCLUSIVE = "inconclusive"
+    NOT_REPRODUCED = "not-reproduced"
+
+
+class Decision(NamedTuple):
+    verdict: Verdict
+    reason: str
+    faults: tuple[Fault, ...] = ()
+
+
+def decide(evidence: Evidence) -> Decision:
+    if known := known_cause(evidence):
+        return known
+    if evidence.suspect is None:
+        return _when_nothing_fails(evidence)
+    return _unchecked_suspicion(evidence) or _by_comparing_compilers(evidence, evidence.suspect)
+
+
+def known_cause(evidence: Evidence) -> Decision | None:
+    """A cause in the source or in the flags. Once there is one, no more experiments are needed."""
+    return _fault_in_source(evidence) or _fast_math(evidence) or _defined_by_a_flag(evidence)
+
+
+def _counts(search: Search, evidence: Evidence) -> bool:
+    if search.check is Check.TYPE_SANITIZER:
+        # It also stops at memory that is rightly reused for another type, so the flag must agree with it.
+        return NO_ALIASING in evidence.cures.flags
+    if search.check is Check.UBSAN:
+        # A compiler's own sanitizer can instrument the very expression that the compiler gets wrong.
+        return evidence.failing_families != {search.family} or len(evidence.families) == 1
+    return True
+
+
+def _fault_in_source(evidence: Evidence) -> Decision | None:
+    for search in evidence.searches:
+        if search.faults and _counts(search, evidence):
+            verdict = Verdict.UNDEFINED if any(f.undefined for f in search.faults) else Verdict.SOURCE_BUG
+            reason = "the source is at fault, whatever the compiler does"
+            if search.check is Check.TYPE_SANITIZER:
+                reason = f"the source breaks the rules on aliasing, and {NO_ALIASING} cures it"
+            return Decision(verdict, reason, search.faults)
+    return None
+
+
+def _fast_math(evidence: Evidence) -> Decision | None:
+    if not evidence.cures.strict_floats:
+        return None
+    if evidence.floats and (reason := fast_math_reason(evidence.floats, evidence.cures.flags)):
+        return Decision(Verdict.FAST_MATH, reason)
+    if evidence.other_cures.strict_floats:
+        return Decision(
+            Verdict.FAST_MATH, "both compiler families get it wrong, and both are right when strict"
+        )
+    return None
+
+
+def fast_math_reason(seen: FloatEvidence, cures: Collection[str]) -> str | None:
+    """Why fast-math may change the result of a build that is right with strict floating point.
+
+    That a flag cures it proves nothing alone. The flag's trigger, such as a NaN, must also have occurred.
+    """
+    special = seen.nan or seen.infinity
+    if special and (float_flags.FINITE in cures or float_flags.FULL_COMPLEX_RANGE in cures):
+        return (
+            "-ffinite-math-only lets the compiler assume that there is no NaN or infinity, and there is one"
+        )
+    # SAFE also restores signed zeros, so it points to rounding only if signed zeros alone are no cure.
+    reorders = any(flag in cures for flag in float_flags.ABOUT_ROUNDING) or (
+        float_flags.SAFE in cures and float_flags.SIGNED_ZEROS not in cures
+    )
+    if reorders and (seen.rounding or special):
+        return (
+            "the result depends on how operations are ordered, fused or rounded, which these flags leave open"
+        )
+    if seen.negative_zero and float_flags.SIGNED_ZEROS in cures and float_flags.FINITE not in cures:
+        return "-fno-signed-zeros lets the compiler ignore the sign of a zero, and the result depends on it"
+    if (special or seen.rounding) and not any(flag in cures for flag in float_flags.COMMON_PARTS):
+        return "several parts of fast-math each change the result, and the run rounds or meets special values"
+    return None
+
+
+def _defined_by_a_flag(evidence: Evidence) -> Decision | None:
+    """A flag can cure a miscompile by chance, but hardly in two unrelated compilers."""
+    ours, theirs = evidence.cures, evidence.other_cures
+    for flag in DEFINING_FLAGS:
+        if flag in ours.flags & theirs.flags:
+            return Decision(Verdict.UNDEFINED, f"both compiler families get it wrong, and {flag} cures both")
+    if ours.without_restrict and theirs.without_restrict:
+        return Decision(
+            Verdict.UNDEFINED, "both compiler families get it wrong, and both are right without `restrict`"
+        )
+    return None
+
+
+def _inconclusive(reason: str) -> Decision:
+    return Decision(Verdict.INCONCLUSIVE, reason)
+
+
+def _when_nothing_fails(evidence: Evidence) -> Decision:
+    if crashed := [cell.name for cell in evidence.cells if cell.outcome is Outcome.CRASH]:
+        return _inconclusive(f"every build that runs is right, but {crashed[0]} crashes or does not finish")
+    if evidence.optimised_only:
+        reason = "every result is right, but the checkers fire in the optimised build alone"
+        return Decision(Verdict.INCONCLUSIVE, reason, evidence.optimised_only)
+    reason = "every build that runs is right"
+    if evidence.families == ["clang"]:
+        reason += f"; only one compiler family was tried, so to add GCC {INSTALL_GCC}"
+    return Decision(Verdict.NOT_REPRODUCED, reason)
+
+
+def _unchecked_suspicion(evidence: Evidence) -> Decision | None:
+    """A cure or the source points to undefined behaviour of a kind that our checks can miss."""
+    if evidence.cures.without_restrict:
+        return _inconclusive("it is right without `restrict`, and nothing here can check that promise")
+    if NO_ALIASING in evidence.cures.flags and evidence.converts_pointers:
+        return _inconclusive(f"{NO_ALIASING} cures it, and the source converts pointers")
+    if NO_NULL_ASSUMPTIONS in evidence.cures.flags:
+        return _inconclusive(f"{NO_NULL_ASSUMPTIONS} cures it: is NULL passed to memcpy or the like?")
+    if evidence.has_inline_assembly and evidence.right_families:
+        return _inconclusive("the source has inline assembly, whose constraints nothing can check")
+    return None
+
+
+def _by_comparing_compilers(evidence: Evidence, suspect: Cell) -> Decision:
+    if not evidence.right_families:
+        if evidence.host:
+            return _inconclusive("every RV32 build is wrong and the host's is right: does it assume 64 bits?")
+        return Decision(Verdict.SOURCE_BUG, "every build is wrong, the unoptimised ones too")
+    others = [family for family in evidence.families if family != suspect.family]
+    if not others:
+        need = "a second compiler family would tell a miscompile from undefined behaviour that no check sees"
+        return _inconclusive(f"{need}; {INSTALL_GCC}" if suspect.family == "clang" else need)
+    if len(evidence.failing_families) > 1:
+        return _inconclusive(
+            "both compiler families get it wrong, which points at the source, yet no check fires"
+        )
+    if suspect.family not in evidence.right_families:
+        return _inconclusive(
+            f"{suspect.family} is wrong at every level: the source may rely on an order of evaluation"
+        )
+    if evidence.host is False:
+        return _inconclusive("the host's build is wrong too")
+    if not any(s.check is Check.UBSAN and s.family in others and s.faults == () for s in evidence.searches):
+        return _inconclusive("UBSan could not be run")
+    return Decision(
+        Verdict.MISCOMPILE,
+        f"{suspect.name} is wrong, {others[0]} is right in every build, and the source is clean",
+    )
