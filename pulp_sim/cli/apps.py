@@ -46,6 +46,7 @@ def _built(build: "Build", cores: int) -> "Program":
 @shared.as_json
 def run(**options: Any) -> int:
     """Build and run a PMSIS app."""
+    from pulp_sim.model.faults import causes
     from pulp_sim.model.result import Interrupted
     from pulp_sim.report.apps import app_json, show_app
     from pulp_sim.sim.app import is_prebuilt, load_app
@@ -80,6 +81,7 @@ def run(**options: Any) -> int:
             raise
         note("interrupted")
     output.close()
+    result.findings = causes(result.findings)
     if options["timeline"] and result.cycles:
         from pulp_sim.report.cycles import write_timeline
 

@@ -8,6 +8,7 @@ import click
 from pulp_sim.cli import options as shared
 from pulp_sim.cli.options import Options
 from pulp_sim.cli.signals import interrupted_status
+from pulp_sim.model.case import DATA_KINDS
 from pulp_sim.report.terminal import note, print_json, progress, say
 from pulp_sim.support.errors import Error
 
@@ -77,7 +78,9 @@ def status_of(summary: "Summary") -> int:
 
 @click.command()
 @kernel_options
-@click.option("--data", type=click.Choice(["exact", "real"]), help="Default: both.")
+@shared.data
+@click.option("--inputs", metavar="FILE.npz", help="Run on your own input tensors.")
+@click.option("--boundaries", is_flag=True, help="Run the boundary shapes, with the given parameters pinned.")
 @click.option("--golden", metavar="FILE.npz", help="Run on the vectors stored in this file.")
 @_outputs
 def check(**options: Any) -> int:
@@ -85,28 +88,32 @@ def check(**options: Any) -> int:
 
     With parameters it runs that shape; without, the presets and boundary shapes of one operator or of all.
     """
-    from pulp_sim.model.case import DATA_MODES
     from pulp_sim.model.summary import Summary
-    from pulp_sim.testing.check import check_cases, plan
+    from pulp_sim.testing.check import carry_out, plan
 
     op, given = shared.split_words(options)
     if options["golden"]:
         from pulp_sim.golden.vectors import Golden, check_stored
 
-        shared.note_ignored("the golden file holds the data", "data", "seed")
+        shared.note_ignored("the golden file holds the data", "data", "seed", "inputs", "boundaries")
         stored = Golden.load(options["golden"])
         (runner,) = runners_of(options, op or stored.op)
         return conclude(check_stored(runner, stored, given, options["step"]).unless_cut_short(), options)
-    modes = [options["data"]] if options["data"] else DATA_MODES
+    inputs = None
+    if options["inputs"]:
+        from pulp_sim.golden.archive import read_arrays
+
+        op, inputs = shared.named(op), read_arrays(options["inputs"])
+    how = options["step"], options["seed"], options["data"], inputs
     plans = [
-        (runner, plan(runner, given, options["step"], options["seed"], modes))
+        (runner, plan(runner, given, *how, boundaries=options["boundaries"]))
         for runner in runners_of(options, op)
     ]
     summary = Summary()
-    with progress("checking", sum(len(cases) for _, cases in plans)) as advance:
-        for runner, cases in plans:
+    with progress("checking", sum(len(planned.cases) for _, planned in plans)) as advance:
+        for runner, planned in plans:
             advance(0, runner.kernel.op.name)
-            part = check_cases(runner, cases, must_fit=bool(given), listener=lambda *_: advance())
+            part = carry_out(runner, planned, lambda *_: advance())
             part.findings = keep_for_replay(runner, part.findings, options["save_to"])
             summary.merge(part)
             if summary.interrupted:
@@ -127,6 +134,7 @@ def check(**options: Any) -> int:
 )
 @click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Local processes.")
 @click.option("--scheduler", metavar="ADDRESS", help="Use the workers of a Dask cluster.")
+@shared.data
 @_outputs
 def fuzz(**options: Any) -> int:
     """Search the shapes of an operator for faults, and shrink each.
@@ -137,7 +145,9 @@ def fuzz(**options: Any) -> int:
 
     op, given = shared.split_words(options)
     limits = Limits(options["cases"], options["seconds"], options["jobs"], options["scheduler"])
-    campaign = Campaign(runners_of(options, op), given, options["step"], options["seed"], limits)
+    campaign = Campaign(
+        runners_of(options, op), given, options["step"], options["seed"], limits, options["data"]
+    )
     with progress("fuzzing", 1.0) as advance:
         summary = campaign.run(advance)
     summary.findings = [
@@ -158,10 +168,10 @@ def replay(**options: Any) -> int:
     """Run a saved case again, with the sources as they are now."""
     from dataclasses import replace
 
-    from pulp_sim.testing.check import check_cases
+    from pulp_sim.testing.check import Plan, carry_out
 
     runner, case = shared.saved_case(options, options["path"])
-    summary = check_cases(runner, [case], must_fit=True).unless_cut_short()
+    summary = carry_out(runner, Plan([case])).unless_cut_short()
     summary.findings = [replace(finding, replay=options["path"]) for finding in summary.findings]
     return conclude(summary, options)
 
@@ -170,7 +180,7 @@ def replay(**options: Any) -> int:
 @shared.operator
 @click.option("-o", "--output", metavar="FILE", help="FILE.npz, or a C header FILE.h.")
 @shared.step
-@click.option("--data", type=click.Choice(["exact", "real"]), default="real", show_default=True)
+@click.option("--data", type=click.Choice(DATA_KINDS), default="real", show_default=True)
 @shared.seed
 @click.option("--inputs", metavar="FILE.npz", help="Your own input tensors.")
 @click.option(

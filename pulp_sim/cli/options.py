@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from pulp_sim.model.case import DATA_KINDS
 from pulp_sim.support.errors import Error
 
 if TYPE_CHECKING:
@@ -75,6 +76,9 @@ seed = click.option(
     metavar="N",
     help="The same seed gives the same data.",
 )
+data = click.option(
+    "--data", type=click.Choice(DATA_KINDS), multiple=True, help="Repeatable. Default: every kind."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object on stdout, and nothing else.")
 operator = click.argument("words", nargs=-1, metavar="[OP] [NAME=VALUE]...")
 users_kernels = group(
@@ -88,6 +92,14 @@ users_kernels = group(
         "--set", "settings", multiple=True, metavar="FIELD=VALUE", help="Set a field of your argument struct."
     ),
     click.option("--accumulates", is_flag=True, help="Your gradient kernels add to their outputs."),
+    click.option(
+        "--rtol",
+        type=float,
+        default=0.0,
+        metavar="R",
+        help="Allow a relative error, for a kernel that approximates.",
+    ),
+    click.option("--atol", type=float, default=0.0, metavar="A", help="Allow an absolute error."),
 )
 saving = click.option(
     "--save-to",
@@ -175,7 +187,8 @@ def kernels_of(options: Options, op: str | None) -> "list[Kernel]":
     ops = [find_op(op)] if op else [o for o in all_ops().values() if options["step"] in (None, *o.steps)]
     build = build_of(options, options["kernels"])
     settings = {name: _literal(value) for name, value in assignments(options["settings"]).items()}
-    return [Kernel(each, build, settings=settings, accumulates=options["accumulates"]) for each in ops]
+    how = {name: options[name] for name in ("accumulates", "rtol", "atol")}
+    return [Kernel(each, build, settings=settings, **how) for each in ops]
 
 
 def _literal(text: str) -> int | float | str:

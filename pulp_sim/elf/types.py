@@ -43,6 +43,10 @@ class Field(NamedTuple):
     type: Type
     bits: tuple[int, int] | None = None  # of a bit-field: the first, counted from `offset`, and how many
 
+    @property
+    def is_word(self) -> bool:
+        return type(self.type) is Scalar and self.type.size == 4 and self.type.kind in "iu" and not self.bits
+
 
 @dataclass(eq=False)
 class Record(Type):

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pulp_sim.build import host
+from pulp_sim.fuzz.large import LargeCases
 from pulp_sim.fuzz.space import Space
-from pulp_sim.model.case import Case
-from pulp_sim.model.finding import causes
+from pulp_sim.model.case import Case, Params
+from pulp_sim.model.finding import Finding
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
 from pulp_sim.support import cache
@@ -19,12 +20,14 @@ from pulp_sim.testing.loop import run_cases
 from pulp_sim.testing.runner import CaseRunner
 
 _CANDIDATES = 40  # shapes tried for one case number, if the kernel supports few
+_CALLED_AGAIN = 4  # one case in so many, of those that leave state behind
+_OTHER_NUMBERS = 1 << 40  # no campaign gets this far
 
 _worker = threading.local()
 
 
 class Parcel(NamedTuple):
-    """All that a worker needs, the linked programs and our own hooks included."""
+    """All that a worker needs, the linked programs and our host libraries included."""
 
     key: str
     content: bytes
@@ -37,10 +40,15 @@ class Parcel(NamedTuple):
         return cls(cache.key(content), content)
 
 
+class Outcome(NamedTuple):
+    case: Case
+    findings: list[Finding]  # its causes, with their symptoms
+
+
 @dataclass
 class Batch:
     summary: Summary = field(default_factory=Summary)
-    outcomes: list[tuple[Case, list[object]]] = field(default_factory=list)  # with the signatures found
+    outcomes: list[Outcome] = field(default_factory=list)
 
 
 def run_parcel(key: str, content: bytes, numbers: range, seconds: float) -> Batch:
@@ -52,17 +60,22 @@ def run_parcel(key: str, content: bytes, numbers: range, seconds: float) -> Batc
 
 
 def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) -> Batch:
-    batch, deadline = Batch(), time.monotonic() + seconds
+    batch, deadline, large = Batch(), time.monotonic() + seconds, LargeCases(runner, space)
 
     def slots() -> Iterator[Iterable[Case]]:
         for number in numbers:
-            yield itertools.islice(space.cases(number), _CANDIDATES)
+            yield large.candidates(number) or itertools.islice(space.cases(number), _CANDIDATES)
             if time.monotonic() > deadline:
                 return
 
-    def keep(case: Case, result: Result) -> None:
-        result.findings = causes(result.findings)
-        batch.outcomes.append((case, [finding.signature for finding in result.findings]))
+    def next_shapes(case: Case) -> Iterable[Params] | None:
+        if case.seed % _CALLED_AGAIN and numbers.start:  # the first batch tries each, for short campaigns
+            return None
+        return (other.params for other in space.cases(_OTHER_NUMBERS + case.seed))
 
-    batch.summary = run_cases(runner, slots(), listener=keep)
+    def keep(case: Case, result: Result) -> None:
+        batch.outcomes.append(Outcome(case, result.findings))
+
+    batch.summary = run_cases(runner, slots(), listener=keep, next_shapes=next_shapes)
+    batch.summary.findings = []
     return batch

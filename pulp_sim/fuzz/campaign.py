@@ -5,18 +5,17 @@ import itertools
 import math
 import numbers
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+from pulp_sim.fuzz.analysis import Analysis
 from pulp_sim.fuzz.batch import Batch, Parcel, run_batch, run_parcel
-from pulp_sim.fuzz.pattern import Pattern, find_pattern
-from pulp_sim.fuzz.shrink import Shrinker
+from pulp_sim.fuzz.evidence import Evidence
+from pulp_sim.fuzz.large import reach_note
 from pulp_sim.fuzz.space import Space
 from pulp_sim.fuzz.workers import Workers, WorkersLost
-from pulp_sim.model.case import Params
-from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.model.finding import Finding
 from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op
@@ -24,13 +23,12 @@ from pulp_sim.sim.cluster import target_with
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.support.validate import LARGEST, whole_number
-from pulp_sim.testing.kernel import Kernel, given_parameters
+from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
 from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.testing.vectors import data_kinds
 
 DEFAULT_CASES = 1000
 _BATCH = 48
-_SHAPES_KEPT = 1500  # of each fault, and of each step: enough for a pattern
-_FAULTS_SHRUNK = 25  # of one operator
 _SCOUTS = 100  # case numbers drawn to learn which entry points are needed
 
 Advance = Callable[[float, str], None]
@@ -64,6 +62,7 @@ def fuzz_kernel(
     target: Target | None = None,
     seed: int = 0,
     checks: bool = True,
+    data: Any = None,
     params: Mapping[str, Any] | None = None,
     **named: Any,
 ) -> Summary:
@@ -71,7 +70,9 @@ def fuzz_kernel(
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
     runner = CaseRunner(kernel, target_with(target, cores), Observing(checks))
     limits = Limits(cases, seconds, jobs, scheduler)
-    return Campaign([runner], given_parameters(params, named), step, seed, limits).run().unless_cut_short()
+    data = option_or_parameter(kernel.op, given := given_parameters(params, named), "data", data)
+    runner.data_function = data if callable(data) else None
+    return Campaign([runner], given, step, seed, limits, data_kinds(data)).run().unless_cut_short()
 
 
 class Campaign:
@@ -82,11 +83,12 @@ class Campaign:
         step: str | None,
         seed: int,
         limits: Limits,
+        kinds: Sequence[str] | None = None,
     ) -> None:
         seed = whole_number("seed", seed, -LARGEST)
         self._runners, self._limits = runners, limits
         self._spaces = [
-            Space(runner.kernel, given, runner.kernel.steps(step), runner.target.cores, seed)
+            Space(runner.kernel, given, runner.kernel.steps(step), runner.target.cores, seed, kinds)
             for runner in runners
         ]
 
@@ -125,16 +127,16 @@ class Search:
 
     def __init__(self, runner: CaseRunner, space: Space) -> None:
         self._runner, self.space, self._summary = runner, space, Summary()
-        self._shrinkers: dict[object, Shrinker] = {}
-        self._failing: defaultdict[object, list[Params]] = defaultdict(list)
-        self._drawn: defaultdict[str, list[tuple[Params, list[object]]]] = defaultdict(list)  # by step
+        self._evidence = Evidence()
         scouts = [next(space.cases(number)) for number in range(_SCOUTS)]
         missing = runner.link_for(scouts)
         for case in {case.step: case for case in scouts if case.step in missing}.values():
             self._summary.add_unsupported(case, missing[case.step])
         space.steps = [step for step in space.steps if step not in missing]
         if runnable := next((case for case in scouts if case.step not in missing), None):
-            with contextlib.suppress(Unsupported, DoesNotFit):  # loads our hooks, which workers are sent
+            with contextlib.suppress(
+                Unsupported, DoesNotFit
+            ):  # loads our host libraries, which workers are sent
                 runner.load(runnable)
 
     def _batches(self, cases: int | None, deadline: float, workers: Workers | None) -> Iterator[Batch]:
@@ -160,7 +162,7 @@ class Search:
                 )
                 advance(
                     now - done,
-                    f"{self.space.op.name}: {summary.cases:,} cases, {len(summary.findings)} found",
+                    f"{self.space.op.name}: {summary.cases:,} cases, {self._evidence.distinct} found",
                 )
                 done = now
                 if not summary.cases:  # the kernel supports nothing in these ranges
@@ -171,52 +173,15 @@ class Search:
 
     def _take(self, batch: Batch) -> None:
         self._summary.merge(batch.summary)
-        for case, signatures in batch.outcomes:
-            if len(self._drawn[case.step]) < _SHAPES_KEPT:
-                self._drawn[case.step].append((case.params, signatures))
-            for shapes in map(self._failing.__getitem__, signatures):
-                if len(shapes) < _SHAPES_KEPT:
-                    shapes.append(case.params)
+        for outcome in batch.outcomes:
+            self._evidence.add(outcome)
         if batch.summary.interrupted:
             raise KeyboardInterrupt
-        for finding in batch.summary.findings:
-            if finding.signature not in self._shrinkers and len(self._shrinkers) < _FAULTS_SHRUNK:
-                self._shrinkers[finding.signature] = shrinker = Shrinker(self._runner, self.space, finding)
-                shrinker.run()
 
     def conclusion(self) -> Summary:
-        findings = self._summary.findings
-        symptoms = [
-            f for f in findings if f.kind is Kind.WRONG_VALUE and any(self._explains(c, f) for c in findings)
-        ]
-        return replace(self._summary, findings=[self._described(f) for f in findings if f not in symptoms])
-
-    def _spared(self, finding: Finding) -> list[Params]:
-        assert finding.case
-        return [params for params, found in self._drawn[finding.case.step] if finding.signature not in found]
-
-    def _pattern(self, finding: Finding, others: Sequence[Params] = ()) -> Pattern | None:
-        # Shrinking finds the edge of the failing shapes, but its many near twins are no further evidence.
-        shrinker = self._shrinkers.get(finding.signature)
-        edge = shrinker.failing if shrinker else []
-        return find_pattern(
-            self.space.op,
-            self._failing[finding.signature],
-            self._spared(finding),
-            self.space.cores,
-            edge,
-            others,
-        )
-
-    def _explains(self, cause: Finding, wrong: Finding) -> bool:
-        """An overrun that stays inside its tensor shows only as a wrong value, on shapes of the same kind."""
-        if not (cause.effect and cause.case and wrong.case and cause.case.step == wrong.case.step):
-            return False
-        pattern = self._pattern(cause, self._failing[wrong.signature])
-        return bool(pattern and pattern.also_covers)
-
-    def _described(self, finding: Finding) -> Finding:
-        shrinker, pattern = self._shrinkers.get(finding.signature), self._pattern(finding)
-        always = not self._spared(finding) and len(self._failing[finding.signature]) >= 10
-        text = pattern.text if pattern else "on every shape tried" if always else None
-        return replace(shrinker.best if shrinker else finding, count=finding.count, pattern=text)
+        summary, started = self._summary, time.monotonic()
+        with contextlib.closing(self._runner.driver):
+            summary.findings = Analysis(self._runner, self.space, self._evidence).findings()
+        summary.notes = reach_note(self.space, self._runner.target.l1, self._evidence.large)
+        summary.seconds += time.monotonic() - started
+        return summary

@@ -1,7 +1,8 @@
 """What the failing shapes have in common, when that is simple and could hardly be chance."""
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,72 +12,133 @@ from pulp_sim.model.numerics import Array
 from pulp_sim.ops.op import Op
 
 _MOST_CONDITIONS = 3
-_CHANCE = 1e-5  # that a condition which has nothing to do with the fault holds for all failing shapes
+_CHANCE = 1e-5  # that a condition which has nothing to do with the fault would fit as well
+_NEARLY_ALL = 0.97
+
+Columns = dict[str, Array]  # of many shapes: each number, choice and condition of the operator
+
+
+class Condition(NamedTuple):
+    text: str
+    holds: Callable[[Columns], Array]
 
 
 class Pattern(NamedTuple):
-    text: str
-    also_covers: bool  # every one of the other shapes that it was asked about
+    conditions: tuple[Condition, ...]
+
+    def holds(self, columns: Columns) -> Array:
+        return np.asarray(np.logical_and.reduce([each.holds(columns) for each in self.conditions]))
+
+    def __str__(self) -> str:
+        texts = [each.text for each in self.conditions]
+        return " and ".join(f"({text})" if " or " in text and len(texts) > 1 else text for text in texts)
 
 
-def find_pattern(
-    op: Op,
-    failing: Sequence[Params],
-    passing: Sequence[Params],
-    cores: int,
-    edge: Sequence[Params],
-    others: Sequence[Params],
-) -> Pattern | None:
-    """`failing` and `passing` were drawn at random. `edge` fail too, so the pattern must hold for them."""
-    if not passing or not failing:
-        return None
-    shapes = [*failing, *passing, *edge, *others]
-    judged, positions = len(failing) + len(passing), np.arange(len(shapes))
-    fails = (positions < len(failing)) | ((positions >= judged) & (positions < judged + len(edge)))
-    necessary = [(text, holds) for text, holds in _conditions(op, shapes, fails, cores) if holds[fails].all()]
-    chosen: list[str] = []
-    covered = np.ones(len(shapes), bool)
-    while necessary and len(chosen) < _MOST_CONDITIONS:
-        text, holds = min(necessary, key=lambda condition: (covered & condition[1])[:judged].sum())
-        before, after = covered[:judged].sum(), (covered & holds)[:judged].sum()
-        if after > 0.9 * before or len(failing) * math.log(after / before) > math.log(_CHANCE):
-            break
-        chosen.append(text)
-        covered &= holds
-    if not chosen:
-        return None
-    chosen = [f"({text})" if " or " in text and len(chosen) > 1 else text for text in chosen]
-    return Pattern(
-        f"only when {' and '.join(chosen)}", bool(others) and bool(covered[judged + len(edge) :].all())
-    )
+class Patterns:
+    """Finds patterns in the shapes of one operator."""
+
+    def __init__(self, op: Op, cores: int) -> None:
+        self._op, self._units = op, list(dict.fromkeys(unit for unit in (cores, 2, 4, 3, 5, 16) if unit > 1))
+        self._names = [*(name for param in op.params for name in param.part_names), *op.conditions]
+        self._rows: dict[Params, list[int]] = {}
+
+    def _row(self, shape: Params) -> list[int]:
+        if shape not in self._rows:
+            row = self._rows[shape] = []
+            for param in self._op.params:
+                value = shape[param.name]
+                row += (
+                    value
+                    if param.width > 1
+                    else [param.choices.index(value) if isinstance(value, str) else value]
+                )
+            row += [holds(shape) for holds in self._op.conditions.values()]
+        return self._rows[shape]
+
+    def columns(self, shapes: Sequence[Params]) -> Columns:
+        table = np.array(list(map(self._row, shapes)), int).reshape(len(shapes), len(self._names))
+        return dict(zip(self._names, np.ascontiguousarray(table.T), strict=True))
+
+    def necessary(
+        self, failing: Sequence[Params], passing: Sequence[Params], edge: Sequence[Params]
+    ) -> Pattern | None:
+        """What holds for every failing shape. `failing` and `passing` were drawn at random. `edge` fail too,
+        but they were searched for, so they are no evidence against chance."""
+        if not passing or not failing:
+            return None
+        drawn = self.columns([*failing, *passing])
+        candidates = [(each, each.holds(drawn)) for each in self._true_of([*failing, *edge])]
+        chosen: list[Condition] = []
+        covered = np.ones(len(failing) + len(passing), bool)
+        while candidates and len(chosen) < _MOST_CONDITIONS:
+            condition, holds = min(candidates, key=lambda candidate: np.count_nonzero(covered & candidate[1]))
+            before, after = covered.sum(), (covered & holds).sum()
+            if after > 0.9 * before or len(failing) * math.log(after / before) > math.log(_CHANCE):
+                break
+            chosen.append(condition)
+            covered &= holds
+        return Pattern(tuple(chosen)) if chosen else None
+
+    def sufficient(
+        self, example: Params, failing: Sequence[Params], passing: Sequence[Params]
+    ) -> Pattern | None:
+        """The widest region around an example, of one or two conditions, in which nearly all shapes fail."""
+        drawn, candidates = self.columns([*failing, *passing]), self._true_of([example])
+        if not passing or not candidates:
+            return None
+        holds = np.array([each.holds(drawn) for each in candidates], np.float32)
+        failed, total = (part @ part.T for part in (holds[:, : len(failing)], holds))  # for each pair
+        fewest = math.log(_CHANCE / len(candidates)) / math.log(len(failing) / holds.shape[1])
+        # A second condition has to gain more than a few shapes, or it is only fitted to them.
+        score = (
+            failed * (failed >= _NEARLY_ALL * total) * (failed >= fewest) * (0.9 + np.eye(len(holds)) / 10)
+        )
+        pair = np.unravel_index(score.argmax(), score.shape)
+        return Pattern(tuple(candidates[n] for n in dict.fromkeys(pair))) if score.max() else None
+
+    def _true_of(self, shapes: Sequence[Params]) -> list[Condition]:
+        columns = self.columns(shapes)
+        return [each for each in self._conditions(columns) if each.holds(columns).all()]
+
+    def _conditions(self, seen: Columns) -> Iterator[Condition]:
+        """The simplest come first, and win ties. Thresholds are those of the shapes `seen`."""
+        numbers: list[str] = []
+        for param in self._op.params:
+            if isinstance(param.default, str):
+                value = int(seen[param.name][0])
+                yield Condition(
+                    f"{param.name} = {param.choices[value]}", _compared(param.name, np.equal, value).holds
+                )
+            else:
+                numbers += param.part_names
+            if param.width > 1:
+                yield from _of_all_parts(param.name, param.part_names, param.low)
+        for name in numbers:
+            low, high = int(seen[name].min()), int(seen[name].max())
+            yield from (
+                _compared(name, *each)
+                for each in ((np.equal, low), (np.greater, low - 1), (np.less, high + 1))
+            )
+            for unit in self._units:
+                yield _compared(name, np.not_equal, 0, unit)
+                yield _compared(name, np.equal, low % unit, unit)
+        yield from (Condition(text, _compared(text, np.equal, 1).holds) for text in self._op.conditions)
+        for one, other in itertools.permutations(numbers, 2):
+            yield from (_related(one, relation, other) for relation in (np.not_equal, np.greater))
 
 
-def _conditions(op: Op, shapes: Sequence[Params], fails: Array, cores: int) -> Iterator[tuple[str, Array]]:
-    """The simplest come first, and win ties."""
-    numbers: dict[str, Array] = {}
-    for name in dict.fromkeys(name for shape in shapes for name in shape):
-        values = np.array([shape[name] for shape in shapes])
-        if values.dtype.kind == "U":
-            yield from ((f"{name} = {value}", values == value) for value in np.unique(values))
-        elif values.ndim == 1:
-            numbers[name] = values
-        else:
-            lowest = op.param(name).low
-            yield f"{name} > {lowest}", values.max(axis=1) > lowest
-            yield f"{name} = {lowest}", (values == lowest).all(axis=1)
-            numbers |= dict(zip(op.param(name).part_names, values.T, strict=False))
-    for name, values in numbers.items():
-        low, high = values[fails].min(), values[fails].max()
-        if low == high:
-            yield f"{name} = {low}", values == low
-        yield f"{name} > {low - 1}", values >= low
-        yield f"{name} < {high + 1}", values <= high
-        for unit in dict.fromkeys((cores, 2, 4, 3)):
-            yield f"{name} % {unit} != 0", values % unit != 0
-            yield from ((f"{name} % {unit} = {rest}", values % unit == rest) for rest in range(unit))
-    yield from ((text, np.array(list(map(holds, shapes)))) for text, holds in op.conditions.items())
-    for one, first in numbers.items():
-        for other, second in numbers.items():
-            if one != other:
-                yield f"{one} != {other}", first != second
-                yield f"{one} > {other}", first > second
+_SIGNS: dict[np.ufunc, str] = {np.equal: "=", np.not_equal: "!=", np.greater: ">", np.less: "<"}
+
+
+def _compared(name: str, relation: np.ufunc, value: int, unit: int = 0) -> Condition:
+    text = f"{name}{f' % {unit}' * bool(unit)} {_SIGNS[relation]} {value}"
+    return Condition(text, lambda c: relation(c[name] % unit if unit else c[name], value))
+
+
+def _related(one: str, relation: np.ufunc, other: str) -> Condition:
+    return Condition(f"{one} {_SIGNS[relation]} {other}", lambda c: relation(c[one], c[other]))
+
+
+def _of_all_parts(name: str, parts: Sequence[str], lowest: int) -> Iterator[Condition]:
+    yield Condition(f"{name} > {lowest}", lambda c: np.max([c[part] for part in parts], axis=0) > lowest)
+    yield Condition(f"{name} = {lowest}", lambda c: np.max([c[part] for part in parts], axis=0) == lowest)

@@ -1,90 +1,119 @@
-"""From a failing case to the smallest with the same finding."""
+"""Finds the smallest case that shows the same fault as a given one."""
 
-import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from pulp_sim.fuzz.space import Point, Space
-from pulp_sim.model.case import Params
-from pulp_sim.model.finding import Finding, Kind, causes
+from pulp_sim.model.case import Case, Params
+from pulp_sim.model.finding import Finding
 from pulp_sim.support.errors import Error
-from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.testing.probe import Shows
+from pulp_sim.testing.values import depends_on_values
 
-_SMALLEST_TRIED = 500
-_INSTRUCTION_BUDGET = 300_000_000  # for one finding; counted, not timed, so that the result is repeatable
-
-
-class Shrinker:
-    def __init__(self, runner: CaseRunner, space: Space, finding: Finding) -> None:
-        assert finding.case
-        self._runner, self._space, self._case, self._signature = (
-            runner,
-            space,
-            finding.case,
-            finding.signature,
-        )
-        self._start = self._best = space.point(finding.case.params)
-        self._seen: dict[Point, Finding | None] = {self._start: finding}
-        self._spent = 0
-
-    @property
-    def best(self) -> Finding:
-        found = self._seen[self._best]
-        assert found
-        return found if self._best == self._start else replace(found, shrunk_from=self._case.params)
-
-    @property
-    def failing(self) -> list[Params]:
-        return [finding.case.params for finding in self._seen.values() if finding and finding.case]
-
-    def _fails(self, point: Point) -> bool:
-        if point not in self._seen:
-            self._seen[point] = None
-            with contextlib.suppress(Error):  # no such shape, or not one that these sources support
-                if self._spent < _INSTRUCTION_BUDGET:
-                    result = self._runner.run(replace(self._case, params=self._space.params(point)))
-                    self._spent += result.instructions
-                    self._seen[point] = next(
-                        (f for f in causes(result.findings) if f.signature == self._signature), None
-                    )
-        if self._seen[point] and _size(point) < _size(self._best):
-            self._best = point
-        return self._seen[point] is not None
-
-    def run(self) -> None:
-        found = self._seen[self._start]
-        # The simplest shapes first: that often ends the search, and it gets out of local minima.
-        if any(
-            map(
-                self._fails,
-                itertools.islice(
-                    self._simplest(), 1 if found and found.kind is Kind.HANG else _SMALLEST_TRIED
-                ),
-            )
-        ):
-            return
-        # Shapes hang together, as a kernel does with its padding, so some steps must be taken in pairs.
-        while any(map(self._fails, _neighbours(self._best))):
-            pass
-
-    def _simplest(self) -> Iterator[Point]:
-        free = [n for n, axis in enumerate(self._space.axes) if len(axis.values) > 1]
-        for total in range(sum(self._start)):
-            for raised in itertools.combinations_with_replacement(free, total):
-                point = tuple(raised.count(n) for n in range(len(self._start)))
-                if all(at < len(axis.values) for at, axis in zip(point, self._space.axes, strict=True)):
-                    yield point
+_COUNTED_UP = 4  # so many of an axis's lowest values are tried in turn, since a fault may need a remainder
+_DRAWS_OF_DATA = 4  # for each shape, if the fault needs certain values
+_SEED_STEP = 6  # keeps the sign of the data and the place of its outlier
 
 
-def _size(point: Point) -> tuple[int, Point]:
+def size_of(point: Point) -> tuple[int, Point]:
     """Smaller is fewer steps from the simplest shape. Among equals, the first parameters are the simpler."""
     return sum(point), point
 
 
+def smallest_point(start: Point, lengths: Point, fails: Callable[[Point], bool], spare_runs: int) -> Point:
+    """A point that fails, and none of whose neighbours below does. `lengths` are those of the axes.
+
+    That can be a local minimum, so the `spare_runs` simplest points are tried as well.
+    """
+    best = start
+
+    def improves(point: Point) -> bool:
+        nonlocal best
+        if found := size_of(point) < size_of(best) and fails(point):
+            best = point
+        return found
+
+    def lower(axis: int) -> bool:
+        def at(position: int) -> bool:
+            return improves((*best[:axis], position, *best[axis + 1 :]))
+
+        before = best[axis]
+        if not any(map(at, range(min(before, _COUNTED_UP)))):
+            step = 1 << before.bit_length()
+            while step := step // 2:  # steps of powers of two keep the remainders that tiles leave
+                if best[axis] - step >= _COUNTED_UP:
+                    at(best[axis] - step)
+        return best[axis] < before
+
+    improves((0,) * len(start))
+    while any([lower(axis) for axis in reversed(range(len(start)))]) or any(map(improves, _neighbours(best))):  # noqa: C419
+        pass
+    any(map(improves, itertools.islice(_simplest(lengths, sum(best)), spare_runs)))
+    return best
+
+
 def _neighbours(point: Point) -> Iterator[Point]:
+    """Sizes depend on each other, as a filter does on its padding, so some must go down together."""
     raised = [n for n, at in enumerate(point) if at]
-    for count in (1, 2, 3):
+    for count in (2, 3, len(raised)):
         for lowered in itertools.combinations(raised, count):
             for lower in (lambda at: 0, lambda at: at // 2, lambda at: at - 1):
                 yield tuple(lower(at) if n in lowered else at for n, at in enumerate(point))
+
+
+def _simplest(lengths: Point, below: int) -> Iterator[Point]:
+    free = [n for n, length in enumerate(lengths) if length > 1]
+    for total in range(below):
+        for raised in itertools.combinations_with_replacement(free, total):
+            point = tuple(raised.count(n) for n in range(len(lengths)))
+            if all(at < length for at, length in zip(point, lengths, strict=True)):
+                yield point
+
+
+class Shrinker:
+    """Shrinks the calls and the shapes of a case. Its values are left to testing/values.py."""
+
+    def __init__(self, space: Space, finding: Finding, shows: Shows) -> None:
+        assert finding.case
+        self._space, self._shows, self.best, self._case = space, shows, finding, finding.case
+        self.failing: list[Params] = []  # the shapes that were tried and showed the fault
+        self.needs_values = depends_on_values(self._case, shows)
+
+    def _try(self, case: Case) -> bool:
+        if (found := self._shows(case)) and found.case:
+            self.best, self._case = found, found.case
+            self.failing.append(found.case.params)
+        return bool(found)
+
+    def run(self, spare_runs: int) -> None:
+        if not self.needs_values:  # on the same data for every fault, so that they share their runs
+            plain = replace(self._case, data="exact", inputs=None, fills_memory=False)
+            any(map(self._try, [plain if plain.earlier else replace(plain, seed=self._space.seed), plain]))
+        for number in reversed(range(len(self._case.earlier))):
+            calls = self._case.earlier
+            self._try(replace(self._case, earlier=calls[:number] + calls[number + 1 :]))
+        for position in range(len(self._case.earlier), -1, -1):
+            if position <= len(self._case.earlier):
+                self._shrink_shape(position, 0 if self.needs_values else spare_runs)
+
+    def _shrink_shape(self, position: int, spare_runs: int) -> None:
+        """The shape of one call, and with it that of each other call that has the same."""
+        case, space = self._case, self._space
+        old = (*case.earlier, case)[position].params
+
+        def fails(point: Point) -> bool:
+            try:
+                params = space.params(point)
+            except Error:  # the values do not go together
+                return False
+            *earlier, last = (
+                replace(c, params=params, inputs=None) if c.params == old else c
+                for c in (*case.earlier, case)
+            )
+            seeds = range(
+                last.seed, last.seed + _SEED_STEP * (_DRAWS_OF_DATA if self.needs_values else 1), _SEED_STEP
+            )
+            return any(self._try(replace(last, seed=seed, earlier=tuple(earlier))) for seed in seeds)
+
+        smallest_point(space.point(old), tuple(len(axis.values) for axis in space.axes), fails, spare_runs)

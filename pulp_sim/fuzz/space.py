@@ -3,19 +3,23 @@
 import bisect
 import contextlib
 import random
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pulp_sim.model.case import DATA_MODES, Case, Params
-from pulp_sim.ops.param import Param, parts_of
+from pulp_sim.model.case import Case, Params
+from pulp_sim.model.data import TRAINING_DATA
+from pulp_sim.ops.param import VALUE_LIMIT, Param, parts_of
 from pulp_sim.ops.registry import assignments
 from pulp_sim.support.errors import Error
-from pulp_sim.testing.check import REGISTER_TILE
+from pulp_sim.testing.boundaries import REGISTER_TILE
 from pulp_sim.testing.kernel import Kernel
 
 # Faults show on small shapes, and those run many times faster: most cases are cut down to the first.
 _WORK_CAPS = [1500] * 14 + [5000] * 5 + [20_000]
 _DRAWS = 400
+# Exact data finds nearly every fault of a shape, so it comes up most often.
+_DATA_TURNS = ["exact", "real"] * 2 + ["exact"] * 2 + [*TRAINING_DATA]
 
 Point = tuple[int, ...]  # a position on each axis
 
@@ -26,6 +30,11 @@ class Axis(NamedTuple):
     param: Param
     values: Sequence[Any]
     given: bool
+    usual: int  # how many of the values ordinary cases draw from; only the largest cases go beyond
+
+    @property
+    def grows(self) -> bool:
+        return self.usual < len(self.values)
 
 
 class Dice:
@@ -43,20 +52,31 @@ class Dice:
 
 class Space:
     def __init__(
-        self, kernel: Kernel, given: Mapping[str, Any], steps: Sequence[str], cores: int, seed: int
+        self,
+        kernel: Kernel,
+        given: Mapping[str, Any],
+        steps: Sequence[str],
+        cores: int,
+        seed: int,
+        kinds: Sequence[str] | None = None,
     ) -> None:
+        self.kinds = kinds or _DATA_TURNS
         self.op, self.steps, self.cores, self.seed = kernel.op, steps, cores, seed
         for name in given:
             self.op.param(name)
         self.axes: list[Axis] = []
         for param in self.op.params:
             if param.name in given:
-                self.axes += [Axis(param, values, True) for values in _domains(param, given[param.name])]
+                self.axes += [
+                    Axis(param, values, True, len(values)) for values in _domains(param, given[param.name])
+                ]
             elif not kernel.knows(param.name):
-                self.axes.append(Axis(param, [param.default], True))
+                self.axes.append(Axis(param, [param.default], True, 1))
             else:
-                values = param.choices or range(param.low, param.upper(cores) + 1)
-                self.axes += [Axis(param, values, False)] * param.width
+                usual = param.choices or range(param.low, param.upper(cores) + 1)
+                grows = param.is_size and (bool(self.op.sources) if param.grows is None else param.grows)
+                values = range(param.low, VALUE_LIMIT + 1) if grows else usual
+                self.axes += [Axis(param, values, False, len(usual))] * param.width
         self._typical = [self._positions(assignments(typical.split())) for typical in self.op.typical]
 
     def _positions(self, given: Mapping[str, str]) -> dict[int, int]:
@@ -86,7 +106,9 @@ class Space:
     def cases(self, number: int) -> Iterator[Case]:
         """Candidates for case `number`: the first that the kernel supports is the one."""
         dice, refusal = Dice(f"{self.seed} {self.op.name} {number}"), None
-        step, data = self.steps[number % len(self.steps)], DATA_MODES[number // len(self.steps) % 2]
+        turn, position = divmod(number, len(self.steps))
+        step, data = self.steps[position], self.kinds[turn % len(self.kinds)]
+        seed = zlib.crc32(f"{self.seed} {number}".encode())  # its own data, even on a shape that came before
         found = False
         for _ in range(_DRAWS):
             try:
@@ -95,7 +117,7 @@ class Space:
                 refusal = error
             else:
                 found = True
-                yield Case(self.op.name, params, step, data, self.seed, self.cores)
+                yield Case(self.op.name, params, step, data, seed, self.cores)
         if not found:
             raise Error(f"found no valid shape in these ranges: {refusal}")
 
@@ -122,12 +144,12 @@ class Space:
         return self._cut_down(dice, point)
 
     def _position(self, dice: Dice, axis: Axis, common: int | None) -> int:
-        count = len(axis.values)
+        count = axis.usual
         if axis.param.choices:
             return dice.below(count)
         if not axis.param.is_size:
             return min(dice.below(count), dice.below(count * 3 // 2 + 1))  # leans to the low end
-        low, high = axis.values[0], axis.values[-1]
+        low, high = axis.values[0], axis.values[count - 1]
         size: int = common if common and low <= common <= high else self._size(dice, low, high)
         return bisect.bisect_left(axis.values, size)  # a range may have a step
 

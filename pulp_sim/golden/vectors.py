@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +11,25 @@ import numpy as np
 from pulp_sim.golden.archive import pack_arrays, read_arrays
 from pulp_sim.golden.header import c_header
 from pulp_sim.model.arguments import unmasked
-from pulp_sim.model.case import DATA_MODES, Case, Params
+from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.model.numerics import Array, Expected, Shape
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
-from pulp_sim.ops.op import Op, Vectors
+from pulp_sim.ops.op import Op, Vectors, checked_tensor
 from pulp_sim.ops.registry import find_op
 from pulp_sim.support.documents import field_of, parse_document
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath, write_atomically
-from pulp_sim.support.validate import LARGEST, whole_number
-from pulp_sim.testing.check import check_cases
-from pulp_sim.testing.kernel import given_parameters
+from pulp_sim.support.validate import LARGEST, instance, whole_number
+from pulp_sim.testing.check import Plan, carry_out
+from pulp_sim.testing.kernel import given_parameters, option_or_parameter
 from pulp_sim.testing.runner import CaseRunner
 
 __all__ = ["Golden", "check_stored", "is_golden", "read_arrays"]
 
 FORMAT = 1
 _META = "meta"
-_OWN_DATA = "user"
 
 
 @dataclass(frozen=True)
@@ -69,22 +68,20 @@ class Golden:
         step: str | None = None,
         data: str = "real",
         seed: int = 0,
-        inputs: Mapping[str, Array] | int | None = None,
+        inputs: Any = None,
         params: Mapping[str, Any] | None = None,
         **named: Any,
     ) -> "Golden":
         op, given, seed = find_op(op), given_parameters(params, named), whole_number("seed", seed, -LARGEST)
-        if inputs is not None and not isinstance(inputs, Mapping):
-            if not any(param.name == "inputs" for param in op.params):
-                raise Error(f"inputs must be a mapping of names to arrays, not {inputs!r:.40}")
-            given, inputs = given | {"inputs": inputs}, None
+        if (inputs := option_or_parameter(op, given, "inputs", inputs)) is not None:
+            instance("inputs", inputs, Mapping, "a mapping of names to arrays")
         parsed, steps = op.parse(given), op.step_names(step)
         if inputs is None:
             tensors = {
                 name: array for each in steps for name, array in op.inputs(parsed, each, data, seed).items()
             }
         else:
-            tensors, data = _inputs(op, parsed, steps, inputs), _OWN_DATA
+            tensors, data = op.checked_inputs(parsed, steps, inputs), OWN_DATA
         expected = {
             each: {
                 name: _narrowed(name, wide, op.dtype(parsed))
@@ -138,15 +135,15 @@ class Golden:
     def _from(cls, op: Op, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Golden":
         params, listed = op.parse(field_of(meta, "params", dict)), field_of(meta, "steps", dict)
         shapes, dtype, exactly = op.tensors(params), op.dtype(params), field_of(meta, "bit_for_bit", list)
-        if (data := field_of(meta, "data", str)) not in (*DATA_MODES, _OWN_DATA):
-            raise Error(unknown("data mode", data, DATA_MODES))
-        inputs = _inputs(op, params, [name for step in listed for name in op.step_names(step)], arrays)
+        if (data := field_of(meta, "data", str)) not in (*DATA_KINDS, OWN_DATA):
+            raise Error(unknown("kind of data", data, DATA_KINDS))
+        inputs = op.checked_inputs(params, [name for step in listed for name in op.step_names(step)], arrays)
         steps: dict[str, dict[str, Expected]] = {}
         for step in listed:
             steps[step] = {}
-            for name in op.expected(params, step, inputs):
+            for name, now in op.expected(params, step, inputs).items():
                 values, bound = (_tensor(arrays, key, shapes[name], dtype) for key in (name, f"{name}_bound"))
-                steps[step][name] = Expected(values, None if name in exactly else bound)
+                steps[step][name] = Expected(values, None if name in exactly else bound, now.nearest)
         if not steps:
             raise Error("it holds no step")
         return cls(op.name, params, data, field_of(meta, "seed", int), inputs, steps)
@@ -190,12 +187,12 @@ def check_stored(runner: CaseRunner, golden: Golden, variant: Mapping[str, str],
     for name in variant.keys() - free:
         if params[name] != golden.params[name] and not op.param(name).built_in:
             raise Error(f"the golden file has another {name}: {golden.params}")
-    cases = [Case(**{**vars(case), "params": params}) for case in golden._cases(step, runner.target.cores)]
+    cases = [replace(case, params=params) for case in golden._cases(step, runner.target.cores)]
     runner.stored = {
         name: Vectors({n: golden.inputs[n] for n in op.steps[name].inputs if n in golden.inputs}, outputs)
         for name, outputs in golden._steps.items()
     }
-    return check_cases(runner, cases, must_fit=True)
+    return carry_out(runner, Plan(cases))
 
 
 def is_golden(path: StrPath) -> bool:
@@ -206,27 +203,10 @@ def _has_meta(arrays: Mapping[str, Array]) -> bool:
     return _META in arrays and arrays[_META].dtype.kind == "U" and arrays[_META].size == 1
 
 
-def _inputs(op: Op, params: Params, steps: list[str], arrays: Mapping[str, Array]) -> dict[str, Array]:
-    shapes, found = op.tensors(params), {}
-    for step in steps:
-        for name in filter(shapes.__contains__, op.steps[step].inputs):
-            if name not in arrays:
-                raise Error(f"the inputs have no {name}, which {step} needs; they have: {' '.join(arrays)}")
-            found[name] = _tensor(arrays, name, shapes[name], op.dtype(params))
-    return found
-
-
 def _tensor(arrays: Mapping[str, Array], name: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
     if name not in arrays:
         raise Error(f"{name} is missing")
-    array = unmasked(arrays[name], name)
-    if array.dtype.newbyteorder("=") != dtype:
-        raise Error(f"{name} is {array.dtype}, and must be {dtype}")
-    if array.shape != shape:
-        raise Error(f"{name} has the shape {array.shape}, and must have {shape}")
-    if not np.isfinite(array).all():
-        raise Error(f"{name} holds NaN or infinity")
-    return np.ascontiguousarray(array, dtype)
+    return checked_tensor(name, arrays[name], shape, dtype)
 
 
 def _captured(outputs: Mapping[str, Array], name: str, like: Array) -> Array:
@@ -251,4 +231,5 @@ def _narrowed(name: str, wide: Expected, dtype: np.dtype[Any]) -> Expected:
         raise Error(f"with these inputs {name} overflows {dtype}")
     if wide.bound is None:
         return Expected(values, None)
-    return Expected(values + 0, np.where(bound < needed, np.nextafter(bound, np.inf), bound))  # + 0 clears -0
+    bound = np.where(bound < needed, np.nextafter(bound, np.inf), bound)
+    return Expected(values + 0, bound, wide.nearest)  # + 0 clears -0

@@ -2,11 +2,15 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # the command line reads DATA_KINDS before it needs numpy
+    from pulp_sim.model.numerics import Array
 
 Value = int | str | tuple[int, ...]
 
-DATA_MODES = ("exact", "real")
+DATA_KINDS = ("exact", "real", "normal", "zeros", "ties", "one-sign", "offset", "outlier")
+OWN_DATA = "user"
 
 
 class Params(Mapping[str, Any]):
@@ -15,12 +19,14 @@ class Params(Mapping[str, Any]):
     Those in `implied` can be read, but are not listed, printed or saved.
     """
 
-    __slots__ = ("__dict__", "_listed")
+    __slots__ = ("__dict__", "_hash", "_listed")
     _listed: dict[str, Value]
+    _hash: int
 
     def __init__(self, values: Mapping[str, Value], implied: Collection[str] = ()) -> None:
         vars(self).update(values)
         object.__setattr__(self, "_listed", {name: v for name, v in values.items() if name not in implied})
+        object.__setattr__(self, "_hash", hash(frozenset(self._listed.items())))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Params, (vars(self), vars(self).keys() - self._listed.keys())
@@ -41,7 +47,10 @@ class Params(Mapping[str, Any]):
         return len(self._listed)
 
     def __hash__(self) -> int:
-        return hash(frozenset(self._listed.items()))
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self._listed == other._listed if type(other) is Params else super().__eq__(other)
 
     def __repr__(self) -> str:
         return f"Params({self._listed})"
@@ -60,6 +69,14 @@ def format_value(value: Value) -> str:
     return str(value)
 
 
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Input tensors that take the place of drawn ones: a user's own, or shrunk ones."""
+
+    arrays: "Mapping[str, Array]"
+    shrunk: bool = False
+
+
 @dataclass(frozen=True)
 class Case:
     op: str
@@ -68,6 +85,12 @@ class Case:
     data: str = "exact"
     seed: int = 0
     cores: int = 8
+    inputs: Inputs | None = None
+    earlier: "tuple[Case, ...]" = ()  # the calls that the kernel gets before this one, on the same memory
+    fills_memory: bool = False  # it was made as large as memory allows
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "params": self.params.to_json()}
+        """Without the inputs, which may be large."""
+        plain = {name: getattr(self, name) for name in ("op", "params", "step", "data", "seed", "cores")}
+        earlier = {"earlier": [case.to_json() for case in self.earlier]} if self.earlier else {}
+        return plain | {"params": self.params.to_json()} | earlier

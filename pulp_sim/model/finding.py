@@ -1,12 +1,19 @@
 """A fault or a warning, with the place in the source that it points at."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+import numpy as np
+
 from pulp_sim.model.case import Case, Params
+from pulp_sim.model.numerics import Array, element
 from pulp_sim.support.text import plural, printable, short_path
+
+_LINES_SHOWN, _SYMPTOMS_SHOWN, _VALUES_SHOWN = 8, 3, 8
 
 
 class Kind(StrEnum):
@@ -23,6 +30,7 @@ class Kind(StrEnum):
     HANG = "hang"
     ILLEGAL_INSTRUCTION = "illegal-instruction"
     APP_FAILED = "app-failed"
+    LEAK = "leak"
 
     NULL_LOAD = "null-load"
     NULL_DMA_HANDLE = "null-dma-handle"
@@ -99,6 +107,10 @@ class Finding:
     shrunk_from: Params | None = None
     pattern: str | None = None  # what the failing shapes have in common
     replay: str | None = None
+    symptoms: "tuple[Finding, ...]" = ()  # what followed from this fault, or came with it
+    stdout: str = ""  # the end of what the kernel printed in the failing case
+    order: float = field(default=math.inf, repr=False)  # when it was first seen in its run
+    corrupts: bool = field(default=False, repr=False)  # it wrote outside an object
     whole_variable: bool = False  # an uninitialised read of a scalar variable, not of an element or a field
 
     @property
@@ -113,9 +125,9 @@ class Finding:
     def core(self) -> int | None:
         return self.site.core
 
-    @property
+    @functools.cached_property
     def signature(self) -> tuple[object, ...]:
-        """Equal for findings that are one fault: the same kind, at the same place, on the same object."""
+        """Equal for repeats of one finding: the same kind, at the same place, on the same object."""
         places = {site.place for site in (self.site, self.other) if site}
         if self.kind is Kind.WRONG_VALUE:  # the line that stored it is seldom the one at fault
             places = {(frame.function, 0) for frame in self.site.frames[-1:]}
@@ -131,14 +143,31 @@ class Finding:
         if case := self.case:
             cores = [plural(case.cores, "core")] if case.cores else []  # none for outputs from elsewhere
             yield "case", ", ".join([str(case.params), *cores, f"{case.data} data"])
+            for number, before in enumerate(case.earlier):
+                yield "" if number else "after", f"call {number + 1}: {before.params}, {before.data} data"
         if self.shrunk_from:
             yield "", f"shrunk from {self.shrunk_from}"
+        for number, (name, values) in enumerate(self._shrunk_inputs().items()):
+            yield "" if number else "inputs", _listed(name, values)
         if self.site.frames:
             yield "where", str(self.site)
         for callee, caller in zip(self.site.frames, self.site.frames[1:], strict=False):
             yield "", f"  {'inlined at' if callee.inlined else 'called from'} {caller}"
         for position, note in enumerate(self.notes):
             yield "" if position else "note", note
+        for number, line in enumerate(self.stdout.splitlines()[-_LINES_SHOWN:]):
+            yield "" if number else "printed", line
+        others = [
+            symptom for symptom in self.symptoms if not (self.effect and symptom.kind is Kind.WRONG_VALUE)
+        ]
+        for number, symptom in enumerate(others[:_SYMPTOMS_SHOWN]):
+            where = f" at {symptom.site.frames[0]}" if symptom.site.frames else ""
+            step = (
+                f"{symptom.case.step}: " if symptom.case and case and symptom.case.step != case.step else ""
+            )
+            yield "" if number else "also", f"{step}{symptom.message}{where}"
+        if len(others) > _SYMPTOMS_SHOWN:
+            yield "", f"and {len(others) - _SYMPTOMS_SHOWN} more, which --json lists"
         replay = self.replay and f"pulp-sim replay {self.replay}"
         seen = self.count > 1 and f"{self.count:,} times"
         for label, text in (
@@ -164,20 +193,37 @@ class Finding:
             "other": self.other and self.other.to_json(),
             "effect": self.effect,
             "pattern": self.pattern,
+            "symptoms": [symptom.to_json() for symptom in self.symptoms],
+            "shrunk_from": self.shrunk_from and self.shrunk_from.to_json(),
+            "inputs": {name: values.tolist() for name, values in self._shrunk_inputs().items()} or None,
+            "stdout": self.stdout or None,
         }
+
+    def _shrunk_inputs(self) -> Mapping[str, Array]:
+        inputs = self.case and self.case.inputs
+        return inputs.arrays if inputs and inputs.shrunk else {}
+
+
+def _listed(name: str, values: Array) -> str:
+    """A small tensor whole, and of a larger one the elements that differ from its commonest value."""
+    if values.size <= _VALUES_SHOWN:
+        return f"{name} = {' '.join(map(_number, values.ravel()))}"
+    distinct, counts = np.unique(values, return_counts=True)
+    usual = distinct[counts.argmax()]
+    places = np.argwhere(values != usual)
+    shown = [f"{element(name, tuple(at))} = {_number(values[tuple(at)])}" for at in places[:_VALUES_SHOWN]]
+    shown += [f"{len(places) - _VALUES_SHOWN:,} more"] * (len(places) > _VALUES_SHOWN)
+    return ", ".join([*shown, f"{'the rest' if shown else 'all'} of {name} = {_number(usual)}"])
+
+
+def _number(value: Any) -> str:
+    return str(value).removesuffix(".0")
 
 
 def fold(findings: Iterable[Finding]) -> list[Finding]:
-    """Keep the first finding of each fault, with the count of all."""
+    """Keep the first of each finding that repeats, with the count of all."""
     folded: dict[tuple[object, ...], Finding] = {}
     for finding in findings:
         first = folded.get(signature := finding.signature)
         folded[signature] = replace(first, count=first.count + finding.count) if first else finding
     return list(folded.values())
-
-
-def causes(findings: Iterable[Finding]) -> list[Finding]:
-    """Leave out each wrong value that another finding of its case already gives as its effect."""
-    findings = list(findings)
-    explained = {finding.case for finding in findings if finding.effect}
-    return [f for f in findings if f.kind != Kind.WRONG_VALUE or f.case not in explained]

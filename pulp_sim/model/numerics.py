@@ -1,8 +1,7 @@
-"""Test data, and the rule that says when a result is right. docs/numerics.md gives the reasons."""
+"""The rule that says when a result is right. docs/numerics.md gives the reasons."""
 
-import hashlib
-import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,42 +17,6 @@ Shape = tuple[int, ...]
 POISON = 0x7FA5A5A5
 
 
-def random_words(key: str, count: int) -> NDArray[np.uint32]:
-    """SHAKE-128 of the key: a stream that no release of numpy or Python can change."""
-    return np.frombuffer(hashlib.shake_128(key.encode()).digest(4 * count), "<u4")
-
-
-def _signed(magnitudes: Array, words: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
-    return np.where(words & 1, -magnitudes, magnitudes).astype(dtype).reshape(shape)
-
-
-def exact_data(key: str, shape: Shape, dtype: np.dtype[Any], terms: int) -> Array:
-    """Non-zero integers so small that any sum of `terms` products of two is exact in float32."""
-    words = random_words(key, math.prod(shape))
-    largest = max(1, math.isqrt((1 << 24) // terms))
-    return _signed((words >> 1) % largest + 1.0, words, shape, dtype)
-
-
-def real_data(key: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
-    """Magnitudes in [1, 2) with random signs."""
-    words = random_words(key, math.prod(shape))
-    # 26 bits are more than a float keeps, yet few enough that a long double sums the products exactly.
-    bits = 23 if dtype == np.float32 else 26
-    return _signed(1.0 + (words >> (32 - bits)) / (1 << bits), words, shape, dtype)
-
-
-def distinct_data(key: str, shape: Shape, dtype: np.dtype[Any], whole: bool) -> Array:
-    """Values that are all different, so that a misplaced one shows: integers, or full mantissas."""
-    count = math.prod(shape)
-    words = random_words(key, count)
-    ranks = np.argsort(words, kind="stable")
-    if whole:
-        return _signed(ranks + 1.0, words, shape, dtype)
-    spacing = max(1, (1 << 23) // count)
-    patterns = (0x3F80_0000 + ranks * spacing + (words >> 1) % spacing).astype(np.uint32)
-    return _signed(patterns.view(np.float32), words, shape, dtype)
-
-
 def rounding_bound(roundings: int, magnitude: Array, dtype: np.dtype[Any]) -> Array:
     """How far `roundings` roundings, in any order, can move a sum whose terms add up to `magnitude`."""
     limits = np.finfo(dtype)
@@ -67,22 +30,70 @@ class Mismatch(NamedTuple):
     message: str
 
 
+class Tolerance(NamedTuple):
+    """What a kernel that approximates on purpose may be off by, on top of the rounding bound."""
+
+    rtol: float = 0.0
+    atol: float = 0.0
+
+
+class Deviation(NamedTuple):
+    """The largest errors seen. They need not be of the same element."""
+
+    absolute: float
+    relative: float
+
+    def joined(self, other: "Deviation | None") -> "Deviation":
+        return Deviation(*map(max, self, other)) if other else self
+
+
 @dataclass(frozen=True)
 class Expected:
-    """An output of a golden model. With no bound it must be met bit for bit."""
+    """An output of a golden model. With no bound it must be met bit for bit.
+
+    If the mathematics allows several answers, `nearest(actual, slack)` gives the one that a kernel came
+    closest to, where each element may be off by `slack` more than its bound.
+    """
 
     values: Array
     bound: Array | float | None
+    nearest: "Callable[[Array, Array | float], Expected] | None" = None
 
-    def mismatch(self, name: str, actual: Array) -> "Mismatch | None":
+    def widened(self, slack: Array | float, start: Array | float = 0.0) -> "Expected":
+        """With a wider bound, for a kernel that adds its result to `start`."""
+        own, choose = 0.0 if self.bound is None else self.bound, self.nearest
+
+        def nearest(actual: Array, more: Array | float) -> Expected:
+            assert choose
+            return choose(actual - start, slack + more).widened(slack, start)
+
+        return Expected(self.values + start, own + slack, nearest if choose else None)
+
+    def for_answer(self, actual: Array) -> "Expected":
+        """The right answer that `actual` should be compared with."""
+        if self.nearest and self._wrong(actual).any():
+            with np.errstate(invalid="ignore", over="ignore"):
+                return self.nearest(actual.astype(self.values.dtype), 0.0)
+        return self
+
+    def deviation(self, actual: Array) -> Deviation:
+        with np.errstate(all="ignore"):
+            errors = np.abs(actual - self.values)
+            both = errors, errors / np.abs(self.values)
+        return Deviation(*(float(each[np.isfinite(each)].max(initial=0)) for each in both))
+
+    def _wrong(self, actual: Array) -> Array:
         with np.errstate(invalid="ignore", over="ignore"):
             if self.bound is None:
                 bits = f"u{actual.itemsize}"
-                wrong = actual.view(bits) != self.values.astype(actual.dtype).view(bits)
-            else:
-                wrong = ~(np.abs(actual - self.values) <= self.bound)  # so that NaN is wrong
-        if not wrong.any():
+                return np.asarray(actual.view(bits) != self.values.astype(actual.dtype).view(bits))
+            return np.asarray(~(np.abs(actual - self.values) <= self.bound))  # so that NaN is wrong
+
+    def mismatch(self, name: str, actual: Array) -> "Mismatch | None":
+        if not (wrong := self._wrong(actual)).any():
             return None
+        if self.nearest:
+            return replace(self.for_answer(actual), nearest=None).mismatch(name, actual)
         index = np.unravel_index(wrong.argmax(), wrong.shape)
         found = "still unwritten" if is_poison(actual)[index] else str(actual[index])
         bound = 0 if self.bound is None else np.broadcast_to(self.bound, wrong.shape)[index]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pulp_sim.model.cycles import Cycles
-from pulp_sim.model.finding import Finding, Frame, causes
-from pulp_sim.model.numerics import Array
+from pulp_sim.model.finding import Finding, Frame
+from pulp_sim.model.numerics import Array, Deviation
 from pulp_sim.support.errors import Error, unknown
 
 
@@ -15,7 +15,7 @@ class Failure(AssertionError):
 
     def __init__(self, findings: Iterable[Finding]) -> None:
         self.findings = list(findings)
-        super().__init__("\n" + "\n\n".join(map(str, causes(self.findings))))
+        super().__init__("\n" + "\n\n".join(map(str, self.findings)))
 
     def __reduce__(self) -> tuple[type["Failure"], tuple[list[Finding]]]:
         return Failure, (self.findings,)
@@ -46,7 +46,14 @@ class Result:
     l1_peak: int = 0
     seconds: float = 0.0
     cycles: Cycles | None = None
-    # For triage.
+    # For the workflows.
+    out_of_memory: bool = field(default=False, repr=False)  # an allocation returned NULL
+    left_state: bool = field(default=False, repr=False)  # a static has changed, or a block is still allocated
+    earlier: list["Result"] = field(
+        default_factory=list, repr=False
+    )  # of the calls before, on the same memory
+    largest_error: "Deviation | None" = field(default=None, repr=False)  # of a kernel with a tolerance
+    zero_fields: dict[str, list[str]] = field(default_factory=dict, repr=False)  # by struct
     harmless_undefined_reads: list[Finding] = field(default_factory=list, repr=False)
     float_evidence: FloatEvidence | None = field(default=None, repr=False)
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pulp_sim.model.case import Case
 from pulp_sim.model.finding import Finding, fold
+from pulp_sim.model.numerics import Deviation, Tolerance
 from pulp_sim.model.result import Failure, Result
 from pulp_sim.support.errors import Error, Unsupported
 
@@ -25,6 +26,12 @@ class Summary:
     tallies: dict[tuple[str, str], Tally] = field(default_factory=dict)  # by operator and step
     reasons: Counter[str] = field(default_factory=Counter)  # why cases were unsupported
     seconds: float = 0.0  # without compiling
+    zero_fields: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # of the user's structs, which we never set
+    notes: list[str] = field(default_factory=list)  # what the cases did not cover
+    tolerance: Tolerance | None = None
+    largest_error: Deviation | None = None  # only with a tolerance
     interrupted: bool = False
     error: str | None = None  # what interrupted it, if that was not the user
 
@@ -68,14 +75,19 @@ class Summary:
         tally.cases += 1
         tally.failed += not result.ok
         tally.instructions += result.instructions
-        self.add_findings(result.findings, result.warnings)
+        self._take(result.findings, result.warnings, result.zero_fields, result.largest_error)
 
-    def add_findings(self, findings: list[Finding], warnings: list[Finding]) -> None:
-        if findings or warnings:
-            self.findings, self.warnings = (
-                fold([*self.findings, *findings]),
-                fold([*self.warnings, *warnings]),
-            )
+    def _take(
+        self,
+        findings: list[Finding],
+        warnings: list[Finding],
+        zero_fields: dict[str, list[str]],
+        error: Deviation | None,
+    ) -> None:
+        self.findings += findings
+        self.warnings = fold([*self.warnings, *warnings]) if warnings else self.warnings
+        self.zero_fields |= zero_fields
+        self.largest_error = error.joined(self.largest_error) if error else self.largest_error
 
     def add_unsupported(self, case: Case, reason: str) -> None:
         self.tally(case.op, case.step).unsupported += 1
@@ -85,7 +97,9 @@ class Summary:
         for key, tally in other.tallies.items():
             mine = vars(self.tally(*key))
             mine.update({name: mine[name] + value for name, value in vars(tally).items()})
-        self.add_findings(other.findings, other.warnings)
+        self._take(other.findings, other.warnings, other.zero_fields, other.largest_error)
+        self.tolerance = self.tolerance or other.tolerance
+        self.notes += [note for note in other.notes if note not in self.notes]
         self.reasons += other.reasons
         self.seconds += other.seconds
         self.interrupted |= other.interrupted
@@ -102,5 +116,9 @@ class Summary:
             "warnings": [warning.to_json() for warning in self.warnings],
             "unsupported_reasons": dict(self.reasons),
             "interrupted": self.interrupted,
+            "zero_fields": self.zero_fields,
+            "notes": self.notes,
+            "tolerance": self.tolerance and self.tolerance._asdict(),
+            "largest_error": self.largest_error and self.largest_error._asdict(),
             **({"error": self.error} if self.error else {}),
         }

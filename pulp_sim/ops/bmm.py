@@ -16,7 +16,9 @@ def shapes(p: Params) -> dict[str, Shape]:
     x, w = (p.batch_a, p.n, p.k), (p.batch_b, p.k, p.m)
     if p.same and x != w:
         raise Error("same=1 needs n, k and m equal, and batch_a equal to batch_b")
-    return {"x": x, "y": (max(p.batch_a, p.batch_b), p.n, p.m)} | ({} if p.same else {"w": w})
+    return {"x": x, "y": (p.batch_b if p.batch_a == 1 else p.batch_a, p.n, p.m)} | (
+        {} if p.same else {"w": w}
+    )
 
 
 def call(p: Params, t: Any) -> Call:

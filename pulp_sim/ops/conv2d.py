@@ -84,6 +84,7 @@ OPS = [
         presets=[f"cin=2 cout=3 bias={n % 2} {shape}" for n, shape in enumerate(window.AWKWARD_WINDOWS)],
         typical=window.TYPICAL_WINDOWS,
         conditions=window.CONDITIONS,
+        boundaries=window.boundaries(),
         variants=["", "impl=plain", "method=im2col", "method=im2col dma=1", "impl=tiled"],
         sources=[
             "common/conv.c",

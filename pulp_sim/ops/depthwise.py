@@ -67,6 +67,7 @@ OPS = [
         presets=[f"c=3 {shape}" for shape in window.AWKWARD_WINDOWS],
         typical=window.TYPICAL_WINDOWS,
         conditions=window.CONDITIONS,
+        boundaries=window.boundaries(),
         variants=["", "impl=plain", "impl=guarded", "impl=tiled"],
         sources=["depthwise/*.c", "common/conv.c", "common/conv_tiled.c", *layer.TILING_SOURCES],
         in_l2=layer.tiled_in_l2,

@@ -7,10 +7,12 @@ from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Array
 from pulp_sim.ops.op import Binding, Op, Step
 from pulp_sim.ops.param import Param
+from pulp_sim.support.errors import Error
 
 UNIT = 2.0**-24
 LIBRARY_ERROR = 4  # of expf and logf, in units: 2 ulp
 SMALLEST_NORMAL = 2.0**-126
+LARGE_LOGIT = 101
 
 
 def log_softmax(x: Array) -> Array:
@@ -29,7 +31,14 @@ def cross_entropy_bound(p: Params, x: Array, t: Array) -> dict[str, Array]:
 
 def cross_entropy_grad_bound(p: Params, x: Array, t: Array) -> dict[str, Array]:
     scaled = np.exp(log_softmax(x)) * np.abs(t).sum()
-    return {"dx": UNIT * ((2 * error_of_sum(x) + 4) * scaled + 2 * np.abs(t)) + SMALLEST_NORMAL}
+    # A kernel may add the maximum to the logarithm of the sum, which rounds at the size of the maximum.
+    offset = 2 * abs(x.max()) if abs(x.max()) > LARGE_LOGIT else 0
+    return {"dx": UNIT * ((2 * error_of_sum(x) + 4 + offset) * scaled + 2 * np.abs(t)) + SMALLEST_NORMAL}
+
+
+def logits(x: Array) -> Array:
+    """Whole logits go up to 100, where a kernel that does not subtract the maximum overflows."""
+    return np.fmod(x, LARGE_LOGIT) if (x == np.rint(x)).all() else x
 
 
 def call(function: str, output: str) -> Binding:
@@ -37,6 +46,8 @@ def call(function: str, output: str) -> Binding:
 
 
 def shapes(p: Params) -> dict[str, int]:
+    if not p.n:
+        raise Error("a loss needs n of at least 1")
     return {"x": p.n, "t": p.n, "y": 1}
 
 
@@ -58,8 +69,7 @@ OPS = [
         summary="cross-entropy of softmax(x) against the one-hot t",
         presets=["n=10"],
         sources=["losses/losses.c"],
-        # Whole logits go up to 100, where a kernel that does not subtract the maximum overflows.
-        reshape_data={"x": lambda x: np.fmod(x, 101), "t": lambda t: np.arange(t.size) == t.argmax()},
+        reshape_data={"x": logits, "t": lambda t: np.arange(t.size) == t.argmax()},
     ),
     Op(
         "mse",

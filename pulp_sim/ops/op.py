@@ -4,14 +4,15 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pulp_sim.model import data as kinds
 from pulp_sim.model import numerics
-from pulp_sim.model.arguments import Call
-from pulp_sim.model.case import DATA_MODES, Params
+from pulp_sim.model.arguments import Call, unmasked
+from pulp_sim.model.case import DATA_KINDS, Params
 from pulp_sim.model.numerics import Array, Expected, Shape
 from pulp_sim.ops.param import Param
 from pulp_sim.support.errors import Error, unknown
@@ -31,7 +32,8 @@ class Step:
     An output that sums `terms` products gets the rounding bound of such a sum, and must be exact on exact
     data unless `exact` is false. `magnitude` is the model with every term made positive; by default it is the
     model itself, on absolute values. Other mathematics gives its own `bound`. With neither `terms` nor
-    `bound`, the step only moves data, and is compared bit for bit.
+    `bound`, the step only moves data, and is compared bit for bit. If its one output has several right
+    answers, `nearest(p, actual, slack, x, ...)` gives the Expected that is closest to a kernel's.
     """
 
     model: Model
@@ -40,6 +42,7 @@ class Step:
     exact: bool = True
     magnitude: Model | None = None
     bound: Model | None = None
+    nearest: Callable[..., Expected] | None = None
 
     @functools.cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -71,11 +74,13 @@ class Op:
     typical: Sequence[str] = ()  # values that go together in real use, which kernels have special paths for
     variants: Sequence[str] = ("",)  # ways to compute one shape
     sources: Sequence[str] = ()  # of the built-in kernel, in c_kernels/
-    selectors: Collection[str] = ()  # inputs that are compared, not multiplied: their values all differ
+    selectors: Collection[str] = ()  # inputs that are compared, not multiplied: no ties without `nearest`
     in_l2: Callable[[Params], Collection[str]] = lambda p: ()
     reshape_data: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict)
     # What a pattern may say about the failing shapes, besides plain comparisons of parameters.
     conditions: Mapping[str, Callable[[Params], bool]] = field(default_factory=dict)
+    # For the boundary shapes of `check`: each group lists alternatives, and every pair of two groups is run.
+    boundaries: Sequence[Sequence[str]] = ()
     other_operations: Callable[[Params], int] = lambda p: 0  # besides MACs, such as the taps of a pool
 
     @functools.cached_property
@@ -118,11 +123,10 @@ class Op:
         return params
 
     def tensors(self, params: Params) -> dict[str, Shape]:
-        shapes = {name: (s,) if isinstance(s, int) else tuple(s) for name, s in self.shapes(params).items()}
-        return shapes | {f"d{name}": shape for name, shape in shapes.items()}
+        return _tensors(self, params)
 
     def dtype(self, params: Params) -> np.dtype[Any]:
-        return np.dtype(str(params.get("dtype", "float32")))
+        return np.dtype(str(vars(params).get("dtype", "float32")))
 
     def work(self, params: Params) -> int:
         """Roughly what a kernel has to do."""
@@ -140,16 +144,19 @@ class Op:
 
     def data(self, params: Params, name: str, shape: Shape, mode: str, seed: int) -> Array:
         """One input. It is the same for every step and variant, and in every release."""
-        if mode not in DATA_MODES:
-            raise Error(unknown("data mode", mode, DATA_MODES))
+        if mode not in DATA_KINDS:
+            raise Error(unknown("kind of data", str(mode), DATA_KINDS))
         key, dtype = f"{seed} {mode} {name} {'x'.join(map(str, shape))}", self.dtype(params)
         steps = self.steps.values()
-        if name in self.selectors or all(step.terms is None and step.bound is None for step in steps):
-            values = numerics.distinct_data(key, shape, dtype, whole=mode == "exact")
+        must_differ = name in self.selectors and not any(step.nearest for step in steps)
+        if mode in kinds.TRAINING_DATA and not must_differ:
+            values = kinds.training_data(mode, key, name, seed, shape, dtype)
+        elif name in self.selectors or all(step.terms is None and step.bound is None for step in steps):
+            values = kinds.distinct_data(key, shape, dtype, whole=mode == "exact")
         elif mode == "exact":  # with room for one more term, which a kernel that accumulates adds
-            values = numerics.exact_data(key, shape, dtype, max(step.terms_for(params) for step in steps) + 1)
+            values = kinds.exact_data(key, shape, dtype, max(step.terms_for(params) for step in steps) + 1)
         else:
-            values = numerics.real_data(key, shape, dtype)
+            values = kinds.real_data(key, shape, dtype)
         return self.reshape_data[name](values).astype(dtype) if name in self.reshape_data else values
 
     def inputs(self, params: Params, step: str, mode: str, seed: int) -> dict[str, Array]:
@@ -157,6 +164,20 @@ class Op:
         return {
             n: self.data(params, n, shapes[n], mode, seed) for n in self.steps[step].inputs if n in shapes
         }
+
+    def checked_inputs(
+        self, params: Params, steps: Sequence[str], arrays: Mapping[str, Array]
+    ) -> dict[str, Array]:
+        """Of a user's arrays, those that the steps need. Raises Error if one is missing or does not fit."""
+        shapes, found = self.tensors(params), {}
+        for step in steps:
+            for name in filter(shapes.__contains__, self.steps[step].inputs):
+                if name not in arrays:
+                    raise Error(
+                        f"the inputs have no {name}, which {step} needs; they have: {' '.join(arrays)}"
+                    )
+                found[name] = checked_tensor(name, arrays[name], shapes[name], self.dtype(params))
+        return found
 
     def expected(
         self, params: Params, step_name: str, inputs: Mapping[str, Array], *, reproducible: bool = False
@@ -172,7 +193,23 @@ class Op:
                 raise Error(f"the model of {self.name} must return its outputs by name, as in {{'y': ...}}")
             return {name: _shaped(name, np.asarray(value), shapes) for name, value in outputs.items()}
 
-        outputs = evaluate(step.model, wide)
+        expected = self._bounded(params, step, wide, evaluate)
+        if choose := step.nearest:
+            given = [wide.get(name) for name in step.inputs]
+            return {
+                name: replace(each, nearest=lambda actual, slack: choose(params, actual, slack, *given))
+                for name, each in expected.items()
+            }
+        return expected
+
+    def _bounded(
+        self,
+        params: Params,
+        step: Step,
+        wide: Mapping[str, Array],
+        evaluate: Callable[[Model, Mapping[str, Array]], dict[str, Array]],
+    ) -> dict[str, Expected]:
+        outputs, dtype = evaluate(step.model, wide), self.dtype(params)
         if step.bound:
             bounds = evaluate(step.bound, wide)
             return {name: Expected(values, bounds[name]) for name, values in outputs.items()}
@@ -184,7 +221,7 @@ class Op:
         positive = {
             name: values if name in self.selectors else np.abs(values) for name, values in wide.items()
         }
-        whole = step.exact and all((values == np.rint(values)).all() for values in inputs.values())
+        whole = step.exact and all((values == np.rint(values)).all() for values in wide.values())
         expected = {}
         for name, magnitude in evaluate(step.magnitude or step.model, positive).items():
             if (np.abs(outputs[name]) > magnitude * (1 + 1e-9)).any():
@@ -195,6 +232,23 @@ class Op:
             bound = 0.0 if exact else numerics.rounding_bound(terms + 1, magnitude, dtype)
             expected[name] = Expected(outputs[name], bound)
         return expected
+
+
+@functools.lru_cache(64)  # one case asks several times
+def _tensors(op: Op, params: Params) -> dict[str, Shape]:
+    shapes = {name: (s,) if isinstance(s, int) else tuple(s) for name, s in op.shapes(params).items()}
+    return shapes | {f"d{name}": shape for name, shape in shapes.items()}
+
+
+def checked_tensor(name: str, given: Any, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    array = unmasked(given, name)
+    if array.dtype.newbyteorder("=") != dtype:
+        raise Error(f"{name} is {array.dtype}, and must be {dtype}")
+    if array.shape != shape:
+        raise Error(f"{name} has the shape {array.shape}, and must have {shape}")
+    if not np.isfinite(array).all():
+        raise Error(f"{name} holds NaN or infinity")
+    return np.ascontiguousarray(array, dtype)
 
 
 def _shaped(name: str, values: Array, shapes: Mapping[str, Shape]) -> Array:

@@ -14,11 +14,15 @@ VALUE_LIMIT = 1 << 24
 
 @dataclass(frozen=True)
 class Param:
-    """A whole number from `low` up, `width` of them, or one of `choices`. The fuzzer goes up to `high`."""
+    """A whole number from `low` up, `width` of them, or one of `choices`. The fuzzer goes up to `high`.
+
+    A few cases go beyond it, as far as memory allows, if the size `grows`. By default that is so for the
+    built-in operators and where `high` is not given.
+    """
 
     name: str
     default: Value
-    high: int = 16
+    high: int = 0
     low: int = 1
     width: int = 1
     choices: tuple[int | str, ...] = ()
@@ -26,8 +30,11 @@ class Param:
     built_in: bool = False  # only our own kernels know it
     help: str = ""
     parts: tuple[str, ...] = ()  # what a report calls each of its `width` numbers
+    grows: bool | None = None
 
     def __post_init__(self) -> None:
+        if not self.high:
+            vars(self).update(high=max(16, self.low), grows=self.grows is not False)
         if self.name in ("get", "items", "keys", "to_json"):
             raise Error(f"a parameter cannot be called {self.name}, since p.{self.name} is a method")
 
@@ -67,8 +74,11 @@ class Param:
         # int comes first for speed: the fuzzer parses every shape that it draws.
         if not isinstance(given, (int, numbers.Integral)) or isinstance(given, bool):
             raise Error(f"{self.name} must be a whole number, not {given!r:.40}")
-        if int(given) < self.low:
-            raise Error(f"{self.name} must be at least {self.low}, not {given}")
+        lowest = (
+            0 if self.is_size and self.low == 1 else self.low
+        )  # an empty tensor, for those who ask for one
+        if int(given) < lowest:
+            raise Error(f"{self.name} must be at least {lowest}, not {given}")
         if int(given) > VALUE_LIMIT:
             raise Error(f"{self.name}={given} is past the limit of {VALUE_LIMIT:,}")
         return int(given)

@@ -6,10 +6,11 @@ import numpy as np
 
 from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Array, Shape
+from pulp_sim.model.numerics import Array, Expected, Shape, rounding_bound
 from pulp_sim.ops import window
 from pulp_sim.ops.op import Binding, Op, Step
 from pulp_sim.ops.param import Param
+from pulp_sim.ops.ties import choose_winners
 from pulp_sim.ops.window import output_size, patches, scatter
 
 PARAMS = Param("c", 8, per_core=True, help="channels"), *window.IMAGE, window.KERNEL, window.STRIDE
@@ -34,12 +35,34 @@ def operations(p: Params) -> int:
 
 
 def max_input_grad(p: Params, x: Array, dy: Array) -> dict[str, Array]:
-    """Of equal maxima, the first gets the gradient."""
-    windows = patches(p, x)
-    winner = windows.reshape(*dy.shape, -1).argmax(-1)
-    return {
-        "dx": scatter(p, ((np.arange(taps(p)) == winner[..., None]) * dy[..., None]).reshape(windows.shape))
-    }
+    """Of equal maxima, the first gets the gradient, as in PyTorch."""
+    windows, dx = patches(p, x), np.zeros_like(x)
+    channels, rows, columns = np.ix_(*map(np.arange, dy.shape))
+    tops = windows.max(axis=4)  # of each row of a window: an argmax over whole windows would copy them all
+    down = tops.argmax(axis=3)
+    across = windows[channels, rows, columns, down].argmax(axis=3)
+    np.add.at(dx, (channels, rows * p.stride[0] + down, columns * p.stride[1] + across), dy)
+    return {"dx": dx}
+
+
+def nearest_max_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: Array) -> Expected:
+    windows, values = patches(p, x), max_input_grad(p, x, dy)["dx"]
+    tied = windows == windows.max(axis=(3, 4), keepdims=True)
+    magnitude = scatter(p, tied * np.abs(dy)[..., None, None])
+    is_exact = (dy == np.rint(dy)).all() and magnitude.max() <= 1 << 24
+    bound = rounding_bound(taps(p) + 1, magnitude, np.dtype(np.float32)) * (not is_exact)
+    pixels = patches(p, np.arange(p.h * p.w).reshape(1, p.h, p.w)).reshape(-1, taps(p))
+    orders = np.arange(taps(p)), np.arange(taps(p)).reshape(p.k[::-1]).T.ravel()
+    for c in np.flatnonzero(~(np.abs(dx - values) <= bound + slack).all(axis=(1, 2))):
+        gradients, found, allowed = (each[c].ravel().astype(float) for each in (dy, dx, bound + slack))
+        if (
+            winners := choose_winners(
+                tied[c].reshape(pixels.shape), pixels, orders, gradients, found, allowed
+            )
+        ) is None:
+            break
+        values[c] = np.bincount(winners, gradients, p.h * p.w).reshape(p.h, p.w)
+    return Expected(values, bound)
 
 
 def average_input_grad(p: Params, dy: Array) -> dict[str, Array]:
@@ -68,10 +91,13 @@ OPS = [
         PARAMS,
         shapes,
         forward=Step(lambda p, x: {"y": patches(p, x).max((3, 4))}, call("maxpool", "x", "y"), terms=0),
-        input_grad=Step(max_input_grad, call("maxpool_input_grad", "x", "dy", "dx"), taps),
+        input_grad=Step(
+            max_input_grad, call("maxpool_input_grad", "x", "dy", "dx"), taps, nearest=nearest_max_gradient
+        ),
         summary="max pooling",
         presets=PRESETS,
         conditions=window.CONDITIONS,
+        boundaries=window.boundaries(padded=False),
         other_operations=operations,
         sources=["pooling/pooling.c"],
         selectors=["x"],
@@ -93,6 +119,7 @@ OPS = [
         summary="average pooling",
         presets=PRESETS,
         conditions=window.CONDITIONS,
+        boundaries=window.boundaries(padded=False),
         other_operations=operations,
         sources=["pooling/pooling.c"],
     ),

@@ -3,8 +3,17 @@
 import numpy as np
 
 from pulp_sim.model.arguments import Call
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Array, Expected
 from pulp_sim.ops.op import Op, Step
 from pulp_sim.ops.param import Param
+
+
+def nearest_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: Array) -> Expected:
+    """At x = 0 the gradient may be that of either side."""
+    passes = (x > 0) | ((x == 0) & (np.abs(dx - dy) < np.abs(dx)))
+    return Expected(np.where(passes, dy, 0), 0.0)
+
 
 OPS = [
     Op(
@@ -18,11 +27,12 @@ OPS = [
             lambda p, x, dy: {"dx": np.where(x > 0, dy, 0)},
             lambda p, t: Call("relu_input_grad", t.x, t.dy, t.dx, p.n, team=True),
             terms=0,
+            nearest=nearest_gradient,
         ),
         summary="rectified linear unit",
         presets=["n=37"],
         sources=["elementwise/relu.c"],
         selectors=["x"],
-        reshape_data={"x": lambda x: np.where(np.arange(x.size) % 7 == 5, 0, x)},  # the gradient at 0 is 0
+        reshape_data={"x": lambda x: np.where(np.arange(x.size) % 7 == 5, 0, x)},
     )
 ]

@@ -4,8 +4,10 @@ from typing import Any
 
 from pulp_sim.model.arguments import Call, In, InOut
 from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Shape
 from pulp_sim.ops.op import Op, Step
 from pulp_sim.ops.param import Param, switch
+from pulp_sim.support.errors import Error
 
 PASS = 4  # SUM_PASS in c_kernels/elementwise/sum.c: the most inputs that one pass takes
 
@@ -17,15 +19,21 @@ def call(p: Params, t: Any) -> Call:
     return Call("scaled_sum", rows, t.w, p.inputs, rows[0] if p.inplace else t.y, p.n, team=True)
 
 
+def shapes(p: Params) -> dict[str, int | Shape]:
+    if not p.inputs:
+        raise Error("a sum needs inputs of at least 1")
+    return {"x": (p.inputs, p.n), "w": p.inputs, "y": p.n}
+
+
 OPS = [
     Op(
         "sum",
         [
             Param("n", 64, high=72, per_core=True, help="elements of each tensor"),
-            Param("inputs", 3, high=4 * PASS + 1, help="tensors to add"),
+            Param("inputs", 3, high=4 * PASS + 1, grows=False, help="tensors to add"),
             switch("inplace", "the result overwrites the first input"),
         ],
-        lambda p: {"x": (p.inputs, p.n), "w": p.inputs, "y": p.n},
+        shapes,
         Step(lambda p, x, w: {"y": w @ x}, call, lambda p: p.inputs),
         macs=lambda p: p.inputs * p.n,
         summary="scaled sum of tensors",

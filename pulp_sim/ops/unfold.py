@@ -18,7 +18,11 @@ def unfolding(name: str, transposed: bool) -> Op:
 
     def forward(p: Params, x: Array) -> dict[str, Array]:
         axes = (1, 2, 3, 4, 0) if window.is_hwc(p) else (1, 2, 0, 3, 4)
-        rows = window.patches(p, x).transpose(axes).reshape(-1, p.c * math.prod(p.k))
+        rows = (
+            window.patches(p, x)
+            .transpose(axes)
+            .reshape(math.prod(window.output_size(p)), p.c * math.prod(p.k))
+        )
         return {"y": rows.T if transposed else rows}
 
     def call(p: Params, t: Any) -> Call:
@@ -46,6 +50,7 @@ def unfolding(name: str, transposed: bool) -> Op:
         presets=[f"c=2 {shape}" for shape in window.AWKWARD_WINDOWS],
         typical=window.TYPICAL_WINDOWS,
         conditions=window.CONDITIONS,
+        boundaries=window.boundaries(),
         variants=["", "dma=1"],
         sources=["im2col/im2col.c", "common/conv.c", "common/dma.c"],
         in_l2=lambda p: ("x",) * p.dma,

@@ -38,6 +38,29 @@ TYPICAL_WINDOWS = (
     "k=7 stride=2 pad=3",
 )
 
+# Along one axis: the input's size, the filter's, the stride, and the padding before and after.
+_AXES = (
+    (1, 1, 1, 0, 0),  # one row
+    (1, 3, 1, 1, 1),  # one row, and a filter that is taller
+    (3, 3, 1, 0, 0),  # the filter covers the input
+    (4, 1, 1, 0, 0),  # the outputs fill one tile
+    (5, 3, 1, 1, 1),  # one more output than a tile
+    (7, 2, 2, 0, 0),  # the stride does not divide
+    (2, 2, 3, 3, 1),  # one window lies wholly in the padding
+)
+
+
+def boundaries(*, padded: bool = True) -> list[list[str]]:
+    """What the rows can be like, and what the columns can. `check` runs each with each."""
+    axes = [axis if padded else axis[:3] for axis in _AXES if padded or axis[1] <= axis[0]]
+    return [
+        [
+            " ".join(f"{name}={value}" for name, value in zip(names.split(), axis, strict=False))
+            for axis in axes
+        ]
+        for names in ("h kh stride_h top bottom", "w kw stride_w left right")
+    ]
+
 
 def padding(p: Params) -> tuple[int, int, int, int]:
     top, bottom, left, right = p.get("pad", (0, 0, 0, 0))
@@ -106,7 +129,10 @@ def _padded(p: Params, channels: int, like: Array) -> tuple[Array, Array]:
 def _slide(p: Params, padded: Array) -> Array:
     channel, row, column = padded.strides
     strides = channel, row * p.stride[0], column * p.stride[1], row, column
-    return np.ndarray((len(padded), *output_size(p), *p.k), padded.dtype, padded, 0, strides)
+    shape = len(padded), *output_size(p), *p.k
+    return (
+        np.ndarray(shape, padded.dtype, padded, 0, strides) if padded.size else np.zeros(shape, padded.dtype)
+    )
 
 
 def patches(p: Params, x: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from pulp_sim.model.case import format_value
-from pulp_sim.model.finding import Finding, causes
+from pulp_sim.model.finding import Finding
 from pulp_sim.model.summary import Summary
 from pulp_sim.ops.op import Op
 from pulp_sim.report.terminal import say, table
@@ -21,13 +21,22 @@ def show_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
         say(f"and {len(findings) - SHOWN} more; --json lists all\n", err=err)
 
 
-def show_unsupported(summary: Summary) -> None:
+def show_remarks(summary: Summary) -> None:
     for reason, count in summary.reasons.most_common(SHOWN):
         say(f"unsupported ({plural(count, 'case')}): {reason}")
+    for struct, fields in summary.zero_fields.items():
+        say(f"left at zero in struct {struct}: {' '.join(fields)} (see --set)")
+    if (tolerance := summary.tolerance) and (error := summary.largest_error):
+        say(
+            f"judged with a tolerance of rtol={tolerance.rtol:g} atol={tolerance.atol:g}; "
+            f"the largest error was {error.absolute:.3g}, and the largest relative one {error.relative:.3g}"
+        )
+    for text in summary.notes:
+        say(f"note: {text}")
 
 
 def show_summary(summary: Summary) -> None:
-    found = causes(summary.findings)
+    found = summary.findings
     show_findings(summary.warnings)
     show_findings(found)
     rows = [
@@ -44,7 +53,7 @@ def show_summary(summary: Summary) -> None:
     ]
     table(("operator", "step", "result", "cases", "failed", "unsupported", "instructions"), rows, left=3)
     say()
-    show_unsupported(summary)
+    show_remarks(summary)
     counts = [plural(summary.cases, "case"), plural(len(found), "finding")]
     counts += [plural(len(summary.warnings), "warning")] * bool(summary.warnings)
     counts += [f"{summary.unsupported:,} unsupported"] * bool(summary.unsupported)

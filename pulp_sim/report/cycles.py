@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from pulp_sim.model.cycles import DMA_TRACK, Cycles
-from pulp_sim.model.finding import causes
 from pulp_sim.model.target import CONTROLLER
-from pulp_sim.report.checks import show_findings, show_unsupported
+from pulp_sim.report.checks import show_findings, show_remarks
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.support.text import short_path
@@ -27,7 +26,7 @@ def labels(measurements: Sequence[Measurement]) -> list[str]:
 
 def show_benchmark(benchmark: Benchmark) -> None:
     summary, measurements = benchmark.summary, benchmark.measurements
-    show_findings([*summary.warnings, *causes(summary.findings)])
+    show_findings([*summary.warnings, *summary.findings])
     if measurements:
         first = measurements[0]
         say(f"{first.case.op} {first.case.params}\n")
@@ -40,7 +39,7 @@ def show_benchmark(benchmark: Benchmark) -> None:
         rows = [[label, *(_percent(m.cycles, name) for name in shares)] for label, _, m in named]
         table(["% of core cycles", *shares], rows)
         say()
-    show_unsupported(summary)
+    show_remarks(summary)
     for label, measured in zip(labels(measurements), measurements, strict=True):
         if measured in benchmark.regressions:
             say(

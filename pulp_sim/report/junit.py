@@ -2,7 +2,6 @@
 
 from xml.etree import ElementTree
 
-from pulp_sim.model.finding import causes
 from pulp_sim.model.summary import Summary
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.support.text import printable
@@ -13,7 +12,9 @@ def write_junit(path: StrPath, summary: Summary) -> None:
     for (op, step), tally in summary.tallies.items():
         test = ElementTree.SubElement(suite, "testcase", classname=op, name=step)
         if found := [
-            f for f in causes(summary.findings) if f.case and (f.case.op, f.case.step) == (op, step)
+            f
+            for f in summary.findings
+            if any(each.case and (each.case.op, each.case.step) == (op, step) for each in (f, *f.symptoms))
         ]:
             failure = ElementTree.SubElement(
                 test, "failure", type=found[0].kind, message=printable(found[0].message)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pulp_sim.build.sources import Build, Paths
 from pulp_sim.model.arguments import Call
+from pulp_sim.model.faults import causes
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs
@@ -67,15 +68,19 @@ class Cluster:
         with self._in_use:
             invocation = self._driver.prepare(self._programs, Call(function, *args, team=team), {})
             result = self._driver.perform(invocation, self._budget)
-        if raises:
-            result.assert_ok()
-        return result
+        return _concluded(result, raises)
 
     def run(self, *, fail_on: str | None = None, raises: bool = True) -> Result:
         """Run main() as a PMSIS app. A printed line that matches `fail_on` is a finding."""
         __tracebackhide__ = True
         with self._in_use:
             result = self._driver.run_app(self._programs[MAIN_SYMBOL,], self._budget, fail_on)
-        if raises:
-            result.assert_ok()
-        return result
+        return _concluded(result, raises)
+
+
+def _concluded(result: Result, raises: bool) -> Result:
+    __tracebackhide__ = True
+    result.findings = causes(result.findings)
+    if raises:
+        result.assert_ok()
+    return result

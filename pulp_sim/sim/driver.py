@@ -18,7 +18,7 @@ from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.launch import Invocation, run_main
 from pulp_sim.sim.marshal import symbols_named
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.sim.reruns import execute_and_confirm
+from pulp_sim.sim.reruns import Execute, execute_and_confirm
 from pulp_sim.sim.scheduler import Conditions
 from pulp_sim.support.errors import Error, Unsupported, unknown
 
@@ -83,12 +83,12 @@ class Driver:
     def prepare(self, programs: Programs, call: Call, settings: Settings) -> Invocation:
         return Invocation(self._emulator(programs[entry_of(call, settings)]), call, settings)
 
-    def perform(self, invocation: Invocation, budget: int) -> Result:
+    def perform(self, execute: Execute, budget: int) -> Result:
         conditions = Conditions(budget)
         if self.observing.timing:  # a kernel runs many times, so its cycles are those with warm caches
-            invocation(conditions)
+            execute(conditions)
             conditions = replace(conditions, keep_caches=True)
-        return execute_and_confirm(invocation, conditions)
+        return execute_and_confirm(execute, conditions)
 
     def run_app(
         self,
@@ -102,7 +102,7 @@ class Driver:
 
 
 def entry_of(call: Call, settings: Settings) -> Entry:
-    return call.function, *sorted(set(symbols_named([call.args, dict(settings)])))
+    return call.function, *sorted(symbols_named([*call.args, *settings.values()]))
 
 
 def failure_pattern(fail_on: str | None) -> re.Pattern[str] | None:

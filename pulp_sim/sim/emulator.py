@@ -36,9 +36,11 @@ class Emulator:
             if part:
                 part.close()
 
-    def reset(self, fill: Fill | None, watches: Sequence[Watch], *, keep_caches: bool) -> None:
+    def reset(
+        self, fill: Fill | None, watches: Sequence[Watch], *, keep_caches: bool, every_read: bool
+    ) -> None:
         if self.checkers:
-            self.checkers.reset(fill, watches)
+            self.checkers.reset(fill, watches, every_read=every_read)
         if self.timing:
             self.timing.reset(keep_caches=keep_caches)
         if self.float_probe:

@@ -38,7 +38,7 @@ class Invocation:
     """A call with its arguments laid out, ready to be run any number of times."""
 
     def __init__(self, emulator: Emulator, call: Call, settings: Settings) -> None:
-        self._emulator, self._call, self._lib = emulator, call, emulator.machine.lib
+        self.emulator, self._call, self._lib = emulator, call, emulator.machine.lib
         self._entry = emulator.program.image.addresses[call.function]
         program, target = emulator.program, emulator.target
         self._cores = target.cores if call.team else 1
@@ -46,25 +46,26 @@ class Invocation:
         self._convention = Convention(
             call, program.signature(self._entry), marshaller, program.image.hard_float, self._cores
         )
-        self._data = marshaller.data
+        self._data, self.zero_fields = marshaller.data, marshaller.zero_fields
+        self.blocks: list[Block] = []  # of the arguments, in the last run
         self._stacks = [target.master_stack] + [target.worker_stack] * (target.cores - 1)
         self._check_fit()
 
     def _in_l2(self, datum: Datum) -> bool:
         return datum.buffer is not None and datum.buffer.memory == "l2"
 
-    def _check_fit(self) -> None:
-        for region, in_l2 in zip(self._emulator.machine.memory.regions, (False, True), strict=True):
+    def _check_fit(self, *, fresh: bool = True) -> None:
+        for region, in_l2 in zip(self.emulator.machine.memory.regions, (False, True), strict=True):
             data = sum(round_up(datum.size, 4) for datum in self._data if self._in_l2(datum) == in_l2)
             stacks = 0 if in_l2 else sum(round_up(size, 16) for size in self._stacks)
-            if (needed := region.static_size + data + stacks) > region.capacity:
+            if (needed := (region.static_size if fresh else region.used) + data + stacks) > region.capacity:
                 raise region.too_small(f"the tensors ({data:,} bytes), stacks and statics need", needed)
 
     def _load(self) -> list[Block]:
-        emulator, blocks = self._emulator, []
+        emulator, blocks = self.emulator, []
         for datum in self._data:
             if buffer := datum.buffer:
-                use = Use.TENSOR if datum.writable else Use.INPUT
+                use = Use.OUTPUT if datum.is_output else Use.TENSOR if datum.writable else Use.INPUT
                 block = Block(datum.name, use, datum.size, buffer.shape, buffer.dtype.itemsize)
             else:
                 block = Block(datum.name, Use.STRUCT, datum.size)
@@ -78,7 +79,7 @@ class Invocation:
         return blocks
 
     def _start(self, run: Run, core: int) -> None:
-        emulator, lib = self._emulator, self._lib
+        emulator, lib = self.emulator, self._lib
         integers, floats, on_stack = self._convention.placed(core)
         reserved = round_up(len(on_stack), 16)
         run.team.start(core, None, self._entry, integers[0] if integers else 0, reserved)
@@ -89,10 +90,12 @@ class Invocation:
         ):
             emulator.machine.set(core, number, value)
 
-    def __call__(self, conditions: Conditions) -> tuple[Run, Result]:
-        emulator = self._emulator
-        run = Run(emulator, conditions)
-        blocks = self._load()
+    def __call__(self, conditions: Conditions, *, fresh: bool = True) -> tuple[Run, Result]:
+        emulator = self.emulator
+        if not fresh:
+            self._check_fit(fresh=False)
+        run = Run(emulator, conditions, fresh=fresh)
+        self.blocks = blocks = self._load()
         run.team.make_stacks(self._stacks)
         for core in range(self._cores):
             self._start(run, core)
@@ -120,7 +123,7 @@ class Invocation:
 
     def writer_of(self, output: str, index: int) -> Site:
         """What stored an element of an output in the last run."""
-        datum, checkers = next(d for d in self._data if d.name == output), self._emulator.checkers
+        datum, checkers = next(d for d in self._data if d.name == output), self.emulator.checkers
         assert datum.buffer
         return (
             checkers.last_writer(datum.address + index * datum.buffer.dtype.itemsize) if checkers else Site()
@@ -128,6 +131,6 @@ class Invocation:
 
     def _result_register(self, is_float: bool, position: int) -> int:
         number = self._lib.REG_A0 + self._lib.REG_F0 * is_float + position
-        if checkers := self._emulator.checkers:
+        if checkers := self.emulator.checkers:
             checkers.lib.undefined_use_register(checkers.state, MASTER, number, 1)
-        return int(self._emulator.machine.get(MASTER, number))
+        return int(self.emulator.machine.get(MASTER, number))

@@ -3,7 +3,7 @@
 import math
 import numbers
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,8 @@ from pulp_sim.elf.types import ArrayOf, Field, Pointer, Record, Scalar, Type, la
 from pulp_sim.model.arguments import Buffer, In, InOut, Interface, Settings, Spare, Struct, unmasked
 from pulp_sim.model.numerics import Array
 from pulp_sim.support.errors import Error, Unsupported, unknown
+
+_WORD = struct.Struct("<I")
 
 
 @dataclass(eq=False)
@@ -32,7 +34,7 @@ class Datum:
     def to_bytes(self) -> bytes:
         if isinstance(self.content, bytearray):
             for offset, other in self.pointers:
-                struct.pack_into("<I", self.content, offset, other.address)
+                _WORD.pack_into(self.content, offset, other.address)
             return bytes(self.content)
         return b"" if self.content is None else self.content.tobytes()
 
@@ -45,6 +47,7 @@ class Marshaller:
     def __init__(self, program: Program, near: int, settings: Settings) -> None:
         self._program, self._near, self._settings = program, near, dict(settings)
         self._data: list[Datum] = []  # all that needs a place in memory
+        self.zero_fields: dict[str, list[str]] = {}  # by struct: those that the operator does not know
         self._buffers: dict[object, Datum] = {}
         self._structs: dict[int, list[tuple[Type, Datum]]] = {}  # by the id of the Python value
 
@@ -82,17 +85,31 @@ class Marshaller:
         self, into: Datum, offset: int, record: Record, value: Struct | Mapping[str, Any], path: str
     ) -> None:
         given = dict(value.fields if isinstance(value, Struct) else value)
-        settings, self._settings = self._settings, {}
+        settings, self._settings, content = self._settings, {}, into.content
+        assert isinstance(content, bytearray)
+        if isinstance(value, Interface):
+            self._leave_at_zero(record, given, settings)
         for name, item in (given | settings).items():
             if (member := record.fields.get(name)) is not None:
                 item = item.value if isinstance(item, Spare) else item
-                self._put_member(into, offset, member, item, f"{path}.{name}")
+                if type(item) is int and 0 <= item < 1 << 31 and member.is_word:  # most fields, and quick
+                    _WORD.pack_into(content, offset + member.offset, item)
+                else:
+                    self._put_member(into, offset, member, item, f"{path}.{name}")
             elif name in settings:
                 raise Unsupported(unknown(f"field of struct {record.name}", name, record.fields))
             elif not isinstance(value, Interface):
                 raise Error(unknown(f"field of struct {record.name}", name, record.fields))
-            elif not isinstance(item, Spare) and item not in (None, 0):
+            elif _is_needed(item):
                 raise Unsupported(f"struct {record.name} has no field {name}")
+
+    def _leave_at_zero(self, record: Record, given: Mapping[str, Any], settings: Settings) -> None:
+        """Setting a known field to 0 stands for a caller that never sets it, as if the struct lacked it."""
+        for name, value in settings.items():
+            if value == 0 and name in record.fields and _is_needed(given.get(name)):
+                raise Unsupported(f"{name} is set to 0, and this case needs another value")
+        if unset := [name for name in record.fields if name not in given and name not in settings]:
+            self.zero_fields[record.name] = unset
 
     def _put_member(self, into: Datum, offset: int, member: Field, value: Any, path: str) -> None:
         if member.bits is None:
@@ -105,6 +122,8 @@ class Marshaller:
         return None
 
     def _pointee(self, pointer: Pointer, value: Any, path: str) -> Datum | int:
+        if value is None:
+            return 0
         if isinstance(value, np.ndarray):
             value = unmasked(value, path.rpartition(".")[2])
             value = In(value) if pointer.read_only else InOut(value)
@@ -121,8 +140,8 @@ class Marshaller:
             if value not in self._program.image.addresses:
                 raise Error(f"{path}: {unknown('symbol', value, self._program.image.addresses)}")
             return self._program.image.addresses[value]
-        if value is None or isinstance(value, numbers.Integral):
-            return int(value or 0)
+        if isinstance(value, numbers.Integral):
+            return int(value)
         raise Error(
             f"{path} is a pointer; pass an array, a struct, a symbol or None, not {type(value).__name__}"
         )
@@ -181,6 +200,10 @@ class Marshaller:
         return datum
 
 
+def _is_needed(value: Any) -> bool:
+    return not isinstance(value, Spare) and value not in (None, 0)
+
+
 def _check_element_type(kind: Type | None, dtype: np.dtype[Any], name: str) -> None:
     while isinstance(kind, ArrayOf):
         kind = kind.element
@@ -235,12 +258,18 @@ def _scalar(kind: Scalar, value: Any, path: str) -> bytes:
     raise Error(f"{path} is {kind.name}, which cannot be made from {type(value).__name__}")
 
 
-def symbols_named(value: Any) -> list[str]:
+def symbols_named(arguments: Iterable[Any]) -> set[str]:
     """The strings among the arguments. The link must keep what they name."""
-    if isinstance(value, Struct | Spare):
-        value = value.fields if isinstance(value, Struct) else value.value
-    if isinstance(value, Mapping):
-        value = tuple(value.values())
-    if isinstance(value, list | tuple):
-        return [name for item in value if not isinstance(item, int) for name in symbols_named(item)]
-    return [value] if isinstance(value, str) and value.isidentifier() else []
+    names, values = set(), list(arguments)
+    for value in values:  # which grows as they are unpacked
+        if type(value) is int or value is None or isinstance(value, Buffer):
+            continue
+        if isinstance(value, Struct):
+            values += value.fields.values()
+        elif isinstance(value, Spare):
+            values.append(value.value)
+        elif isinstance(value, str):
+            names.add(value)
+        elif isinstance(value, Mapping | list | tuple):
+            values += value.values() if isinstance(value, Mapping) else value
+    return {name for name in names if name.isidentifier()}

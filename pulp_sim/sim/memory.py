@@ -25,10 +25,12 @@ _POISON_BYTES = POISON.to_bytes(4, "little")
 class Use(StrEnum):
     INPUT = "input"
     TENSOR = "tensor"
+    OUTPUT = "output"
     STRUCT = "struct"
     HEAP = "heap"
     STACK = "stack"
     STATIC = "static"
+    MARKED = "marked"  # a buffer inside an arena
 
 
 @dataclass(slots=True)
@@ -96,10 +98,12 @@ class Region:
         return True
 
     def _fit(self, block: Block, start: int, alignment: int) -> bool:
-        first = last = bisect.bisect_right(self.blocks, start, key=lambda other: other.end + other.after)
+        first = last = len(self.blocks)
+        if start < self.high_water:  # otherwise it goes after every block, as nearly all do
+            first = last = bisect.bisect_right(self.blocks, start, key=lambda other: other.end + other.after)
         while True:
             block.address = round_up(start + block.before, alignment)
-            end = round_up(block.end + block.after, 4)
+            end = round_up(block.address + block.size + block.after, 4)
             if end > self.end:
                 return False
             if last == len(self.blocks) or self.blocks[last].address - self.blocks[last].before >= end:
@@ -150,6 +154,18 @@ class Memory:
             region.cursor = region.high_water = region.heap_start
         self.array[:PAGE] = 0
         self.strayed = False
+
+    def heap_blocks(self) -> list[Block]:
+        """Those that the program has allocated and not freed."""
+        return [b for region in self.regions for b in region.blocks if b.use is Use.HEAP and not b.freed_at]
+
+    def statics_changed(self) -> bool:
+        return any(
+            self.read(segment.address, segment.size) != segment.content.ljust(segment.size, b"\0")
+            for region in self.regions
+            for segment in region.segments
+            if segment.writable
+        )
 
     def region_of(self, address: int, size: int = 1) -> Region | None:
         region = self.l1 if address < L2_BASE else self.l2

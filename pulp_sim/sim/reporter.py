@@ -41,7 +41,10 @@ class Reporter:
         """Record a finding after which the run goes on. With the checkers off, it is dropped."""
         if self._checkers:
             key = kind, buffer or "", place.pcs[0]
-            first = self._reported.get(key, (place, Finding(kind, message, Site(), buffer, notes), 0))
+            finding = Finding(
+                kind, message, Site(), buffer, notes, order=self._checkers.state.event_count - 0.5
+            )
+            first = self._reported.get(key, (place, finding, 0))
             self._reported[key] = first[0], first[1], first[2] + 1
 
     def findings(self) -> list[Finding]:

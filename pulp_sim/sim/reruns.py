@@ -1,7 +1,9 @@
 """Runs a program again, to confirm or dismiss what one run can only suspect."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 from pulp_sim.model.finding import Kind, fold
 from pulp_sim.model.result import Interrupted, Result
@@ -37,9 +39,8 @@ def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: 
 
     guilty = []
     if any(suspicion.used for suspicion in suspicions):
-        guilty = _that_matter(
-            suspicions, baseline, lambda fill: _outcome(*execute(replace(again, fill=fill)))
-        )
+        outcome: Any = functools.cache(lambda fill: _outcome(*execute(replace(again, fill=fill))))
+        guilty = _that_matter(suspicions, baseline, outcome)
     # Causes come before what they led to.
     result.findings = fold([*(suspicion.if_it_matters for suspicion in guilty), *result.findings])
     result.harmless_undefined_reads = [s.if_it_matters for s in suspicions if s not in guilty]
@@ -47,7 +48,7 @@ def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: 
     result.warnings = fold([*result.warnings, *harmless])
 
     # A lock orders what comes before it on one core with what comes after it on the next, but only by luck.
-    for reverse in (True, False) if run.emulator.timing else (True,):
+    for reverse in True, False:
         if run.team.used_lock and result.ok:
             _, reordered = execute(replace(again, reverse=reverse))
             _drop_hoisted_loads(execute, replace(again, reverse=reverse), checkers, reordered)
@@ -65,24 +66,46 @@ def _drop_hoisted_loads(execute: Execute, again: Conditions, checkers: Checkers,
         result.findings = [finding for finding in result.findings if finding.signature not in harmless]
 
 
-def _outcome(run: Run, result: Result) -> object:
+class Outcome(NamedTuple):
+    observable: object  # what a user could see of a run
+    path: int = 0  # a digest of the instructions that ran
+
+
+def _outcome(run: Run, result: Result) -> Outcome:
     kinds = {finding.kind for finding in result.findings}
     if Kind.HANG in kinds:
-        return Kind.HANG
+        return Outcome(Kind.HANG)
     # A test that fails with every fill takes the same path each time, so also compare the branch operands.
     compared = run.emulator.checkers and Kind.APP_FAILED in kinds and run.emulator.checkers.state.compared
-    outputs = [array.tobytes() for array in result.outputs.values()]
-    return (
-        outputs,
-        repr(result.value),
-        result.stdout,
-        result.finished,
-        run.emulator.machine.state.path,
-        compared,
-    )
+    outputs = [array.tobytes() for each in (*result.earlier, result) for array in each.outputs.values()]
+    printed = [each.stdout for each in (*result.earlier, result)]
+    observable = outputs, repr(result.value), printed, result.finished, kinds, compared
+    return Outcome(observable, run.emulator.machine.state.path)
 
 
 def _that_matter(
+    suspicions: Sequence[Suspicion], baseline: Outcome, outcome: Callable[[Fill], Outcome]
+) -> list[Suspicion]:
+    """A variable or a field matters if it changes the path. An element of an array has to change the results,
+    because a kernel may compute on the spare lanes of a tile and throw them away."""
+    guilty = _that_change(suspicions, baseline.observable, lambda fill: outcome(fill).observable)
+    variables = [s for s in suspicions if s.used and not s.is_element]
+    if guilty or not variables:
+        return guilty
+    places = tuple(suspicion.place for suspicion in variables)
+
+    def only_variables(fill: Fill) -> Outcome:
+        chosen = tuple(place for place in places if (place in fill.places) != fill.all_but)
+        return outcome(
+            fill
+            if all(s in variables for s in suspicions if s.used)
+            else Fill(fill.value, chosen, all_but=False)
+        )
+
+    return _that_change(variables, baseline, only_variables)
+
+
+def _that_change(
     suspicions: Sequence[Suspicion], baseline: object, outcome: Callable[[Fill], object]
 ) -> list[Suspicion]:
     rivals = list(dict.fromkeys(s.rival for s in suspicions if s.used and s.rival not in FILLS))
@@ -98,7 +121,7 @@ def _that_matter(
     groups = list(by_line.values())
 
     def matters(group: list[Suspicion]) -> bool:
-        places = [suspicion.place for suspicion in group]
+        places = tuple(suspicion.place for suspicion in group)
         return (
             outcome(Fill(value, places, all_but=False)) != baseline or outcome(Fill(value, places)) != changed
         )

@@ -12,6 +12,7 @@ from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.faults import describe_fault
 from pulp_sim.sim.observers.checkers import Fill, Watch
+from pulp_sim.sim.pmsis.arena import Arena
 from pulp_sim.sim.pmsis.console import Console
 from pulp_sim.sim.pmsis.counters import Counters
 from pulp_sim.sim.pmsis.dma import Dma
@@ -29,13 +30,20 @@ class Conditions:
     is_rerun: bool = False
     fill: Fill | None = None
     watches: Sequence[Watch] = ()
-    reverse: bool | None = None  # if given, cores go strictly in order, up or down
+    reverse: bool | None = None  # if given, cores go strictly in order, and the race checker keeps every read
     keep_caches: bool = False
 
 
 class Run:
-    def __init__(self, emulator: Emulator, conditions: Conditions) -> None:
-        emulator.reset(conditions.fill, conditions.watches, keep_caches=conditions.keep_caches)
+    def __init__(self, emulator: Emulator, conditions: Conditions, *, fresh: bool = True) -> None:
+        """A run that is not `fresh` goes on with the statics, the heap and the findings of the one before."""
+        if fresh:
+            emulator.reset(
+                conditions.fill,
+                conditions.watches,
+                keep_caches=conditions.keep_caches,
+                every_read=conditions.reverse is not None,
+            )
         self.emulator, self._conditions = emulator, conditions
         memory, reporter, work = emulator.memory, emulator.reporter, emulator.work
         checkers, timing = emulator.checkers, emulator.timing
@@ -45,7 +53,11 @@ class Run:
         self._console = Console(memory, reporter, work, conditions.stream, conditions.fail_on)
         self._dma = Dma(memory, reporter, work, self.team, checkers, timing)
         self._handlers: Handlers = {Service.RETURN: self._return, Service.EXIT: self._exit}
-        for provider in self.team, self._console, self._dma, Heap(memory, reporter), Counters(timing):
+        self._heap, arena = (
+            Heap(memory, reporter),
+            Arena(memory, reporter, work, checkers.marked if checkers else None),
+        )
+        for provider in self.team, self._console, self._dma, self._heap, arena, Counters(timing):
             self._handlers |= provider.handlers()
         self.exit_status: int | None = None
         self.ends_at_join = False  # the function was started on every core, with no master above it
@@ -139,6 +151,7 @@ class Run:
             warnings=[finding for finding in seen if finding.kind in WARNINGS],
             stdout=bytes(self._console.output),
             finished=finished,
+            out_of_memory=self._heap.was_full,
             instructions=sum(counts),
             instructions_by_core=counts[: emulator.target.cores],
             stack_peaks={None if core == CONTROLLER else core: peak for core, peak in peaks.items()},

@@ -7,7 +7,7 @@ from typing import Any
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath, read_limited, write_atomically
 
-SIZE_LIMIT = 16 << 20
+SIZE_LIMIT = 128 << 20  # a saved case may hold inputs that fill L2
 
 
 def write_document(path: StrPath, kind: str, version: int, content: Mapping[str, Any]) -> None:

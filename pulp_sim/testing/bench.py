@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from pulp_sim.model.case import DATA_MODES, Case, format_value
+from pulp_sim.model.case import Case, format_value
 from pulp_sim.model.cycles import Cycles
+from pulp_sim.model.faults import distinct_faults
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
@@ -16,7 +17,7 @@ from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.documents import field_of, read_document, write_document
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.support.files import StrPath
-from pulp_sim.testing.check import variants
+from pulp_sim.testing.boundaries import variants
 from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.loop import run_cases
 from pulp_sim.testing.runner import CaseRunner
@@ -113,6 +114,7 @@ def measure(
         if benchmark.summary.interrupted:
             break
         advance()
+    benchmark.summary.findings = distinct_faults(benchmark.summary.findings)
     if too_large and not benchmark.summary.cases:
         raise too_large
     for measured in benchmark.measurements:
@@ -134,7 +136,7 @@ def _check_and_time(benchmark: Benchmark, job: Job, case: Case, checks: bool, li
     kernel, results = job.kernel, list[Result]()
     checked = CaseRunner(kernel, job.target, Observing(checks), limit)
     timed = CaseRunner(kernel, job.target, Observing(checks=False, timing=True), limit)
-    for runner, modes in (checked, DATA_MODES), (timed, [case.data]):
+    for runner, modes in (checked, ["exact", "real"]), (timed, [case.data]):
         with contextlib.closing(runner.driver):
             runner.link_for([case])
             slots = [[replace(case, data=mode)] for mode in modes]

@@ -1,24 +1,34 @@
-"""Checking a kernel on one shape, or on its operator's presets and boundary shapes."""
+"""Checks a kernel on one shape, or on its operator's presets and boundary shapes."""
 
-import contextlib
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pulp_sim.model.case import DATA_MODES, Case, Params
+from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
+from pulp_sim.model.data import TRAINING_DATA
+from pulp_sim.model.faults import distinct_faults, marks_of
+from pulp_sim.model.finding import Finding
+from pulp_sim.model.numerics import Array
 from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op
-from pulp_sim.ops.registry import assignments
 from pulp_sim.sim.cluster import target_with
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error
-from pulp_sim.support.validate import LARGEST, whole_number
-from pulp_sim.testing.kernel import Kernel, given_parameters
+from pulp_sim.support.validate import LARGEST, instance, whole_number
+from pulp_sim.testing.boundaries import boundary_shapes, variants
+from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
 from pulp_sim.testing.loop import Listener, run_cases
+from pulp_sim.testing.probe import Prober
 from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.testing.values import depends_on_values, with_simplest_values
+from pulp_sim.testing.vectors import data_kinds, own_cases
 
-REGISTER_TILE = 4  # kernels commonly work on this many rows or columns at once
+ONE_SHAPE = "only this one shape was run; --boundaries runs the boundary shapes with these values pinned"
+_GOLDEN_RATIO = 1.618034  # its multiples pick half of a list, and fall in step with no pattern in it
+_CALLED_AGAIN = 12  # cases of each step that leave state behind
 
 
 def check_kernel(
@@ -30,38 +40,35 @@ def check_kernel(
     target: Target | None = None,
     seed: int = 0,
     checks: bool = True,
+    data: Any = None,
+    inputs: Any = None,
+    boundaries: bool = False,
     params: Mapping[str, Any] | None = None,
     **named: Any,
 ) -> Summary:
-    """Check one shape, or with no parameters the presets and boundary shapes, on both kinds of data."""
+    """Check one shape, or with no parameters the presets and boundary shapes, on every kind of data."""
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
-    runner = CaseRunner(kernel, target_with(target, cores), Observing(checks))
-    given = given_parameters(params, named)
-    return check_cases(runner, plan(runner, given, step, seed), must_fit=bool(given)).unless_cut_short()
+    runner, given = (
+        CaseRunner(kernel, target_with(target, cores), Observing(checks)),
+        given_parameters(params, named),
+    )
+    data, inputs = (
+        option_or_parameter(kernel.op, given, *each) for each in (("data", data), ("inputs", inputs))
+    )
+    if inputs is not None:
+        instance("inputs", inputs, Mapping, "a mapping of names to arrays")
+    runner.data_function = data if callable(data) else None
+    planned = plan(runner, given, step, seed, data_kinds(data), inputs, boundaries=boundaries)
+    return carry_out(runner, planned).unless_cut_short()
 
 
-def variants(kernel: Kernel) -> list[dict[str, str]]:
-    every = (assignments(variant.split()) for variant in kernel.op.variants)
-    return [variant for variant in every if all(map(kernel.knows, variant))]
-
-
-def _standard_shapes(kernel: Kernel, cores: int) -> Iterator[dict[str, Any]]:
-    op = kernel.op
-    presets = [assignments(preset.split()) for preset in op.presets] or [{}]
-    layouts = [{"layout": c} for p in op.params if p.name == "layout" for c in p.choices] or [{}]
-    ways = [variant | layout for variant in variants(kernel) for layout in layouts]
-    yield from (preset | way for preset in presets for way in ways)
-    # One size at a time goes just below, to and just above a boundary, by each way in turn.
-    turns = itertools.cycle(ways)
-    for param in op.params:
-        edges = (REGISTER_TILE, cores, 2 * cores) if param.per_core or not op.presets else (REGISTER_TILE,)
-        for size in (
-            sorted({1, *(edge + offset for edge in edges for offset in (-1, 0, 1))}) if param.is_size else ()
-        ):
-            yield presets[0] | {param.name: size} | next(turns)
-    # What falls to another way above must still reach a kernel that has only the plainest.
-    yield from (presets[0] | {p.name: 2 * cores + 1} for p in op.params if p.per_core)
-    yield from (presets[0] | assignments(typical.split()) for typical in op.typical)
+@dataclass
+class Plan:
+    cases: Sequence[Case]
+    must_fit: bool = True
+    shapes: Sequence[Params] | None = None  # for a kernel that is called again; None if it is not
+    shrinks_values: bool = False
+    notes: list[str] = field(default_factory=list)
 
 
 def plan(
@@ -69,34 +76,92 @@ def plan(
     given: Mapping[str, Any],
     step: str | None,
     seed: int,
-    modes: Sequence[str] = DATA_MODES,
-) -> list[Case]:
-    op, cores, seed = runner.kernel.op, runner.target.cores, whole_number("seed", seed, -LARGEST)
-    shapes: list[Params] = [op.parse(given)] if given else []
-    for values in () if given else _standard_shapes(runner.kernel, cores):
-        with contextlib.suppress(Error):  # a boundary size may not go with the rest
-            shapes.append(op.parse(values))
-    steps = runner.kernel.steps(step)
-    return [
-        Case(op.name, p, s, mode, seed, cores) for s in steps for p in dict.fromkeys(shapes) for mode in modes
-    ]
-
-
-def check_cases(
-    runner: CaseRunner,
-    cases: Sequence[Case],
+    kinds: Sequence[str] | None = None,
+    inputs: Mapping[str, Array] | None = None,
     *,
-    must_fit: bool,
-    listener: Listener = lambda case, result: None,
-) -> Summary:
-    """Build what the cases need, run them, and free the emulator."""
+    boundaries: bool = False,
+) -> Plan:
+    kernel, op, cores = runner.kernel, runner.kernel.op, runner.target.cores
+    seed, steps = whole_number("seed", seed, -LARGEST), kernel.steps(step)
+    if inputs is not None:
+        if boundaries or kinds:
+            raise Error("your own inputs cannot be combined with boundary shapes or another kind of data")
+        template = [Case(op.name, op.parse(given), each, OWN_DATA, seed, cores) for each in steps]
+        cases, notes = own_cases(op, template, inputs) if template else ([], [])
+        return Plan(cases, shapes=[], shrinks_values=True, notes=notes)
+    if given and not boundaries:
+        params = op.parse(given)
+        cases = [
+            Case(op.name, params, each, kind, seed, cores) for each in steps for kind in kinds or DATA_KINDS
+        ]
+        return Plan(cases, shapes=[], shrinks_values=True, notes=[ONE_SHAPE])
+    for name, value in given.items():
+        op.param(name).parse(value)
+    shapes = boundary_shapes(kernel, cores, given)
+    runs = [(params, kind, 0) for params in shapes for kind in kinds] if kinds else _spread_data(shapes)
+    cases = [
+        Case(op.name, params, each, kind, seed + more, cores) for each in steps for params, kind, more in runs
+    ]
+    return Plan(cases, must_fit=False, shapes=shapes, shrinks_values=True)
+
+
+def _spread_data(shapes: Sequence[Params]) -> list[tuple[Params, str, int]]:
+    """Shapes, each with a kind of data and what to add to the seed.
+
+    Exact data finds nearly every fault of a shape, so each shape gets that. The first shape also gets every
+    form of every other kind, and half of the shapes get one of those kinds in turn.
+    """
+    runs = [(shapes[0], "real", 0)]
+    runs += [
+        (shapes[0], name, more) for name, kind in TRAINING_DATA.items() for more in range(kind.variations)
+    ]
+    turns = itertools.cycle([other for kind in TRAINING_DATA for other in ("real", kind)][:-1])
+    runs += [
+        (params, next(turns), number)
+        for number, params in enumerate(shapes)
+        if number * _GOLDEN_RATIO % 1 > 0.5
+    ]
+    return [*((params, "exact", 0) for params in shapes), *runs]
+
+
+def carry_out(runner: CaseRunner, planned: Plan, listener: Listener = lambda case, result: None) -> Summary:
+    """Build what the cases need, run them, and report each fault once."""
+    cases, shapes, summary = planned.cases, planned.shapes, Summary()
+    called_again: Counter[str] = Counter()
+
+    def next_shapes(case: Case) -> Sequence[Params] | None:
+        called_again[case.step] += 1
+        if shapes is None or called_again[case.step] > (_CALLED_AGAIN if shapes else 1):
+            return None
+        return [*shapes[shapes.index(case.params) + 1 :], *shapes] if shapes else []
+
     try:
         runner.link_for(cases)
-        return run_cases(runner, ([case] for case in cases), must_fit=must_fit, listener=listener)
+        slots = ([case] for case in cases)
+        summary = run_cases(
+            runner, slots, must_fit=planned.must_fit, listener=listener, next_shapes=next_shapes
+        )
+        summary.notes = planned.notes
+        summary.findings = distinct_faults(summary.findings)
+        for number, finding in enumerate(
+            summary.findings if planned.shrinks_values and not summary.interrupted else ()
+        ):
+            summary.findings[number] = _shrunk(runner, finding)
     except DoesNotFit as error:
         can_tile = {"impl": "tiled"} in variants(runner.kernel) and cases[0].params["impl"] != "tiled"
         raise DoesNotFit(f"{error}{', or use impl=tiled' * can_tile}") from None
     except KeyboardInterrupt:
-        return Summary(interrupted=True)
+        summary.interrupted = True
     finally:
         runner.driver.close()
+    return summary
+
+
+def _shrunk(runner: CaseRunner, finding: Finding) -> Finding:
+    assert finding.case
+    shows = Prober(runner).shows(lambda other: finding.signature in marks_of(other))
+    if not depends_on_values(finding.case, shows):
+        return finding
+    return replace(
+        with_simplest_values(runner.kernel.op, finding, shows), count=finding.count, symptoms=finding.symptoms
+    )

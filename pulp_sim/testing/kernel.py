@@ -1,10 +1,13 @@
 """An operator bound to C sources."""
 
+import math
+import numbers
 from collections.abc import Mapping
 from typing import Any
 
 from pulp_sim.build.sources import Build, Paths
 from pulp_sim.model.arguments import Settings
+from pulp_sim.model.numerics import Tolerance
 from pulp_sim.ops.op import Binding, Op
 from pulp_sim.ops.registry import all_ops, find_op
 from pulp_sim.support.errors import Error, Unsupported, unknown
@@ -23,10 +26,13 @@ class Kernel:
         *,
         settings: Settings | None = None,
         accumulates: bool = False,
+        rtol: float = 0.0,
+        atol: float = 0.0,
         **bindings: Binding,
     ) -> None:
         settings = instance("settings", settings or {}, Mapping, "a mapping of fields to values")
         self.op, self.settings, self.accumulates = find_op(op), dict(settings), accumulates
+        self.tolerance = _tolerance(rtol, atol)
         for step, binding in bindings.items():
             if step not in self.op.steps:
                 raise Error(unknown(f"step of {self.op.name}", step, self.op.steps))
@@ -49,9 +55,30 @@ class Kernel:
             raise Unsupported(f"no C function is bound to {step}")
         return self._bindings[step]
 
+    def rebuilt(self, build: Build) -> "Kernel":
+        """The same kernel from another build."""
+        bindings = {} if self.can_be_saved else self._bindings
+        rtol, atol = self.tolerance or Tolerance()
+        return Kernel(
+            self.op,
+            build,
+            settings=self.settings,
+            accumulates=self.accumulates,
+            rtol=rtol,
+            atol=atol,
+            **bindings,
+        )
+
     def knows(self, name: str) -> bool:
         """Whether the parameter means anything to these sources."""
         return self.is_built_in or not self.op.param(name).built_in
+
+
+def _tolerance(rtol: Any, atol: Any) -> Tolerance | None:
+    for name, value in ("rtol", rtol), ("atol", atol):
+        if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+            raise Error(f"{name} must be a finite number of at least 0, not {value!r:.40}")
+    return Tolerance(float(rtol), float(atol)) if rtol or atol else None
 
 
 def given_parameters(params: Any, named: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,3 +88,19 @@ def given_parameters(params: Any, named: Mapping[str, Any]) -> dict[str, Any]:
     if twice := named.keys() & (params or {}).keys():
         raise Error(f"{min(twice)} is given twice")
     return {**(params or {}), **named}
+
+
+def option_or_parameter(op: Op, given: dict[str, Any], name: str, value: Any) -> Any:
+    """The value of a keyword that is one of our options, or None if it was moved into `given` as a parameter.
+
+    `sum` has a parameter called `inputs`, and users' operators may have one called `data`.
+    """
+    if (
+        value is None
+        or callable(value)
+        or isinstance(value, Mapping)
+        or name not in (p.name for p in op.params)
+    ):
+        return value
+    given[name] = value
+    return None

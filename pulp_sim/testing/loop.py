@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable, Iterable
 
-from pulp_sim.model.case import Case
+from pulp_sim.model.case import Case, Params
+from pulp_sim.model.faults import causes
 from pulp_sim.model.finding import Kind
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
 from pulp_sim.support.errors import DoesNotFit, Unsupported
 from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.testing.state import call_again
 
 Listener = Callable[[Case, Result], None]
 
@@ -19,13 +21,15 @@ def run_cases(
     *,
     must_fit: bool = False,
     listener: Listener = lambda case, result: None,
+    next_shapes: Callable[[Case], Iterable[Params] | None] = lambda case: None,
 ) -> Summary:
     """Run one case for each slot: the first of its candidates that the kernel supports and that fits.
 
     With `must_fit`, a case that is too large raises DoesNotFit. Ctrl-C ends the loop early, and the summary
-    then says that it was interrupted.
+    then says that it was interrupted. If a case passes and leaves state behind, and `next_shapes` offers
+    shapes for it, the kernel is called again.
     """
-    summary, hung, started = Summary(), set[str](), time.perf_counter()
+    summary, hung, started = Summary(tolerance=runner.kernel.tolerance), set[str](), time.perf_counter()
     try:
         for candidates in slots:
             too_large = None
@@ -33,7 +37,7 @@ def run_cases(
                 if case.step in hung:  # each further hang would cost its whole budget
                     break
                 try:
-                    result = runner.run(case)
+                    result = _run(runner, case, next_shapes)
                 except Unsupported as reason:
                     summary.add_unsupported(case, str(reason))
                 except DoesNotFit:
@@ -41,9 +45,10 @@ def run_cases(
                         raise
                     too_large = case
                 else:
+                    hung.update(case.step for finding in result.findings if finding.kind is Kind.HANG)
+                    result.findings = causes(result.findings)
                     listener(case, result)
                     summary.add(case, result)
-                    hung.update(case.step for finding in result.findings if finding.kind is Kind.HANG)
                     break
             else:
                 if too_large:
@@ -52,3 +57,17 @@ def run_cases(
         summary.interrupted = True
     summary.seconds = time.perf_counter() - started
     return summary
+
+
+def _run(runner: CaseRunner, case: Case, next_shapes: Callable[[Case], Iterable[Params] | None]) -> Result:
+    result = runner.run(case)
+    if result.out_of_memory and not result.ok and case.fills_memory:
+        raise DoesNotFit("the tensors leave no room for the kernel's own blocks")
+    if result.ok and result.left_state and (shapes := next_shapes(case)) is not None:
+        again = call_again(runner, case, shapes)
+        # A block that is kept for one shape may leave no room for the next, which is no fault.
+        if again and not (again.out_of_memory and case.fills_memory):
+            again.instructions += result.instructions
+            again.largest_error = result.largest_error and result.largest_error.joined(again.largest_error)
+            return again
+    return result

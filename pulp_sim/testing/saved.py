@@ -1,5 +1,6 @@
 """A case on disk, with all that is needed to run it again."""
 
+import base64
 import contextlib
 import os
 from collections.abc import Callable
@@ -7,10 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pulp_sim.build.sources import Build
-from pulp_sim.model.case import DATA_MODES, Case
+from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Inputs
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.target import Target
+from pulp_sim.ops.op import Op
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support import cache
 from pulp_sim.support.documents import field_of, read_document, write_document
@@ -20,7 +24,7 @@ from pulp_sim.support.text import short_path
 from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.runner import CaseRunner
 
-FORMAT = 1
+FORMAT = 2  # adds inputs, earlier calls and a tolerance; a case without those is still written as format 1
 
 
 def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
@@ -28,7 +32,7 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
     if finding.case is None or not runner.kernel.can_be_saved:
         return finding
     content = {
-        "case": finding.case.to_json(),
+        "case": _case_json(finding.case),
         "build": runner.kernel.given_build.to_json(),
         "target": {name: value for name, value in vars(runner.target).items() if name != "cores"},
         "settings": runner.kernel.settings,
@@ -36,13 +40,16 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
         "checks": runner.driver.observing.checks,
         "max_instructions": runner.max_instructions,
     }
+    if tolerance := runner.kernel.tolerance:
+        content["tolerance"] = tolerance._asdict()
+    version = FORMAT if tolerance or finding.case.inputs or finding.case.earlier else 1
     path = Path(folder, f"{finding.case.op}-{cache.key(content)[:8]}.json").absolute()
     about = {
         "folder": str(path.parent),
         "compiler": str(runner.kernel.build.compiler),
         "found": finding.message,
     }
-    write_document(path, "case", FORMAT, content | about)
+    write_document(path, "case", version, content | about)
     return replace(finding, replay=short_path(path))
 
 
@@ -58,24 +65,59 @@ def load_case(
                 sources, flags, field_of(document, "folder", str), Path(path).absolute().parent
             )
         settings = field_of(document, "settings", dict)
+        tolerance = field_of(document, "tolerance", dict | None) or {"rtol": 0, "atol": 0}
         kernel = Kernel(
             field_of(case, "op", str),
             change(Build(sources, cc=field_of(build, "cc", str), cflags=flags)),
             settings={name: field_of(settings, name, int | float | str) for name in settings},
             accumulates=field_of(document, "accumulates", bool),
+            **{name: field_of(tolerance, name, int | float) for name in ("rtol", "atol")},
         )
         target = Target.from_fields(
             {**field_of(document, "target", dict), "cores": field_of(case, "cores", int)}
         )
-        (step,) = kernel.op.step_names(field_of(case, "step", str))
-        if (data := field_of(case, "data", str)) not in DATA_MODES:
-            raise Error(unknown("data mode", data, DATA_MODES))
-        params = kernel.op.parse(field_of(case, "params", dict))
         limit = field_of(document, "max_instructions", int | None)
         runner = CaseRunner(kernel, target, Observing(field_of(document, "checks", bool)), limit)
-        return runner, Case(kernel.op.name, params, step, data, field_of(case, "seed", int), target.cores)
+        return runner, _case_from(kernel.op, case, target.cores)
     except Error as error:
         raise Error(f"{path}: {error}") from None
+
+
+def _case_json(case: Case) -> dict[str, Any]:
+    content = case.to_json()
+    if case.earlier:
+        content["earlier"] = list(map(_case_json, case.earlier))
+    if case.inputs:  # little-endian bytes, so that every bit comes back
+        content["inputs"] = {
+            name: base64.b64encode(a.tobytes()).decode() for name, a in case.inputs.arrays.items()
+        }
+        content["inputs_are_shrunk"] = case.inputs.shrunk
+    return content
+
+
+def _case_from(op: Op, content: dict[str, Any], cores: int) -> Case:
+    (step,) = op.step_names(field_of(content, "step", str))
+    params, data = op.parse(field_of(content, "params", dict)), field_of(content, "data", str)
+    inputs = None
+    if (stored := field_of(content, "inputs", dict | None)) is not None:
+        try:
+            shapes, dtype = op.tensors(params), op.dtype(params)
+            arrays = {
+                n: np.frombuffer(base64.b64decode(text), dtype).reshape(shapes[n])
+                for n, text in stored.items()
+            }
+        except (ValueError, TypeError, KeyError) as error:
+            raise Error(f"its inputs are damaged: {error}") from None
+        inputs = Inputs(
+            op.checked_inputs(params, [step], arrays), field_of(content, "inputs_are_shrunk", bool)
+        )
+    if data not in DATA_KINDS and not (inputs and data == OWN_DATA):
+        raise Error(unknown("kind of data", data, DATA_KINDS))
+    calls = [
+        field_of({"a call": call}, "a call", dict) for call in field_of(content, "earlier", list | None) or ()
+    ]
+    earlier = tuple(_case_from(op, call | {"earlier": None}, cores) for call in calls)
+    return Case(op.name, params, step, data, field_of(content, "seed", int), cores, inputs, earlier)
 
 
 def _strings(build: dict[str, Any], name: str) -> list[str]:

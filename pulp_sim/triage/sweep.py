@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from pulp_sim.fuzz.campaign import Campaign, Limits
 from pulp_sim.model.summary import Summary
 from pulp_sim.support.errors import BuildError
-from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.triage.matrix import recipes
 from pulp_sim.triage.trials import Recipe
@@ -37,8 +36,9 @@ def sweep(
     grid = list(recipes(kernel.build))
     for recipe in grid:
         build = kernel.given_build.with_options(recipe.cc, recipe.options)
-        rebuilt = Kernel(kernel.op, build, settings=kernel.settings, accumulates=kernel.accumulates)
-        runner = CaseRunner(rebuilt, model.target, model.driver.observing, model.max_instructions)
+        runner = CaseRunner(
+            kernel.rebuilt(build), model.target, model.driver.observing, model.max_instructions
+        )
         for name, params in variants.items():
             try:
                 summary = Campaign([runner], params, step, seed, limits).run()

@@ -150,4 +150,4 @@ class SavedCase(Workload):
             runner.driver.close()
 
     def on_exact_data(self) -> "SavedCase":
-        return SavedCase(self.runner, replace(self.case, data="exact"))
+        return SavedCase(self.runner, replace(self.case, data="exact", inputs=None))

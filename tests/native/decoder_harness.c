@@ -10,10 +10,10 @@ const char *class_name(int operation)
 {
 #define NAME(name) [OP_##name] = #name
     static const char *const names[] = {
-        NAME(ILLEGAL),    NAME(ALU),           NAME(MUL),       NAME(MULH),      NAME(DIV),
-        NAME(DIVU),       NAME(LOAD),          NAME(STORE),     NAME(BRANCH),    NAME(JUMP),
-        NAME(FLOAT),      NAME(JUMP_REGISTER), NAME(FLOAT_DIV), NAME(FLOAT_CSR), NAME(FLOAT_COMPARE),
-        NAME(FLOAT_MOVE), NAME(ECALL)};
+        NAME(ILLEGAL),   NAME(ALU),           NAME(ADD),        NAME(SUBTRACT),      NAME(MUL),
+        NAME(MULH),      NAME(DIV),           NAME(DIVU),       NAME(LOAD),          NAME(STORE),
+        NAME(BRANCH),    NAME(JUMP),          NAME(FLOAT),      NAME(JUMP_REGISTER), NAME(FLOAT_DIV),
+        NAME(FLOAT_CSR), NAME(FLOAT_COMPARE), NAME(FLOAT_MOVE), NAME(ECALL)};
     return names[operation];
 }
 

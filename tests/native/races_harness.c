@@ -3,7 +3,7 @@
 #include "checkers/races.c"
 
 #define MEMORY_SIZE 64
-#define MAX_REPORTS 16 /* one access has at most 4 bytes, and each is compared with 3 earlier accesses */
+#define MAX_REPORTS 80 /* one access has at most 4 bytes, and each is compared with 20 earlier accesses */
 
 typedef struct {
     uint32_t earlier, address, is_race;
@@ -30,11 +30,12 @@ Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t 
 }
 
 /* Begins a run. As in the product, every run reuses the checker of the one before. */
-void begin_run(void)
+void begin_run(bool every_read)
 {
     if (!state.races && !races_open(&state, MEMORY_SIZE))
         abort();
     races_reset(&state);
+    state.every_read = every_read;
 }
 
 /* Returns how many entries of `reports` the access filled. A store adds `change` to each of its bytes. */

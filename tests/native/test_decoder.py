@@ -38,13 +38,22 @@ REGISTERS = {name: number for number, name in enumerate(INTEGERS + FLOATS)}
 # Each row has a class, the fields that Capstone's register operands fill in turn, and the mnemonics, aliases
 # included. "rd+rs1" is one operand that fills two fields, and "rd=ra" is an operand that Capstone leaves out.
 FORMS = [
-    ("ALU", "rd rs1 rs2", "add sub and or xor sll srl sra slt sltu"),
-    ("ALU", "rd rs1", "addi andi ori xori slli srli srai slti sltiu mv not seqz sltz c.addi4spn"),
-    ("ALU", "rd rs2", "neg snez sgtz c.mv"),
+    ("ADD", "rd rs1 rs2", "add"),
+    ("ADD", "rd rs1", "addi mv c.addi4spn"),
+    ("ADD", "rd rs2", "c.mv"),
+    ("ADD", "rd+rs1", "c.addi c.addi16sp"),
+    ("ADD", "rd+rs1 rs2", "c.add"),
+    ("ADD", "", "nop c.nop"),
+    ("SUBTRACT", "rd rs1 rs2", "sub"),
+    ("SUBTRACT", "rd rs2", "neg"),
+    ("SUBTRACT", "rd+rs1 rs2", "c.sub"),
+    ("ALU", "rd rs1 rs2", "and or xor sll srl sra slt sltu"),
+    ("ALU", "rd rs1", "andi ori xori slli srli srai slti sltiu not seqz sltz"),
+    ("ALU", "rd rs2", "snez sgtz"),
     ("ALU", "rd", "lui auipc c.li c.lui"),
-    ("ALU", "rd+rs1", "c.addi c.addi16sp c.andi c.slli c.srli c.srai"),
-    ("ALU", "rd+rs1 rs2", "c.add c.sub c.and c.or c.xor"),
-    ("ALU", "", "nop c.nop fence fence.i fence.tso"),
+    ("ALU", "rd+rs1", "c.andi c.slli c.srli c.srai"),
+    ("ALU", "rd+rs1 rs2", "c.and c.or c.xor"),
+    ("ALU", "", "fence fence.i fence.tso"),
     ("MUL", "rd rs1 rs2", "mul"),
     ("MULH", "rd rs1 rs2", "mulh mulhu mulhsu"),
     ("DIV", "rd rs1 rs2", "div rem"),
@@ -157,7 +166,7 @@ def structured_words(registers):
 
 def test_every_16_bit_encoding(decode):
     kinds = compare(decode, compressed_words())
-    assert kinds == {"ILLEGAL", "ALU", "LOAD", "STORE", "BRANCH", "JUMP", "JUMP_REGISTER"}
+    assert kinds == {"ILLEGAL", "ALU", "ADD", "SUBTRACT", "LOAD", "STORE", "BRANCH", "JUMP", "JUMP_REGISTER"}
 
 
 @pytest.mark.parametrize(
@@ -199,7 +208,7 @@ def test_reserved_encodings_are_refused_or_do_nothing(decode, write, count):
     ran = {}
     for word, it, findings in zip(words, decode(words), outcomes, strict=True):
         refused = [finding.kind for finding in findings] == ["illegal-instruction"]
-        if not refused and (findings or (it.kind, it.rd) != ("ALU", 0)):
+        if not refused and (findings or it.kind not in ("ALU", "ADD") or it.rd):
             ran[f"{word:#x}"] = it
     assert not ran
     assert any(outcomes)

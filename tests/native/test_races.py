@@ -47,12 +47,13 @@ class Checker:
 
     def __init__(self, library):
         self._library = library
-        self._reports = (ctypes.c_uint32 * 3 * 16).in_dll(library, "reports")
+        self._reports = (ctypes.c_uint32 * 3 * 80).in_dll(library, "reports")
         self.repeated_stores = set()
 
     def races(self, script):
         library, races, self.repeated_stores = self._library, set(), set()
-        library.begin_run()
+        # As in the product, where a run that took a lock is repeated with every read kept.
+        library.begin_run(any(getattr(step, "kind", "") == "lock" for step in script))
         for number, step in enumerate(script):
             if isinstance(step, Access):
                 count = library.touch(number, step.core, step.address, step.size, step.write, step.changes)
@@ -132,11 +133,10 @@ def assert_first_races_are_found(checker, script):
         )
 
 
-# With locks and three or more readers of a byte, the checker can miss a race: see the last test.
 PROPERTIES = {
     "no false alarm": (assert_no_false_alarm, {"most_cores": 8, "locks": True, "span": 8}),
     "barriers": (assert_first_races_are_found, {"most_cores": 8, "locks": False, "span": 12}),
-    "locks on two cores": (assert_first_races_are_found, {"most_cores": 2, "locks": True, "span": 8}),
+    "locks": (assert_first_races_are_found, {"most_cores": 6, "locks": True, "span": 8}),
 }
 
 
@@ -191,7 +191,15 @@ def test_a_run_does_not_race_with_the_one_before(checker):
     assert checker.races([write(1), write(1, 4), write(1, 8)]) == set()
 
 
-@pytest.mark.xfail(strict=True, reason="only two reads of a byte are kept, and the third replaces the second")
+def test_an_update_races_even_if_it_changes_nothing(checker):
+    unchanged = [write(core, changes=False) for core in range(2)]
+    assert checker.races([read(0), unchanged[0], read(1), unchanged[1]]) == {(1, 2, 0), (1, 3, 0)}
+    assert (
+        checker.races([step for core in range(2) for step in (unchanged[core], read(core), unchanged[core])])
+        == set()
+    )
+
+
 def test_a_lock_that_orders_two_of_three_readers(checker):
     script = [read(0), read(1), read(2), *locked(0), *locked(2, write(2))]
     assert checker.races(script) == {(1, 6, 0)}

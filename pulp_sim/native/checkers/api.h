@@ -5,6 +5,7 @@
 
 #define CHAIN_DEPTH 24
 #define MAX_EVENTS 4096
+#define MAX_MARKED 16384
 
 /* What is known about each byte of the guest. A red zone has none of these. */
 enum Shadow {
@@ -14,6 +15,7 @@ enum Shadow {
     COPIED = 8,    /* written with something that came from an UNDEFINED byte */
     DMA_SOURCE = 16,
     DMA_TARGET = 32,
+    OUTPUT = 64, /* its last store is recorded even while no team runs */
 };
 
 enum EventType {
@@ -21,6 +23,7 @@ enum EventType {
     EVENT_RACE,
     EVENT_DMA,
     EVENT_STACK,
+    EVENT_MARKED, /* an access outside the marked buffer that its pointer came from */
     /* The rest may prove harmless, and give way when the table fills up. */
     EVENT_UNDEFINED,
     EVENT_WATCHED,
@@ -59,6 +62,7 @@ typedef struct {
     uint32_t used_at; /* of an undefined value: where it first steered something, or 0 */
     uint32_t rival;   /* what a branch compared that value with */
     bool filled;
+    int buffer; /* of EVENT_MARKED */
 } Event;
 
 /* For a run that tests whether undefined values matter: what they read as, and at which places. */
@@ -85,10 +89,21 @@ typedef struct {
     uint32_t from, to, from_stride, to_stride, length, size;
 } Transfer;
 
+/* A buffer that the program has marked inside an arena. Its tag, modulo MAX_MARKED, is its index. */
+typedef struct {
+    uint64_t tag;
+    uint32_t address, size;
+    bool live;
+} Marked;
+
 typedef struct {
     Observer observer;
     uint8_t *shadow;
     bool parallel, in_kernel;
+    bool every_read; /* keep each core's read of a byte, not only two */
+    bool has_marks;
+    Marked *marked;
+    struct Tags *tags;
     Fill fill;
     int watch_count;
     const Watch *watches;
@@ -108,16 +123,22 @@ void checkers_close(Checkers *checkers);
 void checkers_reset(Checkers *checkers);
 void checkers_start(Checkers *checkers, int core, int parent, uint32_t floor, uint32_t low, uint32_t high,
                     uint32_t sp);
+void checkers_admit(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t before, uint32_t slack,
+                    uint32_t after, int marks);
 void checkers_service_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write);
 void checkers_dma_begin(Checkers *checkers, const Transfer *transfer);
 void checkers_dma_end(Checkers *checkers, const Transfer *transfer, int waiter, bool late);
 void checkers_dma_wait_again(Checkers *checkers, const Transfer *transfer, int waiter);
 
+bool arena_open(Checkers *checkers, uint32_t memory_size);
+void arena_tag_result(Checkers *checkers, int core, uint64_t tag);
+void arena_pass_argument(Checkers *checkers, int parent, int argument, int core);
+void arena_check_argument(Checkers *checkers, int core, int argument, uint32_t address, uint32_t size,
+                          bool write);
 void calls_chain(const Checkers *checkers, int core, uint32_t pc, Chain *chain);
 void races_meet(Checkers *checkers, uint32_t cores);
 void races_unlock(Checkers *checkers, int core);
 void races_lock(Checkers *checkers, int core);
-void races_forget(Checkers *checkers, uint32_t offset, uint32_t size);
 bool races_last_write(Checkers *checkers, uint32_t offset, Access *write);
 void undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size);
 void undefined_use_register(Checkers *checkers, int core, int number, uint32_t pc);

@@ -21,9 +21,12 @@ static inline Marks marks_of(const Checkers *checkers, const Access *access)
 static inline __attribute__((always_inline)) void check_place(Checkers *checkers, const Access *access,
                                                               Marks marks, const uint8_t *incoming)
 {
-    if (bounds_check(checkers, access, marks) && dma_check(checkers, access, marks) && checkers->parallel &&
-        marks.any & WRITABLE)
+    if (!bounds_check(checkers, access, marks) || !dma_check(checkers, access, marks))
+        return;
+    if (checkers->parallel && marks.any & WRITABLE)
         races_check(checkers, access, marks.any & UNDEFINED ? NULL : incoming);
+    else if (access->write && marks.any & OUTPUT)
+        races_note_write(checkers, access);
 }
 
 static inline __attribute__((always_inline)) void check_access(Checkers *checkers, uint32_t pc,
@@ -55,6 +58,8 @@ static __attribute__((noinline)) void step_rarely(Checkers *checkers, uint32_t p
         undefined_step(checkers, core, pc, it);
     if (it->traits & TRAIT_JUMP)
         calls_jump(checkers, core, pc, it);
+    if (checkers->has_marks)
+        arena_step(checkers, core, pc, it, address);
     if (it->width)
         check_access(checkers, pc, it, address, it->width, it->operation == OP_STORE);
 }
@@ -75,7 +80,7 @@ static __attribute__((noinline)) void store_word(Checkers *checkers, uint32_t pc
 static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
 {
     Checkers *checkers = (Checkers *)observer;
-    if (it->width != 4 || it->traits & (ALWAYS & ~TRAIT_ACCESS) ||
+    if (it->width != 4 || it->traits & (ALWAYS & ~TRAIT_ACCESS) || checkers->has_marks ||
         undefined_in_registers(checkers, observer->machine->core))
         step_rarely(checkers, pc, it, address);
     else if (it->operation == OP_STORE)
@@ -144,18 +149,32 @@ void checkers_dma_wait_again(Checkers *checkers, const Transfer *transfer, int w
         }
 }
 
+/* A new block between its red zones. The last `slack` bytes of the zone before it may be used too. */
+void checkers_admit(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t before, uint32_t slack,
+                    uint32_t after, int marks)
+{
+    uint8_t *shadow = checkers->shadow + offset;
+    memset(shadow - before, 0, before - slack);
+    memset(shadow - slack, marks, slack + size);
+    memset(shadow + size, 0, after);
+    if (checkers->parallel) /* another core may just have freed this place */
+        races_forget(checkers, offset, size);
+}
+
 void checkers_start(Checkers *checkers, int core, int parent, uint32_t floor, uint32_t low, uint32_t high,
                     uint32_t sp)
 {
     checkers->stacks[core] = (Stack){floor, low, high, sp, sp};
     calls_start(checkers, core, parent, sp);
+    if (checkers->has_marks)
+        arena_start(checkers, core);
     undefined_reset(checkers, core);
 }
 
 void checkers_reset(Checkers *checkers)
 {
     checkers->observer.interest = ALWAYS;
-    checkers->parallel = checkers->in_kernel = false;
+    checkers->parallel = checkers->in_kernel = checkers->has_marks = false;
     checkers->compared = 0;
     events_reset(checkers);
     races_reset(checkers);
@@ -174,6 +193,7 @@ bool checkers_open(Checkers *checkers, uint32_t memory_size)
 void checkers_close(Checkers *checkers)
 {
     races_close(checkers);
+    arena_close(checkers);
     undefined_close(checkers);
     free(checkers->calls);
     free(checkers->events);

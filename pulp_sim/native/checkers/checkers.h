@@ -41,11 +41,17 @@ uint32_t calls_user_pc(const Checkers *checkers, int core, uint32_t pc);
 
 bool bounds_check(Checkers *checkers, const Access *access, Marks marks);
 
+void arena_close(Checkers *checkers);
+void arena_start(Checkers *checkers, int core);
+void arena_step(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction, uint32_t address);
+
 bool races_open(Checkers *checkers, uint32_t memory_size);
 void races_close(Checkers *checkers);
 void races_reset(Checkers *checkers);
 /* `incoming` is what a store will write, or NULL if that is not known. */
 void races_check(Checkers *checkers, const Access *access, const uint8_t *incoming);
+void races_note_write(Checkers *checkers, const Access *access);
+void races_forget(Checkers *checkers, uint32_t offset, uint32_t size);
 void races_extend(Checkers *checkers, const Access *access, int issuer, bool late);
 void races_share(Checkers *checkers, const Access *access);
 

@@ -1,5 +1,6 @@
 /* Data races, by vector clocks: two accesses to a byte race if one writes and nothing orders them. So the
- * order in which the cores happened to run does not matter. A store that changes nothing counts as a read. */
+ * order in which the cores happened to run does not matter. A store that changes nothing counts as a read,
+ * unless its core has just read the old value: that is an update, and only the data made it harmless. */
 #include "checkers/checkers.h"
 
 typedef uint32_t Clock[CORES];
@@ -9,12 +10,13 @@ typedef struct {
     uint32_t slot : 22, core : 5, write : 1, by_dma : 1, late : 1;
 } Stamp;
 
-/* The history of a word, or of one byte once the word is split. Two reads that are not ordered with each
- * other are enough to keep: whoever writes next is not one of them both. */
+/* The history of a word, or of one byte once the word is split. Between barriers, two unordered reads are
+ * enough to keep, since whoever writes next is not both of those cores. A lock can order both and not a
+ * third. */
 typedef struct {
     Stamp write, reads[2];
     uint32_t sharers; /* cores that stored the same value again, or also waited for the transfer */
-    uint32_t split;
+    uint32_t more;    /* one more than the index of its Split or of its Crowd */
 } Cell;
 
 typedef struct {
@@ -22,11 +24,18 @@ typedef struct {
     Cell bytes[4];
 } Split;
 
+/* The latest read of each core, for a cell that more than two have read. */
+typedef struct {
+    uint32_t offset; /* as with Split.word */
+    Stamp reads[CORES];
+} Crowd;
+
 struct Races {
     Clock clocks[CORES], lock, at_start;
-    uint32_t words, split_count, split_capacity;
+    uint32_t words, split_count, split_capacity, crowd_count, crowd_capacity;
     Cell *cells;
     Split *splits;
+    Crowd *crowds;
 };
 
 static void join(Clock into, const Clock other)
@@ -71,7 +80,7 @@ void races_reset(Checkers *checkers)
     races_meet(checkers, (1u << CORES) - 1);
     memcpy(races->at_start, races->clocks[0], sizeof(Clock));
     races->at_start[0]--; /* core 0 has ticked since */
-    races->split_count = 0;
+    races->split_count = races->crowd_count = 0;
     for (int core = 0; core < CORES; core++)
         if (races->clocks[core][core] > UINT32_MAX / 2) {
             memset(races->clocks, 0, sizeof races->clocks);
@@ -92,27 +101,50 @@ void races_close(Checkers *checkers)
     if (checkers->races) {
         free(checkers->races->cells);
         free(checkers->races->splits);
+        free(checkers->races->crowds);
     }
     free(checkers->races);
 }
 
 static inline Split *split_of(struct Races *races, uint32_t word)
 {
-    uint32_t number = races->cells[word].split - 1;
+    uint32_t number = races->cells[word].more - 1;
     return number < races->split_count && races->splits[number].word == word ? &races->splits[number] : NULL;
+}
+
+static void *with_room(void *items, uint32_t count, uint32_t *capacity, size_t size)
+{
+    if (count == *capacity && !(items = realloc(items, (*capacity = 2 * count + 64) * size)))
+        abort();
+    return items;
+}
+
+static Crowd *crowd_of(struct Races *races, const Cell *cell, uint32_t offset)
+{
+    uint32_t number = cell->more - 1;
+    return number < races->crowd_count && races->crowds[number].offset == offset ? &races->crowds[number]
+                                                                                 : NULL;
+}
+
+static Crowd *make_crowd(struct Races *races, Cell *cell, uint32_t offset, Crowd from)
+{
+    races->crowds = with_room(races->crowds, races->crowd_count, &races->crowd_capacity, sizeof(Crowd));
+    from.offset = offset;
+    races->crowds[races->crowd_count] = from;
+    cell->more = ++races->crowd_count;
+    return &races->crowds[races->crowd_count - 1];
 }
 
 static Split *make_split(struct Races *races, uint32_t word)
 {
-    if (races->split_count == races->split_capacity) {
-        races->split_capacity = 2 * races->split_capacity + 64;
-        if (!(races->splits = realloc(races->splits, races->split_capacity * sizeof(Split))))
-            abort();
-    }
+    races->splits = with_room(races->splits, races->split_count, &races->split_capacity, sizeof(Split));
     Cell whole = races->cells[word];
-    races->splits[races->split_count] = (Split){word, {whole, whole, whole, whole}};
-    races->cells[word].split = ++races->split_count;
-    return &races->splits[races->split_count - 1];
+    Split *split = &races->splits[races->split_count];
+    *split = (Split){word, {whole, whole, whole, whole}};
+    for (int n = 1; n < 4 && crowd_of(races, &whole, 4 * word); n++)
+        make_crowd(races, &split->bytes[n], 4 * word + n, *crowd_of(races, &whole, 4 * word));
+    races->cells[word].more = ++races->split_count;
+    return split;
 }
 
 /* The cell for the access from byte `offset` on, and how many bytes it covers. */
@@ -142,19 +174,62 @@ static __attribute__((noinline)) void report(Checkers *checkers, int type, const
 
 #define UNORDERED(stamp) ((stamp).time > clock[(stamp).core])
 
+static inline Stamp stamp_of(const Checkers *checkers, const Access *access)
+{
+    uint32_t slot = slot_of(machine_of(checkers), calls_user_pc(checkers, access->core, access->pc));
+    return (Stamp){checkers->races->clocks[access->core][access->core],
+                   slot,
+                   access->core,
+                   access->write,
+                   access->by_dma,
+                   false};
+}
+
+static inline bool same_interval(Stamp one, Stamp other)
+{
+    return one.core == other.core && one.time == other.time;
+}
+
+static __attribute__((noinline)) void join_crowd(Checkers *checkers, Cell *cell, uint32_t offset, Stamp read)
+{
+    Crowd *crowd = crowd_of(checkers->races, cell, offset);
+    (crowd ? crowd : make_crowd(checkers->races, cell, offset, (Crowd){0}))->reads[read.core] = read;
+}
+
+static __attribute__((noinline)) void check_crowd(Checkers *checkers, const Access *access, uint32_t at,
+                                                  Cell *cell)
+{
+    const uint32_t *clock = checkers->races->clocks[access->core];
+    Crowd *crowd = crowd_of(checkers->races, cell, access->offset + at);
+    for (int core = 0; crowd && core < CORES; crowd->reads[core++].time = 0)
+        if (UNORDERED(crowd->reads[core]) && !crowd->reads[core].by_dma)
+            report(checkers, EVENT_RACE, access, at, crowd->reads[core]);
+}
+
+/* Whether the core has read the cell since it last synchronised, without storing to it first. */
+static __attribute__((noinline)) bool is_update(const Cell *cell, Stamp now, const uint32_t *clock)
+{
+    bool has_read = false, has_stored = same_interval(cell->write, now) ||
+                                        (UNORDERED(cell->write) && cell->sharers >> now.core & 1);
+    for (int n = 0; n < 2; n++)
+        if (same_interval(cell->reads[n], now))
+            *(cell->reads[n].write ? &has_stored : &has_read) = true;
+    return has_read && !has_stored && !now.by_dma;
+}
+
 static inline __attribute__((always_inline)) void check_cell(Checkers *checkers, const Access *access,
                                                              uint32_t at, Cell *cell, bool unchanged)
 {
     const uint32_t *clock = checkers->races->clocks[access->core], me = 1u << access->core;
-    uint32_t slot = slot_of(machine_of(checkers), calls_user_pc(checkers, access->core, access->pc));
-    Stamp now = {clock[access->core], slot, access->core, access->write, access->by_dma, false};
-    Stamp *reads = cell->reads;
-    if (access->write && !unchanged) {
+    Stamp now = stamp_of(checkers, access), *reads = cell->reads;
+    if (access->write && (!unchanged || is_update(cell, now, clock))) {
         const Stamp earlier[] = {cell->write, reads[0], reads[1]};
         for (int n = 0; n < 3; n++)
             if (UNORDERED(earlier[n]) && !(earlier[n].by_dma && cell->sharers & me))
                 report(checkers, EVENT_RACE, access, at, earlier[n]);
-        *cell = (Cell){.write = now, .split = cell->split};
+        if (checkers->every_read)
+            check_crowd(checkers, access, at, cell);
+        *cell = (Cell){.write = now, .more = cell->more};
         return;
     }
     if (unchanged) {
@@ -165,7 +240,11 @@ static inline __attribute__((always_inline)) void check_cell(Checkers *checkers,
     } else if (UNORDERED(cell->write) && !(cell->sharers & me)) {
         report(checkers, EVENT_RACE, access, at, cell->write);
     }
-    reads[UNORDERED(reads[0])] = now;
+    Stamp *replaced = &reads[UNORDERED(reads[0])];
+    if (checkers->every_read && UNORDERED(*replaced))
+        join_crowd(checkers, cell, access->offset + at, *replaced);
+    if (!replaced->write || !same_interval(*replaced, now)) /* is_update needs to know of that store */
+        *replaced = now;
 }
 
 static __attribute__((noinline)) void check_cells(Checkers *checkers, const Access *access,
@@ -186,6 +265,15 @@ __attribute__((always_inline)) void races_check(Checkers *checkers, const Access
         return check_cells(checkers, access, incoming);
     bool unchanged = incoming && !memcmp(incoming, machine_of(checkers)->memory + access->offset, 4);
     check_cell(checkers, access, 0, &checkers->races->cells[access->offset / 4], unchanged);
+}
+
+/* For a store that cannot race, so that a wrong value can be traced to it. */
+__attribute__((noinline)) void races_note_write(Checkers *checkers, const Access *access)
+{
+    for (uint32_t at = 0, covered; at < access->size; at += covered) {
+        Cell *cell = cell_at(checkers->races, access->offset + at, access->size - at, &covered);
+        *cell = (Cell){.write = stamp_of(checkers, access), .more = cell->more};
+    }
 }
 
 /* A transfer goes on until it is waited for, so its accesses move to that moment, on the core that waits. */
@@ -217,7 +305,7 @@ void races_share(Checkers *checkers, const Access *access)
             1u << access->core;
 }
 
-/* Who stored a byte last, if a team did so in this run. */
+/* The last store to a byte in this run, if a team made it or the byte is in an output. */
 bool races_last_write(Checkers *checkers, uint32_t offset, Access *write)
 {
     Split *split = split_of(checkers->races, offset / 4);

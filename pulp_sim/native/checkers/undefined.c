@@ -171,7 +171,7 @@ static int argument_count(uint32_t service, int core)
         [PULP_SIM_ALLOCATE] = 2,  [PULP_SIM_FREE] = 4,      [PULP_SIM_BLOCK_SIZE] = 1,
         [PULP_SIM_DMA_START] = 7, [PULP_SIM_DMA_WAIT] = 2,  [PULP_SIM_PERF_READ] = 1,
         [PULP_SIM_WRITE] = 2,     [PULP_SIM_PRINT] = 2,     [PULP_SIM_FORMAT] = 4,
-        [PULP_SIM_ABORT] = 1,
+        [PULP_SIM_ABORT] = 1,     [PULP_SIM_MARK] = 3,      [PULP_SIM_UNMARK] = 1,
     };
     if (service == PULP_SIM_RETURN)
         return core == CONTROLLER; /* the exit status */

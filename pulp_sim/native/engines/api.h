@@ -17,7 +17,9 @@
 
 enum Operation {
     OP_ILLEGAL,
-    OP_ALU,
+    OP_ALU, /* integer arithmetic and logic, other than the next two */
+    OP_ADD, /* copies of a register too */
+    OP_SUBTRACT,
     OP_MUL,
     OP_MULH,
     OP_DIV,

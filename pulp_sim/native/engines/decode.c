@@ -61,9 +61,11 @@ static Instruction decode_full(uint32_t word)
     case 0x17: /* auipc */
         return make(OP_ALU, rd, 0, 0);
     case 0x13:
-        return make(OP_ALU, rd, rs1, 0);
+        return make(funct3 ? OP_ALU : OP_ADD, rd, rs1, 0);
     case 0x33:
-        return make(BITS(31, 25) == 1 ? multiplies[funct3] : OP_ALU, rd, rs1, rs2);
+        if (BITS(31, 25) == 1)
+            return make(multiplies[funct3], rd, rs1, rs2);
+        return make(funct3 ? OP_ALU : BITS(30, 30) ? OP_SUBTRACT : OP_ADD, rd, rs1, rs2);
     case 0x0f: /* fence */
         return make(OP_ALU, 0, 0, 0);
     case 0x6f:
@@ -102,7 +104,7 @@ static Instruction decode_compressed(uint32_t word)
     int offset = BITS(12, 10) << 3 | BITS(6, 6) << 2 | BITS(5, 5) << 6, floats = BITS(13, 13) * REG_F0;
     switch (BITS(1, 0) << 3 | BITS(15, 13)) { /* in octal: the quadrant, then funct3 */
     case 000:                                 /* addi4spn */
-        return make(BITS(12, 5) ? OP_ALU : OP_ILLEGAL, low, REG_SP, 0);
+        return make(BITS(12, 5) ? OP_ADD : OP_ILLEGAL, low, REG_SP, 0);
     case 002:
     case 003:
         return load(4, floats + low, high, offset);
@@ -110,7 +112,7 @@ static Instruction decode_compressed(uint32_t word)
     case 007:
         return store(4, floats + low, high, offset);
     case 010: /* addi */
-        return make(OP_ALU, rd, rd, 0);
+        return make(OP_ADD, rd, rd, 0);
     case 020: /* slli; Unicorn would run a shift by 32 or more, which only RV64 has */
         return make(BITS(12, 12) ? OP_ILLEGAL : OP_ALU, rd, rd, 0);
     case 011:
@@ -118,12 +120,13 @@ static Instruction decode_compressed(uint32_t word)
     case 012: /* li */
         return make(OP_ALU, rd, 0, 0);
     case 013: /* lui, or addi16sp */
-        return make(OP_ALU, rd, rd == REG_SP ? REG_SP : 0, 0);
+        return make(rd == REG_SP ? OP_ADD : OP_ALU, rd, rd == REG_SP ? REG_SP : 0, 0);
     case 014: /* srli, srai, andi, or an operation on two registers */
         /* Except in andi, bit 12 marks an instruction of RV64, which Unicorn would run. */
         if (BITS(12, 12) && BITS(11, 10) != 2)
             break;
-        return make(OP_ALU, high, high, BITS(11, 10) == 3 ? low : 0);
+        return make(BITS(11, 10) == 3 && !BITS(6, 5) ? OP_SUBTRACT : OP_ALU, high, high,
+                    BITS(11, 10) == 3 ? low : 0);
     case 015:
         return make(OP_JUMP, 0, 0, 0);
     case 016:
@@ -134,7 +137,7 @@ static Instruction decode_compressed(uint32_t word)
         return load(4, floats + rd, REG_SP, BITS(12, 12) << 5 | BITS(6, 4) << 2 | BITS(3, 2) << 6);
     case 024: /* mv and add; jr and jalr; ebreak */
         if (rs2)
-            return make(OP_ALU, rd, BITS(12, 12) ? rd : 0, rs2);
+            return make(OP_ADD, rd, BITS(12, 12) ? rd : 0, rs2);
         return make(rd ? OP_JUMP_REGISTER : OP_ILLEGAL, BITS(12, 12) ? REG_RA : 0, rd, 0);
     case 026:
     case 027:

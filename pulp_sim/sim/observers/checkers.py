@@ -13,6 +13,7 @@ from pulp_sim.model.numerics import element
 from pulp_sim.model.target import L2_BASE, PAGE
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.memory import STACK_SLACK, Block, Use
+from pulp_sim.sim.observers.arena import MarkedBuffers
 from pulp_sim.sim.observers.describe import Describer, Place, Sighting, Transfers, site_of
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import SERVICES_HEADER
@@ -42,9 +43,12 @@ class Checkers:
             raise Error("there is not enough memory for the checkers; lower --l2 or use --no-checks")
         machine.add_observer(self._ffi.addressof(self.state, "observer"))
         self._writable = self.lib.READABLE | self.lib.WRITABLE
+        self._marks = dict.fromkeys(Use, self._writable)
+        self._marks |= {Use.INPUT: self.lib.READABLE, Use.OUTPUT: self._writable | self.lib.OUTPUT}
         self._mark_statics()
         self._at_start = [self._of(r.base, r.heap_start - r.base).copy() for r in self._memory.regions]
         self._describer = Describer(machine, self.lib)
+        self.marked = MarkedBuffers(self.lib, self.state, self._memory.size)
         self._sightings: list[Sighting] = []
         self._peaks: dict[int, int] = {}
 
@@ -62,7 +66,7 @@ class Checkers:
         for zone in image.red_zones:
             self._of(zone.address, zone.size)[:] = 0
 
-    def reset(self, fill: Fill | None, watches: Sequence[Watch]) -> None:
+    def reset(self, fill: Fill | None, watches: Sequence[Watch], *, every_read: bool) -> None:
         """Call it before the memory is reset, while that still knows how far the last run went."""
         for region, statics in zip(self._memory.regions, self._at_start, strict=True):
             end = region.end if self._memory.strayed else region.high_water
@@ -70,6 +74,10 @@ class Checkers:
             self._of(region.heap_start, end - region.heap_start)[:] = 0
         self._of(0, PAGE)[:] = self.lib.READABLE | self.lib.UNDEFINED
         self.lib.checkers_reset(self.state)
+        self.state.every_read, self.marked = (
+            every_read,
+            MarkedBuffers(self.lib, self.state, self._memory.size),
+        )
         self.state.fill.active = fill is not None
         if fill:
             self._places = self._ffi.new("uint32_t[]", list(fill.places))
@@ -79,17 +87,22 @@ class Checkers:
         self._sightings, self._peaks = [], {}
 
     def admit(self, block: Block, *, defined: bool) -> None:
-        self._of(block.address - block.before, block.before + block.size + block.after)[:] = 0
         slack = STACK_SLACK if block.use is Use.STACK and block.before else 0
-        flags = self.lib.READABLE if block.use is Use.INPUT else self._writable
-        self._of(block.address - slack, block.size + slack)[:] = (
-            flags if defined else flags | self.lib.UNDEFINED
+        marks = self._marks[block.use] | (0 if defined else self.lib.UNDEFINED)
+        self.lib.checkers_admit(
+            self.state,
+            self._memory.offset(block.address),
+            block.size,
+            block.before,
+            slack,
+            block.after,
+            marks,
         )
-        if self.state.parallel:  # another core may just have freed this place
-            self.lib.races_forget(self.state, self._memory.offset(block.address), block.size)
 
     def retire(self, block: Block) -> None:
         self._of(block.address - block.before, block.before + block.size)[:] = 0
+        for index in self.marked.overlapping(block.address, block.size):
+            self.marked.release(index, block.freed_at)
 
     def start(self, core: int, parent: int | None, stack: Block, sp: int) -> None:
         self._note_peak(core)
@@ -109,6 +122,16 @@ class Checkers:
             self._note_peak(core)
         return self._peaks
 
+    def pass_argument(self, parent: int, position: int, core: int) -> None:
+        """A core starts with a pointer that `parent` gave to a service, and so with its tag."""
+        if self.state.has_marks:
+            self.lib.arena_pass_argument(self.state, parent, position, core)
+
+    def check_argument(self, core: int, position: int, address: int, size: int, *, write: bool) -> None:
+        """The DMA accesses these bytes through a pointer that a core gave to the service."""
+        if self.state.has_marks:
+            self.lib.arena_check_argument(self.state, core, position, address, size, write)
+
     def chain(self, core: int, pc: int) -> tuple[int, ...]:
         chain = self._ffi.new("Chain *")
         self.lib.calls_chain(self.state, core, pc, chain)
@@ -122,7 +145,9 @@ class Checkers:
     def take_note(self, transfers: Transfers) -> None:
         """Tie new events to blocks and transfers. Call it before either changes."""
         for number in range(len(self._sightings), self.state.event_count):
-            self._sightings.append(self._describer.sight(self.state.events[number], transfers))
+            self._sightings.append(
+                self._describer.sight(number, self.state.events[number], transfers, self.marked)
+            )
 
     def check_output(self, block: Block, must_be_written: bool) -> Iterator[Finding]:
         shadow = self._of(block.address, block.size)
@@ -173,7 +198,11 @@ class Checkers:
         """Loads of undefined memory that steered something, or went through NULL."""
         return [
             Suspicion(
-                s.event.place, bool(s.event.used_at), s.event.rival, *self._describer.describe_undefined(s)
+                s.event.place,
+                bool(s.event.used_at),
+                s.event.rival,
+                self._describer.is_element(s),
+                *self._describer.describe_undefined(s),
             )
             for s in self._sightings
             if s.event.type == self.lib.EVENT_UNDEFINED and (s.event.used_at or s.event.address < PAGE)
@@ -184,5 +213,6 @@ class Suspicion(NamedTuple):
     place: int
     used: bool
     rival: int  # a value that it was compared with
+    is_element: bool  # of an array or a heap block, where a spare lane may be computed on and thrown away
     if_it_matters: Finding
     if_harmless: Finding | None

@@ -13,7 +13,11 @@ from pulp_sim.model.numerics import POISON, element
 from pulp_sim.model.target import CONTROLLER, PAGE
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.memory import Block, Use
+from pulp_sim.sim.observers.arena import MarkedBuffers
 from pulp_sim.support.text import plural
+
+_HISTORY = {Use.HEAP: ("allocated", "freed"), Use.MARKED: ("marked", "released")}
+_OUTSIDE_AN_OBJECT = Kind.OUT_OF_BOUNDS, Kind.USE_AFTER_FREE
 
 
 class Place(NamedTuple):
@@ -30,8 +34,10 @@ Transfers = Callable[[int], tuple[Place, bool] | None]
 class Sighting(NamedTuple):
     """An event, with the things that its address meant when it happened."""
 
+    number: int
     event: Any
     block: Block | None
+    neighbour: str | None  # the marked buffer that an access from another one landed in
     transfer: tuple[Place, bool] | None
     stack_size: int
 
@@ -60,15 +66,27 @@ class Describer:
     def __init__(self, machine: Machine, lib: Any) -> None:
         self._machine, self._program, self._lib = machine, machine.program, lib
 
-    def sight(self, event: Any, transfers: Transfers) -> Sighting:
+    def sight(self, number: int, event: Any, transfers: Transfers, marked: MarkedBuffers) -> Sighting:
         memory, access = self._machine.memory, event.access
         # A long access that starts inside a block has overrun that one, whatever is nearest to the fault.
         block = memory.nearest(access.address if access.size > 4 else event.address)
+        neighbour = next(iter(marked.overlapping(event.address, 1).values()), None)
+        if event.type == self._lib.EVENT_MARKED:
+            block = marked.blocks[event.buffer]
+        elif neighbour and event.type != self._lib.EVENT_BOUNDS:
+            block = neighbour
         if event.type in (self._lib.EVENT_BOUNDS, self._lib.EVENT_STACK):
             memory.strayed = True
         transfer = transfers(event.address) if event.type == self._lib.EVENT_DMA else None
         stack = self._machine.stacks[access.core]
-        return Sighting(event, block and replace(block), transfer, stack.size)
+        return Sighting(
+            number,
+            event,
+            block and replace(block),
+            neighbour.name if neighbour else None,
+            transfer,
+            stack.size,
+        )
 
     def _site(self, event: Any) -> Site:
         frames = event.chain.frames[0 : event.chain.depth]
@@ -76,12 +94,12 @@ class Describer:
 
     def _finding(self, seen: Sighting, kind: Kind, message: str, *notes: str, buffer: str | None) -> Finding:
         block = seen.block
-        for verb, place in (
-            (("allocated", block.allocated_at), ("freed", block.freed_at)) if block and buffer else ()
-        ):
-            if place and block and block.use is Use.HEAP:
-                notes += (f"{verb} by {site_of(self._machine, place)}",)
-        return Finding(kind, message, self._site(seen.event), buffer, notes, count=seen.event.count)
+        if block and buffer and block.use in _HISTORY:
+            history = zip(_HISTORY[block.use], (block.allocated_at, block.freed_at), strict=True)
+            notes += tuple(f"{verb} by {site_of(self._machine, place)}" for verb, place in history if place)
+        corrupts = kind is Kind.STACK_OVERFLOW or (kind in _OUTSIDE_AN_OBJECT and seen.event.access.write)
+        site, count = self._site(seen.event), seen.event.count
+        return Finding(kind, message, site, buffer, notes, count=count, order=seen.number, corrupts=corrupts)
 
     def _name(self, seen: Sighting) -> tuple[str, str]:
         """The object at the event's address, and the part of it."""
@@ -102,19 +120,19 @@ class Describer:
             return block.name, block.name
         if block.use is Use.STATIC:
             return block.name, path_to(block.name, self._program.static_type(block.name), offset)
-        if block.use in (Use.HEAP, Use.STRUCT):
+        if block.use in (Use.HEAP, Use.STRUCT, Use.MARKED):
             return block.name, f"byte {offset:,} of {block.name}"
         return block.name, element(block.name, np.unravel_index(offset // block.item_size, block.shape))
 
     def describe(self, seen: Sighting, stack_peaks: Mapping[int, int]) -> Finding:
         lib, event = self._lib, seen.event
-        if event.type == lib.EVENT_BOUNDS:
+        if event.type in (lib.EVENT_BOUNDS, lib.EVENT_MARKED):
             return self._bounds(seen)
         if event.type == lib.EVENT_STACK:
             site, needed = self._site(event), stack_peaks[event.access.core]
             note = f"it needs {needed:,} bytes or more, and has {seen.stack_size:,}"
-            return Finding(
-                Kind.STACK_OVERFLOW, f"{site.who} overflows its stack", site, None, (note,), count=event.count
+            return self._finding(
+                seen, Kind.STACK_OVERFLOW, f"{site.who} overflows its stack", note, buffer=None
             )
         if event.type == lib.EVENT_SOFT_DOUBLE:
             routine = self._program.function_at(event.address)
@@ -163,7 +181,7 @@ class Describer:
     def _bounds(self, seen: Sighting) -> Finding:
         event, block, verb = seen.event, seen.block, _verb(seen.event.access)
         inside = block is not None and block.address <= event.address < block.end
-        if block is None or (not inside and self._is_constant(event.address)):
+        if block is None or (not inside and block.use is not Use.MARKED and self._is_constant(event.address)):
             message = (
                 f"{verb} of constant data or code" if event.access.write else f"{verb} outside every object"
             )
@@ -172,14 +190,17 @@ class Describer:
             )
         name, part = block.name, self._name(seen)[1]
         if inside and block.freed_at:
-            return self._finding(
-                seen, Kind.USE_AFTER_FREE, f"{verb} of {name} after it was freed", part, buffer=name
+            when = (
+                f"after it was {_HISTORY[block.use][1]}" if block.use in _HISTORY else "from an earlier call"
             )
+            return self._finding(seen, Kind.USE_AFTER_FREE, f"{verb} of {name} {when}", part, buffer=name)
         if inside:
             what = f"the input {name}" if block.use is Use.INPUT else f"the constant {name}"
             return self._finding(seen, Kind.INPUT_MODIFIED, f"{verb} to {what}", part, buffer=name)
         side = "past the end" if event.address >= block.end else "before the start"
         notes = [self._position(block, event.address)]
+        if seen.neighbour:
+            notes.append(f"that is inside {seen.neighbour}")
         if event.access.by_dma:
             notes.append(
                 f"the transfer covers {plural(event.access.size, 'byte')} "
@@ -202,11 +223,14 @@ class Describer:
                 kind = kind.element
             item_size = kind.element.size or 1
             count = block.size // item_size
-        elif block.use not in (Use.INPUT, Use.TENSOR):
+        elif block.use not in (Use.INPUT, Use.TENSOR, Use.OUTPUT):
             return f"offset {offset:,} of an object with {plural(block.size, 'byte')}"
         what = "an array" if block.use is Use.STATIC else "a tensor"
         whole = f"{what} with {plural(count, 'element')}"
         return f"{block.name}[{offset // item_size}] of {whole} (byte offset {offset:,})"
+
+    def is_element(self, seen: Sighting) -> bool:
+        return bool(seen.block and seen.block.use in _HISTORY) or self._name(seen)[1].endswith("]")
 
     def describe_undefined(self, seen: Sighting) -> tuple[Finding, Finding | None]:
         """What to report if the loaded value matters, and if it does not."""
@@ -214,13 +238,13 @@ class Describer:
         site = self._site(event)
         if event.address < PAGE:
             warning = Finding(Kind.NULL_LOAD, "unused read through a NULL pointer", site, count=event.count)
-            return wild_access(_verb(event.access), event.address, site), warning
+            return replace(wild_access(_verb(event.access), event.address, site), order=seen.number), warning
         name, part = self._name(seen)
         notes = [f"nothing had written {part}"]
         used = site_of(self._machine, Place(event.access.core, [event.used_at]))
         if self._machine.holds_code(event.used_at) and used.frames and used.place != site.place:
             notes.append(f"the value is used at {used.frames[0]}")
-        subject = part if "." in part else name
-        message = f"{_verb(event.access)} of uninitialised {'memory in ' * (' ' in subject)}{subject}"
+        what = part if "." in part else name
+        message = f"{_verb(event.access)} of uninitialised {'memory in ' * (' ' in what)}{what}"
         finding = self._finding(seen, Kind.UNINITIALISED, message, *notes, buffer=name)
         return replace(finding, whole_variable=part == name and name.isidentifier()), None

@@ -93,6 +93,10 @@ class Dma:
             self._without_handle.setdefault(core, []).append(number)
         if size:
             sides = Side(external, stride - (stride >> 31 << 32)), Side(local, length)
+            if self._checkers:
+                for position, side in enumerate(sides):
+                    is_target = position == mode & _TO_LOCAL
+                    self._checkers.check_argument(core, position, *side.extent(length, size), write=is_target)
             transfers.append(self._begin(place, *(sides if mode & _TO_LOCAL else sides[::-1]), length, size))
         if len(self._pending) > _PENDING_LIMIT or len(transfers) > _PENDING_LIMIT * 16:
             self._abandon(next(iter(self._pending)))

@@ -13,6 +13,7 @@ from pulp_sim.support.text import plural
 class Heap:
     def __init__(self, memory: CheckedMemory, reporter: Reporter) -> None:
         self._memory, self._reporter = memory, reporter
+        self.was_full = False  # an allocation has failed
 
     def handlers(self) -> Handlers:
         return {
@@ -30,7 +31,10 @@ class Heap:
         # malloc promises room for any type; L1 blocks pack as they do in the SDK.
         block = Block(f"an {region.name} block", Use.HEAP, size, item_size=4 if arguments[0] == 1 else 8)
         block.allocated_at = self._reporter.place(core)
-        return block.address if self._memory.allocate(region, block) else 0
+        if self._memory.allocate(region, block):
+            return block.address
+        self.was_full = True
+        return 0
 
     def _block_size(self, core: int, arguments: Sequence[int]) -> int:
         block = self._memory.unchecked.nearest(arguments[0])

@@ -88,9 +88,7 @@ class Team:
 
     def make_stacks(self, sizes: Sequence[int], address: int = 0) -> bool:
         """Place the stacks in L1, or at an address that the app chose. They stay until the next task."""
-        for block in self._own_stacks:
-            self._memory.release(self._memory.l1, block, CONTROLLER)
-        self._own_stacks = []
+        self.release_stacks()
         self.size = self._available = len(sizes)
         for core, size in enumerate(sizes):
             block = Block(f"the stack of core {core}", Use.STACK, round_up(size, 16))
@@ -106,6 +104,11 @@ class Team:
                 return False
             self._machine.stacks[core] = block
         return True
+
+    def release_stacks(self) -> None:
+        for block in self._own_stacks:
+            self._memory.release(self._memory.l1, block, CONTROLLER)
+        self._own_stacks = []
 
     def _send_task(self, core: int, arguments: Sequence[int]) -> int:
         entry, argument, address, master, worker, cores = arguments[0:6]
@@ -124,6 +127,8 @@ class Team:
             needed = l1.used - sum(block.size for block in self._own_stacks) + sum(sizes)
             raise l1.too_small("with the cores' stacks, the app needs", needed)
         self.start(MASTER, core, entry, argument)
+        if self._checkers:
+            self._checkers.pass_argument(core, 1, MASTER)
         self._sleep(core, _TASK)
         self.wake([MASTER], core)
         return 0
@@ -137,6 +142,8 @@ class Team:
         self.size = size or self.size
         for worker in range(1, self.size):
             self.start(worker, core, entry, argument)
+            if self._checkers:
+                self._checkers.pass_argument(core, 2, worker)
         self.awake.remove(core)
         self.begin(core, self._target.fork_latency)
 

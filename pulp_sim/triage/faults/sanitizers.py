@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pulp_sim.build.compiler import find_compiler
 from pulp_sim.build.objects import Unit
-from pulp_sim.model.finding import Finding, Kind, causes
+from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.files import TOOLCHAIN
 from pulp_sim.triage.evidence import Fault
@@ -40,7 +40,10 @@ def _checker_faults(workload: Workload, recipe: Recipe, kinds: tuple[Kind, ...])
     if result is None:
         return ()
     # Whatever an unset variable holds, reading it lets the optimiser assume that the line is never reached.
-    found = [*causes(result.findings), *(f for f in result.harmless_undefined_reads if f.whole_variable)]
+    found = [
+        *(f for f in result.findings if f.kind is not Kind.LEAK),
+        *(f for f in result.harmless_undefined_reads if f.whole_variable),
+    ]
     # An app has no input tensors, so an object that it must not write is a const one.
     undefined = _UNDEFINED + (Kind.INPUT_MODIFIED,) * isinstance(workload, App)
     return tuple(

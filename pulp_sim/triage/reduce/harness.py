@@ -24,6 +24,8 @@ class Harness:
         case, runner = self._saved.case, self._saved.runner
         if runner.kernel.accumulates:
             raise Error("a case of a kernel that accumulates cannot be reduced")
+        if case.earlier or runner.kernel.tolerance:
+            raise Error("a case with earlier calls or with a tolerance cannot be reduced")
         call = runner.call_for(case)
         self._near = self._program.image.addresses[call.function]
         signature = self._program.signature(self._near)
@@ -33,7 +35,12 @@ class Harness:
             for value, kind in zip(call.args, kinds, strict=True)
         )
         golden = Golden.make(
-            runner.kernel.op, step=case.step, data=case.data, seed=case.seed, params=case.params
+            runner.kernel.op,
+            step=case.step,
+            data=case.data,
+            seed=case.seed,
+            inputs=case.inputs and case.inputs.arrays,
+            params=case.params,
         )
         checks = " + ".join(f"golden_check_{name}(buffer_{name})" for name in golden.outputs)
         launch = f"pi_cl_team_fork({case.cores}, call_kernel, 0)" if call.team else "call_kernel(0)"

@@ -2,6 +2,8 @@
 #pragma once
 #pragma GCC system_header
 
+#define __PULP_SIM__ 1
+
 #if (defined(__clang__) && __clang_major__ >= 18) || defined(__BFLT16_MAX__)
 typedef _Float16 float16;
 typedef __bf16 float16alt;

@@ -27,6 +27,8 @@
 #define PULP_SIM_PRINT 22
 #define PULP_SIM_FORMAT 23
 #define PULP_SIM_ABORT 24
+#define PULP_SIM_MARK 25
+#define PULP_SIM_UNMARK 26
 
 #ifndef __ASSEMBLER__
 

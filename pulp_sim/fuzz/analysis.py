@@ -1,0 +1,120 @@
+"""From the failing cases of a campaign to one shrunk finding for each cause."""
+
+import contextlib
+import re
+from collections.abc import Callable
+
+from pulp_sim.fuzz.evidence import Evidence
+from pulp_sim.fuzz.fault import Fault, case_of
+from pulp_sim.fuzz.pattern import Pattern, Patterns
+from pulp_sim.fuzz.space import Space
+from pulp_sim.model.faults import by_fault, is_outcome
+from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.testing.probe import Prober
+from pulp_sim.testing.runner import CaseRunner
+
+_SPARE_RUNS = 400  # for all faults together, to get out of local minima
+_MOST_SPLITS = 3  # of the wrong values of one function
+
+
+class Analysis:
+    def __init__(self, runner: CaseRunner, space: Space, evidence: Evidence) -> None:
+        self._space, self._evidence = space, evidence
+        prober, self._patterns = Prober(runner), Patterns(space.op, space.cores)
+        groups = by_fault(evidence.findings)
+        position = {id(finding): number for number, finding in enumerate(evidence.findings)}
+        self._faults = [
+            Fault(mark, group, space, prober, self._patterns, evidence.sample[case_of(group[0]).step])
+            for mark, group in sorted(groups.items(), key=lambda item: position[id(item[1][0])])
+        ]
+
+    def findings(self) -> list[Finding]:
+        """Ctrl-C skips the rest of the work, and loses no finding."""
+        with contextlib.suppress(KeyboardInterrupt):
+            self._fold(self._explains)
+            spare_runs = _SPARE_RUNS // max(1, len(self._faults)) ** 2
+            for fault in self._faults:
+                fault.shrink(0 if fault.smallest.kind is Kind.HANG else spare_runs)
+            self._fold(self._coincide)
+            for fault in [each for each in self._faults if is_outcome(each.smallest)]:
+                self._separate(fault)
+            for fault in self._faults:
+                fault.find_pattern()
+            self._fold(self._explains)
+        return [fault.finding(self._evidence.uncounted.__getitem__) for fault in self._faults]
+
+    def _fold(self, accounts_for: Callable[[Fault, Fault], bool]) -> None:
+        """A fault that names its cause and is often seen takes in the others, and not the reverse."""
+        ranked = sorted(self._faults, key=lambda fault: (is_outcome(fault.smallest), -len(fault.findings)))
+        for number, fault in enumerate(ranked):
+            homes = (each for each in ranked[:number] if each in self._faults and each.mark != fault.mark)
+            if home := next((each for each in homes if accounts_for(each, fault)), None):
+                home.absorbed += [fault, *fault.absorbed]
+                self._faults.remove(fault)
+
+    def _coincide(self, one: Fault, other: Fault) -> bool:
+        """Two faults with the same smallest case are one, unless each also occurs without the other."""
+        first, second = one.smallest, other.smallest
+        if case_of(first).params != case_of(second).params or Kind.LEAK in (first.kind, second.kind):
+            return False
+        if case_of(first).step != case_of(second).step:  # code that two steps share
+            return not is_outcome(first) and (first.kind, first.site.place) == (
+                second.kind,
+                second.site.place,
+            )
+        alone = set(one.passing()).intersection(other.failing), set(other.passing()).intersection(one.failing)
+        return not all(alone) and not is_outcome(second)
+
+    def _explains(self, cause: Fault, other: Fault) -> bool:
+        """An overrun that stays inside its tensor shows only as its symptoms, on shapes of the same kind."""
+        if not any(s.signature == other.mark for finding in cause.findings for s in finding.symptoms):
+            return False
+        if not (pattern := cause.pattern or cause.fitted_pattern()):
+            return False
+        return bool(pattern.holds(self._patterns.columns(other.failing)).all())
+
+    def _separate(self, fault: Fault) -> None:
+        """Shrinking slides from a rare cause to a common one that the same line stores.
+
+        So find the region in which the common one always shows, and shrink what fails outside it on its own.
+        """
+        for _ in range(_MOST_SPLITS):
+            region = None if fault.needs_values else self._region(fault)
+            if not region or not (rest := fault.split_off(region)):
+                return
+            rest.shrink(0)
+            if not self._is_another_cause(fault, region, rest):
+                return
+            fault.keep_inside(region)
+            self._faults.insert(self._faults.index(fault) + 1, rest)
+            fault = rest
+
+    def _region(self, fault: Fault) -> Pattern | None:
+        common, passing = fault.fitted_pattern(), fault.passing(telling=True)
+        if common:
+            inside = common.holds(self._patterns.columns(passing))
+            passing = [shape for shape, holds in zip(passing, inside, strict=True) if holds]
+        return self._patterns.sufficient(case_of(fault.smallest).params, fault.failing, passing)
+
+    def _is_another_cause(self, fault: Fault, region: Pattern, rest: Fault) -> bool:
+        """It is not if the region was only a part of one cause's shapes."""
+        if rest.needs_values:
+            return True
+        if own := self._region(rest) or rest.fitted_pattern():
+            # The same condition on another size, as when a tile leaves a remainder of rows or of columns.
+            return self._without_sizes(own) != self._without_sizes(region)
+        first, second = (
+            {
+                axis.param.name
+                for axis, at in zip(
+                    self._space.axes, self._space.point(case_of(each.smallest).params), strict=True
+                )
+                if at and not axis.param.choices
+            }
+            for each in (fault, rest)
+        )
+        return not first & second or len(first | second) == 1
+
+    def _without_sizes(self, pattern: Pattern) -> str:
+        sizes = "|".join(re.escape(param.name) for param in self._space.op.params if param.is_size)
+        return re.sub(rf"\b({sizes})\b", "", str(pattern))

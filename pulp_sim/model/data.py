@@ -1,0 +1,105 @@
+"""The kinds of test data. They use no library function, so that every machine draws the same."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pulp_sim.model.numerics import Array, Shape
+
+
+def random_words(key: str, count: int) -> NDArray[np.uint32]:
+    """SHAKE-128 of the key: a stream that no release of numpy or Python can change."""
+    return np.frombuffer(hashlib.shake_128(key.encode()).digest(4 * count), "<u4")
+
+
+def _signed(magnitudes: Array, words: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    return np.where(words & 1, -magnitudes, magnitudes).astype(dtype).reshape(shape)
+
+
+def exact_data(key: str, shape: Shape, dtype: np.dtype[Any], terms: int) -> Array:
+    """Non-zero integers so small that any sum of `terms` products of two is exact in float32."""
+    words = random_words(key, math.prod(shape))
+    largest = max(1, math.isqrt((1 << 24) // terms))
+    return _signed((words >> 1) % largest + 1.0, words, shape, dtype)
+
+
+def real_data(key: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    """Magnitudes in [1, 2) with random signs."""
+    words = random_words(key, math.prod(shape))
+    # 26 bits are more than a float keeps, yet few enough that a long double sums the products exactly.
+    bits = 23 if dtype == np.float32 else 26
+    return _signed(1.0 + (words >> (32 - bits)) / (1 << bits), words, shape, dtype)
+
+
+def distinct_data(key: str, shape: Shape, dtype: np.dtype[Any], whole: bool) -> Array:
+    """Values that are all different, so that a misplaced one shows: integers, or full mantissas."""
+    count = math.prod(shape)
+    words = random_words(key, count)
+    ranks = np.argsort(words, kind="stable")
+    if whole:
+        return _signed(ranks + 1.0, words, shape, dtype)
+    spacing = max(1, (1 << 23) // max(1, count))
+    patterns = (0x3F80_0000 + ranks * spacing + (words >> 1) % spacing).astype(np.uint32)
+    return _signed(patterns.view(np.float32), words, shape, dtype)
+
+
+class Draw:
+    """The random numbers of one tensor. Consecutive seeds go through its signs and outliers' places."""
+
+    def __init__(self, key: str, name: str, seed: int, count: int) -> None:
+        words = random_words(key, 3 * count + 8)
+        self.traits, (first, second, self.spare) = words[:8].tolist(), words[8:].reshape(3, count)
+        # The sum of four uniform numbers is close to a normal one. Here its deviation is 1.15.
+        halves = (first & 0xFFFF) + (first >> 16) + (second & 0xFFFF) + (second >> 16)
+        self.bell: Array = (halves - 131070.5 + (self.spare >> 24) / 256) / 32768
+        self.count, self.sign, self.turn = count, (-1) ** ((seed + len(name)) % 2), seed // 2
+
+    def large(self) -> float:
+        """From 128 to 32,768, which overflows expf but no sum of products."""
+        return float(self.sign * (1 + self.traits[0] / 2**32) * 2 ** (7 + self.traits[1] % 8))
+
+
+def _normal(draw: Draw) -> Array:
+    exponents = np.where(draw.spare & 32, 0, (draw.spare & 31).astype(int) - 26)
+    return np.ldexp(draw.bell, exponents)
+
+
+def _zeros(draw: Draw) -> Array:
+    run = np.cumsum(draw.spare & 3 == 0) + draw.traits[0] % 2
+    values = np.abs(draw.bell) if draw.traits[1] % 2 else draw.bell
+    return np.where((run % 2 == 0) | (draw.traits[2] % 8 == 0), 0.0, values)
+
+
+def _ties(draw: Draw) -> Array:
+    options = np.array([0, 0, 1, -1, 0.5, -0.5, 2, *draw.bell[:3]])
+    palette = options[np.array(draw.traits[1 : 2 + draw.traits[0] % 3]) % len(options)]
+    return np.asarray(palette[draw.spare % len(palette)])
+
+
+def _outlier(draw: Draw) -> Array:
+    place = (draw.count - 1, 0, draw.traits[2] % max(1, draw.count))[draw.turn % 3]
+    return np.where(np.arange(draw.count) == place, draw.large(), draw.bell)
+
+
+class DataKind(NamedTuple):
+    values: Callable[[Draw], Array]
+    variations: int  # how many consecutive seeds it takes to see every form of it
+
+
+# What training feeds a kernel. `exact` and `real` depend on the operator, so Op.data draws those.
+TRAINING_DATA = {
+    "normal": DataKind(_normal, 1),
+    "zeros": DataKind(_zeros, 2),
+    "ties": DataKind(_ties, 2),
+    "one-sign": DataKind(lambda draw: draw.sign * np.abs(draw.bell), 2),
+    "offset": DataKind(lambda draw: draw.large() + draw.bell, 2),
+    "outlier": DataKind(_outlier, 6),
+}
+
+
+def training_data(kind: str, key: str, name: str, seed: int, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    return TRAINING_DATA[kind].values(Draw(key, name, seed, math.prod(shape))).astype(dtype).reshape(shape)

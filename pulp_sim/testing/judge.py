@@ -1,0 +1,60 @@
+"""Compares the outputs of one call with the golden model's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pulp_sim.model.case import DATA_KINDS, Case
+from pulp_sim.model.numerics import Array, Deviation, Expected, Mismatch, rounding_bound
+from pulp_sim.ops.op import Vectors
+from pulp_sim.support.errors import Error
+from pulp_sim.testing.kernel import Kernel
+
+
+class Verdict(NamedTuple):
+    wrong: dict[str, Mismatch]
+    overwritten: dict[str, Mismatch]  # right, but not added to what the output held
+    deviation: Deviation | None  # only for a kernel with a tolerance
+
+
+class Judge:
+    def __init__(self, kernel: Kernel, case: Case, vectors: Vectors) -> None:
+        self._kernel, self._case, self.vectors = kernel, case, vectors
+        self.starts: dict[
+            str, Array
+        ] = {}  # what the outputs hold before the call, if the kernel adds to them
+        if kernel.accumulates and case.step != "forward":
+            kind = case.data if case.data in DATA_KINDS[:2] else "real"
+            for name, expected in vectors.expected.items():
+                self.starts[name] = kernel.op.data(case.params, name, expected.values.shape, kind, case.seed)
+
+    def verdict(self, outputs: dict[str, Array]) -> Verdict:
+        wrong, overwritten, deviation = dict[str, Mismatch](), dict[str, Mismatch](), None
+        for name, plain in self.vectors.expected.items():
+            if name not in outputs:
+                raise Error(
+                    f"the binding of {self._case.step} does not pass the output {name} to the C function"
+                )
+            actual = outputs[name].reshape(plain.values.shape)
+            if tolerance := self._kernel.tolerance:
+                plain = plain.widened(tolerance.atol + tolerance.rtol * np.abs(plain.values))
+            expected = self._added(plain, self.starts[name]) if self.starts else plain
+            if tolerance:
+                deviation = expected.for_answer(actual).deviation(actual).joined(deviation)
+            if mismatch := expected.mismatch(name, actual):
+                # Kernels that add up the weights' gradient over a batch mostly still overwrite the input's.
+                may_overwrite = self.starts and self._case.step == "input_grad"
+                (overwritten if may_overwrite and not plain.mismatch(name, actual) else wrong)[name] = (
+                    mismatch
+                )
+        return Verdict(wrong, overwritten, deviation)
+
+    def _added(self, expected: Expected, start: Array) -> Expected:
+        """The start is one more term: it rounds once more, and may take part in every other rounding."""
+        case = self._case
+        if case.data == "exact" and not case.inputs and not np.any(expected.bound):
+            return expected.widened(0.0, start)
+        roundings = self._kernel.op.steps[case.step].terms_for(case.params) + 2
+        magnitude = np.abs(start.astype(float)) + np.abs(expected.values)
+        own = 0.0 if expected.bound is None else expected.bound
+        return expected.widened(own / 2 + rounding_bound(roundings, magnitude, start.dtype), start)

@@ -1,0 +1,39 @@
+"""Runs the further cases that shrinking and patterns ask for. Each is run once, whoever asks."""
+
+from collections.abc import Callable
+
+from pulp_sim.model.case import Case
+from pulp_sim.model.faults import causes
+from pulp_sim.model.finding import Finding
+from pulp_sim.support.errors import Error
+from pulp_sim.testing.runner import CaseRunner
+
+# For one fault. It is counted and not timed, so that the result is repeatable.
+_INSTRUCTION_BUDGET = 300_000_000
+
+# The finding, if the case shows a given fault.
+Shows = Callable[[Case], Finding | None]
+
+
+class Prober:
+    def __init__(self, runner: CaseRunner) -> None:
+        self.runner = runner
+        self.results: dict[Case, list[Finding] | None] = {}  # None if the case cannot be run
+        self._budget = _INSTRUCTION_BUDGET
+
+    def renew_budget(self) -> None:
+        self._budget = _INSTRUCTION_BUDGET
+
+    def run(self, case: Case) -> list[Finding] | None:
+        if case not in self.results and self._budget > 0:
+            try:
+                result = self.runner.run(case)
+            except Error:  # these sources do not support it, or its results are not finite
+                self.results[case] = None
+            else:
+                self._budget -= result.instructions
+                self.results[case] = causes(result.findings)
+        return self.results.get(case)
+
+    def shows(self, is_the_fault: Callable[[Finding], bool]) -> Shows:
+        return lambda case: next(filter(is_the_fault, self.run(case) or ()), None)
