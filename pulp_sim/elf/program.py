@@ -89,8 +89,10 @@ class Program:
         return own + self._ask(("inlined", function), lambda: self._debug.inlined_spans(function), own[:0])
 
     def frames(self, pc: int) -> list[Frame]:
-        symbol = self.function_at(pc)
-        return self._ask(("frames", pc), lambda: self._debug.frames(pc, symbol), [Frame(symbol)])
+        found = self._ask(
+            ("frames", pc), lambda: self._debug.frames(pc, self.function_at(pc)), None, store=True
+        )
+        return found or [Frame(self.function_at(pc))]
 
     def function_around(self, file: str, line: int) -> str:
         """In a build that inlines nothing: the last function of the file that begins by that line."""

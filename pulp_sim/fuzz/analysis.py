@@ -1,14 +1,16 @@
 """From the failing cases of a campaign to one shrunk finding for each cause."""
 
 import contextlib
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pulp_sim.fuzz.evidence import Evidence
 from pulp_sim.fuzz.fault import Fault, case_of
 from pulp_sim.fuzz.pattern import Pattern, Patterns
 from pulp_sim.fuzz.space import Space
-from pulp_sim.model.faults import by_fault, is_outcome
+from pulp_sim.model.case import Params
+from pulp_sim.model.faults import by_fault, is_outcome, mark_of
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.testing.probe import Prober
 from pulp_sim.testing.runner import CaseRunner
@@ -20,7 +22,7 @@ _MOST_SPLITS = 3  # of the wrong values of one function
 class Analysis:
     def __init__(self, runner: CaseRunner, space: Space, evidence: Evidence) -> None:
         self._space, self._evidence = space, evidence
-        prober, self._patterns = Prober(runner), Patterns(space.op, space.cores)
+        prober, self._patterns = Prober(runner, quick=True), Patterns(space.op, space.cores)
         groups = by_fault(evidence.findings)
         position = {id(finding): number for number, finding in enumerate(evidence.findings)}
         self._faults = [
@@ -31,16 +33,20 @@ class Analysis:
     def findings(self) -> list[Finding]:
         """Ctrl-C skips the rest of the work, and loses no finding."""
         with contextlib.suppress(KeyboardInterrupt):
-            self._fold(self._explains)
             spare_runs = _SPARE_RUNS // max(1, len(self._faults)) ** 2
             for fault in self._faults:
                 fault.shrink(0 if fault.smallest.kind is Kind.HANG else spare_runs)
             self._fold(self._coincide)
-            for fault in [each for each in self._faults if is_outcome(each.smallest)]:
+            for fault in [
+                each for each in self._faults if is_outcome(each.smallest) or _is_missing_store(each)
+            ]:
                 self._separate(fault)
             for fault in self._faults:
                 fault.find_pattern()
             self._fold(self._explains)
+            self._fold(_share_their_shapes)
+            for fault in self._faults:
+                fault.confirm()
         return [fault.finding(self._evidence.uncounted.__getitem__) for fault in self._faults]
 
     def _fold(self, accounts_for: Callable[[Fault, Fault], bool]) -> None:
@@ -55,23 +61,28 @@ class Analysis:
     def _coincide(self, one: Fault, other: Fault) -> bool:
         """Two faults with the same smallest case are one, unless each also occurs without the other."""
         first, second = one.smallest, other.smallest
-        if case_of(first).params != case_of(second).params or Kind.LEAK in (first.kind, second.kind):
+        if mark_of(first) == mark_of(second):
+            return True
+        places = [(case_of(each).step, case_of(each).params) for each in (first, second)]
+        if places[0] != places[1] or Kind.LEAK in (first.kind, second.kind):
             return False
-        if case_of(first).step != case_of(second).step:  # code that two steps share
-            return not is_outcome(first) and (first.kind, first.site.place) == (
-                second.kind,
-                second.site.place,
-            )
         alone = set(one.passing()).intersection(other.failing), set(other.passing()).intersection(one.failing)
         return not all(alone) and not is_outcome(second)
 
     def _explains(self, cause: Fault, other: Fault) -> bool:
         """An overrun that stays inside its tensor shows only as its symptoms, on shapes of the same kind."""
-        if not any(s.signature == other.mark for finding in cause.findings for s in finding.symptoms):
+        if not any(mark_of(s) == other.mark for finding in cause.findings for s in finding.symptoms):
             return False
-        if not (pattern := cause.pattern or cause.fitted_pattern()):
+        if not cause.pattern or not (
+            is_outcome(other.smallest) or other.smallest.buffer == cause.smallest.buffer
+        ):
             return False
-        return bool(pattern.holds(self._patterns.columns(other.failing)).all())
+        # A wide pattern may hold a second fault, whose smallest case then lies outside the first one's region.
+        shapes, region = [case_of(other.smallest).params, *other.failing], self._region(cause, other.failing)
+        inside = [
+            each.holds(self._patterns.columns(shapes)) for each in (cause.pattern, region or cause.pattern)
+        ]
+        return bool(inside[0].all() and inside[1][0] and other.needs_values <= cause.needs_values)
 
     def _separate(self, fault: Fault) -> None:
         """Shrinking slides from a rare cause to a common one that the same line stores.
@@ -89,12 +100,15 @@ class Analysis:
             self._faults.insert(self._faults.index(fault) + 1, rest)
             fault = rest
 
-    def _region(self, fault: Fault) -> Pattern | None:
+    def _region(self, fault: Fault, also_failing: Sequence[Params] = ()) -> Pattern | None:
         common, passing = fault.fitted_pattern(), fault.passing(telling=True)
         if common:
             inside = common.holds(self._patterns.columns(passing))
             passing = [shape for shape, holds in zip(passing, inside, strict=True) if holds]
-        return self._patterns.sufficient(case_of(fault.smallest).params, fault.failing, passing)
+        passing = list(itertools.filterfalse(set(also_failing).__contains__, passing))
+        return self._patterns.sufficient(
+            case_of(fault.smallest).params, [*fault.failing, *also_failing], passing
+        )
 
     def _is_another_cause(self, fault: Fault, region: Pattern, rest: Fault) -> bool:
         """It is not if the region was only a part of one cause's shapes."""
@@ -118,3 +132,21 @@ class Analysis:
     def _without_sizes(self, pattern: Pattern) -> str:
         sizes = "|".join(re.escape(param.name) for param in self._space.op.params if param.is_size)
         return re.sub(rf"\b({sizes})\b", "", str(pattern))
+
+
+def _is_missing_store(fault: Fault) -> bool:
+    return fault.smallest.kind is Kind.UNINITIALISED and fault.smallest.in_argument
+
+
+def _share_their_shapes(one: Fault, other: Fault) -> bool:
+    """Code that two steps share fails both on the same smallest shape, at one line or by one rule."""
+    first, second = one.smallest, other.smallest
+    if (first.kind, case_of(first).params) != (second.kind, case_of(second).params) or case_of(
+        first
+    ).step == case_of(second).step:
+        return False
+    same_line = not is_outcome(first) and first.site.place == second.site.place
+    rules = [
+        {each.text for each in fault.pattern.conditions} if fault.pattern else None for fault in (one, other)
+    ]
+    return same_line or (rules[0] is not None and rules[0] == rules[1])

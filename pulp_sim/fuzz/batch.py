@@ -76,6 +76,6 @@ def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) 
     def keep(case: Case, result: Result) -> None:
         batch.outcomes.append(Outcome(case, result.findings))
 
-    batch.summary = run_cases(runner, slots(), listener=keep, next_shapes=next_shapes)
+    batch.summary = run_cases(runner, slots(), quick=True, listener=keep, next_shapes=next_shapes)
     batch.summary.findings = []
     return batch

@@ -9,7 +9,7 @@ from pulp_sim.fuzz.pattern import Pattern, Patterns
 from pulp_sim.fuzz.shrink import Shrinker, size_of
 from pulp_sim.fuzz.space import Dice, Space
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.faults import Signature, marks_of, merged
+from pulp_sim.model.faults import Signature, causes, is_outcome, mark_of, marks_of, merged
 from pulp_sim.model.finding import Finding
 from pulp_sim.support.errors import Error
 from pulp_sim.testing.probe import Prober
@@ -65,15 +65,22 @@ class Fault:
     def failing(self) -> list[Params]:
         return [case_of(finding).params for finding in self.findings]
 
+    @property
+    def _needs_large_shapes(self) -> bool:
+        return all(case_of(finding).fills_memory for finding in self.findings)
+
     def passing(self, *, telling: bool = False) -> list[Params]:
-        """The sampled shapes on which it did not occur, even as a symptom of another fault."""
+        """The sampled shapes on which it did not occur, even as a symptom of another fault.
+
+        With `telling`, only those where nothing could have hidden it.
+        """
         return [
             case.params
             for case, findings in self._sample
             if not any(
-                each.signature == self.mark for finding in findings for each in (finding, *finding.symptoms)
+                mark_of(each) == self.mark for finding in findings for each in (finding, *finding.symptoms)
             )
-            and (case.data in _TELLING_DATA or not telling)
+            and (not telling or (case.data in _TELLING_DATA and not (findings and is_outcome(self.smallest))))
         ]
 
     def shrink(self, spare_runs: int) -> None:
@@ -89,6 +96,14 @@ class Fault:
             )
         if self.needs_values:
             self.smallest = with_simplest_values(self._space.op, self.smallest, self._shows)
+
+    def confirm(self) -> None:
+        """The search cuts corners in naming the line at fault, so the smallest case is run once more."""
+        case = case_of(self.smallest)
+        found = (
+            each for each in causes(self._prober.runner.run(case).findings) if self.mark in marks_of(each)
+        )
+        self.smallest = replace(next(found, self.smallest), case=case)
 
     def split_off(self, region: Pattern) -> "Fault | None":
         """A fault of the failing shapes outside the region, if there are any. This one is left as it is."""
@@ -111,6 +126,8 @@ class Fault:
 
     def find_pattern(self) -> None:
         """A pattern stands if fresh shapes just outside it pass, and one inside it fails."""
+        if self._needs_large_shapes:
+            return
         self._prober.renew_budget()
         dice = Dice(f"{self._space.seed} pattern")
         for _ in range(_REFITS):
@@ -151,5 +168,7 @@ class Fault:
         )
         always = len(self.findings) >= 10 and not self.passing(telling=True) and not self.needs_values
         text = f"only when {self.pattern}" if self.pattern else "on every shape tried" if always else None
+        if self._needs_large_shapes:
+            text = "only on the few shapes that fill the memory"
         shrunk_from = start if start != case_of(whole).params else None
         return replace(whole, count=count, pattern=text, shrunk_from=shrunk_from)

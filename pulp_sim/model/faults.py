@@ -71,10 +71,23 @@ def _headed(group: Sequence[Finding]) -> Finding:
     return replace(head, symptoms=tuple(f for f in group if f is not head)) if len(group) > 1 else head
 
 
+def mark_of(finding: Finding) -> Signature:
+    """Equal in any two cases for findings that are one fault."""
+    where = finding.case and (finding.case.op, finding.case.step)
+    if is_outcome(finding) or finding.kind not in _STRAY_ACCESSES:
+        return finding.signature
+    if finding.kind is Kind.UNINITIALISED and finding.in_argument:
+        return where, finding.kind, finding.buffer  # the fault is a missing store, whichever line notices
+    if finding.kind is Kind.RACE:  # it shows between any two of the lines that use the buffer
+        return where, finding.kind, finding.buffer, _function(finding)
+    return where, finding.site.place  # which object a stray access hits is a matter of chance
+
+
 def marks_of(finding: Finding) -> list[Signature]:
-    """The signatures by which its fault can be known in another case, where other lines may come first."""
+    """The marks by which its fault can be known in another case, where other lines may come first."""
     twins = (s for s in finding.symptoms if s.kind == finding.kind and _come_together(finding, s))
-    return [finding.signature, *(twin.signature for twin in twins)]
+    mirrored = [replace(finding, site=finding.other)] if finding.other and finding.kind is Kind.RACE else []
+    return list(dict.fromkeys(map(mark_of, (finding, *mirrored, *twins))))
 
 
 def by_fault(findings: Iterable[Finding]) -> dict[Signature, list[Finding]]:

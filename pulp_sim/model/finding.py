@@ -110,6 +110,7 @@ class Finding:
     symptoms: "tuple[Finding, ...]" = ()  # what followed from this fault, or came with it
     stdout: str = ""  # the end of what the kernel printed in the failing case
     order: float = field(default=math.inf, repr=False)  # when it was first seen in its run
+    in_argument: bool = field(default=False, repr=False)  # its buffer is a tensor or a scratch buffer
     corrupts: bool = field(default=False, repr=False)  # it wrote outside an object
     whole_variable: bool = False  # an uninitialised read of a scalar variable, not of an element or a field
 

@@ -36,11 +36,6 @@ def cross_entropy_grad_bound(p: Params, x: Array, t: Array) -> dict[str, Array]:
     return {"dx": UNIT * ((2 * error_of_sum(x) + 4 + offset) * scaled + 2 * np.abs(t)) + SMALLEST_NORMAL}
 
 
-def logits(x: Array) -> Array:
-    """Whole logits go up to 100, where a kernel that does not subtract the maximum overflows."""
-    return np.fmod(x, LARGE_LOGIT) if (x == np.rint(x)).all() else x
-
-
 def call(function: str, output: str) -> Binding:
     return lambda p, t: Call(function, t.x, t.t, getattr(t, output), p.n)
 
@@ -69,7 +64,9 @@ OPS = [
         summary="cross-entropy of softmax(x) against the one-hot t",
         presets=["n=10"],
         sources=["losses/losses.c"],
-        reshape_data={"x": logits, "t": lambda t: np.arange(t.size) == t.argmax()},
+        # Whole logits go up to 100, where a kernel that does not subtract the maximum overflows.
+        exact_below={"x": LARGE_LOGIT},
+        reshape_data={"t": lambda t: np.arange(t.size) == t.argmax()},
     ),
     Op(
         "mse",

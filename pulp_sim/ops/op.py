@@ -79,6 +79,7 @@ class Op:
     reshape_data: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict)
     # What a pattern may say about the failing shapes, besides plain comparisons of parameters.
     conditions: Mapping[str, Callable[[Params], bool]] = field(default_factory=dict)
+    exact_below: Mapping[str, int] = field(default_factory=dict)  # limits the exact data of these inputs
     # For the boundary shapes of `check`: each group lists alternatives, and every pair of two groups is run.
     boundaries: Sequence[Sequence[str]] = ()
     other_operations: Callable[[Params], int] = lambda p: 0  # besides MACs, such as the taps of a pool
@@ -155,6 +156,7 @@ class Op:
             values = kinds.distinct_data(key, shape, dtype, whole=mode == "exact")
         elif mode == "exact":  # with room for one more term, which a kernel that accumulates adds
             values = kinds.exact_data(key, shape, dtype, max(step.terms_for(params) for step in steps) + 1)
+            values = np.fmod(values, self.exact_below[name]) if name in self.exact_below else values
         else:
             values = kinds.real_data(key, shape, dtype)
         return self.reshape_data[name](values).astype(dtype) if name in self.reshape_data else values

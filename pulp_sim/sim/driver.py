@@ -83,8 +83,8 @@ class Driver:
     def prepare(self, programs: Programs, call: Call, settings: Settings) -> Invocation:
         return Invocation(self._emulator(programs[entry_of(call, settings)]), call, settings)
 
-    def perform(self, execute: Execute, budget: int) -> Result:
-        conditions = Conditions(budget)
+    def perform(self, execute: Execute, budget: int, *, quick: bool = False) -> Result:
+        conditions = Conditions(budget, quick=quick)
         if self.observing.timing:  # a kernel runs many times, so its cycles are those with warm caches
             execute(conditions)
             conditions = replace(conditions, keep_caches=True)

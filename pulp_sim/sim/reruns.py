@@ -1,9 +1,12 @@
 """Runs a program again, to confirm or dismiss what one run can only suspect."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from pulp_sim.model.finding import Kind, fold
 from pulp_sim.model.result import Interrupted, Result
@@ -30,15 +33,22 @@ def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
 
 
 def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: Run, result: Result) -> None:
-    suspicions, baseline = checkers.suspicions(), _outcome(run, result)
+    # What follows a write outside an object is its symptom, and not worth another run.
+    corrupted = min((finding.order for finding in result.findings if finding.corrupts), default=math.inf)
+    suspicions = [each for each in checkers.suspicions() if each.if_it_matters.order < corrupted]
+    baseline = _outcome(run, result)
     hung = any(finding.kind is Kind.HANG for finding in result.findings)
     budget = _BUDGET_AFTER_A_HANG if hung else 2 * run.spent + 100_000
     again = Conditions(min(budget, conditions.budget), is_rerun=True)
-    if not hung:
+    if not hung and any(
+        f.kind in (Kind.RACE, Kind.DMA_HAZARD) and f.order < corrupted for f in result.findings
+    ):
         _drop_hoisted_loads(execute, replace(again, keep_caches=conditions.keep_caches), checkers, result)
 
-    guilty = []
-    if any(suspicion.used for suspicion in suspicions):
+    guilty = [suspicion for suspicion in suspicions if suspicion.used]
+    one_buffer = conditions.quick and len({each.if_it_matters.buffer for each in guilty}) == 1
+    # Unwritten memory is a NaN, so a NaN in an output needs no second run.
+    if guilty and not (one_buffer and any(np.isnan(array).any() for array in result.outputs.values())):
         outcome: Any = functools.cache(lambda fill: _outcome(*execute(replace(again, fill=fill))))
         guilty = _that_matter(suspicions, baseline, outcome)
     # Causes come before what they led to.

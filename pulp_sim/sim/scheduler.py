@@ -32,6 +32,7 @@ class Conditions:
     watches: Sequence[Watch] = ()
     reverse: bool | None = None  # if given, cores go strictly in order, and the race checker keeps every read
     keep_caches: bool = False
+    quick: bool = False  # a read of unwritten memory may be blamed without a second run
 
 
 class Run:
@@ -80,7 +81,7 @@ class Run:
     def _serve(self, core: int, stop: int) -> None:
         machine = self.emulator.machine
         if (handler := self._handlers.get(stop)) is None:
-            machine.memory.strayed = True
+            machine.memory.strayed = self.emulator.checkers is None  # they know how far it went
             raise Stopped(describe_fault(machine, self.emulator.reporter, core, stop))
         arguments = machine.cores[core].arguments
         if (result := handler(core, arguments)) is not None:

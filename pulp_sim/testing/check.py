@@ -8,7 +8,7 @@ from typing import Any
 
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
 from pulp_sim.model.data import TRAINING_DATA
-from pulp_sim.model.faults import distinct_faults, marks_of
+from pulp_sim.model.faults import distinct_faults, mark_of, marks_of
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.numerics import Array
 from pulp_sim.model.summary import Summary
@@ -159,7 +159,7 @@ def carry_out(runner: CaseRunner, planned: Plan, listener: Listener = lambda cas
 
 def _shrunk(runner: CaseRunner, finding: Finding) -> Finding:
     assert finding.case
-    shows = Prober(runner).shows(lambda other: finding.signature in marks_of(other))
+    shows = Prober(runner).shows(lambda other: mark_of(finding) in marks_of(other))
     if not depends_on_values(finding.case, shows):
         return finding
     return replace(

@@ -20,6 +20,7 @@ def run_cases(
     slots: Iterable[Iterable[Case]],
     *,
     must_fit: bool = False,
+    quick: bool = False,
     listener: Listener = lambda case, result: None,
     next_shapes: Callable[[Case], Iterable[Params] | None] = lambda case: None,
 ) -> Summary:
@@ -37,7 +38,7 @@ def run_cases(
                 if case.step in hung:  # each further hang would cost its whole budget
                     break
                 try:
-                    result = _run(runner, case, next_shapes)
+                    result = _followed_up(runner, case, runner.run(case, quick=quick), next_shapes)
                 except Unsupported as reason:
                     summary.add_unsupported(case, str(reason))
                 except DoesNotFit:
@@ -59,8 +60,9 @@ def run_cases(
     return summary
 
 
-def _run(runner: CaseRunner, case: Case, next_shapes: Callable[[Case], Iterable[Params] | None]) -> Result:
-    result = runner.run(case)
+def _followed_up(
+    runner: CaseRunner, case: Case, result: Result, next_shapes: Callable[[Case], Iterable[Params] | None]
+) -> Result:
     if result.out_of_memory and not result.ok and case.fills_memory:
         raise DoesNotFit("the tensors leave no room for the kernel's own blocks")
     if result.ok and result.left_state and (shapes := next_shapes(case)) is not None:

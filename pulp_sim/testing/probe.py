@@ -16,8 +16,8 @@ Shows = Callable[[Case], Finding | None]
 
 
 class Prober:
-    def __init__(self, runner: CaseRunner) -> None:
-        self.runner = runner
+    def __init__(self, runner: CaseRunner, *, quick: bool = False) -> None:
+        self.runner, self._quick = runner, quick
         self.results: dict[Case, list[Finding] | None] = {}  # None if the case cannot be run
         self._budget = _INSTRUCTION_BUDGET
 
@@ -27,7 +27,7 @@ class Prober:
     def run(self, case: Case) -> list[Finding] | None:
         if case not in self.results and self._budget > 0:
             try:
-                result = self.runner.run(case)
+                result = self.runner.run(case, quick=self._quick)
             except Error:  # these sources do not support it, or its results are not finite
                 self.results[case] = None
             else:

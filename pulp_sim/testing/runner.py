@@ -128,16 +128,19 @@ class CaseRunner:
         fair = _BUDGET_BASE + _BUDGET_PER_UNIT_OF_WORK * self.kernel.op.work(params)
         return self.max_instructions or min(fair, MAX_INSTRUCTIONS)
 
-    def run(self, case: Case) -> Result:
+    def run(self, case: Case, *, quick: bool = False) -> Result:
         """Make the case's earlier calls and then its own. The findings are those of the first that fails.
 
-        Raises Unsupported or DoesNotFit if the case cannot be run.
+        `quick` saves the runs that tell which of several lines is at fault. Raises Unsupported or DoesNotFit
+        if the case cannot be run.
         """
         bound = [self._bound(each) for each in (*case.earlier, case)]
         if len({each.call.function for each in bound}) > 1:
             raise Unsupported("the calls of one case must be to one function")
         calls = [self.driver.prepare(self.programs, each.call, self.kernel.settings) for each in bound]
-        result = self.driver.perform(Series(calls), max(self._budget(each.case.params) for each in bound))
+        result = self.driver.perform(
+            Series(calls), max(self._budget(each.case.params) for each in bound), quick=quick
+        )
         last = len(result.earlier)
         for number, before in enumerate(result.earlier):
             if bound[number].judge.verdict(before.outputs).wrong:  # run only that far, to see who stored it

@@ -47,7 +47,7 @@ def with_simplest_values(op: Op, finding: Finding, shows: Shows) -> Finding:
 def _complexity(values: Array) -> tuple[int, int, float]:
     """Fewer values that are not zero, then fewer digits, then smaller magnitudes, then positive ones."""
     distinct = np.unique(values)
-    digits = sum(len(np.format_float_scientific(abs(value), trim="-")) for value in distinct[:64])
+    digits = sum(len(str(abs(value)).removesuffix(".0")) for value in distinct[:64])
     return (
         int(np.count_nonzero(values)),
         digits + len(distinct),
@@ -69,4 +69,6 @@ def _simplifications(arrays: dict[str, Array], name: str) -> Iterator[tuple[Arra
 
 
 def _shorter(value: float) -> list[float]:
-    return [float(f"{value:.{digits}g}") for digits in (1, 2, 4)]
+    return [
+        float(f"{value / scale:.{digits}g}") for scale, digits in ((100, 1), (10, 1), (1, 1), (1, 2), (1, 4))
+    ]

@@ -100,7 +100,8 @@ typedef struct {
     Observer observer;
     uint8_t *shadow;
     bool parallel, in_kernel;
-    bool every_read; /* keep each core's read of a byte, not only two */
+    bool every_read;         /* keep each core's read of a byte, not only two */
+    uint32_t stray_reach[2]; /* in L1 and L2: the end of the highest access outside every object */
     bool has_marks;
     Marked *marked;
     struct Tags *tags;

@@ -175,7 +175,7 @@ void checkers_reset(Checkers *checkers)
 {
     checkers->observer.interest = ALWAYS;
     checkers->parallel = checkers->in_kernel = checkers->has_marks = false;
-    checkers->compared = 0;
+    checkers->compared = checkers->stray_reach[0] = checkers->stray_reach[1] = 0;
     events_reset(checkers);
     races_reset(checkers);
     for (int core = 0; core < CORES; core++)

@@ -47,6 +47,8 @@ class Checkers:
         self._marks |= {Use.INPUT: self.lib.READABLE, Use.OUTPUT: self._writable | self.lib.OUTPUT}
         self._mark_statics()
         self._at_start = [self._of(r.base, r.heap_start - r.base).copy() for r in self._memory.regions]
+        self._chain = self._ffi.new("Chain *")
+        self._chain_pcs = np.frombuffer(self._ffi.buffer(self._chain.frames), np.uint32)[::3]
         self._describer = Describer(machine, self.lib)
         self.marked = MarkedBuffers(self.lib, self.state, self._memory.size)
         self._sightings: list[Sighting] = []
@@ -68,7 +70,10 @@ class Checkers:
 
     def reset(self, fill: Fill | None, watches: Sequence[Watch], *, every_read: bool) -> None:
         """Call it before the memory is reset, while that still knows how far the last run went."""
-        for region, statics in zip(self._memory.regions, self._at_start, strict=True):
+        for region, statics, reach in zip(
+            self._memory.regions, self._at_start, self.state.stray_reach, strict=True
+        ):
+            region.high_water = max(region.high_water, reach)
             end = region.end if self._memory.strayed else region.high_water
             self._of(region.base, len(statics))[:] = statics
             self._of(region.heap_start, end - region.heap_start)[:] = 0
@@ -129,13 +134,11 @@ class Checkers:
 
     def check_argument(self, core: int, position: int, address: int, size: int, *, write: bool) -> None:
         """The DMA accesses these bytes through a pointer that a core gave to the service."""
-        if self.state.has_marks:
-            self.lib.arena_check_argument(self.state, core, position, address, size, write)
+        self.lib.arena_check_argument(self.state, core, position, address, size, write)
 
     def chain(self, core: int, pc: int) -> tuple[int, ...]:
-        chain = self._ffi.new("Chain *")
-        self.lib.calls_chain(self.state, core, pc, chain)
-        return tuple(frame.pc for frame in chain.frames[0 : chain.depth])
+        self.lib.calls_chain(self.state, core, pc, self._chain)
+        return tuple(self._chain_pcs[: self._chain.depth].tolist())
 
     def last_writer(self, address: int) -> Site:
         write = self._ffi.new("Access *")

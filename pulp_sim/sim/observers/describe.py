@@ -17,6 +17,7 @@ from pulp_sim.sim.observers.arena import MarkedBuffers
 from pulp_sim.support.text import plural
 
 _HISTORY = {Use.HEAP: ("allocated", "freed"), Use.MARKED: ("marked", "released")}
+_ARGUMENTS = Use.INPUT, Use.TENSOR, Use.OUTPUT
 _OUTSIDE_AN_OBJECT = Kind.OUT_OF_BOUNDS, Kind.USE_AFTER_FREE
 
 
@@ -75,8 +76,6 @@ class Describer:
             block = marked.blocks[event.buffer]
         elif neighbour and event.type != self._lib.EVENT_BOUNDS:
             block = neighbour
-        if event.type in (self._lib.EVENT_BOUNDS, self._lib.EVENT_STACK):
-            memory.strayed = True
         transfer = transfers(event.address) if event.type == self._lib.EVENT_DMA else None
         stack = self._machine.stacks[access.core]
         return Sighting(
@@ -99,7 +98,17 @@ class Describer:
             notes += tuple(f"{verb} by {site_of(self._machine, place)}" for verb, place in history if place)
         corrupts = kind is Kind.STACK_OVERFLOW or (kind in _OUTSIDE_AN_OBJECT and seen.event.access.write)
         site, count = self._site(seen.event), seen.event.count
-        return Finding(kind, message, site, buffer, notes, count=count, order=seen.number, corrupts=corrupts)
+        return Finding(
+            kind,
+            message,
+            site,
+            buffer,
+            notes,
+            count=count,
+            order=seen.number,
+            in_argument=bool(block and block.use in _ARGUMENTS),
+            corrupts=corrupts,
+        )
 
     def _name(self, seen: Sighting) -> tuple[str, str]:
         """The object at the event's address, and the part of it."""
@@ -223,7 +232,7 @@ class Describer:
                 kind = kind.element
             item_size = kind.element.size or 1
             count = block.size // item_size
-        elif block.use not in (Use.INPUT, Use.TENSOR, Use.OUTPUT):
+        elif block.use not in _ARGUMENTS:
             return f"offset {offset:,} of an object with {plural(block.size, 'byte')}"
         what = "an array" if block.use is Use.STATIC else "a tensor"
         whole = f"{what} with {plural(count, 'element')}"

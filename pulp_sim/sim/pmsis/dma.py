@@ -28,6 +28,8 @@ class Side(NamedTuple):
 
     def extent(self, length: int, size: int) -> tuple[int, int]:
         """The lowest address of its rows, and how far they reach from there."""
+        if size <= length:
+            return self.address, size
         rows, rest = divmod(size - 1, length)
         last, full = self.address + rows * self.stride, self.address + max(0, rows - 1) * self.stride
         low = min(self.address, last)
@@ -93,7 +95,7 @@ class Dma:
             self._without_handle.setdefault(core, []).append(number)
         if size:
             sides = Side(external, stride - (stride >> 31 << 32)), Side(local, length)
-            if self._checkers:
+            if self._checkers and self._checkers.state.has_marks:
                 for position, side in enumerate(sides):
                     is_target = position == mode & _TO_LOCAL
                     self._checkers.check_argument(core, position, *side.extent(length, size), write=is_target)
