@@ -112,6 +112,8 @@ class Finding:
     order: float = field(default=math.inf, repr=False)  # when it was first seen in its run
     in_argument: bool = field(default=False, repr=False)  # its buffer is a tensor or a scratch buffer
     corrupts: bool = field(default=False, repr=False)  # it wrote outside an object
+    address: int | None = None  # the first byte at fault, if a checker saw the access
+    by_stores: bool = False  # a store was at fault; of a race, both accesses were stores
     whole_variable: bool = False  # an uninitialised read of a scalar variable, not of an element or a field
 
     @property

@@ -3,6 +3,7 @@
 import mmap
 import weakref
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,7 +172,11 @@ class Checkers:
                 yield seen.event, self._describer.describe(seen, self.stack_peaks())
 
     def findings(self) -> list[Finding]:
-        return [finding for _, finding in self._described()]
+        described = list(self._described())
+        # The load and the store of one `x += 1` become one finding, which must still tell of the store.
+        stores = [f for e, f in described if e.access.write and (e.other.write or not e.other.pc)]
+        stored = {f.buffer for f in stores if f.kind is not Kind.MISALIGNED}
+        return [replace(f, address=e.address, by_stores=f.buffer in stored) for e, f in described]
 
     def racing_loads(self) -> dict[object, list[Watch]]:
         """By their signatures, the races and DMA hazards that rest only on loads in the user's code."""
