@@ -50,7 +50,7 @@ def _evidence_lines(report: Report) -> list[str]:
         lines.append(f"it is right with strict floating point; {_floats(evidence.floats)}")
         if report.verdict is not Verdict.FAST_MATH:
             lines.append("no part of fast-math that cures it has a trigger that occurred in the run")
-    elif report.suspect and not report.faults:
+    elif report.suspect and not (report.faults or evidence.assumes_signed_char):
         lines.append("it is also wrong with strict floating point, so fast-math is not the cause")
     if report.suspect is None:
         lines += [str(t.error) for t in report.matrix.cells.values() if t.outcome is Outcome.CRASH][:1]

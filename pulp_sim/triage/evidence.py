@@ -9,21 +9,25 @@ from pulp_sim.model.result import FloatEvidence
 
 NO_ALIASING = "-fno-strict-aliasing"
 NO_NULL_ASSUMPTIONS = "-fno-delete-null-pointer-checks"
+NO_POINTER_OVERFLOW = "-fno-strict-overflow"
 # Each of these flags gives a meaning to something that C leaves undefined.
-DEFINING_FLAGS = ("-fwrapv", NO_ALIASING, "-fno-strict-overflow", NO_NULL_ASSUMPTIONS)
+DEFINING_FLAGS = ("-fwrapv", NO_ALIASING, NO_POINTER_OVERFLOW, NO_NULL_ASSUMPTIONS)
+SIGNED_CHAR = "-fsigned-char"
+NO_STORE_RACES = "-fno-allow-store-data-races"
 
 
 class Outcome(StrEnum):
     RIGHT = "ok"
     WRONG = "wrong"
     HANG = "hang"
+    BAD_ACCESS = "bad access"  # the results are right
     CRASH = "compiler crash"
     NO_BUILD = "build error"
 
     @property
     def fails(self) -> bool:
         """The program was built, and went wrong when it ran."""
-        return self in (Outcome.WRONG, Outcome.HANG)
+        return self in (Outcome.WRONG, Outcome.HANG, Outcome.BAD_ACCESS)
 
 
 class Cell(NamedTuple):
@@ -44,6 +48,13 @@ class Check(Enum):
     TYPE_SANITIZER = auto()
     UNSEQUENCED_CHANGES = auto()
     MISSING_RETURNS = auto()
+    NULL_ARGUMENTS = auto()
+    POINTER_OVERFLOW = auto()
+    CALLS = auto()
+    DECLARATIONS = auto()
+    PURITY = auto()
+    EVALUATION_ORDER = auto()
+    PLACEMENT = auto()
 
 
 class Fault(NamedTuple):
@@ -88,6 +99,9 @@ class Evidence:
     floats: FloatEvidence | None = None  # what occurred in the runs, if strict floating point is a cure
     converts_pointers: bool = False
     has_inline_assembly: bool = False
+    assumes_signed_char: bool = False  # with -fsigned-char the builds are right and the checks find nothing
+    fails_unoptimised: bool = False  # the suspect's compiler fails at -O0 too
+    unportable: tuple[str, ...] | None = ()  # what compilers may differ on, or None if that is not known
     optimised_only: tuple[Fault, ...] = ()  # what the checkers find in the user's build, and not at -O0
 
     @property

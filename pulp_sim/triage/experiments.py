@@ -1,20 +1,45 @@
 """Gathers the evidence: builds and runs variants of the program until a cause is known or none is left."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pulp_sim.support.errors import BuildError
 from pulp_sim.triage import fastmath, float_flags
-from pulp_sim.triage.evidence import DEFINING_FLAGS, NO_ALIASING, Cell, Check, Cures, Evidence, Search
-from pulp_sim.triage.faults import diagnostics, sanitizers
+from pulp_sim.triage.evidence import (
+    DEFINING_FLAGS,
+    NO_STORE_RACES,
+    SIGNED_CHAR,
+    Cell,
+    Check,
+    Cures,
+    Evidence,
+    Fault,
+    Search,
+)
+from pulp_sim.triage.faults import (
+    declarations,
+    diagnostics,
+    evaluation_order,
+    placement,
+    pointer_offsets,
+    portability,
+    prototypes,
+    purity,
+    sanitizers,
+)
+from pulp_sim.triage.faults.syntax import Sources
 from pulp_sim.triage.host_run import is_right_on_host
 from pulp_sim.triage.locate import Locator
-from pulp_sim.triage.matrix import Matrix
+from pulp_sim.triage.matrix import Matrix, is_plain
 from pulp_sim.triage.trials import App, Recipe, Workload
-from pulp_sim.triage.verdict import known_cause
+from pulp_sim.triage.verdict import CONFIRMING_FLAGS, known_cause
 
+_ALLOWS_STORE_RACES = {"-Ofast", "-fallow-store-data-races"}
+_SOURCE_ORDER = "-fno-toplevel-reorder"
 _NO_RESTRICT = ("-Drestrict=", "-D__restrict=", "-D__restrict__=")
 # A pointer cast, or one of the two things that convert a pointer without a cast.
 _POINTER_CONVERSION = re.compile(rb"\*\s*\)\s*[\w&(]|\bvoid\s*\*|\bunion\b")
@@ -32,6 +57,7 @@ class Experiments:
         plain = [matrix.plain(family) for family in families]
         self._good = next((recipe for recipe in plain if matrix.cells[recipe].ok), None)
         self._references = plain[:1] if len(self._evidence.failing_families) == 1 else plain
+        self._sources = Sources(workload)
         self.locator = suspect and Locator(workload, suspect, self._good)
         self.cures: list[str] = []  # the one that changes the fewest instructions is first
 
@@ -41,11 +67,13 @@ class Experiments:
             failed_by_output = any(result.value == 0 and not result.ok for result in results)
             self._record(host=is_right_on_host(self._workload, failed_by_output))
         self._stage("ruling out the source")
-        self._search(self._source_searches())
-        if self._matrix.suspect:
-            self._examine(self._matrix.suspect)
-        elif not self._is_explained:
-            self._record(optimised_only=sanitizers.by_checkers(self._workload, self._matrix.own))
+        if suspect := self._matrix.suspect:
+            self._examine(suspect)
+        else:
+            self._check_references()
+            self._check_stack(self._matrix.own)
+            if not self._is_explained:
+                self._record(optimised_only=sanitizers.by_checkers(self._workload, self._matrix.own))
         return self._evidence
 
     @property
@@ -55,61 +83,156 @@ class Experiments:
     def _record(self, **facts: Any) -> None:
         self._evidence = replace(self._evidence, **facts)
 
-    def _search(self, searches: Iterable[Search]) -> None:
-        """Takes searches from a generator, so that those after the first fault are never run."""
-        for search in () if self._is_explained else searches:
-            self._record(searches=(*self._evidence.searches, search))
-            if self._is_explained:
-                return
-
-    def _source_searches(self) -> Iterator[Search]:
-        workload, suspect = self._workload, self._matrix.suspect
-        for plain in self._references:
-            name = f"the checkers, with other memory fills, on {plain}"
-            yield Search(Check.CHECKERS, plain.family, name, sanitizers.by_checkers(workload, plain))
-            name = f"UBSan of {plain.compiler}"
-            yield Search(Check.UBSAN, plain.family, name, sanitizers.by_ubsan(workload, plain))
-        if suspect:
-            plain = self._references[0]
-            name = "the address sanitizer of clang"
-            yield Search(Check.ADDRESS_SANITIZER, "clang", name, sanitizers.by_address_sanitizer(workload))
-            faults = diagnostics.unsequenced_changes(workload, plain)
-            yield Search(
-                Check.UNSEQUENCED_CHANGES, plain.family, "the warnings of unsequenced changes", faults
-            )
-            faults = diagnostics.missing_returns(workload, self._good or plain, suspect)
-            yield Search(Check.MISSING_RETURNS, "clang", "the warnings of missing return values", faults)
-        # The stack sizes that matter are those of the build that the user runs.
-        own = suspect or self._matrix.own
-        faults = sanitizers.by_stack_checker(workload, own)
-        yield Search(Check.STACK_CHECKER, own.family, f"the stack checker on {own}", faults)
+    def _search(
+        self, check: Check, name: str, run: Callable[[], tuple[Fault, ...] | None], family: str = "clang"
+    ) -> None:
+        """Runs a check, unless the cause is known or its result would not count."""
+        if self._is_explained or (check in CONFIRMING_FLAGS and CONFIRMING_FLAGS[check] not in self.cures):
+            return
+        try:
+            faults = run()
+        except BuildError:
+            faults = None
+        self._record(searches=(*self._evidence.searches, Search(check, family, name, faults)))
 
     def _examine(self, suspect: Recipe) -> None:
-        """Finds out which changes make the failing builds right."""
         assert self.locator
-        workload = self._workload
-        self.cures = self.locator.cures([*DEFINING_FLAGS, *float_flags.PARTS[suspect.family]])
+        candidates = [*DEFINING_FLAGS, *float_flags.PARTS[suspect.family]]
+        if suspect.family == "gcc" and _ALLOWS_STORE_RACES.intersection(suspect.options):
+            candidates.append(NO_STORE_RACES)
+        self.cures = self.locator.cures(candidates)
         self._record(cures=Cures(frozenset(self.cures)))
+        self._check_source(suspect)
+        self._try_signed_char(suspect)
         if self._is_explained:
             return
         self._stage("ruling out fast-math")
-        strict_floats = workload.trial(fastmath.strict(suspect)).ok
-        cures = Cures(frozenset(self.cures), strict_floats, self.locator.with_flags(*_NO_RESTRICT).ok)
-        self._record(cures=cures)
-        if strict_floats:
-            plain = list(map(self._matrix.plain, self._matrix.families))
-            self._record(floats=fastmath.evidence(workload, plain, suspect, self.locator, self.cures))
-        if NO_ALIASING in self.cures and not self._is_explained:
-            faults = sanitizers.by_type_sanitizer(workload)
-            self._search([Search(Check.TYPE_SANITIZER, "clang", "the type sanitizer of clang", faults)])
+        self._try_strict_floats(suspect)
+        self._check_what_flags_define(suspect)
         if others := [recipe for recipe in self._matrix.failing if recipe.family != suspect.family]:
-            self._record(other_cures=self._shared_cures(others[-1], cures))
-        paths = {path for built in workload.trial(suspect).objects for path in built.inputs}
-        source = b"\n".join(Path(path).read_bytes() for path in paths)
-        self._record(
-            converts_pointers=bool(_POINTER_CONVERSION.search(source)),
-            has_inline_assembly=bool(_INLINE_ASSEMBLY.search(source)),
+            self._record(other_cures=self._shared_cures(others[-1], self._evidence.cures))
+        if self._is_explained:
+            return
+        self._stage("ruling out choices that C leaves open")
+        sources = self._sources
+        self._search(
+            Check.DECLARATIONS, "the comparison of declarations", lambda: declarations.conflicts(sources)
         )
+        self._search(
+            Check.EVALUATION_ORDER, "other orders of evaluation", lambda: evaluation_order.dependence(sources)
+        )
+        self._search(
+            Check.PLACEMENT, "other placements of the objects", lambda: placement.dependence(sources)
+        )
+        if any(s.check is Check.PLACEMENT and s.faults for s in self._evidence.searches):
+            self.cures += self.locator.cures([_SOURCE_ORDER] if suspect.family == "gcc" else [])
+        self._read_source(suspect)
+
+    def _check_source(self, suspect: Recipe) -> None:
+        workload, sources, plain = self._workload, self._sources, self._references[0]
+        # These two come first, because the other checks would see only what follows from such a fault.
+        self._search(
+            Check.CALLS, "the check of calls against definitions", lambda: prototypes.wrong_calls(sources)
+        )
+        self._search(
+            Check.PURITY,
+            "the check of const and pure attributes",
+            lambda: purity.false_promises(sources, suspect),
+        )
+        self._check_references()
+        self._search(
+            Check.ADDRESS_SANITIZER,
+            "the address sanitizer of clang",
+            lambda: sanitizers.by_address_sanitizer(workload),
+        )
+        self._search(
+            Check.UNSEQUENCED_CHANGES,
+            "the warnings of unsequenced changes",
+            lambda: diagnostics.unsequenced_changes(workload, plain),
+            plain.family,
+        )
+        self._search(
+            Check.MISSING_RETURNS,
+            "the warnings of missing return values",
+            lambda: diagnostics.missing_returns(workload, self._good or plain, suspect),
+        )
+        self._check_stack(suspect)
+
+    def _check_references(self) -> None:
+        for plain in self._references:
+            name = f"the checkers, with other memory fills, on {plain}"
+            self._search(
+                Check.CHECKERS, name, partial(sanitizers.by_checkers, self._workload, plain), plain.family
+            )
+            name = f"UBSan of {plain.compiler}"
+            self._search(Check.UBSAN, name, partial(sanitizers.by_ubsan, self._workload, plain), plain.family)
+
+    def _check_stack(self, recipe: Recipe) -> None:
+        """The stack sizes that matter are those of the build that the user runs."""
+        run = partial(sanitizers.by_stack_checker, self._workload, recipe)
+        self._search(Check.STACK_CHECKER, f"the stack checker on {recipe}", run, recipe.family)
+
+    def _try_signed_char(self, suspect: Recipe) -> None:
+        """The flag changes the code, so it can also hide a miscompile. The source must fail at -O0 too."""
+        workload, plain = self._workload, self._references[0]
+        if self._matrix.cells[plain].ok and not self._is_explained:
+            return
+        signed = plain.plus(SIGNED_CHAR)
+        if not all(workload.trial(recipe).ok for recipe in (suspect.plus(SIGNED_CHAR), signed)):
+            return
+        found = {search.check for search in self._evidence.searches if search.faults}
+        if found <= {Check.CHECKERS, Check.UBSAN} and not (
+            sanitizers.by_checkers(workload, signed) or sanitizers.by_ubsan(workload, signed, name_it=False)
+        ):
+            self.cures.insert(0, SIGNED_CHAR)
+            self._record(assumes_signed_char=True)
+
+    def _try_strict_floats(self, suspect: Recipe) -> None:
+        assert self.locator
+        is_cure = self._workload.trial(fastmath.strict(suspect)).ok
+        self._record(cures=replace(self._evidence.cures, strict_floats=is_cure))
+        if is_cure:
+            plain = list(map(self._matrix.plain, self._matrix.families))
+            self._record(floats=fastmath.evidence(self._workload, plain, suspect, self.locator, self.cures))
+
+    def _check_what_flags_define(self, suspect: Recipe) -> None:
+        assert self.locator
+        workload = self._workload
+        run = partial(sanitizers.by_type_sanitizer, self._sources, strict_vectors=suspect.family == "gcc")
+        self._search(Check.TYPE_SANITIZER, "the type sanitizer of clang", run)
+        self._search(
+            Check.NULL_ARGUMENTS,
+            "the check for NULL passed to the C library",
+            lambda: sanitizers.null_arguments(workload),
+        )
+        self._search(Check.POINTER_OVERFLOW, "the checks for pointer overflow", self._pointer_overflows)
+        self._record(
+            cures=replace(self._evidence.cures, without_restrict=self.locator.with_flags(*_NO_RESTRICT).ok)
+        )
+
+    def _pointer_overflows(self) -> tuple[Fault, ...] | None:
+        wraps = sanitizers.by_ubsan(self._workload, self._sources.recipe, "pointer-overflow")
+        return wraps or pointer_offsets.overflows(self._sources)
+
+    def _read_source(self, suspect: Recipe) -> None:
+        """Looks for things that no check can judge."""
+        paths = {path for built in self._workload.trial(suspect).objects for path in built.inputs}
+        text = b"\n".join(Path(path).read_bytes() for path in paths)
+        unoptimised = [r for r in self._matrix.failing if r.cc == suspect.cc and is_plain(r)]
+        self._record(
+            converts_pointers=bool(_POINTER_CONVERSION.search(text)),
+            has_inline_assembly=bool(_INLINE_ASSEMBLY.search(text)),
+            fails_unoptimised=bool(unoptimised),
+        )
+        if self._is_explained or not len(self._evidence.failing_families) == 1 < len(self._matrix.families):
+            return
+        try:
+            found = [*portability.differences(self._sources, self._matrix.plain("gcc"), text)]
+            if unoptimised:
+                found += portability.differences_unoptimised(self._sources, unoptimised[0])
+            self._record(unportable=tuple(found))
+        except BuildError:
+            self._record(unportable=None)
 
     def _shared_cures(self, other: Recipe, cures: Cures) -> Cures:
         """Which of the suspect's cures also make a failing build of the other family right."""

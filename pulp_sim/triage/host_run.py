@@ -6,10 +6,12 @@ from pathlib import Path
 
 from pulp_sim.build import flags, host, tools
 from pulp_sim.support.errors import BuildError
+from pulp_sim.support.files import TOOLCHAIN
 from pulp_sim.triage.trials import App
 
 _SECONDS = 10
 _LONG = re.compile(rb"(?<!long )\blong\b(?! long)|\b(size_t|u?intptr_t)\b|\d[uU]?[lL]\b")
+_LANGUAGE_FLAG = re.compile(r"-f(no-)?((un)?signed-char|short-enums|common|wrapv)")
 # The program may crash, so it gets a process of its own. libgcc has the routines for complex numbers.
 _RUNNER = """
 import cffi, contextlib, sys
@@ -32,7 +34,10 @@ def is_right_on_host(app: App, failed_by_output: bool) -> bool | None:
     """None if the source is not portable, or if its exit status does not say whether it is right."""
     if failed_by_output:
         return None
+    # A plain char is unsigned on RISC-V, unless the user's flags say otherwise.
     options = ["-O0", "-funsigned-char", "-ffp-contract=off", f"-DNUM_CORES={app.target.cores}"]
+    options += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]  # for v2s and the like
+    options += filter(_LANGUAGE_FLAG.fullmatch, app.build.flags)
     options += [
         "-Werror=pointer-to-int-cast",
         "-Werror=int-to-pointer-cast",

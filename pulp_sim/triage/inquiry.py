@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from pulp_sim.model.finding import Finding, Frame, Kind
 from pulp_sim.support.text import short_path
-from pulp_sim.triage.evidence import DEFINING_FLAGS, Evidence, Fault
+from pulp_sim.triage.accesses import forbidden_accesses
+from pulp_sim.triage.evidence import DEFINING_FLAGS, SIGNED_CHAR, Evidence, Fault
 from pulp_sim.triage.experiments import Experiments
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.matrix import Matrix
@@ -21,6 +22,7 @@ class Report:
     reason: str
     faults: tuple[Fault, ...]
     cures: list[str]
+    added_accesses: list[Finding] = field(default_factory=list)  # which the source does not make
     passes: list[str] = field(default_factory=list)
     file: str | None = None
     function: str | None = None
@@ -33,7 +35,7 @@ class Report:
 
     @property
     def findings(self) -> list[Finding]:
-        return [fault.finding for fault in self.faults if fault.finding]
+        return [fault.finding for fault in self.faults if fault.finding] + self.added_accesses
 
     @property
     def where(self) -> Frame | None:
@@ -47,6 +49,8 @@ def triage(workload: Workload, stage: Callable[[str], None], *, use_host: bool =
     experiments = Experiments(workload, matrix, stage)
     evidence = experiments.gather(use_host=use_host)
     report = Report(matrix, evidence, *decide(evidence), experiments.cures)
+    if report.suspect and (result := matrix.cells[report.suspect].result) and not report.faults:
+        report.added_accesses = forbidden_accesses(result) if workload.checks_accesses else []
     if report.where or experiments.locator is None or report.verdict is Verdict.SOURCE_BUG:
         _locate_by_findings(report)
     else:
@@ -60,20 +64,24 @@ def _locate_by_findings(report: Report) -> None:
     sites = [f.site for f in result.findings if f.kind is not Kind.APP_FAILED] if result else []
     if where := report.where or next((site.frames[0] for site in sites if site.frames), None):
         report.file, report.function = where.file, where.function
-    report.workaround = next((flag for flag in DEFINING_FLAGS if flag in report.cures), None)
+    report.workaround = next((flag for flag in (SIGNED_CHAR, *DEFINING_FLAGS) if flag in report.cures), None)
 
 
 def _locate_by_experiment(report: Report, locator: Locator) -> None:
-    if report.verdict in (Verdict.MISCOMPILE, Verdict.INCONCLUSIVE):
+    assert report.suspect
+    by_optimiser = not report.matrix.always_fails(report.suspect.cc)
+    if by_optimiser and report.verdict in (Verdict.MISCOMPILE, Verdict.INCONCLUSIVE):
         report.cures = locator.cures([*locator.optimisation_flags(), *report.cures])
         report.passes = locator.passes()
         # Flags that define behaviour go last, because they would suggest a fault in the source.
         report.cures.sort(key=DEFINING_FLAGS.__contains__)
     report.workaround = cure = next(iter(report.cures), None)
     report.file, report.function = locator.file, locator.function(cure)
+    if report.function is None and (frames := [f for a in report.added_accesses for f in a.site.frames]):
+        report.function = frames[0].function
     if cure and report.file:
         report.workaround = f"{cure} for {short_path(report.file)}"
         attribute = f'optimize("{cure.removeprefix("-f")}")'
-        is_gcc = report.suspect and report.suspect.family == "gcc"
+        is_gcc = report.suspect.family == "gcc"
         if is_gcc and report.function and locator.with_attribute([report.function], attribute).ok:
             report.workaround = f"__attribute__(({attribute})) on {report.function}"

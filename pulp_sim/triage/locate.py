@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pulp_sim.build import flags, tools
 from pulp_sim.build.objects import Unit
+from pulp_sim.triage.edited import ENCODING
 from pulp_sim.triage.reduce.amalgamate import with_marked_definitions
 from pulp_sim.triage.trials import Recipe, Trial, Workload
 
@@ -167,9 +168,9 @@ class Locator:
         """Builds and runs a copy of the file at fault, in which these functions have the attribute."""
         assert self._faulty_unit is not None
         unit = self._units[self._faulty_unit]
-        source = Path(unit.source).read_text("latin-1")  # as the names in the assembly were read
+        source = Path(unit.source).read_text(ENCODING)  # as the names in the assembly were read
         text = with_marked_definitions(source, functions, f"__attribute__(({attribute}))")
-        return self._workload.trial_with_text(self._suspect, self._faulty_unit, text.encode("latin-1"))
+        return self._workload.trial_with_text(self._suspect, self._faulty_unit, text)
 
 
 def _shape(assembly: str) -> str:

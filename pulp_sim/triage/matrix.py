@@ -1,6 +1,5 @@
 """The matrix of builds: every compiler at every optimisation level, with and without fast-math."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,12 +7,10 @@ from pulp_sim.build import flags
 from pulp_sim.build.compiler import all_compilers
 from pulp_sim.build.sources import Build
 from pulp_sim.triage.evidence import Outcome
-from pulp_sim.triage.trials import Recipe, Trial, Workload
+from pulp_sim.triage.trials import Recipe, Trial, Workload, shared_options
 
 LEVELS = ("-O0", "-O1", "-O2", "-Os", "-O3")
 FAST_MATH = "-ffast-math"
-
-_VARIED = re.compile(r"-O\w*|-ffast-math")
 
 
 def own_recipe(build: Build) -> Recipe:
@@ -24,10 +21,8 @@ def recipes(build: Build) -> Iterator[Recipe]:
     """The user's other flags go to every compiler that knows them."""
     own = own_recipe(build)
     others = [each for each in all_compilers() if each.identity != own.compiler.identity]
-    rest = [option for option in own.options if not _VARIED.fullmatch(option)]
     for compiler in [own.compiler, *others]:
-        foreign = flags.unknown_to(compiler, rest) if compiler != own.compiler else []
-        kept = [option for option in rest if option not in foreign]
+        kept = shared_options(build, compiler)
         for math in ((), (FAST_MATH,)):
             yield from (Recipe(compiler.name, (level, *math, *kept)) for level in LEVELS)
 
@@ -51,7 +46,24 @@ class Matrix:
         cells = workload.trials(dict.fromkeys([*grid, own]))
         if all(trial.outcome is Outcome.NO_BUILD for trial in cells.values()) and (error := cells[own].error):
             raise error
-        return cls(cells, own)
+        matrix = cls(cells, own)
+        return matrix if matrix.failing else matrix._with_accesses_checked(workload)
+
+    def _with_accesses_checked(self, workload: Workload) -> "Matrix":
+        """The matrix in which forbidden accesses count, if there are some that the source does not make."""
+        workload.checks_accesses = True
+        plain = workload.trials(filter(is_plain, self.cells))
+        if not all(trial.fails for trial in plain.values()):
+            checked = Matrix(workload.trials(self.cells), self.own)
+            # What an unoptimised build does is what the source says, unless the compiler always adds it.
+            doubtful = {recipe.cc for recipe, trial in plain.items() if trial.fails}
+            is_added = len({recipe.family for recipe in checked.failing}) < len(self.families) and all(
+                map(checked.always_fails, doubtful)
+            )
+            if checked.failing and (is_added or not doubtful):
+                return checked
+        workload.checks_accesses = False
+        return self
 
     @property
     def failing(self) -> list[Recipe]:
@@ -76,6 +88,9 @@ class Matrix:
             )
 
         return self.own if self.own in self.failing else min(self.failing, key=distance, default=None)
+
+    def always_fails(self, cc: str) -> bool:
+        return not any(trial.ok for recipe, trial in self.cells.items() if recipe.cc == cc)
 
     def plain(self, family: str) -> Recipe:
         """The family's build at -O0 without fast-math."""

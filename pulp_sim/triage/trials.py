@@ -1,12 +1,12 @@
 """A workload is the program or saved case under triage. A trial is one build and run of it."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
-from pulp_sim.build import tools
+from pulp_sim.build import flags, tools
 from pulp_sim.build.compiler import Compiler, find_compiler
 from pulp_sim.build.objects import Object, Unit
 from pulp_sim.build.sources import Build
@@ -19,11 +19,14 @@ from pulp_sim.sim.driver import Driver, Programs, entry_of
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError, CompilerCrash, DoesNotFit
 from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.triage.accesses import forbidden_accesses
+from pulp_sim.triage.edited import COMPILE_SECONDS, EditedUnit
 from pulp_sim.triage.evidence import Outcome
 
-COMPILE_SECONDS = 20.0
 BUDGET = 100_000_000
 UNCHECKED = Observing(checks=False)
+
+_SET_BY_THE_MATRIX = re.compile(r"-O\w*|-ffast-math")
 
 
 class Recipe(NamedTuple):
@@ -47,6 +50,13 @@ class Recipe(NamedTuple):
         return " ".join([str(self.compiler), *self.options])
 
 
+def shared_options(build: Build, compiler: Compiler) -> list[str]:
+    """The user's flags that this compiler knows, less the optimisation level and -ffast-math."""
+    options = [option for option in flags.split(build.options) if not _SET_BY_THE_MATRIX.fullmatch(option)]
+    unknown = flags.unknown_to(compiler, options) if compiler != build.compiler else []
+    return [option for option in options if option not in unknown]
+
+
 @dataclass(frozen=True)
 class Trial:
     outcome: Outcome
@@ -68,6 +78,7 @@ class Workload(ABC):
     def __init__(self, build: Build, target: Target, budget: int) -> None:
         self.build, self.target, self.budget = build, target, budget
         self.on_trial: Callable[[], None] = lambda: None
+        self.checks_accesses = False  # whether a build with right results fails for a forbidden access
         self._known: dict[object, Trial] = {}
 
     @abstractmethod
@@ -75,18 +86,41 @@ class Workload(ABC):
         self, build: Build, objects: list[Object], observing: Observing, target: Target
     ) -> tuple[Result, Program]: ...
 
+    @property
+    def plain_clang(self) -> Recipe:
+        """The bundled compiler at -O0, which has the sanitizers and the other tools that the checks need."""
+        return Recipe("clang", ("-O0", *shared_options(self.build, find_compiler("clang"))))
+
+    @property
+    def roomy_target(self) -> Target:
+        """A target with enough memory and stack for instrumented code."""
+        target, stack = self.target, max(8192, self.target.master_stack, self.target.worker_stack)
+        return replace(
+            target, l1=target.l1 + (256 << 10), l2=64 << 20, master_stack=stack, worker_stack=stack
+        )
+
     def units(self, recipe: Recipe) -> list[Unit]:
         return self.build.with_options(recipe.cc, recipe.options).units(self.target.cores)
 
     def trial(
         self,
         recipe: Recipe,
-        observing: Observing = UNCHECKED,
+        observing: Observing | None = None,
         *,
         units: Sequence[Unit] = (),
         target: Target | None = None,
     ) -> Trial:
         """Build by the recipe, or from `units` if given, and run."""
+        trial = self._trial(recipe, observing or UNCHECKED, units, target)
+        if observing is None and self.checks_accesses and trial.ok:
+            checked = self._trial(recipe, Observing(checks=True), units, target)
+            if checked.result and forbidden_accesses(checked.result):
+                return replace(checked, outcome=Outcome.BAD_ACCESS)
+        return trial
+
+    def _trial(
+        self, recipe: Recipe, observing: Observing, units: Sequence[Unit], target: Target | None
+    ) -> Trial:
         try:
             objects = [unit.compile(COMPILE_SECONDS) for unit in units or self.units(recipe)]
             # Most flags leave the objects of a given program as they are, and then it need not run again.
@@ -102,16 +136,13 @@ class Workload(ABC):
         finally:
             self.on_trial()
 
-    def trial_with_text(self, recipe: Recipe, number: int, text: bytes) -> Trial:
+    def trial_with_text(self, recipe: Recipe, number: int, text: str) -> Trial:
         """Build and run with `text` in the place of the source file at position `number`."""
         units = self.units(recipe)
-        unit, source = units[number], Path(units[number].source)
-        with tools.workspace() as folder:
-            (copy := folder / source.name).write_bytes(text)
-            units[number] = replace(unit, source=str(copy), flags=(f"-iquote{source.parent}", *unit.flags))
-            return self.trial(recipe, units=units)
+        units[number] = EditedUnit.of(units[number], text)
+        return self.trial(recipe, units=units)
 
-    def trials(self, recipes: Iterable[Recipe], observing: Observing = UNCHECKED) -> dict[Recipe, Trial]:
+    def trials(self, recipes: Iterable[Recipe], observing: Observing | None = None) -> dict[Recipe, Trial]:
         recipes = list(recipes)
         return dict(zip(recipes, tools.in_parallel(lambda r: self.trial(r, observing), recipes), strict=True))
 

@@ -11,6 +11,9 @@ from pulp_sim.triage.evidence import (
     DEFINING_FLAGS,
     NO_ALIASING,
     NO_NULL_ASSUMPTIONS,
+    NO_POINTER_OVERFLOW,
+    NO_STORE_RACES,
+    SIGNED_CHAR,
     Cell,
     Check,
     Evidence,
@@ -18,6 +21,14 @@ from pulp_sim.triage.evidence import (
     Outcome,
     Search,
 )
+
+# These checks also fire on harmless things, such as memory that is reused for another type, or they use the
+# suspect's own compiler. So what they find counts only if the flag that defines that behaviour is a cure.
+CONFIRMING_FLAGS = {
+    Check.TYPE_SANITIZER: NO_ALIASING,
+    Check.NULL_ARGUMENTS: NO_NULL_ASSUMPTIONS,
+    Check.POINTER_OVERFLOW: NO_POINTER_OVERFLOW,
+}
 
 
 class Verdict(StrEnum):
@@ -45,13 +56,19 @@ def decide(evidence: Evidence) -> Decision:
 
 def known_cause(evidence: Evidence) -> Decision | None:
     """A cause in the source or in the flags. Once there is one, no more experiments are needed."""
+    if evidence.assumes_signed_char:
+        reason = f"`char` is unsigned here, and the source needs it to be signed: {SIGNED_CHAR} cures it"
+        symptoms = _fault_in_source(evidence)
+        return Decision(Verdict.SOURCE_BUG, reason, symptoms.faults if symptoms else ())
     return _fault_in_source(evidence) or _fast_math(evidence) or _defined_by_a_flag(evidence)
 
 
 def _counts(search: Search, evidence: Evidence) -> bool:
-    if search.check is Check.TYPE_SANITIZER:
-        # It also stops at memory that is rightly reused for another type, so the flag must agree with it.
-        return NO_ALIASING in evidence.cures.flags
+    if search.check in CONFIRMING_FLAGS:
+        return CONFIRMING_FLAGS[search.check] in evidence.cures.flags
+    if search.check is Check.DECLARATIONS:
+        # The conflict may be harmless, so it must not excuse a compiler that alone is wrong.
+        return evidence.failing_families == set(evidence.families)
     if search.check is Check.UBSAN:
         # A compiler's own sanitizer can instrument the very expression that the compiler gets wrong.
         return evidence.failing_families != {search.family} or len(evidence.families) == 1
@@ -62,7 +79,7 @@ def _fault_in_source(evidence: Evidence) -> Decision | None:
     for search in evidence.searches:
         if search.faults and _counts(search, evidence):
             verdict = Verdict.UNDEFINED if any(f.undefined for f in search.faults) else Verdict.SOURCE_BUG
-            reason = "the source is at fault, whatever the compiler does"
+            reason = f"the source is at fault, whatever the compiler does: {search.faults[0].message}"
             if search.check is Check.TYPE_SANITIZER:
                 reason = f"the source breaks the rules on aliasing, and {NO_ALIASING} cures it"
             return Decision(verdict, reason, search.faults)
@@ -143,6 +160,8 @@ def _unchecked_suspicion(evidence: Evidence) -> Decision | None:
         return _inconclusive(f"{NO_ALIASING} cures it, and the source converts pointers")
     if NO_NULL_ASSUMPTIONS in evidence.cures.flags:
         return _inconclusive(f"{NO_NULL_ASSUMPTIONS} cures it: is NULL passed to memcpy or the like?")
+    if NO_STORE_RACES in evidence.cures.flags:
+        return _inconclusive(f"the flags allow GCC to add stores that race, and {NO_STORE_RACES} cures it")
     if evidence.has_inline_assembly and evidence.right_families:
         return _inconclusive("the source has inline assembly, whose constraints nothing can check")
     return None
@@ -161,15 +180,29 @@ def _by_comparing_compilers(evidence: Evidence, suspect: Cell) -> Decision:
         return _inconclusive(
             "both compiler families get it wrong, which points at the source, yet no check fires"
         )
-    if suspect.family not in evidence.right_families:
-        return _inconclusive(
-            f"{suspect.family} is wrong at every level: the source may rely on an order of evaluation"
-        )
+    if evidence.unportable:
+        return _inconclusive(f"both compilers may be right, because the source {evidence.unportable[0]}")
+    if evidence.fails_unoptimised and (doubt := _doubt_without_optimisation(evidence, suspect)):
+        return _inconclusive(f"{suspect.family} is wrong even at -O0, but {doubt}")
     if evidence.host is False:
         return _inconclusive("the host's build is wrong too")
     if not any(s.check is Check.UBSAN and s.family in others and s.faults == () for s in evidence.searches):
         return _inconclusive("UBSan could not be run")
+    fault = (
+        "makes an access that the source does not" if suspect.outcome is Outcome.BAD_ACCESS else "is wrong"
+    )
     return Decision(
         Verdict.MISCOMPILE,
-        f"{suspect.name} is wrong, {others[0]} is right in every build, and the source is clean",
+        f"{suspect.name} {fault}, {others[0]} is right in every build, and the source is clean",
     )
+
+
+def _doubt_without_optimisation(evidence: Evidence, suspect: Cell) -> str | None:
+    """Unoptimised builds often differ where C leaves a choice to the compiler, so that must be ruled out."""
+    clean = {search.check for search in evidence.searches if search.faults == ()}
+    if evidence.unportable is None or not {Check.EVALUATION_ORDER, Check.PLACEMENT} <= clean:
+        return "it could not be tested whether the source relies on a choice that C leaves open"
+    is_alone = suspect.family not in evidence.right_families and suspect.outcome is not Outcome.BAD_ACCESS
+    if is_alone and evidence.host is None:
+        return "there is no build for the host to confirm the other family's result"
+    return None

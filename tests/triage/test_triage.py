@@ -8,6 +8,7 @@ from pulp_sim import Build, Cluster, Target
 from pulp_sim.build.compiler import find_compiler
 from pulp_sim.testing.saved import load_case
 from pulp_sim.triage import matrix
+from pulp_sim.triage.host_run import is_right_on_host
 from pulp_sim.triage.inquiry import triage
 from pulp_sim.triage.reduce import reducer as reduce
 from pulp_sim.triage.reduce.cutter import laid_out
@@ -52,6 +53,26 @@ def test_known_programs(cli, faulty_gcc, name, verdict, cure, function, guilty_p
     assert cure in report["cures"]
     assert guilty_pass in report["passes"] or not (guilty_pass or report["passes"])
     assert {cell["ok"] for cell in report["matrix"]} == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "cure", "host"),
+    [
+        ("order_of_globals", "addresses of objects", "-fno-toplevel-reorder", True),
+        ("plain_char_limits", "`char` is unsigned here", "-fsigned-char", False),
+    ],
+)
+def test_what_the_compiler_may_choose_is_a_bug_in_the_source(cli, gcc, name, words, cure, host):
+    report = cli.json("triage", EXAMPLES / "lookalikes" / f"{name}.c", status=1)
+    assert (report["verdict"], report["host"]) == ("source-bug", host)
+    assert words in report["reason"]
+    assert cure in report["cures"]
+
+
+def test_the_host_has_the_guests_char():
+    source = EXAMPLES / "lookalikes" / "plain_char_limits.c"
+    apps = [App(Build(source, cflags=flags), Target(), None, None) for flags in ("", "-fsigned-char")]
+    assert [is_right_on_host(app, failed_by_output=False) for app in apps] == [False, True]
 
 
 OTHERS = {
@@ -167,16 +188,22 @@ def test_planted_defects_are_the_sources(cli, gcc, defect):
 
 @pytest.mark.slow
 def test_harmless_things_elsewhere_do_not_excuse_a_miscompile(write, faulty_gcc):
-    """An infinity, one in the maths library, copied padding, and an unused missing return value."""
+    """Infinities, copied padding, an unused missing return value, and the rest that the checks look at."""
     harmless = """
         static volatile float large = 3e38f; large = large * large;
         static volatile float best = 1; best = __builtin_fmaxf(-__builtin_inff(), best);
         struct { char tag; int n; } from, to[1];
         from.tag = from.n = 1; *to = from; if (to->tag != 1) return 2;
         int unused(void); unused();
+        int square(int) __attribute__((const)), cached(void) __attribute__((pure));
+        if (square(2) + square(cursor) != cached()) return 3;
+        void *volatile none = 0; volatile unsigned zero = 0; __builtin_memcpy(to, none, zero);
+        float complex *volatile low = samples; if (low < rotated) zero = 0;
     """
     source = (EXAMPLES / "rotate_stream.c").read_text().replace("    rotate();", f"{harmless} rotate();")
-    assert verdict_on(write("a.c", source + "int unused(void) {}\n")).verdict == "miscompile"
+    source += "int unused(void) {} int square(int x) { return x * x; }"
+    source += "int cached(void) { static int known; return known = 4; }"
+    assert verdict_on(write("a.c", source)).verdict == "miscompile"
 
 
 def test_one_family_alone_is_inconclusive_and_bisects(write, monkeypatch):

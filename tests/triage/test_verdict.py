@@ -11,6 +11,7 @@ from pulp_sim.triage import float_flags
 from pulp_sim.triage.evidence import (
     DEFINING_FLAGS,
     NO_ALIASING,
+    NO_STORE_RACES,
     Cell,
     Check,
     Cures,
@@ -19,9 +20,15 @@ from pulp_sim.triage.evidence import (
     Outcome,
     Search,
 )
-from pulp_sim.triage.verdict import Verdict, decide
+from pulp_sim.triage.verdict import CONFIRMING_FLAGS, Verdict, decide
 
-OUTCOMES = {".": Outcome.RIGHT, "x": Outcome.WRONG, "h": Outcome.HANG, "c": Outcome.CRASH}
+OUTCOMES = {
+    ".": Outcome.RIGHT,
+    "x": Outcome.WRONG,
+    "h": Outcome.HANG,
+    "c": Outcome.CRASH,
+    "a": Outcome.BAD_ACCESS,
+}
 UNDEFINED = (Fault("a check", "a fault", None),)
 NO_FLOATS = FloatEvidence(False, False, False, False, None)
 
@@ -30,7 +37,12 @@ def search(check, family="clang", faults=()):
     return Search(check, family, "a check", faults)
 
 
-CLEAN = (search(Check.UBSAN, "clang"), search(Check.UBSAN, "gcc"))
+CLEAN = (
+    search(Check.UBSAN, "clang"),
+    search(Check.UBSAN, "gcc"),
+    search(Check.EVALUATION_ORDER),
+    search(Check.PLACEMENT),
+)
 
 
 def evidence(gcc="....x", clang=".....", **facts):
@@ -42,7 +54,10 @@ def evidence(gcc="....x", clang=".....", **facts):
         for level, letter in enumerate(row)
     )
     suspect = next((cell for cell in reversed(cells) if cell.outcome.fails), None)
-    return Evidence(cells, suspect, **{"host": True, "searches": CLEAN, **facts})
+    unoptimised = bool(suspect) and OUTCOMES[rows[suspect.family][0]].fails
+    return Evidence(
+        cells, suspect, fails_unoptimised=unoptimised, **{"host": True, "searches": CLEAN, **facts}
+    )
 
 
 def verdict(*rows, **facts):
@@ -103,10 +118,44 @@ def test_silent_sanitizers_do_not_clear_the_source():
     assert verdict(has_inline_assembly=True) is Verdict.INCONCLUSIVE
 
 
-def test_the_type_sanitizer_counts_only_with_the_cure():
-    searches = (*CLEAN, search(Check.TYPE_SANITIZER, faults=UNDEFINED))
+@pytest.mark.parametrize(("check", "flag"), CONFIRMING_FLAGS.items())
+def test_checks_that_fire_on_harmless_things_count_only_with_their_cure(check, flag):
+    searches = (*CLEAN, search(check, faults=UNDEFINED))
     assert verdict(searches=searches) is Verdict.MISCOMPILE
-    assert verdict(searches=searches, cures=cured_by(NO_ALIASING)) is Verdict.UNDEFINED
+    assert verdict(searches=searches, cures=cured_by(flag)) is Verdict.UNDEFINED
+
+
+def test_conflicting_declarations_do_not_excuse_one_compiler():
+    searches = (*CLEAN, search(Check.DECLARATIONS, faults=UNDEFINED))
+    assert verdict(searches=searches) is Verdict.MISCOMPILE
+    assert verdict("xxxxx", "xxxxx", searches=searches) is Verdict.UNDEFINED
+
+
+def test_wrong_at_every_level_needs_the_host_and_a_source_that_leaves_no_choice():
+    assert verdict("xxxxx") is verdict(".....", "xxxxx") is Verdict.MISCOMPILE
+    for doubt in (
+        {"host": None},
+        {"host": False},
+        {"unportable": None},
+        {"unportable": ("uses _Generic",)},
+        {"searches": CLEAN[:2]},
+        {"searches": (*CLEAN[:3], search(Check.PLACEMENT, faults=None))},
+    ):
+        assert verdict("xxxxx", **doubt) is Verdict.INCONCLUSIVE, doubt
+    order = search(Check.EVALUATION_ORDER, faults=(UNDEFINED[0]._replace(undefined=False),))
+    assert verdict("xxxxx", searches=(*CLEAN[:2], order)) is Verdict.SOURCE_BUG
+
+
+def test_an_added_access_is_a_miscompile_in_one_family_unless_a_flag_allows_it():
+    assert verdict("..a..") is verdict("aaaaa", host=None) is Verdict.MISCOMPILE
+    assert verdict("..a..", "..a..") is Verdict.INCONCLUSIVE
+    assert verdict("..a..", cures=cured_by(NO_STORE_RACES)) is Verdict.INCONCLUSIVE
+
+
+def test_a_signed_char_is_the_cause_of_the_faults_that_it_cures():
+    overrun = (search(Check.CHECKERS, faults=UNDEFINED),)
+    decision = decide(evidence("xxxxx", "xxxxx", searches=overrun, assumes_signed_char=True))
+    assert (decision.verdict, decision.faults) == (Verdict.SOURCE_BUG, UNDEFINED)
 
 
 def test_a_miscompile_needs_ubsan_to_have_run_and_the_host_not_to_disagree():
@@ -122,7 +171,7 @@ def test_when_all_builds_agree():
     assert verdict("xxxxx", "xxxxx", host=True) is Verdict.INCONCLUSIVE
 
 
-ROWS = st.sampled_from([".....", "xxxxx", ""]) | st.text("...xhc", min_size=5, max_size=5)
+ROWS = st.sampled_from([".....", "xxxxx", ""]) | st.text("...xhca", min_size=5, max_size=5)
 FAULTS = st.sampled_from([(), (), (), None, UNDEFINED, (UNDEFINED[0]._replace(undefined=False),)])
 RARELY = st.sampled_from([False, False, False, True])
 FLAGS = st.frozensets(st.sampled_from([*DEFINING_FLAGS, *float_flags.PARTS["gcc"]]), max_size=2)
@@ -139,6 +188,7 @@ ANY_EVIDENCE = st.builds(
     floats=st.none() | st.builds(FloatEvidence, RARELY, RARELY, RARELY, RARELY, st.none()),
     converts_pointers=RARELY,
     has_inline_assembly=RARELY,
+    unportable=st.sampled_from([(), (), None, ("uses _Generic",)]),
 )
 repeatable = settings(max_examples=200, deadline=None, derandomize=True, database=None)
 

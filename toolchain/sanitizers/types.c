@@ -6,6 +6,7 @@
 
 #define SPAN (4u << 20) /* of L1 and of L2 that is watched */
 #define MEMBER 1
+#define RECENT 8
 
 /* A MEMBER names the scalar that is accessed. A scalar has one parent, and its name follows. */
 typedef const struct Type {
@@ -54,11 +55,31 @@ static int in_unrelated_structs(Type *one, Type *other)
     return both_structs && !contains(first, second) && !contains(second, first);
 }
 
+/* Triage reads a vector's lanes as scalars and then calls this. The access that follows has no type for
+ * clang, and must not erase the type of the lanes. */
+static const volatile void *recent_vectors[RECENT];
+
+void __pulp_sim_vector(const volatile void *address)
+{
+    static unsigned count;
+    recent_vectors[count++ % RECENT] = address;
+}
+
+static int is_recent_vector(const void *address)
+{
+    for (int n = 0; n < RECENT && recent_vectors[n]; n++)
+        if (recent_vectors[n] == address)
+            return 1;
+    return 0;
+}
+
 void __tysan_instrument_with_shadow_update(void *address, Type *type, _Bool checked, uint64_t size, int flags)
 {
     (void)checked;
     const char *verb = flags & 2 ? "write" : "read";
     Type *now = scalar_of(type);
+    if (!now && size > 1 && is_recent_vector(address))
+        return;
     for (Type **last = shadow(address); last && size--; *last++ = now ? type : NULL) {
         if (!now || !*last || *last == type)
             continue;

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pulp_sim.model.finding import Frame
+from pulp_sim.triage.edited import ENCODING
 from pulp_sim.triage.evidence import Fault
 from pulp_sim.triage.trials import Recipe, Workload
 
@@ -43,8 +44,8 @@ def _changes_result(workload: Workload, recipe: Recipe, warning: _Warning, state
         return False
     lines = source.read_bytes().splitlines(keepends=True)
     at = len(b"".join(lines[: line - 1])) + warning.column - 1
-    text = b"".join(lines)
-    changed = workload.trial_with_text(recipe, warning.unit, text[:at] + statement.encode() + text[at:])
+    text = b"".join(lines).decode(ENCODING)
+    changed = workload.trial_with_text(recipe, warning.unit, text[:at] + statement + text[at:])
     return changed.result is not None and changed.ok != workload.trial(recipe).ok
 
 

@@ -1,15 +1,18 @@
 """Runs the checkers and the compilers' sanitizers on unoptimised builds."""
 
 import re
-from dataclasses import replace
+from collections.abc import Sequence
 
 from pulp_sim.build.compiler import find_compiler
 from pulp_sim.build.objects import Unit
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import TOOLCHAIN
 from pulp_sim.triage.evidence import Fault
-from pulp_sim.triage.trials import App, Recipe, Trial, Workload
+from pulp_sim.triage.faults import vectors
+from pulp_sim.triage.faults.syntax import Sources
+from pulp_sim.triage.trials import UNCHECKED, App, Recipe, Trial, Workload
 
 _TRAP = {
     # PMSIS code passes functions of any type as `void (*)(void *)`.
@@ -24,6 +27,13 @@ _UBSAN_CHECKS = {
     "float-cast-overflow": "a float that does not fit the integer it is cast to",
     "alignment": "a misaligned pointer",
     "null": "a NULL pointer",
+    "pointer-overflow": "pointer overflow: the arithmetic wraps around, or starts from NULL",
+    "nonnull-attribute": "NULL passed for an argument that must not be NULL, as those of memcpy must not",
+    "returns-nonnull-attribute": "NULL returned from a function that is declared returns_nonnull",
+    "unreachable": "a place that is declared unreachable, or a return from a noreturn function",
+    "bool": "a _Bool that is neither 0 nor 1",
+    "vla-bound": "an array whose variable length is not positive",
+    "builtin": "an argument that a builtin does not take, such as 0 for __builtin_clz",
 }
 _STACK = "-Xclang -fsanitize=kernel-address -mllvm -asan-mapping-offset=0x1e000000 -mllvm -asan-globals=0"
 _STACK += " -mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-instrument-dynamic-allocas=0"
@@ -79,37 +89,46 @@ def _sanitizing(plain: Recipe, checks: str) -> Recipe:
     return plain.plus(f"-fsanitize={checks}", *_TRAP[plain.family], *strict)
 
 
-def by_ubsan(workload: Workload, plain: Recipe, *, name_it: bool = True) -> tuple[Fault, ...] | None:
-    """None if this compiler cannot build with UBSan."""
-    trial = workload.trial(_sanitizing(plain, "undefined,float-cast-overflow"))
+def by_ubsan(
+    workload: Workload, plain: Recipe, only: str | None = None, *, name_it: bool = True
+) -> tuple[Fault, ...] | None:
+    """With all of UBSan's checks, or `only` one. None if this compiler cannot build with them."""
+    trial = workload.trial(_sanitizing(plain, only or "undefined,float-cast-overflow"), UNCHECKED)
     if trial.result is None:
         return None
-    if (trap := _trap(trial)) is None or _trap(workload.trial(plain)):
+    if (trap := _trap(trial)) is None or _trap(workload.trial(plain, UNCHECKED)):
         return ()
-    singly = workload.trials(_sanitizing(plain, check) for check in _UBSAN_CHECKS if name_it)
-    same = [(alone := _trap(each)) and alone.site.place == trap.site.place for each in singly.values()]
-    what = next(
-        (words for words, fires in zip(_UBSAN_CHECKS.values(), same, strict=False) if fires),
-        "undefined behaviour",
-    )
+
+    def fires_alone(check: str) -> bool:
+        alone = _trap(workload.trial(_sanitizing(plain, check), UNCHECKED))
+        return alone is not None and alone.site.place == trap.site.place
+
+    check = only or next(filter(fires_alone, _UBSAN_CHECKS if name_it else ()), "")
+    what = _UBSAN_CHECKS.get(check, "undefined behaviour")
     return (Fault(f"UBSan of {plain.compiler}", what, next(iter(trap.site.frames), None)),)
 
 
-def _by_runtime(workload: Workload, name: str, options: str, found_by: str) -> tuple[Fault, ...] | None:
-    recipe = Recipe("clang", ("-O0", "-w", *options.split()))
+def null_arguments(workload: Workload) -> tuple[Fault, ...] | None:
+    declared = workload.plain_clang.plus("-w", f"-include{TOOLCHAIN / 'sanitizers' / 'nonnull.h'}")
+    return by_ubsan(workload, declared, "nonnull-attribute")
+
+
+def run_with_runtime(workload: Workload, name: str, units: Sequence[Unit]) -> Trial:
+    """Links the units with a file of toolchain/sanitizers, and runs. Raises BuildError if that fails."""
+    source = TOOLCHAIN / "sanitizers" / f"{name}.c"
     runtime = Unit(
-        str(TOOLCHAIN / "sanitizers" / f"{name}.c"), find_compiler("clang"), ("-O2",), is_runtime=True
+        str(source), find_compiler("clang"), ("-O2", f"-mabi={workload.build.abi}"), is_runtime=True
     )
-    roomy = replace(
-        workload.target,
-        l1=workload.target.l1 + (256 << 10),
-        l2=64 << 20,
-        master_stack=8192,
-        worker_stack=8192,
+    trial = workload.trial(
+        workload.plain_clang, UNCHECKED, units=[*units, runtime], target=workload.roomy_target
     )
-    trial = workload.trial(recipe, units=[*workload.units(recipe), runtime], target=roomy)
-    if trial.result is None or trial.program is None:
-        return None
+    if trial.result is None:
+        raise BuildError(str(trial.error))
+    return trial
+
+
+def _reported(trial: Trial, found_by: str) -> tuple[Fault, ...] | None:
+    assert trial.result and trial.program
     if report := _REPORT.search(trial.result.stdout):
         frames = trial.program.user_frames([int(report[1], 16) - 2])
         return (Fault(found_by, report[2].decode(errors="replace"), next(iter(frames), None)),)
@@ -117,8 +136,13 @@ def _by_runtime(workload: Workload, name: str, options: str, found_by: str) -> t
 
 
 def by_address_sanitizer(workload: Workload) -> tuple[Fault, ...] | None:
-    return _by_runtime(workload, "stack", _STACK, "the address sanitizer of clang")
+    units = workload.units(workload.plain_clang.plus("-w", *_STACK.split()))
+    return _reported(run_with_runtime(workload, "stack", units), "the address sanitizer of clang")
 
 
-def by_type_sanitizer(workload: Workload) -> tuple[Fault, ...] | None:
-    return _by_runtime(workload, "types", _TYPES, "the type sanitizer of clang")
+def by_type_sanitizer(sources: Sources, *, strict_vectors: bool) -> tuple[Fault, ...] | None:
+    """With `strict_vectors`, a vector may alias only its element type, as in GCC."""
+    units = sources.workload.units(sources.recipe.plus("-w", *_TYPES.split()))
+    files = {file.unit.source: file for file in sources.files if strict_vectors}
+    edited = [vectors.with_lane_reads(files[u.source], u) if u.source in files else u for u in units]
+    return _reported(run_with_runtime(sources.workload, "types", edited), "the type sanitizer of clang")

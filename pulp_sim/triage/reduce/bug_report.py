@@ -28,7 +28,8 @@ def write_bug_report(folder: OutputFolder, text: str, symptom: Symptom, report: 
 
 def _script(symptom: Symptom) -> str:
     target = symptom.target
-    options = [f"--cores={target.cores}", f"--l1={target.l1}", f"--l2={target.l2}", "--no-checks"]
+    options = [f"--cores={target.cores}", f"--l1={target.l1}", f"--l2={target.l2}"]
+    options += [] if symptom.checks_accesses else ["--no-checks"]
     options += [f"--max-instructions={symptom.budget}", f"--fail-on={symptom.fail_on or ''}"]
 
     def run(recipe: Recipe) -> str:

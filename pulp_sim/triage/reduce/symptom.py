@@ -11,7 +11,8 @@ from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError, Error
 from pulp_sim.triage import fastmath, float_flags
 from pulp_sim.triage.evidence import NO_ALIASING, Outcome
-from pulp_sim.triage.faults import sanitizers
+from pulp_sim.triage.faults import evaluation_order, placement, sanitizers
+from pulp_sim.triage.faults.syntax import Sources
 from pulp_sim.triage.inquiry import Report
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.reduce.output_folder import REDUCED
@@ -37,6 +38,7 @@ class Symptom:
     target: Target
     budget: int
     fail_on: str | None
+    checks_accesses: bool
     forbidden: tuple[str, ...] = tuple(_INVALID.split())  # clang's warnings
 
     def syntax_check(self, option: str = "-Werror=") -> list[str]:
@@ -54,9 +56,17 @@ class Symptom:
         return self
 
     def app(self, path: Path) -> App:
-        return App(Build(path), self.target, self.budget, self.fail_on)
+        app = App(Build(path), self.target, self.budget, self.fail_on)
+        app.checks_accesses = self.checks_accesses
+        return app
 
     def is_in_file(self, path: Path) -> bool:
+        try:
+            return self._is_in_sound_program(path)
+        except BuildError:
+            return False
+
+    def _is_in_sound_program(self, path: Path) -> bool:
         app, plain = self.app(path), self.good[0]
         if app.trial(self.bad).outcome is not self.outcome or not all(
             app.trial(good).ok for good in self.good
@@ -66,7 +76,17 @@ class Symptom:
             return False
         if sanitizers.by_address_sanitizer(app) or not app.trial(self.good[-1], Observing()).ok:
             return False
-        if app.trial(self.bad.plus(NO_ALIASING)).ok and sanitizers.by_type_sanitizer(app):
+        sources, is_gcc = Sources(app), self.bad.family == "gcc"
+        if app.trial(self.bad.plus(NO_ALIASING)).ok and sanitizers.by_type_sanitizer(
+            sources, strict_vectors=is_gcc
+        ):
+            return False
+        # With no flag that must keep curing it, any difference between the compilers would pass.
+        if (
+            self.is_miscompile
+            and not self.cure
+            and (evaluation_order.dependence(sources) or placement.dependence(sources))
+        ):
             return False
         if self.is_miscompile and app.trial(fastmath.strict(self.bad)).ok:
             locator = Locator(app, self.bad, None)
@@ -104,4 +124,4 @@ def symptom_of(workload: Workload, report: Report) -> Symptom:
     good += [bad.plus(cure)] if cure else []
     fail_on = workload.fail_on if isinstance(workload, App) else None
     facts = report.verdict is Verdict.MISCOMPILE, workload.target, workload.budget, fail_on
-    return Symptom(bad, matrix.cells[bad].outcome, tuple(good), cure, *facts)
+    return Symptom(bad, matrix.cells[bad].outcome, tuple(good), cure, *facts, workload.checks_accesses)

@@ -1,0 +1,1 @@
+int is_negative(signed char x) { return x < 0; }

@@ -1,0 +1,1 @@
+int first(const float *x) { return (int)x[0]; }
