@@ -46,6 +46,13 @@ def gcc():
     return "gcc"
 
 
+@pytest.fixture
+def faulty_gcc(gcc):
+    from pulp_sim.build.compiler import find_compiler
+
+    need("GCC 12.2, which has these faults", find_compiler(gcc).version == "12.2.0")
+
+
 @pytest.fixture(params=["clang", "gcc"])
 def cc(request):
     return request.getfixturevalue("gcc") if request.param == "gcc" else "clang"
