@@ -17,9 +17,12 @@ from pulp_sim.triage.verdict import Verdict
 
 def _grid(cells: dict[tuple[Recipe, str], str]) -> None:
     rows: dict[str, dict[str, str]] = {}
+    compilers = {recipe.compiler for recipe, _ in cells}
     for (recipe, variant), text in cells.items():
         in_grid = recipe.options[:1] and recipe.options[0] in LEVELS
         name = f"{recipe.compiler} {FAST_MATH * (FAST_MATH in recipe.options)}" if in_grid else str(recipe)
+        if sum(str(each) == str(recipe.compiler) for each in compilers) > 1:  # two builds of one release
+            name = f"{short_path(recipe.cc)}: {name}"
         rows.setdefault(f"{name.strip()} {variant}", {})[recipe.options[0] if in_grid else LEVELS[0]] = text
     table(
         ("", *LEVELS),

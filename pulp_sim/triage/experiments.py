@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pulp_sim.model.finding import Kind
 from pulp_sim.support.errors import BuildError
 from pulp_sim.triage import fastmath, float_flags
 from pulp_sim.triage.evidence import (
@@ -98,7 +99,11 @@ class Experiments:
     def _examine(self, suspect: Recipe) -> None:
         assert self.locator
         candidates = [*DEFINING_FLAGS, *float_flags.PARTS[suspect.family]]
-        if suspect.family == "gcc" and _ALLOWS_STORE_RACES.intersection(suspect.options):
+        if (
+            suspect.family == "gcc"
+            and _ALLOWS_STORE_RACES.intersection(suspect.options)
+            and self._races(suspect)
+        ):
             candidates.append(NO_STORE_RACES)
         self.cures = self.locator.cures(candidates)
         self._record(cures=Cures(frozenset(self.cures)))
@@ -127,6 +132,10 @@ class Experiments:
         if any(s.check is Check.PLACEMENT and s.faults for s in self._evidence.searches):
             self.cures += self.locator.cures([_SOURCE_ORDER] if suspect.family == "gcc" else [])
         self._read_source(suspect)
+
+    def _races(self, recipe: Recipe) -> bool:
+        faults = sanitizers.by_checkers(self._workload, recipe)
+        return any(fault.finding and fault.finding.kind is Kind.RACE for fault in faults)
 
     def _check_source(self, suspect: Recipe) -> None:
         workload, sources, plain = self._workload, self._sources, self._references[0]

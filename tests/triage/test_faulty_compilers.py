@@ -16,19 +16,23 @@ READS_NEXT_WORD = r"/^mark:/,/\.size/s/^\tsb\t.*,0(\(..\))$/&; lw t6,4\1/"
 READS_OWN_WORD = r"/^mark:/,/\.size/s/^\tsb\t.*,0(\(..\))$/&; lw t6,0\1/"
 
 
+def faulty_compiler(write, edit, level=""):
+    """It makes the edit at one level, or else at all."""
+    script = write(
+        f"bin/{GCC}",
+        f'#!/bin/sh\n{shutil.which(GCC)} "$@" || exit\nfor output; do :; done\n'
+        f"""case "$*" in *"{level} "*" -S "*) sed -i -E '{edit}' "$output";; esac\n""",
+    )
+    script.chmod(0o755)
+    return script
+
+
 @pytest.fixture
-def faulty_triage(cli, write, gcc):
-    def run(source, edit, *options, level="", status=1):
-        """The script is the only GCC. It makes the edit at one level, or else at all."""
-        script = write(
-            f"bin/{GCC}",
-            f'#!/bin/sh\n{shutil.which(GCC)} "$@" || exit\nfor output; do :; done\n'
-            f"""case "$*" in *"{level} "*" -S "*) sed -i -E '{edit}' "$output";; esac\n""",
-        )
-        script.chmod(0o755)
-        path = f"{script.parent}:{os.environ['PATH']}"
-        run.variables = {"PATH": path}
-        return cli.json("triage", FOLDER / source, *options, env=run.variables, status=status)
+def faulty_triage(cli, write, gcc, monkeypatch):
+    def run(source, edit, *options, level=""):
+        """With the script as the only GCC."""
+        monkeypatch.setenv("PATH", str(faulty_compiler(write, edit, level).parent), prepend=os.pathsep)
+        return cli.json("triage", FOLDER / source, *options, status=1)
 
     return run
 
@@ -41,6 +45,15 @@ def test_wrong_at_every_level_is_a_miscompile(faulty_triage):
     report = faulty_triage("exclusive_or.c", OR_FOR_XOR)
     assert (outcomes(report, "gcc"), outcomes(report, "clang")) == ({"wrong"}, {"ok"})
     assert (report["verdict"], report["host"]) == ("miscompile", True)
+
+
+@pytest.mark.slow
+def test_a_second_build_of_one_release_has_rows_of_its_own(cli, write, gcc):
+    script = faulty_compiler(write, OR_FOR_XOR)
+    printed = cli("triage", FOLDER / "exclusive_or.c", "--cc", script, status=1).stdout
+    rows = [line for line in printed.splitlines() if ": gcc " in line and line.endswith(("ok", "WRONG"))]
+    assert [row.split()[-1] for row in rows] == ["WRONG", "WRONG", "ok", "ok"]
+    assert "verdict    miscompile" in printed
 
 
 @pytest.mark.slow
@@ -65,7 +78,7 @@ def test_an_access_that_the_source_does_not_make_is_a_miscompile(faulty_triage, 
 def test_an_added_store_survives_the_reduction(faulty_triage, tmp_path):
     report = faulty_triage("last_byte.c", WIDER_STORE, "--reduce", "--seconds=0", level="-O2")
     script = (tmp_path / report["reduced"]).with_name("reproduce.sh")
-    done = subprocess.run([script], capture_output=True, env=os.environ | faulty_triage.variables)
+    done = subprocess.run([script], capture_output=True)
     assert done.stdout.endswith(b"reproduced\n")
 
 
