@@ -77,7 +77,7 @@ class Analysis:
             is_outcome(other.smallest) or other.smallest.buffer == cause.smallest.buffer
         ):
             return False
-        # A wide pattern may hold a second fault, whose smallest case then lies outside the first one's region.
+        # A wide pattern may hold a second fault, whose smallest case is then outside the first's region.
         shapes, region = [case_of(other.smallest).params, *other.failing], self._region(cause, other.failing)
         inside = [
             each.holds(self._patterns.columns(shapes)) for each in (cause.pattern, region or cause.pattern)

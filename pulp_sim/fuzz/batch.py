@@ -76,6 +76,10 @@ def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) 
     def keep(case: Case, result: Result) -> None:
         batch.outcomes.append(Outcome(case, result.findings))
 
-    batch.summary = run_cases(runner, slots(), quick=True, listener=keep, next_shapes=next_shapes)
+    def run(case: Case) -> tuple[Case, Result]:
+        result = runner.run(case, quick=True)
+        return large.after_timeout(case) if case.fills_memory and result.hung else (case, result)
+
+    batch.summary = run_cases(runner, slots(), run=run, listener=keep, next_shapes=next_shapes)
     batch.summary.findings = []
     return batch

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from pulp_sim.fuzz.space import Dice, Point, Space
 from pulp_sim.model.case import Case, Params
+from pulp_sim.model.result import Result
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.testing.runner import CaseRunner
 
@@ -17,6 +18,7 @@ _ROUND = 2000  # cases of a step, after which they all come again
 _MOST_GROUPS = 2  # of several sizes that grow together
 _WORK_PER_WORD_OF_L1, _MOST_WORK = 8, 1 << 22
 _SHAPES_TRIED = 40
+_SLOW = 8  # a run that takes more than one part in so many of its budget
 THRESHOLDS = 256, 65_536
 
 
@@ -41,6 +43,35 @@ class LargeCases:
         # Rounding bounds grow with the number of terms, and exact data has none.
         data = "exact" if "exact" in self._space.kinds else base.data
         return self._shrinking(replace(base, data=data, fills_memory=True), grown, alone)
+
+    def after_timeout(self, case: Case) -> tuple[Case, Result]:
+        """The case to count in the place of a large one that used up its budget.
+
+        A slow kernel takes gradually longer as its sizes grow, and is tested on the largest that it finishes.
+        A counter that wraps is quick at one size and endless at the next, which then gets the full budget.
+        """
+        axes, point = self._space.axes, self._space.point(case.params)
+
+        def up_to(limit: int) -> Case:
+            lowered = (min(at, limit) if axis.grows else at for axis, at in zip(axes, point, strict=True))
+            return replace(case, params=self._space.params(tuple(lowered)))
+
+        finishes, hangs = 0, max(point[n] for n in self._sizes)
+        while hangs > finishes + 1:
+            middle = max(finishes + 1, math.isqrt(max(1, finishes) * hangs))
+            try:
+                result = self._runner.run(smaller := up_to(middle), quick=True)
+            except Error:  # no valid shape is this small
+                finishes = middle
+                continue
+            if result.hung:
+                hangs = middle
+            elif not result.ok or result.instructions * _SLOW > self._runner.budget(smaller):
+                return smaller, result
+            else:
+                finishes = middle
+        case = replace(up_to(hangs), fills_memory=False)
+        return case, self._runner.run(case, quick=True)
 
     def _supported(self, number: int) -> Case | None:
         for case in itertools.islice(self._space.cases(number), _SHAPES_TRIED):

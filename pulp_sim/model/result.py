@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pulp_sim.model.cycles import Cycles
-from pulp_sim.model.finding import Finding, Frame
+from pulp_sim.model.finding import Finding, Frame, Kind
 from pulp_sim.model.numerics import Array, Deviation
 from pulp_sim.support.errors import Error, unknown
 
@@ -65,6 +65,10 @@ class Result:
     @property
     def ok(self) -> bool:
         return not self.findings
+
+    @property
+    def hung(self) -> bool:
+        return any(finding.kind is Kind.HANG for finding in self.findings)
 
     def assert_ok(self) -> None:
         __tracebackhide__ = True

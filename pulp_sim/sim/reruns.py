@@ -37,10 +37,9 @@ def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: 
     corrupted = min((finding.order for finding in result.findings if finding.corrupts), default=math.inf)
     suspicions = [each for each in checkers.suspicions() if each.if_it_matters.order < corrupted]
     baseline = _outcome(run, result)
-    hung = any(finding.kind is Kind.HANG for finding in result.findings)
-    budget = _BUDGET_AFTER_A_HANG if hung else 2 * run.spent + 100_000
+    budget = _BUDGET_AFTER_A_HANG if result.hung else 2 * run.spent + 100_000
     again = Conditions(min(budget, conditions.budget), is_rerun=True)
-    if not hung and any(
+    if not result.hung and any(
         f.kind in (Kind.RACE, Kind.DMA_HAZARD) and f.order < corrupted for f in result.findings
     ):
         _drop_hoisted_loads(execute, replace(again, keep_caches=conditions.keep_caches), checkers, result)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 
 from pulp_sim.model.case import Case, Params
 from pulp_sim.model.faults import causes
-from pulp_sim.model.finding import Kind
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
 from pulp_sim.support.errors import DoesNotFit, Unsupported
@@ -20,7 +19,7 @@ def run_cases(
     slots: Iterable[Iterable[Case]],
     *,
     must_fit: bool = False,
-    quick: bool = False,
+    run: Callable[[Case], tuple[Case, Result]] | None = None,
     listener: Listener = lambda case, result: None,
     next_shapes: Callable[[Case], Iterable[Params] | None] = lambda case: None,
 ) -> Summary:
@@ -28,7 +27,7 @@ def run_cases(
 
     With `must_fit`, a case that is too large raises DoesNotFit. Ctrl-C ends the loop early, and the summary
     then says that it was interrupted. If a case passes and leaves state behind, and `next_shapes` offers
-    shapes for it, the kernel is called again.
+    shapes for it, the kernel is called again. `run` may run another case in the place of a candidate.
     """
     summary, hung, started = Summary(tolerance=runner.kernel.tolerance), set[str](), time.perf_counter()
     try:
@@ -38,7 +37,8 @@ def run_cases(
                 if case.step in hung:  # each further hang would cost its whole budget
                     break
                 try:
-                    result = _followed_up(runner, case, runner.run(case, quick=quick), next_shapes)
+                    case, result = run(case) if run else (case, runner.run(case))
+                    result = _followed_up(runner, case, result, next_shapes)
                 except Unsupported as reason:
                     summary.add_unsupported(case, str(reason))
                 except DoesNotFit:
@@ -46,7 +46,7 @@ def run_cases(
                         raise
                     too_large = case
                 else:
-                    hung.update(case.step for finding in result.findings if finding.kind is Kind.HANG)
+                    hung.update([case.step] * result.hung)
                     result.findings = causes(result.findings)
                     listener(case, result)
                     summary.add(case, result)

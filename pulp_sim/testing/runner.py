@@ -9,7 +9,7 @@ import numpy as np
 
 from pulp_sim.build.objects import Object
 from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out
-from pulp_sim.model.case import OWN_DATA, Case, Params
+from pulp_sim.model.case import OWN_DATA, Case
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.model.numerics import Array
 from pulp_sim.model.result import Result
@@ -29,6 +29,8 @@ from pulp_sim.testing.vectors import DataFunction, vectors_of, with_own_data
 _ROOM_FOR_STRUCTS = 512
 # A small case must not cost seconds when it hangs, yet the most naive kernel must get through a large one.
 _BUDGET_BASE, _BUDGET_PER_UNIT_OF_WORK = 3_000_000, 20_000
+# A kernel whose time grows faster than its work may not finish a case that fills memory; see fuzz/large.py.
+_TRIAL_BUDGET_PER_UNIT_OF_WORK = 400
 _PRINTED_KEPT = 2000  # bytes
 
 
@@ -124,9 +126,13 @@ class CaseRunner:
             "a Call",
         )
 
-    def _budget(self, params: Params) -> int:
-        fair = _BUDGET_BASE + _BUDGET_PER_UNIT_OF_WORK * self.kernel.op.work(params)
-        return self.max_instructions or min(fair, MAX_INSTRUCTIONS)
+    def budget(self, case: Case) -> int:
+        """The instructions that each call of a case may take."""
+        work = max(self.kernel.op.work(each.params) for each in (*case.earlier, case))
+        if case.fills_memory and not case.earlier:
+            trial = _BUDGET_BASE + _TRIAL_BUDGET_PER_UNIT_OF_WORK * work
+            return min(trial, self.max_instructions or MAX_INSTRUCTIONS)
+        return self.max_instructions or min(_BUDGET_BASE + _BUDGET_PER_UNIT_OF_WORK * work, MAX_INSTRUCTIONS)
 
     def run(self, case: Case, *, quick: bool = False) -> Result:
         """Make the case's earlier calls and then its own. The findings are those of the first that fails.
@@ -138,9 +144,7 @@ class CaseRunner:
         if len({each.call.function for each in bound}) > 1:
             raise Unsupported("the calls of one case must be to one function")
         calls = [self.driver.prepare(self.programs, each.call, self.kernel.settings) for each in bound]
-        result = self.driver.perform(
-            Series(calls), max(self._budget(each.case.params) for each in bound), quick=quick
-        )
+        result = self.driver.perform(Series(calls), self.budget(case), quick=quick)
         last = len(result.earlier)
         for number, before in enumerate(result.earlier):
             if bound[number].judge.verdict(before.outputs).wrong:  # run only that far, to see who stored it

@@ -15,10 +15,10 @@ def test_check_runs_every_operator(cli):
     assert table.splitlines()[-1].startswith("PASS")
 
 
-def test_one_shape_runs_every_step_on_both_kinds_of_data_and_is_repeatable(cli):
+def test_one_shape_runs_every_step_on_every_kind_of_data_and_is_repeatable(cli):
     first, second = (cli.json("check", "conv2d", "k=3,2", "pad=1,0,2,1") for _ in range(2))
     assert first.keys() >= COMMON_KEYS
-    assert (first["format"], first["verdict"], first["cases"]) == (1, "pass", 6)
+    assert (first["format"], first["verdict"], first["cases"]) == (1, "pass", 3 * 8)
     assert first["instructions"] == second["instructions"] > 0
 
 
@@ -34,7 +34,7 @@ def test_each_planted_defect_fails_on_its_shape_and_among_the_presets(cli, defec
 
 def test_what_the_sources_lack_is_unsupported_and_never_a_pass(cli):
     report = cli.json("check", "depthwise", "layout=hwc", "--kernels", DEPTHWISE, status=2)
-    assert (report["verdict"], report["cases"], report["unsupported"]) == ("fail", 0, 6)
+    assert (report["verdict"], report["cases"], report["unsupported"]) == ("fail", 0, 3 * 8)
     assert "has no field HWC" in cli.error("check", "depthwise", "layout=hwc", "--kernels", DEPTHWISE)
     assert "pulp_conv2d_fp32_fw_cl" in cli.error("check", "conv2d", "--kernels", DEPTHWISE)
     everything = cli.json("check", "--kernels", DEPTHWISE)

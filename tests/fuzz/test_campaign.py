@@ -9,6 +9,7 @@ from conftest import DATA, DEPTHWISE, children_of, wait_until
 
 from pulp_sim import Build, Call, Kernel, check_kernel, fuzz_kernel
 from pulp_sim.fuzz.space import Space
+from pulp_sim.model.case import DATA_KINDS
 
 SIMPLEST = {"c": 1, "h": 1, "w": 1, "k": (1, 1), "stride": (1, 1), "pad": (0, 0, 0, 0), "layout": "chw"}
 
@@ -17,7 +18,7 @@ def planted(defect):
     return Kernel("depthwise", Build(DEPTHWISE, define={"DEFECT": defect}))
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("defect", "count", "smallest", "pattern"),
     [
@@ -25,7 +26,7 @@ def planted(defect):
         (2, 1, {"h": 3, "stride": (2, 1)}, "only when pad = 0 and stride > 1"),
         (3, 1, {"pad": (1, 0, 0, 0)}, "only when top != left"),
         (4, 1, {}, "on every shape"),
-        (5, 3, {"c": 9}, "only when c > 8"),
+        (5, 1, {"c": 9}, "only when c > 8"),
     ],
 )
 def test_each_defect_is_found_shrunk_and_described(defect, count, smallest, pattern, seed):
@@ -85,7 +86,7 @@ def test_the_space_holds_the_odd_shapes():
     shapes = [case.params for case in cases]
     assert {p.cin for p in shapes} >= {1, 7, 8, 9, 32, 33} <= {p.cout for p in shapes}
     assert {(case.data, case.params.layout) for case in cases} == {
-        (d, lay) for d in ("exact", "real") for lay in ("chw", "hwc")
+        (d, lay) for d in DATA_KINDS for lay in ("chw", "hwc")
     }
     assert any(p.k[0] > p.h for p in shapes)
     assert any(len(set(p.pad)) == 4 for p in shapes)
@@ -137,10 +138,10 @@ def test_ctrl_c_keeps_what_was_found(monkeypatch):
 
     run, calls = CaseRunner.run, iter(range(30))
 
-    def interrupted(self, case):
+    def interrupted(self, case, **options):
         if next(calls, None) is None:
             raise KeyboardInterrupt
-        return run(self, case)
+        return run(self, case, **options)
 
     monkeypatch.setattr(CaseRunner, "run", interrupted)
     summary = fuzz_kernel(planted(4))
@@ -161,5 +162,5 @@ def test_replay_and_junit(cli, tmp_path):
 
 
 def test_a_case_of_the_first_format_replays_in_a_moved_project(cli):
-    (finding, _) = cli.json("replay", DATA / "formats" / "case-1.json", status=1)["findings"]
+    (finding,) = cli.json("replay", DATA / "formats" / "case-1.json", status=1)["findings"]
     assert (finding["kind"], finding["line"], finding["case"]["params"]["k"]) == ("out-of-bounds", 71, [2, 1])

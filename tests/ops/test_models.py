@@ -8,7 +8,8 @@ from conftest import need
 
 from pulp_sim import Build, Call, Error, Kernel, Op, Param, Step, check_kernel, fuzz_kernel
 from pulp_sim.fuzz.space import Space
-from pulp_sim.model.numerics import Expected, distinct_data, exact_data, real_data
+from pulp_sim.model.data import distinct_data, exact_data, real_data
+from pulp_sim.model.numerics import Expected
 from pulp_sim.ops.registry import all_ops
 
 FLOAT = np.dtype("f4")

@@ -78,7 +78,8 @@ def test_a_test_that_fails_on_every_fill_still_gets_its_cause(write, cc):
         if (*y * 3 != 0.5f) puts("NOT MATCHING");
     }"""
     result = Cluster(Build(write("app.c", source), cc=cc)).run(fail_on="NOT", raises=False)
-    assert [(f.kind, f.line) for f in result.findings] == [("uninitialised", 4), ("app-failed", 4)]
+    assert [(f.kind, f.line) for f in result.findings] == [("uninitialised", 4)]
+    assert [(f.kind, f.line) for f in result.findings[0].symptoms] == [("app-failed", 4)]
 
 
 def test_a_race_names_both_cores_and_both_lines():

@@ -1,0 +1,150 @@
+#!/usr/bin/env python3
+"""Measures how many small wrong edits to the built-in kernels `fuzz` catches.
+
+Each edit is made in a copy of c_kernels/, and gets the default campaign of every operator that uses the file.
+An edit that does not compile, or that gives the same machine code, is not counted. The survivors that change
+no result are listed, each with the reason, in harmless_edits.toml.
+"""
+
+import argparse
+import contextlib
+import math
+import random
+import re
+import shutil
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from pulp_sim import Build, BuildError, Kernel, Target
+from pulp_sim.elf.program import Program
+from pulp_sim.fuzz.batch import run_batch
+from pulp_sim.fuzz.campaign import DEFAULT_CASES
+from pulp_sim.fuzz.space import Space
+from pulp_sim.ops.registry import all_ops
+from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.support.files import KERNELS
+from pulp_sim.testing.runner import CaseRunner
+
+HARMLESS = Path(__file__).with_name("harmless_edits.toml")
+SWAPS = [(" < ", " <= "), (" > ", " >= "), (" + ", " - "), (" && ", " || "), (" == ", " != "), (" / ", " % ")]
+TWINS = [
+    ("h", "w"),
+    ("kh", "kw"),
+    ("ho", "wo"),
+    ("sh", "sw"),
+    ("top", "left"),
+    ("cin", "cout"),
+    ("min", "max"),
+]
+REWRITES = [
+    *((re.escape(old), new) for pair in SWAPS for old, new in (pair, pair[::-1])),
+    *((rf"\b{old}\b", new) for pair in TWINS for old, new in (pair, pair[::-1])),
+    (r" \+= ", " = "),
+    (r" \* ", " + "),
+    (r" [-+] 1\b", ""),
+    (r"(?<![\w.])0(?=[;,)\]])", "1"),
+    (r"\b0\.0f", "0.5f"),
+    (r"\w*(barrier|wait)\w*\(.*\);", ";"),
+]
+BATCH = 50
+
+
+class Edit(NamedTuple):
+    file: str
+    number: int
+    before: str
+    after: str
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.after.strip()}"
+
+
+def edits() -> Iterator[Edit]:
+    for path in sorted(KERNELS.rglob("*.[ch]")):
+        text = path.read_text()
+        code = re.sub(r"(?s:/\*.*?\*/)|#.*", lambda comment: re.sub(".", " ", comment[0]), text)
+        for number, (line, bare) in enumerate(zip(text.splitlines(), code.splitlines(), strict=True)):
+            for pattern, new in REWRITES:
+                for at in re.finditer(pattern, bare):
+                    after = line[: at.start()] + new + line[at.end() :]
+                    yield Edit(str(path.relative_to(KERNELS)), number, line, after)
+
+
+def users_of(file: str) -> list[str]:
+    """The operators that are built from the file, or that may include it."""
+    users = []
+    for name in all_ops():
+        read = {Path(source) for source in Kernel(name).build.sources}
+        for _ in range(3):  # headers include headers
+            names = (name for path in list(read) for name in re.findall(r'#include "(.*)"', path.read_text()))
+            read |= {path for header in names for path in KERNELS.rglob(Path(header).name)}
+        users += [name] * (KERNELS / file in read)
+    return users
+
+
+def runner_of(op: str, folder: Path) -> CaseRunner:
+    kernel = Kernel(op)  # it stays the built-in kernel, so that all of its variants are drawn
+    kernel.build = Build([folder / Path(source).relative_to(KERNELS) for source in kernel.build.sources])
+    return CaseRunner(kernel, Target(), Observing())
+
+
+def machine_code(runner: CaseRunner) -> object:
+    functions = [name for built in runner.programs.objects for name in built.functions]
+    image = Program(runner.kernel.build.link(runner.target.cores, functions)).image
+    return image.code, image.data
+
+
+def outcome(edit: Edit) -> str | None:
+    """The kind of the first finding, "survived", or None if the edit does not count."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, changed = Path(shutil.copytree(KERNELS, f"{scratch}/kernels")), False
+        lines = (folder / edit.file).read_text().splitlines(keepends=True)
+        lines[edit.number] = edit.after + "\n"
+        (folder / edit.file).write_text("".join(lines))
+        for op in users_of(edit.file):
+            runner = runner_of(op, folder)
+            try:
+                if machine_code(runner) == machine_code(runner_of(op, KERNELS)):
+                    continue
+            except BuildError:
+                return None
+            changed, space = True, Space(runner.kernel, {}, runner.kernel.steps(), runner.target.cores, 0)
+            with contextlib.closing(runner.driver):
+                for start in range(0, DEFAULT_CASES, BATCH):
+                    for _, findings in run_batch(
+                        runner, space, range(start, start + BATCH), math.inf
+                    ).outcomes:
+                        if findings:
+                            return findings[0].kind
+        return "survived" if changed else None
+
+
+def main(count: int, seed: int, jobs: int) -> None:
+    harmless = tomllib.loads(HARMLESS.read_text())
+    order = sorted(edits(), key=lambda edit: random.Random(f"{seed} {edit}").random())
+    caught, excused, missed = 0, 0, 0
+    with ProcessPoolExecutor(jobs) as pool:
+        for edit, result in zip(order, pool.map(outcome, order), strict=True):
+            if result == "survived" and str(edit) in harmless:
+                excused += 1
+            elif result == "survived":
+                missed += 1
+                print(f"survived  {edit}\n  line {edit.number + 1} was {edit.before.strip()}", flush=True)
+            elif result:
+                caught += 1
+            if caught + excused + missed == count:
+                break
+        pool.shutdown(cancel_futures=True)
+    print(f"{caught} caught, {missed} missed, {excused} harmless: {caught / (caught + missed):.1%}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=250)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=2)
+    main(**vars(parser.parse_args()))

@@ -1,0 +1,60 @@
+"""One finding for each cause."""
+
+import pytest
+
+from pulp_sim import Call, Kernel, fuzz_kernel
+
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))]
+
+
+def matmul(write, body):
+    source = f"""#include "pmsis.h"
+    void f(const float *a, const float *b, float *c, int n, int k, int m) {{
+    {body}
+    }}"""
+    return Kernel(
+        "matmul",
+        write("f.c", source),
+        forward=lambda p, t: Call("f", t.x, t.w, t.y, p.n, p.k, p.m, team=True),
+    )
+
+
+def unrolled(rows, columns):
+    """A register tile with no code for the remainder."""
+    tile = [(i, j) for i in range(rows) for j in range(columns)]
+    return "\n".join(
+        [
+            f"for (int i = pi_core_id() * {rows}; i < n; i += NUM_CORES * {rows})",
+            f"for (int j = 0; j < m; j += {columns}) {{",
+            *(f"float s{i}{j} = 0;" for i, j in tile),
+            "for (int t = 0; t < k; t++) {",
+            *(f"s{i}{j} += a[(i + {i}) * k + t] * b[t * m + j + {j}];" for i, j in tile),
+            "}",
+            *(f"c[(i + {i}) * m + j + {j}] = s{i}{j};" for i, j in tile),
+            "}",
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("tile", [(4, 4), (1, 4), (2, 1)])
+def test_an_unrolled_overrun_is_one_finding(write, tile, seed):
+    (finding,) = fuzz_kernel(matmul(write, unrolled(*tile)), trans_b=0, seed=seed, cases=400).findings
+    assert (finding.kind, str(finding.case.params)) == ("out-of-bounds", "n=1 k=1 m=1 trans_b=0")
+    assert finding.symptoms
+
+
+TWO_CAUSES = """
+for (int i = pi_core_id(); i < n; i += NUM_CORES)
+    for (int j = 0; j < m; j++) {
+        float sum = 0;
+        for (int t = 0; t < k - (k % 2 && k > 1); t++) sum += a[i * k + t] * b[t * m + (j > 9 ? 9 : j)];
+        c[i * m + j] = sum;
+    }"""
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_two_causes_that_one_line_stores_are_two_findings(write, seed):
+    findings = fuzz_kernel(matmul(write, TWO_CAUSES), trans_b=0, seed=seed).findings
+    assert {(f.case.params.k, f.case.params.m) for f in findings} == {(3, 1), (1, 11)}
+    assert len(findings) == 2
