@@ -78,7 +78,7 @@ static int shrink(struct plan *plan)
     float least = 0;
     for (int loop = 0; loop < LOOPS; loop++) {
         int size = plan->sizes[loop], half = size > 4 ? (size + 7) / 8 * 4 : (size + 1) / 2;
-        if (size == 1)
+        if (size <= 1)
             continue;
         plan->sizes[loop] = half;
         float cost = traffic(plan);

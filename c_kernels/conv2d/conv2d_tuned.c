@@ -162,8 +162,8 @@ static NOINLINE struct range my_half_tiles(const struct conv *conv, int pairs)
 void conv2d_forward_tuned(void *arg)
 {
     const struct conv *conv = arg;
-    if (conv->cin * conv->cout == 1 || conv->rows.out * conv->columns.out == 1) {
-        conv2d_forward_plain(arg); /* most of a tile would be duplicates */
+    if (conv->cin * conv->cout <= 1 || conv->rows.out * conv->columns.out == 1) {
+        conv2d_forward_plain(arg); /* a tile would have no terms, or mostly duplicates */
         return;
     }
     int pairs = half_tiles_in(conv->cout);

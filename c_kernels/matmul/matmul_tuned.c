@@ -54,8 +54,8 @@ static NOINLINE void half_strip(const struct product *p, int i, struct range col
 void matmul_tuned(void *arg)
 {
     const struct product *p = arg;
-    if (p->m == 1 || p->n * p->m <= 2 * NUM_CORES) {
-        matmul_plain(arg); /* most of a tile would be duplicates, or most cores would be idle */
+    if (p->k == 0 || p->m == 1 || p->n * p->m <= 2 * NUM_CORES) {
+        matmul_plain(arg); /* a tile would have no terms or mostly duplicates, or most cores would be idle */
         return;
     }
     int across = tiles_in(p->m);

@@ -12,13 +12,14 @@ from pulp_sim.testing.probe import Shows
 from pulp_sim.testing.values import depends_on_values
 
 _COUNTED_UP = 4  # so many of an axis's lowest values are tried in turn, since a fault may need a remainder
+_MOST_MIRRORED = 4  # axes
 _DRAWS_OF_DATA = 4  # for each shape, if the fault needs certain values
 _SEED_STEP = 6  # keeps the sign of the data and the place of its outlier
 
 
 def size_of(point: Point) -> tuple[int, Point]:
-    """Smaller is fewer steps from the simplest shape. Among equals, the first parameters are the simpler."""
-    return sum(point), point
+    """Smaller is fewer steps from the simplest shape. Of two mirror images, the tall one is preferred."""
+    return sum(point), tuple(-at for at in point)
 
 
 def smallest_point(start: Point, lengths: Point, fails: Callable[[Point], bool], spare_runs: int) -> Point:
@@ -50,6 +51,7 @@ def smallest_point(start: Point, lengths: Point, fails: Callable[[Point], bool],
     while any([lower(axis) for axis in reversed(range(len(start)))]) or any(map(improves, _neighbours(best))):  # noqa: C419
         pass
     any(map(improves, itertools.islice(_simplest(lengths, sum(best)), spare_runs)))
+    any(map(improves, itertools.islice(_mirrored(best, lengths), spare_runs)))
     return best
 
 
@@ -60,6 +62,15 @@ def _neighbours(point: Point) -> Iterator[Point]:
         for lowered in itertools.combinations(raised, count):
             for lower in (lambda at: 0, lambda at: at // 2, lambda at: at - 1):
                 yield tuple(lower(at) if n in lowered else at for n, at in enumerate(point))
+
+
+def _mirrored(point: Point, lengths: Point) -> Iterator[Point]:
+    """The same numbers on earlier axes: a height is one axis before its width, and top two before left."""
+    raised = [n for n, at in enumerate(point) if at]
+    for moves in itertools.product((2, 1, 0), repeat=len(raised)) if len(raised) <= _MOST_MIRRORED else ():
+        moved = {n - move: point[n] for n, move in zip(raised, moves, strict=True)}
+        if len(moved) == len(raised) and all(n >= 0 and at < lengths[n] for n, at in moved.items()):
+            yield tuple(moved.get(n, 0) for n in range(len(point)))
 
 
 def _simplest(lengths: Point, below: int) -> Iterator[Point]:
@@ -93,7 +104,9 @@ class Shrinker:
         for number in reversed(range(len(self._case.earlier))):
             calls = self._case.earlier
             self._try(replace(self._case, earlier=calls[:number] + calls[number + 1 :]))
-        for position in range(len(self._case.earlier), -1, -1):
+        # From the last call to the first and back, since one call's shape may be limited by another's.
+        calls = range(len(self._case.earlier) + 1)
+        for position in *reversed(calls), *calls[1:]:
             if position <= len(self._case.earlier):
                 self._shrink_shape(position, 0 if self.needs_values else spare_runs)
 

@@ -35,7 +35,9 @@ def _come_together(one: Finding, other: Finding) -> bool:
     overruns = [finding.kind is Kind.OUT_OF_BOUNDS for finding in (one, other)]
     # A kernel's loop that goes too far does so in each tensor. An app may do many things in one function.
     in_one_loop = all(overruns) and one.case is not None
-    return in_one_loop or one.site.place == other.site.place or (any(overruns) and one.buffer == other.buffer)
+    places = [{site.place for site in (finding.site, finding.other) if site} for finding in (one, other)]
+    at_one_line = places[0] & places[1] if any(overruns) else one.site.place == other.site.place
+    return bool(in_one_loop or at_one_line or (any(overruns) and one.buffer == other.buffer))
 
 
 def _leads_to(cause: Finding, later: Finding) -> bool:
@@ -55,10 +57,11 @@ def causes(findings: Iterable[Finding]) -> list[Finding]:
     """The findings of one run, each with what followed from it under its symptoms."""
     groups: list[list[Finding]] = []
     for finding in sorted(findings, key=lambda finding: (is_outcome(finding), finding.order)):
-        home = next((g for g in groups if any(_come_together(each, finding) for each in g)), None)
-        home = home or next((g for g in groups if any(_leads_to(each, finding) for each in g)), None)
-        if home:
-            home.append(finding)
+        homes = [g for g in groups if any(_come_together(each, finding) for each in g)]
+        homes = homes or [g for g in groups if any(_leads_to(each, finding) for each in g)][:1]
+        if homes:  # it may show that two groups are one
+            homes[0] += [*(each for other in homes[1:] for each in other), finding]
+            groups = [g for g in groups if not any(g is other for other in homes[1:])]
         else:
             groups.append([finding])
     return list(map(_headed, groups))

@@ -116,7 +116,7 @@ def test_broken_kernels_fail(write, fault, failing, words, checks):
     source = write("product.c", MATMUL)
     bind = lambda p, t: Call("product", t.x, t.w, t.y, p.n)  # noqa: E731
     kernel = Kernel("matmul", Build(source, define=SOUND | fault), forward=bind)
-    summary = check_kernel(kernel, n=20, k=20, m=20, checks=checks)
+    summary = check_kernel(kernel, n=20, k=20, m=20, checks=checks, data=["exact", "real"])
     assert summary.tallies["matmul", "forward"].failed == failing
     assert all(words in f.message for f in summary.findings if f.kind == "wrong-value")
     assert any(f.kind == "wrong-value" for f in summary.findings) == bool(failing)

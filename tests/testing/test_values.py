@@ -106,7 +106,7 @@ def test_inputs_from_a_file_are_saved_with_the_case(cli):
     kernels = "--kernels", DATA / "values" / "relu_threshold.c"
     report = cli.json("check", "relu", "n=2", "--inputs", "in.npz", *kernels, status=1)
     (cli.folder / "in.npz").unlink()
-    assert "y[1] is 0.0, expected 0.5" in cli("replay", report["findings"][0]["replay"], status=1).stdout
+    assert "y[1] is 0.0, expected 0.3" in cli("replay", report["findings"][0]["replay"], status=1).stdout
 
 
 def test_a_stated_tolerance_is_kept_to_and_reported(write):
