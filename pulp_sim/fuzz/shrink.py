@@ -105,8 +105,8 @@ class Shrinker:
             calls = self._case.earlier
             self._try(replace(self._case, earlier=calls[:number] + calls[number + 1 :]))
         # From the last call to the first and back, since one call's shape may be limited by another's.
-        calls = range(len(self._case.earlier) + 1)
-        for position in *reversed(calls), *calls[1:]:
+        positions = range(len(self._case.earlier) + 1)
+        for position in *reversed(positions), *positions[1:]:
             if position <= len(self._case.earlier):
                 self._shrink_shape(position, 0 if self.needs_values else spare_runs)
 
