@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from pulp_sim.build import tools
-from pulp_sim.support import cache
+from pulp_sim.support import cache, clock
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import NATIVE, SERVICES_HEADER, StrPath
 
 # Built libraries by key. A fuzzing job brings these to workers, which then need no compiler.
 built: dict[str, bytes] = {}
 _loading = threading.RLock()
+_FLAGS = "-std=c11", "-O2", f"-I{NATIVE}"
 
 
 def _once(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -72,23 +73,67 @@ def ffi() -> Any:
 
 def library_key(package: str) -> str:
     """Changes with every file that a library is built from, and with the code that builds it."""
-    read = [*sorted((NATIVE / package).rglob("*.c")), *sorted(NATIVE.rglob("*.h")), SERVICES_HEADER]
+    read = [*sorted((NATIVE / package).glob("*.c")), *sorted(NATIVE.rglob("*.h")), SERVICES_HEADER]
     return cache.key("host", platform.machine(), cache.code_version(), *(path.read_bytes() for path in read))
 
 
 @_once
 def load(package: str, *include: Path) -> Any:
     """The C files of one of our packages, as a library."""
-    sources, key = sorted((NATIVE / package).rglob("*.c")), library_key(package)
+    # Whole-library optimisation lets each checker be a file of its own at no cost in calls.
+    flags = [*_FLAGS, "-flto", *(f"-isystem{folder}" for folder in include)]
+    return _load(library_key(package), lambda: shared_library(sorted((NATIVE / package).glob("*.c")), flags))
+
+
+@_once
+def load_interpreter(isa: str) -> Any:
+    def build() -> bytes:
+        from pulp_sim.isa.interpreter_cases import interpreter_cases
+
+        source = (NATIVE / "engines" / "native" / "interpreter.c").read_text()
+        return generated_library([source.replace('#include "interpreter_cases.inc"', interpreter_cases(isa))])
+
+    return _load(cache.key("interpreter", generated_key(), isa), build)
+
+
+def _load(key: str, build: Callable[[], bytes]) -> Any:
     if (library := cache.load(key)) is None:
-        # Whole-library optimisation lets each checker be a file of its own at no cost in calls.
-        flags = ["-std=c11", "-O2", "-flto", f"-I{NATIVE}", *(f"-isystem{folder}" for folder in include)]
-        library = built.get(key) or shared_library(sources, flags)
+        with clock.stopped():
+            library = built.get(key) or build()
         cache.store(key, library)
     built[key] = library
+    return open_cached(key)
+
+
+def open_cached(key: str) -> Any:
     try:
         return ffi().dlopen(str(cache.path_of(key)))
     except OSError as error:
         raise Error(
             f"cannot load code from the cache; set PULP_SIM_CACHE to another folder ({error})"
         ) from None
+
+
+@functools.cache
+def generated_key() -> str:
+    """Generated code uses all that this processor has, and a cache may be shared with other machines."""
+    with Path("/proc/cpuinfo").open() as lines:
+        features = next((line for line in lines if line.startswith(("flags", "Features", "isa"))), "")
+    return cache.key(library_key("engines/native"), features)
+
+
+def generated_library(sources: Sequence[str]) -> bytes:
+    """Builds C text that runs the guest's instructions, and so must not change any float operation."""
+    this_processor = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
+    exact = [
+        "-ffp-contract=off",
+        "-fno-math-errno",
+        "-fno-vectorize",
+        "-fno-slp-vectorize",
+        "-fno-unroll-loops",
+    ]
+    with tools.workspace() as folder:
+        paths = [folder / f"{number}.c" for number in range(len(sources))]
+        for path, source in zip(paths, sources, strict=True):
+            path.write_text(source)
+        return shared_library(paths, [*_FLAGS, this_processor, *exact])

@@ -12,7 +12,7 @@ from pulp_sim.elf.types import Record, Signature, Type
 from pulp_sim.model.finding import Frame
 from pulp_sim.model.target import L2_BASE, USER_CODE_SYMBOL
 from pulp_sim.support import cache
-from pulp_sim.support.files import RUNTIME_PREFIX
+from pulp_sim.support.files import ENGINE_HEADER, RUNTIME_PREFIX
 
 if TYPE_CHECKING:
     from pulp_sim.elf.debug import DebugInfo
@@ -52,6 +52,16 @@ class Program:
             found = cache.remember(cache.key(self._key, question), tolerantly) if store else tolerantly()
             self._answers[question] = found
         return cast(T, self._answers[question])
+
+    def instructions(self, isa: str) -> bytes:
+        """The decoded code: an INSTRUCTION for each halfword."""
+
+        def decode() -> bytes:
+            from pulp_sim.isa.decoder import decode
+
+            return decode(self.image.code, isa).tobytes()
+
+        return cache.remember(cache.key(self._key, isa, ENGINE_HEADER.read_bytes()), decode)
 
     def signature(self, address: int) -> Signature | None:
         return self._ask(("signature", address), lambda: self._debug.signature(address), None, store=True)

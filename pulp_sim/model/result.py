@@ -46,6 +46,8 @@ class Result:
     l1_peak: int = 0
     seconds: float = 0.0
     cycles: Cycles | None = None
+    engines: set[str] = field(default_factory=set)  # those that ran: "unicorn", "native" or both
+    notes: list[str] = field(default_factory=list)  # about the run itself, not about the program
     # For the workflows.
     out_of_memory: bool = field(default=False, repr=False)  # an allocation returned NULL
     left_state: bool = field(default=False, repr=False)  # a static has changed, or a block is still allocated

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pulp_sim.build.sources import Build, Paths
 from pulp_sim.model.arguments import Call
+from pulp_sim.model.engine import choose_engine
 from pulp_sim.model.faults import causes
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
@@ -32,6 +33,7 @@ class Cluster:
         checks: bool = True,
         timing: bool = False,
         max_instructions: int = MAX_INSTRUCTIONS,
+        engine: str = "auto",
     ) -> None:
         budget = (
             LARGEST if max_instructions == math.inf else whole_number("max_instructions", max_instructions)
@@ -39,7 +41,8 @@ class Cluster:
         self.target = target_with(target, cores)
         self.build = build if isinstance(build, Build) else Build(build)
         self._programs = Programs(self.build, self.target.cores)
-        self._driver, self._budget = Driver(self.target, Observing(checks, timing)), budget
+        self._driver = Driver(self.target, Observing(checks, timing), choose_engine(engine))
+        self._budget = budget
         self._in_use = threading.RLock()  # one emulator serves every call, so threads take turns
 
     def __getstate__(self) -> dict[str, Any]:

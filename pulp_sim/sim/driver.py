@@ -12,6 +12,7 @@ from pulp_sim.build.objects import Object
 from pulp_sim.build.sources import Build
 from pulp_sim.elf.program import Program
 from pulp_sim.model.arguments import Call, Settings
+from pulp_sim.model.engine import Engine, choose_engine
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import Target
 from pulp_sim.sim.emulator import Emulator
@@ -61,12 +62,12 @@ class Programs:
 
 
 class Driver:
-    def __init__(self, target: Target, observing: Observing) -> None:
-        self.target, self.observing = target, observing
+    def __init__(self, target: Target, observing: Observing, engine: Engine | None = None) -> None:
+        self.target, self.observing, self.engine = target, observing, engine or choose_engine()
         self._emulators: OrderedDict[Program, Emulator] = OrderedDict()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Driver, (self.target, self.observing)
+        return Driver, (self.target, self.observing, self.engine)
 
     def close(self) -> None:
         while self._emulators:
@@ -76,7 +77,7 @@ class Driver:
         if program not in self._emulators:
             if len(self._emulators) == _EMULATORS_KEPT:
                 self._emulators.popitem(last=False)[1].close()
-            self._emulators[program] = Emulator(program, self.target, self.observing)
+            self._emulators[program] = Emulator(program, self.target, self.observing, self.engine)
         self._emulators.move_to_end(program)
         return self._emulators[program]
 

@@ -3,26 +3,31 @@
 from collections.abc import Sequence
 
 from pulp_sim.elf.program import Program
+from pulp_sim.model.engine import Engine
 from pulp_sim.model.target import Target
 from pulp_sim.sim.checked_memory import CheckedMemory
+from pulp_sim.sim.engines import Engines
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.observers.checkers import Checkers, Fill, Watch
 from pulp_sim.sim.observers.floats import FloatProbe
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.observers.timing import Timing
 from pulp_sim.sim.observers.trace import Tracer
+from pulp_sim.sim.pmsis.team import WAITS
 from pulp_sim.sim.reporter import Reporter
+from pulp_sim.sim.translation.setting import Setting
 from pulp_sim.sim.work import Work
 
 _QUANTUM = 1 << 20  # instructions in a core's turn: a few milliseconds, so that Ctrl-C acts at once
 
 
 class Emulator:
-    def __init__(self, program: Program, target: Target, observing: Observing) -> None:
+    def __init__(self, program: Program, target: Target, observing: Observing, engine: Engine) -> None:
         timed = observing.timing or "pi_perf_read" in program.image.addresses
-        observed = observing.checks or timed or observing.floats or observing.trace is not None
         self.program, self.target = program, target
-        self.machine = machine = Machine(program, target, observed=observed)
+        self.machine = machine = Machine(program, target)
+        for service, wait in WAITS.items():
+            machine.state.waits[service] = wait
         self.checkers = Checkers(machine) if observing.checks else None
         self.timing = Timing(machine, target) if timed else None
         self.float_probe = FloatProbe(machine) if observing.floats else None
@@ -30,9 +35,22 @@ class Emulator:
         self.quantum = min([_QUANTUM, *(each.quantum for each in (self.timing, self.tracer) if each)])
         self.reporter, self.work = Reporter(machine, self.checkers), Work()
         self.memory = CheckedMemory(machine.memory, self.checkers, self.reporter, self.work)
+        self.engines = Engines(machine, engine, None if self.float_probe or self.tracer else self._setting())
+
+    def _setting(self) -> Setting:
+        state, lib, l2 = self.machine.state, self.machine.lib, self.machine.memory.l2
+        windows = [(window.address, window.size, window.offset) for window in state.windows[0:2]]
+        return Setting(
+            (*windows, (l2.data_start, l2.end - l2.data_start, self.machine.memory.offset(l2.data_start))),
+            state.user_code,
+            state.keep_float_flags,
+            self.checkers.position if self.checkers else -1,
+            self.timing.position if self.timing else -1,
+            self.checkers.state.observer.interest & ~lib.TRAIT_ACCESS if self.checkers else 0,
+        )
 
     def close(self) -> None:
-        for part in (self.machine, self.checkers, self.timing):
+        for part in (self.engines, self.checkers, self.timing):
             if part:
                 part.close()
 

@@ -1,10 +1,11 @@
 """The findings for a core that the engine had to stop."""
 
-from pulp_sim.isa.traps import TRAPS
+from pulp_sim.build import host
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.observers.describe import wild_access
 from pulp_sim.sim.reporter import Reporter
+from pulp_sim.support.errors import Error
 
 
 def describe_fault(machine: Machine, reporter: Reporter, core: int, stop: int) -> Finding | None:
@@ -12,18 +13,24 @@ def describe_fault(machine: Machine, reporter: Reporter, core: int, stop: int) -
     lib, state = machine.lib, machine.cores[core]
     if stop == lib.STOP_OBSERVER:
         return None
+    if stop == lib.STOP_ENGINE:
+        raise Error(f"cannot start Unicorn: {host.ffi().string(machine.state.failure).decode()}")
     if stop in (lib.STOP_READ, lib.STOP_WRITE):
         verb = "read" if stop == lib.STOP_READ else "write"
         return wild_access(verb, machine.state.fault_address, reporter.site(core))
     if not machine.holds_code(pc := state.pc):
-        state.pc = machine.state.previous_pc or pc
+        state.pc = (
+            machine.state.previous_pc if machine.state.observer_count and machine.state.previous_pc else pc
+        )
         return Finding(
             Kind.ILLEGAL_INSTRUCTION, f"jump to {pc:#x}, where there is no code", reporter.site(core)
         )
     size = machine.instruction(pc).size
     word = int.from_bytes(machine.memory.read(pc, size), "little")
     note = "only RV32IMFC runs here: no Xpulp, atomics, doubles or CSRs other than the float ones"
-    if word in TRAPS:
+    if machine.instruction(pc).row and machine.instruction(pc).operation == lib.OP_ILLEGAL:
         note = "a trap: from __builtin_trap, a sanitizer, or code that must not be reached"
+    elif machine.instruction(pc).row:
+        note = "the rounding mode in frm is a reserved one"
     message = f"illegal instruction {word:#0{2 + 2 * size}x} at {pc:#x}"
     return Finding(Kind.ILLEGAL_INSTRUCTION, message, reporter.site(core), notes=(note,))

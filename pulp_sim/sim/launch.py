@@ -10,7 +10,7 @@ from pulp_sim.sim.convention import Convention
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.marshal import Datum, Marshaller
 from pulp_sim.sim.memory import Block, Use
-from pulp_sim.sim.pmsis.team import MASTER
+from pulp_sim.sim.pmsis.team import MASTER, NO_PARENT
 from pulp_sim.sim.scheduler import Conditions, Run
 from pulp_sim.support.errors import Error
 
@@ -21,10 +21,11 @@ def run_main(emulator: Emulator, conditions: Conditions) -> tuple[Run, Result]:
     if (entry := emulator.program.image.addresses.get(MAIN_SYMBOL)) is None:
         raise Error("the program has no main()")
     run, l2 = Run(emulator, conditions), emulator.memory.l2
-    stack = emulator.machine.stacks[CONTROLLER] = Block("the controller's stack", Use.STACK, CONTROLLER_STACK)
+    stack = Block("the controller's stack", Use.STACK, CONTROLLER_STACK)
     l2.used -= CONTROLLER_STACK  # the SDK's is far smaller, so ours takes nothing from the app
     emulator.memory.allocate(l2, stack)
-    run.team.start(CONTROLLER, None, entry, 0)
+    run.team.set_stack(CONTROLLER, stack)
+    emulator.machine.start(1 << CONTROLLER, NO_PARENT, entry, 0, 0)
     run.team.wake([CONTROLLER], None)
     result = run.go()
     result.value = run.exit_status
@@ -78,17 +79,15 @@ class Invocation:
             emulator.machine.memory.write(datum.address, datum.to_bytes())
         return blocks
 
-    def _start(self, run: Run, core: int) -> None:
-        emulator, lib = self.emulator, self._lib
+    def _start(self, core: int) -> None:
+        machine, first = self.emulator.machine, self._lib.REG_A0
         integers, floats, on_stack = self._convention.placed(core)
         reserved = round_up(len(on_stack), 16)
-        run.team.start(core, None, self._entry, integers[0] if integers else 0, reserved)
-        emulator.memory.write(core, emulator.machine.stacks[core].end - reserved, on_stack)
-        for number, value in (
-            *enumerate(integers[1:], lib.REG_A0 + 1),
-            *enumerate(floats, lib.REG_F0 + lib.REG_A0),
-        ):
-            emulator.machine.set(core, number, value)
+        machine.start(1 << core, NO_PARENT, self._entry, 0, reserved)
+        self.emulator.memory.write(core, machine.stacks[core].end - reserved, on_stack)
+        for start, values in (first, integers), (first + self._lib.REG_F0, floats):
+            if values:
+                machine.cores[core].registers[start : start + len(values)] = values
 
     def __call__(self, conditions: Conditions, *, fresh: bool = True) -> tuple[Run, Result]:
         emulator = self.emulator
@@ -98,7 +97,7 @@ class Invocation:
         self.blocks = blocks = self._load()
         run.team.make_stacks(self._stacks)
         for core in range(self._cores):
-            self._start(run, core)
+            self._start(core)
         if emulator.checkers:
             emulator.checkers.state.in_kernel = True
         if self._call.team:
@@ -133,4 +132,4 @@ class Invocation:
         number = self._lib.REG_A0 + self._lib.REG_F0 * is_float + position
         if checkers := self.emulator.checkers:
             checkers.lib.undefined_use_register(checkers.state, MASTER, number, 1)
-        return int(self.emulator.machine.get(MASTER, number))
+        return int(self.emulator.machine.cores[MASTER].registers[number])

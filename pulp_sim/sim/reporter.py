@@ -31,7 +31,7 @@ class Reporter:
             return Place(core, self._checkers.chain(core, pc))
         if machine.holds_code(pc) and pc >= machine.program.user_code:
             return Place(core, [pc])
-        return Place(core, [machine.get(core, machine.lib.REG_RA) - 2])
+        return Place(core, [machine.cores[core].registers[machine.lib.REG_RA] - 2])
 
     def site(self, place: Place | int) -> Site:
         """The source lines of a place, or of where a core is now."""

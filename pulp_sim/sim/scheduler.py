@@ -1,7 +1,6 @@
 """One run: cores take turns, and their requests for services are served."""
 
 import re
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
@@ -20,6 +19,7 @@ from pulp_sim.sim.pmsis.heap import Heap
 from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.pmsis.team import MASTER, Team
 from pulp_sim.sim.reporter import Stopped
+from pulp_sim.support import clock
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ class Run:
         self.exit_status: int | None = None
         self.ends_at_join = False  # the function was started on every core, with no master above it
         self.last_core = MASTER
+        self._engines: set[str] = set()
         self.spent = 0  # of the budget, once the run is over
 
     def _return(self, core: int, arguments: Sequence[int]) -> None:
@@ -83,14 +84,14 @@ class Run:
         if (handler := self._handlers.get(stop)) is None:
             machine.memory.strayed = self.emulator.checkers is None  # they know how far it went
             raise Stopped(describe_fault(machine, self.emulator.reporter, core, stop))
-        arguments = machine.cores[core].arguments
+        arguments = machine.arguments[core]
         if (result := handler(core, arguments)) is not None:
             arguments[0] = result & 0xFFFF_FFFF
 
     def _loop(self) -> NoReturn:
-        emulator, awake = self.emulator, self.team.awake
+        emulator, team, awake = self.emulator, self.team, self.team.awake
         machine, timing, tracer, work = emulator.machine, emulator.timing, emulator.tracer, emulator.work
-        quantum, out_of_time, work.spent = emulator.quantum, machine.lib.STOP_QUANTUM, 0
+        state, quantum, out_of_time, work.spent = machine.state, emulator.quantum, machine.lib.STOP_QUANTUM, 0
         budget, turn_ends = self._conditions.budget, quantum
         # With timing, a service waits until the replay has caught up with the core that asked for it.
         asked: dict[int, int] = {}
@@ -101,13 +102,20 @@ class Run:
                 continue
             if work.spent >= budget:
                 raise Stopped(self._hang(core))
+            if state.until_review <= 0:
+                emulator.engines.review()
+            self._engines.add(emulator.engines.current)
             turn = min(quantum, budget - work.spent)
-            stop = machine.run(core, turn)
-            work.spent += turn - machine.state.budget
+            cores = bytes(awake if team.forked and not (timing or tracer) else [core])
+            if passed := machine.run(cores, len(cores), turn):
+                team.hold(passed)
+                work.request(passed)
+            core, stop = cores[passed], state.stop
+            work.spent += turn - state.budget
             if tracer:
                 tracer.flush(core, silently=self._conditions.is_rerun)
             if turn_ends <= work.spent < budget:  # also for a core that only ever stops for services
-                awake.rotate(-1)
+                awake.append(awake.pop(0))
                 turn_ends = work.spent + quantum
             if stop == out_of_time:
                 continue
@@ -125,16 +133,16 @@ class Run:
 
     def go(self) -> Result:
         """Run the cores that have been started, to the end."""
-        machine, started = self.emulator.machine, time.perf_counter()
+        machine, started = self.emulator.machine, clock.now()
         try:
             self._loop()
         except Stopped as stopped:
             finished = stopped.finding is None and machine.state.stop != machine.lib.STOP_OBSERVER
-            return self._result(stopped.finding, finished, time.perf_counter() - started)
+            return self._result(stopped.finding, finished, clock.now() - started)
         except BaseException as error:
             machine.memory.strayed = True
             if isinstance(error, KeyboardInterrupt):
-                raise Interrupted(self._result(None, False, time.perf_counter() - started)) from None
+                raise Interrupted(self._result(None, False, clock.now() - started)) from None
             raise
 
     def _result(self, fatal: Finding | None, finished: bool, seconds: float) -> Result:
@@ -158,6 +166,8 @@ class Run:
             stack_peaks={None if core == CONTROLLER else core: peak for core, peak in peaks.items()},
             l1_peak=emulator.memory.l1.peak,
             seconds=seconds,
+            engines=self._engines,
+            notes=list(emulator.engines.notes),
             cycles=emulator.timing.result(self.last_core) if emulator.timing and finished else None,
             float_evidence=emulator.float_probe.evidence() if emulator.float_probe else None,
         )

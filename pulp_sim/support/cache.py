@@ -10,7 +10,7 @@ import hashlib
 import os
 import pickle
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -84,10 +84,16 @@ def remember_once(name: str, compute: Callable[[], T]) -> T:
     """Like `remember`, for work so slow that other processes should wait for it, not repeat it."""
     if (content := load(name)) is not None:
         return cast(T, pickle.loads(content))
+    with locked(name):
+        return remember(name, compute)
+
+
+@contextlib.contextmanager
+def locked(name: str) -> Iterator[None]:
     from filelock import FileLock
 
     with FileLock(directory() / f"{name}.lock"):
-        return remember(name, compute)
+        yield
 
 
 def _trim() -> None:

@@ -80,7 +80,8 @@ typedef struct {
 
 typedef struct {
     uint32_t floor, low, high; /* a core may overflow from `low` down to `floor` and go on */
-    uint32_t sp, lowest;
+    uint32_t sp;
+    uint32_t peak; /* the most bytes that the core has used in this run */
 } Stack;
 
 /* Rows of `length` bytes, `size` in all. */
@@ -99,6 +100,9 @@ typedef struct {
 typedef struct {
     Observer observer;
     uint8_t *shadow;
+    uint32_t *settled, words, turn; /* see settled.h */
+    uint32_t recorded;              /* counts every event */
+    uint32_t started;               /* a bit for each core that has run */
     bool parallel, in_kernel;
     bool every_read;         /* keep each core's read of a byte, not only two */
     uint32_t stray_reach[2]; /* in L1 and L2: the end of the highest access outside every object */
@@ -122,8 +126,6 @@ typedef struct {
 bool checkers_open(Checkers *checkers, uint32_t memory_size);
 void checkers_close(Checkers *checkers);
 void checkers_reset(Checkers *checkers);
-void checkers_start(Checkers *checkers, int core, int parent, uint32_t floor, uint32_t low, uint32_t high,
-                    uint32_t sp);
 void checkers_admit(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t before, uint32_t slack,
                     uint32_t after, int marks);
 void checkers_service_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write);

@@ -53,7 +53,7 @@ void arena_tag_result(Checkers *checkers, int core, uint64_t tag)
     if (!checkers->has_marks) {
         *tags = (struct Tags){.run = tags->run + 1, .words = tags->words};
         checkers->has_marks = true;
-        widen_interest(&checkers->observer, TRAIT_ANY);
+        set_interest(&checkers->observer, TRAIT_ANY);
     }
     tags->registers[core][REG_A0] = tag;
 }

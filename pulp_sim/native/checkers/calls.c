@@ -28,7 +28,11 @@ void calls_start(Checkers *checkers, int core, int parent, uint32_t sp)
     struct Calls *calls = &checkers->calls[core];
     calls->depth = 0;
     if (parent >= 0) {
-        *calls = checkers->calls[parent];
+        const struct Calls *from = &checkers->calls[parent];
+        uint32_t kept = from->depth < KEPT ? from->depth : KEPT;
+        memcpy(calls->frames, from->frames, kept * sizeof(CallFrame));
+        calls->depth = from->depth;
+        calls->cfa = from->cfa;
         push(calls, machine_of(checkers)->cores[parent].pc, checkers->stacks[parent].sp, 0);
     }
     calls->own_depth = calls->depth;

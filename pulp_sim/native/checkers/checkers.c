@@ -1,8 +1,6 @@
 /* Hands each instruction, and each access that the host makes for a core, to the checkers that care. */
 #include "checkers/checkers.h"
 
-#define ALWAYS (TRAIT_ACCESS | TRAIT_JUMP | TRAIT_NEW_SP | TRAIT_SOFT_DOUBLE)
-
 static inline Marks marks_of(const Checkers *checkers, const Access *access)
 {
     const uint8_t *bytes = checkers->shadow + access->offset;
@@ -17,37 +15,58 @@ static inline Marks marks_of(const Checkers *checkers, const Access *access)
     return marks;
 }
 
-/* One fault is reported once: an access that is out of bounds is no race as well. */
-static inline __attribute__((always_inline)) void check_place(Checkers *checkers, const Access *access,
-                                                              Marks marks, const uint8_t *incoming)
+/* One fault is reported once: an access that is out of bounds is no race as well. Returns whether it is a
+ * store that the race checker takes for a read, since it changes nothing. */
+INLINE bool check_place(Checkers *checkers, const Access *access, Marks marks, const uint8_t *incoming)
 {
     if (!bounds_check(checkers, access, marks) || !dma_check(checkers, access, marks))
-        return;
+        return false;
     if (checkers->parallel && marks.any & WRITABLE)
-        races_check(checkers, access, marks.any & UNDEFINED ? NULL : incoming);
-    else if (access->write && marks.any & OUTPUT)
+        return races_check(checkers, access, marks.any & UNDEFINED ? NULL : incoming);
+    if (access->write && marks.any & OUTPUT)
         races_note_write(checkers, access);
+    return false;
 }
 
-static inline __attribute__((always_inline)) void check_access(Checkers *checkers, uint32_t pc,
-                                                               const Instruction *it, uint32_t address,
-                                                               uint32_t size, bool write)
+INLINE void check_access(Checkers *checkers, const Instruction *it, const Access *access, bool tainted)
+{
+    Marks marks = marks_of(checkers, access);
+    uint32_t recorded = checkers->recorded;
+    uint32_t value = access->write && checkers->parallel ? register_value(machine_of(checkers), it->rs2) : 0;
+    bool unchanged = check_place(checkers, access, marks, (const uint8_t *)&value);
+    lint_alignment(checkers, access);
+    bool follows_value =
+        tainted || checkers->watch_count || (!access->write && marks.any & (UNDEFINED | COPIED));
+    if (follows_value)
+        undefined_access(checkers, access, marks, it);
+    else if (marks.any & (UNDEFINED | COPIED))
+        undefined_define(checkers, access->offset, access->size);
+    if (follows_value || unchanged || checkers->recorded != recorded)
+        return;
+    settle(checkers, access->offset, access->size, false);
+    if (access->write && !(marks.any & OUTPUT)) /* a wrong output is traced to its last store */
+        settle(checkers, access->offset, access->size, true);
+}
+
+INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, uint32_t address,
+                        uint32_t size, bool write, bool tainted)
 {
     Machine *machine = machine_of(checkers);
-    int core = machine->core;
-    Access access = {core, pc, address, size, write, false, offset_of(machine, address, size)};
+    Access access = {machine->core, pc, address, size, write, false, offset_of(machine, address, size)};
     if (access.offset == NOWHERE || (write && address < machine->windows[NULL_WINDOW].size))
         return; /* the machine stops the core, and that is the finding */
-    Marks marks = marks_of(checkers, &access);
-    uint32_t value = write && checkers->parallel ? register_value(machine, it->rs2) : 0;
-    check_place(checkers, &access, marks, (const uint8_t *)&value);
-    lint_alignment(checkers, &access);
-    if (marks.any & (UNDEFINED | COPIED) || undefined_in_registers(checkers, core) || checkers->watch_count)
-        undefined_access(checkers, &access, marks, it);
+    if (tainted || address % size ||
+        !is_settled(checkers->settled, checkers->turn, access.offset, size, write))
+        check_access(checkers, it, &access, tainted);
 }
 
-static __attribute__((noinline)) void step_rarely(Checkers *checkers, uint32_t pc, const Instruction *it,
-                                                  uint32_t address)
+static void choose_interest(Checkers *checkers)
+{
+    bool follows = checkers->has_marks || undefined_in_registers(checkers, machine_of(checkers)->core);
+    set_interest(&checkers->observer, follows ? TRAIT_ANY : USUAL_INTEREST);
+}
+
+OUT_OF_LINE void step_rarely(Checkers *checkers, uint32_t pc, const Instruction *it, uint32_t address)
 {
     int core = machine_of(checkers)->core;
     if (it->traits & TRAIT_NEW_SP)
@@ -61,32 +80,55 @@ static __attribute__((noinline)) void step_rarely(Checkers *checkers, uint32_t p
     if (checkers->has_marks)
         arena_step(checkers, core, pc, it, address);
     if (it->width)
-        check_access(checkers, pc, it, address, it->width, it->operation == OP_STORE);
+        step_access(checkers, pc, it, address, it->width, it->operation == OP_STORE,
+                    undefined_in_registers(checkers, core));
+    choose_interest(checkers);
 }
 
 /* Nearly every step is one of these two, and with the size and direction known most tests fold away. */
-static __attribute__((noinline)) void load_word(Checkers *checkers, uint32_t pc, const Instruction *it,
-                                                uint32_t address)
+OUT_OF_LINE void load_word(Checkers *checkers, uint32_t pc, const Instruction *it, uint32_t address)
 {
-    check_access(checkers, pc, it, address, 4, false);
+    step_access(checkers, pc, it, address, 4, false, false);
 }
 
-static __attribute__((noinline)) void store_word(Checkers *checkers, uint32_t pc, const Instruction *it,
-                                                 uint32_t address)
+OUT_OF_LINE void store_word(Checkers *checkers, uint32_t pc, const Instruction *it, uint32_t address)
 {
-    check_access(checkers, pc, it, address, 4, true);
+    step_access(checkers, pc, it, address, 4, true, false);
 }
 
 static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
 {
     Checkers *checkers = (Checkers *)observer;
-    if (it->width != 4 || it->traits & (ALWAYS & ~TRAIT_ACCESS) || checkers->has_marks ||
-        undefined_in_registers(checkers, observer->machine->core))
+    if (it->width != 4 || it->traits & (USUAL_INTEREST & ~TRAIT_ACCESS) || observer->interest & TRAIT_ANY)
         step_rarely(checkers, pc, it, address);
     else if (it->operation == OP_STORE)
         store_word(checkers, pc, it, address);
     else
         load_word(checkers, pc, it, address);
+}
+
+static void resume(Observer *observer)
+{
+    Checkers *checkers = (Checkers *)observer;
+    if (!(checkers->turn += NEXT_TURN)) {
+        unsettle(checkers, 0, 4 * checkers->words);
+        checkers->turn = NEXT_TURN;
+    }
+    choose_interest(checkers);
+}
+
+static void start(Observer *observer, int core, int parent)
+{
+    Checkers *checkers = (Checkers *)observer;
+    Stack *stack = &checkers->stacks[core];
+    stack->sp = observer->machine->cores[core].registers[REG_SP];
+    if (!(checkers->started >> core & 1) || stack->high - stack->sp > stack->peak)
+        stack->peak = stack->high - stack->sp;
+    checkers->started |= 1u << core;
+    calls_start(checkers, core, parent, stack->sp);
+    if (checkers->has_marks)
+        arena_start(checkers, core);
+    undefined_reset(checkers, core);
 }
 
 static Access host_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write,
@@ -161,19 +203,9 @@ void checkers_admit(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t
         races_forget(checkers, offset, size);
 }
 
-void checkers_start(Checkers *checkers, int core, int parent, uint32_t floor, uint32_t low, uint32_t high,
-                    uint32_t sp)
-{
-    checkers->stacks[core] = (Stack){floor, low, high, sp, sp};
-    calls_start(checkers, core, parent, sp);
-    if (checkers->has_marks)
-        arena_start(checkers, core);
-    undefined_reset(checkers, core);
-}
-
 void checkers_reset(Checkers *checkers)
 {
-    checkers->observer.interest = ALWAYS;
+    checkers->started = 0;
     checkers->parallel = checkers->in_kernel = checkers->has_marks = false;
     checkers->compared = checkers->stray_reach[0] = checkers->stray_reach[1] = 0;
     events_reset(checkers);
@@ -184,9 +216,11 @@ void checkers_reset(Checkers *checkers)
 
 bool checkers_open(Checkers *checkers, uint32_t memory_size)
 {
-    checkers->observer.step = step;
+    checkers->observer =
+        (Observer){.step = step, .start = start, .resume = resume, .interest = USUAL_INTEREST};
+    checkers->settled = calloc(checkers->words = memory_size / 4, sizeof *checkers->settled);
     checkers->dma_readers = calloc(memory_size, sizeof *checkers->dma_readers);
-    return checkers->dma_readers && events_open(checkers) && calls_open(checkers) &&
+    return checkers->settled && checkers->dma_readers && events_open(checkers) && calls_open(checkers) &&
            races_open(checkers, memory_size) && undefined_open(checkers, memory_size);
 }
 
@@ -195,6 +229,7 @@ void checkers_close(Checkers *checkers)
     races_close(checkers);
     arena_close(checkers);
     undefined_close(checkers);
+    free(checkers->settled);
     free(checkers->calls);
     free(checkers->events);
     free(checkers->event_index);

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "checkers/api.h"
-#include "engines/observer.h"
+#include "checkers/settled.h"
+
+/* What the checkers look at, unless they are following values through the registers. */
+#define USUAL_INTEREST (TRAIT_ACCESS | TRAIT_JUMP | TRAIT_NEW_SP | TRAIT_SOFT_DOUBLE)
 
 /* The shadow bits that some byte of an access has, and those that all have. */
 typedef struct {
@@ -48,8 +50,8 @@ void arena_step(Checkers *checkers, int core, uint32_t pc, const Instruction *in
 bool races_open(Checkers *checkers, uint32_t memory_size);
 void races_close(Checkers *checkers);
 void races_reset(Checkers *checkers);
-/* `incoming` is what a store will write, or NULL if that is not known. */
-void races_check(Checkers *checkers, const Access *access, const uint8_t *incoming);
+/* `incoming` is what a store will write, or NULL if that is not known. Returns whether it changes nothing. */
+bool races_check(Checkers *checkers, const Access *access, const uint8_t *incoming);
 void races_note_write(Checkers *checkers, const Access *access);
 void races_forget(Checkers *checkers, uint32_t offset, uint32_t size);
 void races_extend(Checkers *checkers, const Access *access, int issuer, bool late);
@@ -61,6 +63,7 @@ void undefined_reset(Checkers *checkers, int core);
 bool undefined_in_registers(const Checkers *checkers, int core);
 void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction);
 void undefined_access(Checkers *checkers, const Access *access, Marks marks, const Instruction *instruction);
+void undefined_define(Checkers *checkers, uint32_t offset, uint32_t size);
 void undefined_consume(Checkers *checkers, const Access *access, Marks marks);
 void undefined_copy(Checkers *checkers, const Access *from, const Access *to, Marks marks);
 

@@ -20,6 +20,7 @@ void events_reset(Checkers *checkers)
 
 Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address, const Access *other)
 {
+    checkers->recorded++;
     uint32_t place = calls_user_pc(checkers, access->core, access->pc);
     uint32_t slot = (place / 2 * 8 + type) * 2654435761u >> 16;
     for (; checkers->event_index[slot %= INDEX_SIZE]; slot++) {

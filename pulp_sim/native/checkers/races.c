@@ -247,7 +247,7 @@ static inline __attribute__((always_inline)) void check_cell(Checkers *checkers,
         *replaced = now;
 }
 
-static __attribute__((noinline)) void check_cells(Checkers *checkers, const Access *access,
+static __attribute__((noinline)) bool check_cells(Checkers *checkers, const Access *access,
                                                   const uint8_t *incoming)
 {
     bool unchanged =
@@ -255,9 +255,10 @@ static __attribute__((noinline)) void check_cells(Checkers *checkers, const Acce
     for (uint32_t at = 0, covered; at < access->size; at += covered)
         check_cell(checkers, access, at,
                    cell_at(checkers->races, access->offset + at, access->size - at, &covered), unchanged);
+    return unchanged;
 }
 
-__attribute__((always_inline)) void races_check(Checkers *checkers, const Access *access,
+__attribute__((always_inline)) bool races_check(Checkers *checkers, const Access *access,
                                                 const uint8_t *incoming)
 {
     incoming = access->write ? incoming : NULL;
@@ -265,6 +266,7 @@ __attribute__((always_inline)) void races_check(Checkers *checkers, const Access
         return check_cells(checkers, access, incoming);
     bool unchanged = incoming && !memcmp(incoming, machine_of(checkers)->memory + access->offset, 4);
     check_cell(checkers, access, 0, &checkers->races->cells[access->offset / 4], unchanged);
+    return unchanged;
 }
 
 /* For a store that cannot race, so that a wrong value can be traced to it. */

@@ -4,7 +4,9 @@
 /* What a function left behind means nothing to the next one. */
 static void forget_frames(Checkers *checkers, uint32_t from, uint32_t to)
 {
-    uint8_t *shadow = checkers->shadow + offset_of(machine_of(checkers), from, to - from);
+    uint32_t offset = offset_of(machine_of(checkers), from, to - from);
+    uint8_t *shadow = checkers->shadow + offset;
+    unsettle(checkers, offset, to - from);
     for (uint32_t n = 0; n < to - from; n++)
         shadow[n] = (shadow[n] & ~COPIED) | UNDEFINED;
 }
@@ -19,8 +21,8 @@ void stack_check(Checkers *checkers, int core)
     /* The SDK's C library is not ours, so the frames of ours say nothing about the board. */
     bool by_user = machine->previous_pc >= machine->user_code;
     bool lost = sp < stack->floor;
-    if (sp < before && (by_user || lost) && sp < stack->lowest)
-        stack->lowest = sp;
+    if (sp < before && (by_user || lost) && sp < stack->high && stack->high - sp > stack->peak)
+        stack->peak = stack->high - sp;
     if (lost || (by_user && sp < stack->low && before >= stack->low)) {
         Access access = {.core = core, .pc = machine->previous_pc, .address = sp};
         if (before >= stack->low || !by_user)

@@ -49,7 +49,7 @@ static void set_register(Checkers *checkers, int core, int number, Origin origin
     if (origin && number) {
         taint->live[core] |= 1ull << number;
         taint->registers[core][number] = origin;
-        widen_interest(&checkers->observer, TRAIT_ANY); /* from now on arithmetic matters too */
+        set_interest(&checkers->observer, TRAIT_ANY); /* now arithmetic matters too */
     }
 }
 
@@ -104,11 +104,18 @@ static Origin suspect(Checkers *checkers, const Access *access)
 
 static void set_bytes(Checkers *checkers, uint32_t offset, uint32_t size, Origin origin)
 {
+    if (origin)
+        unsettle(checkers, offset, size);
     for (uint32_t at = offset; at < offset + size; at++) {
         checkers->shadow[at] = (checkers->shadow[at] & ~(UNDEFINED | COPIED)) | (origin ? COPIED : 0);
         if (origin)
             checkers->taint->words[at / 4] = origin;
     }
+}
+
+__attribute__((always_inline)) void undefined_define(Checkers *checkers, uint32_t offset, uint32_t size)
+{
+    set_bytes(checkers, offset, size, 0);
 }
 
 static bool is_watched(const Checkers *checkers, Origin origin)
@@ -180,7 +187,7 @@ static int argument_count(uint32_t service, int core)
 
 void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it)
 {
-    bool to_integer = it->operation == OP_FLOAT && it->rd < REG_F0;
+    bool to_integer = it->operation == OP_FLOAT && !(it->floats & ROLE_RD);
     if (it->operation == OP_BRANCH || it->operation == OP_FLOAT_COMPARE || to_integer) {
         compare(checkers, core, it->rs1, it->rs2);
         compare(checkers, core, it->rs2, it->rs1);

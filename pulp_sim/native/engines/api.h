@@ -6,8 +6,10 @@
 
 #define CORES 17 /* up to 16 cluster cores, then the controller */
 #define OBSERVERS 4
+#define SERVICES 64
 
 /* Registers are numbered x0 to x31, then f0 to f31 from 32. An operand that is absent is x0. */
+#define REGISTERS 64
 #define REG_RA 1
 #define REG_SP 2
 #define REG_TP 4
@@ -15,6 +17,7 @@
 #define REG_A7 17
 #define REG_F0 32
 
+/* The classes of the instruction table. isa/decoder.py takes their numbers from here. */
 enum Operation {
     OP_ILLEGAL,
     OP_ALU, /* integer arithmetic and logic, other than the next two */
@@ -30,12 +33,15 @@ enum Operation {
     OP_JUMP,
     OP_JUMP_REGISTER,
     OP_FLOAT,
+    OP_FLOAT_MIN_MAX,
     OP_FLOAT_COMPARE,
     OP_FLOAT_MOVE,
     OP_FLOAT_DIV,
     OP_FLOAT_CSR,
     OP_ECALL,
 };
+
+enum Role { ROLE_RS1 = 1, ROLE_RS2 = 2, ROLE_RS3 = 4, ROLE_RD = 8 };
 
 /* Properties of an instruction. An observer asks to see the instructions that have some of them. */
 enum Trait {
@@ -45,14 +51,27 @@ enum Trait {
     TRAIT_NEW_SP = 8,       /* the instruction before it writes sp */
     TRAIT_SOFT_DOUBLE = 16, /* the entry of a routine for double arithmetic */
     TRAIT_TRACED = 32,
+    /* For the engines. */
     TRAIT_ILLEGAL = 64,
+    TRAIT_AMENDED = 128,    /* Unicorn gets it wrong for some operands */
+    TRAIT_TRANSLATED = 256, /* translated code can be entered here */
 };
 
+/* isa/instruction.py has the same layout, and isa/row.py says what the operands mean. */
 typedef struct {
-    uint8_t operation, traits, size, width; /* in bytes: `size` of the instruction, `width` of its access */
-    uint8_t rd, rs1, rs2, rs3;
-    int32_t offset;
-    uint16_t block_size, block_count; /* bytes and instructions of the last basic block that began here */
+    int32_t imm;
+    int16_t imm2;
+    uint16_t row; /* of the instruction table */
+    uint8_t operation, size, rd, rs1, rs2, rs3;
+    uint8_t floats; /* the roles that hold floats */
+    uint8_t rounding;
+    uint8_t width; /* of its access, in bytes */
+    bool sign_extends, post_increment;
+    /* The machine fills in the rest. */
+    bool in_l2;    /* where its last access in the interpreter went */
+    uint32_t heat; /* how often the interpreter has run it */
+    uint16_t traits;
+    uint16_t block_size, block_count; /* bytes and instructions of Unicorn's last block that began here */
 } Instruction;
 
 /* Why a core stopped. A call to a service gives the number of that service instead, which is never
@@ -63,16 +82,16 @@ enum Stop {
     STOP_READ = -3,
     STOP_WRITE = -4,
     STOP_FETCH = -5,
-    STOP_OBSERVER = -6
+    STOP_OBSERVER = -6,
+    STOP_ENGINE = -7 /* see `failure` */
 };
 
+/* Between turns, this is all the state of a core, so that any engine can run its next turn. */
 typedef struct {
-    uint32_t pc;
-    uint32_t arguments[7]; /* of a service call; the first is replaced by the result */
+    uint32_t registers[REGISTERS];
+    uint32_t pc, fcsr, stack_top;
+    bool in_service; /* pc is at an ecall that has run */
     uint64_t instructions;
-    uint32_t fcsr;
-    bool in_service;
-    void *context;
 } Core;
 
 /* A range of guest addresses, and its offset in the machine's memory. */
@@ -83,38 +102,54 @@ typedef struct {
 typedef struct Machine Machine;
 typedef struct Observer Observer;
 
-/* `step` is called before each instruction that has a trait in `interest`. It gets the address that the
- * instruction is about to access. */
+/* An instruction's `detail` is the address that it accesses, or the divisor of a division. */
 struct Observer {
-    void (*step)(Observer *self, uint32_t pc, const Instruction *instruction, uint32_t address);
+    /* Called before each instruction that has a trait in `interest`. */
+    void (*step)(Observer *self, uint32_t pc, const Instruction *instruction, uint32_t detail);
+    /* The other three are optional. Translated code calls this one in place of `step`, after `count`
+     * consecutive instructions, so an observer that has it must not look at registers or memory. */
+    void (*steps)(Observer *self, uint32_t pc, uint32_t count, const uint32_t *details);
+    void (*start)(Observer *self, int core, int parent); /* a core is given a function to run */
+    void (*resume)(Observer *self);                      /* a turn begins */
     uint32_t interest;
     Machine *machine;
 };
 
+/* Translated code. It runs the current core from `pc` for as long as it can, and returns where it got to. */
+typedef uint32_t (*Region)(Machine *machine, Core *core, uint32_t pc);
+
 struct Machine {
     int64_t budget;       /* instructions left in this turn */
     Instruction *decoded; /* one for each halfword of code */
-    uint32_t code_address, code_size, user_code;
-    uint32_t previous_pc; /* kept only when there are observers */
-    uint64_t path;        /* a hash of the user's instructions that ran; only with observers */
-    uint32_t interest;    /* the union of the observers' interests */
+    Region *regions;      /* likewise, where TRAIT_TRANSLATED is set */
+    uint32_t code_address, code_size, user_code, return_address;
+    uint32_t previous_pc;       /* kept only when there are observers */
+    uint64_t path;              /* a hash of the user's instructions that ran; only with observers */
+    uint32_t interest;          /* the union of the observers' interests */
+    uint32_t stepwise_interest; /* the same, of those without `steps` */
     int core, stop;
     uint32_t fault_address;
-    uint32_t float_flags; /* raised on any core; exact only with `keep_float_flags` */
-    bool keep_float_flags;
+    const char *failure;
+    bool keep_float_flags; /* without it nothing reads the flags, and the rounding mode never changes */
+    uint32_t float_flags;  /* raised on any core */
     uint8_t *memory;
-    Window windows[3]; /* L1, L2, and the page at address 0 */
+    Window windows[3];       /* L1, L2, and the page at address 0 */
+    Window reachable[2][64]; /* by a load and by a store, for each 64 MiB of addresses */
     int observer_count;
     Observer *observers[OBSERVERS];
-    uint32_t (*read_register)(Machine *machine, int number);
     Core cores[CORES];
-    void *engine, *fresh_context;
-    uint32_t block_end;
+    uint8_t waits[SERVICES]; /* what each service makes a core wait for, or 0; see machine_run */
+    void (*run_turn)(Machine *machine, Core *core); /* the engine */
+    int64_t until_review; /* counts down the instructions that run in anything but translated code */
+    uint32_t (*read_register)(Machine *machine, int number); /* set while the registers are in Unicorn */
+    void *unicorn;
 };
 
-const char *machine_open(Machine *machine, bool observed);
-void machine_close(Machine *machine);
-void machine_start(Machine *machine, int core, uint32_t pc, uint32_t ra, uint32_t sp, uint32_t a0);
-void machine_set(Machine *machine, int core, int number, uint32_t value);
-uint32_t machine_get(Machine *machine, int core, int number);
-int machine_run(Machine *machine, int core, int64_t quantum);
+void machine_open(Machine *machine);
+void machine_start(Machine *machine, uint32_t cores, int parent, uint32_t pc, uint32_t a0, uint32_t reserved);
+int machine_run(Machine *machine, const char *cores, int count, int64_t quantum);
+
+void unicorn_run_turn(Machine *machine, Core *core);
+void unicorn_close(Machine *machine);
+void interpreter_run_turn(Machine *machine, Core *core);
+void install_regions(Machine *machine); /* of a library of translated code */

@@ -8,6 +8,11 @@
 #define NULL_WINDOW 2
 #define NOWHERE UINT32_MAX
 
+#define INLINE static inline __attribute__((always_inline, unused))
+#define OUT_OF_LINE static __attribute__((noinline, unused))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
 /* Returns the offset of `size` guest bytes in the machine's memory, or NOWHERE if they are not mapped.
  * Every shadow memory uses the same offsets. */
 static inline uint32_t offset_of(const Machine *machine, uint32_t address, uint32_t size)
@@ -20,13 +25,26 @@ static inline uint32_t offset_of(const Machine *machine, uint32_t address, uint3
 
 static inline uint32_t register_value(Machine *machine, int number)
 {
-    return machine->read_register(machine, number);
+    return machine->read_register ? machine->read_register(machine, number)
+                                  : machine->cores[machine->core].registers[number];
 }
 
-static inline void widen_interest(Observer *observer, uint32_t traits)
+static inline void gather_interests(Machine *machine)
 {
-    observer->interest |= traits;
-    observer->machine->interest |= traits;
+    machine->interest = machine->stepwise_interest = 0;
+    for (int n = 0; n < machine->observer_count; n++) {
+        const Observer *observer = machine->observers[n];
+        machine->interest |= observer->interest;
+        machine->stepwise_interest |= observer->steps ? 0 : observer->interest;
+    }
+}
+
+static inline void set_interest(Observer *observer, uint32_t traits)
+{
+    if (observer->interest != traits) {
+        observer->interest = traits;
+        gather_interests(observer->machine);
+    }
 }
 
 static inline uint32_t slot_of(const Machine *machine, uint32_t pc)

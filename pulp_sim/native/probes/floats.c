@@ -29,12 +29,13 @@ static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_
     }
     const uint8_t operands[] = {it->rs1, it->rs2, it->rs3};
     for (int n = 0; n < 3; n++)
-        if (operands[n] >= REG_F0)
+        if (it->floats & ROLE_RS1 << n)
             classify(probe, probe->user_pc[machine->core], register_value(machine, operands[n]), 0x7f800000);
 }
 
 void float_probe_open(FloatProbe *probe)
 {
-    *probe = (FloatProbe){.observer = {step, TRAIT_ANY, probe->observer.machine},
-                          .met_special = probe->met_special};
+    *probe =
+        (FloatProbe){.observer = {.step = step, .interest = TRAIT_ANY, .machine = probe->observer.machine},
+                     .met_special = probe->met_special};
 }

@@ -1,5 +1,7 @@
 /* Counts the cycles that an instruction takes on its own core. Any cost that depends on the other cores is
  * queued as a request, for replay.c to resolve. */
+#include <stddef.h>
+
 #include "timing/timing.h"
 
 #define TAKEN_BRANCH_PENALTY 2
@@ -7,89 +9,81 @@
 #define MULH_PENALTY 4
 #define DIVIDE_BASE 3
 
-static inline void stall(Timing *timing, TimedCore *core, uint32_t slot, int counter, uint32_t cycles)
+/* The part of a core's state that changes with nearly every instruction, held in the host's registers. */
+typedef struct {
+    Timing *timing;
+    TimedCore *core;
+    Request *end; /* of its queue */
+    uint32_t delay, slot, line;
+} Pipeline;
+
+INLINE void stall(Pipeline *pipe, int counter, uint32_t cycles)
 {
-    core->delay += cycles;
-    core->counters[counter] += cycles;
-    timing->stalls[slot] += cycles;
+    pipe->delay += cycles;
+    pipe->core->counters[counter] += cycles;
+    pipe->timing->stalls[pipe->slot] += cycles;
 }
 
-static inline void request(TimedCore *core, uint32_t slot, uint32_t resource)
+INLINE void request(Pipeline *pipe, uint32_t resource)
 {
-    core->queue[core->queued++] = (Request){core->delay, slot, resource};
-    core->delay = 0;
+    *pipe->end++ = (Request){pipe->delay, pipe->slot, resource};
+    pipe->delay = 0;
 }
 
 /* The core buffers one line of code, so it accesses the cache only when it moves to another line. */
-static inline void fetch(Timing *timing, TimedCore *core, uint32_t slot, uint32_t address)
+INLINE void fetch(Pipeline *pipe, uint32_t address)
 {
-    uint32_t line = address >> timing->line_shift, entry;
-    if (line == core->line)
+    uint32_t line = address >> pipe->timing->line_shift, entry;
+    if (line == pipe->line)
         return;
-    core->line = line;
-    if (!cache_fetch(&core->cache, timing->chip.cache_ways, line, &entry))
-        request(core, slot, line);
+    pipe->line = line;
+    if (!cache_fetch(&pipe->core->cache, pipe->timing->chip.cache_ways, line, &entry))
+        request(pipe, line);
 }
 
-static uint32_t divide_cycles(Machine *machine, const Instruction *it)
+static uint32_t divide_cycles(const Instruction *it, uint32_t divisor)
 {
-    uint32_t divisor = register_value(machine, it->rs2);
     if (it->operation == OP_DIV && (int32_t)divisor < 0)
         return DIVIDE_BASE - 1 + __builtin_clz(-divisor);
     return divisor ? DIVIDE_BASE + __builtin_clz(divisor) : 1;
 }
 
-static inline void access(Timing *timing, TimedCore *core, uint32_t slot, const Instruction *it,
-                          uint32_t address)
+INLINE void access(Pipeline *pipe, const Instruction *it, uint32_t address)
 {
+    const Timing *timing = pipe->timing;
     const Machine *machine = timing->observer.machine;
     bool store = it->operation == OP_STORE, in_l2 = address >= machine->code_address;
-    core->counters[COUNT_LOADS + store]++;
-    if (address % 4 + it->width > 4)
-        stall(timing, core, slot, COUNT_LOAD_STALLS, 1);
-    if (in_l2 != (machine->core == CONTROLLER)) { /* the slow memory is L2, or L1 for the controller */
-        core->counters[COUNT_L2_LOADS + store]++;
-        stall(timing, core, slot, COUNT_L2_LOAD_STALLS + store, timing->chip.l2_latency - 1);
+    pipe->core->counters[COUNT_LOADS + store]++;
+    if (UNLIKELY(address % 4 + it->width > 4))
+        stall(pipe, COUNT_LOAD_STALLS, 1);
+    if (UNLIKELY(in_l2 !=
+                 (machine->core == CONTROLLER))) { /* the slow memory is L2, or L1 for the controller */
+        pipe->core->counters[COUNT_L2_LOADS + store]++;
+        stall(pipe, COUNT_L2_LOAD_STALLS + store, timing->chip.l2_latency - 1);
     } else if (!in_l2) {
-        request(core, slot, address / 4 & (timing->chip.l1_banks - 1));
+        request(pipe, address / 4 & (timing->chip.l1_banks - 1));
     }
 }
 
-void pipeline_step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
+/* Returns the register whose new value comes a cycle late, or 0. */
+INLINE int execute(Pipeline *pipe, const Instruction *it, uint32_t detail)
 {
-    Timing *timing = (Timing *)observer;
-    Machine *machine = observer->machine;
-    TimedCore *core = &timing->cores[machine->core];
-    uint32_t slot = slot_of(machine, pc);
-
-    if (core->last_operation == OP_BRANCH && pc != core->next_pc) {
-        core->counters[COUNT_TAKEN]++;
-        stall(timing, core, core->last_slot, COUNT_BRANCH_STALLS, TAKEN_BRANCH_PENALTY);
-    }
-    fetch(timing, core, slot, pc);
-    fetch(timing, core, slot, pc + it->size - 1);
-    int slow = core->slow_register;
-    if (slow &&
-        (slow == it->rs1 || slow == it->rs2 || slow == it->rs3)) /* GVSoC counts a product as a load */
-        stall(timing, core, slot, it->operation == OP_JUMP_REGISTER ? COUNT_JUMP_STALLS : COUNT_LOAD_STALLS,
-              1);
-
-    core->slow_register = 0;
+    TimedCore *core = pipe->core;
+    if (it->operation == OP_FLOAT || it->operation == OP_FLOAT_MIN_MAX)
+        return request(pipe, core->fpu), 0;
+    if (it->width)
+        return access(pipe, it, detail), it->rd;
+    if (it->operation <= OP_SUBTRACT)
+        return 0;
     switch (it->operation) {
-    case OP_LOAD:
-    case OP_STORE:
-        core->slow_register = it->rd;
-        access(timing, core, slot, it, address);
-        break;
     case OP_MUL:
-        core->slow_register = it->rd;
-        break;
+        return it->rd;
     case OP_MULH:
-        stall(timing, core, slot, COUNT_MULTIPLY_STALLS, MULH_PENALTY);
+        stall(pipe, COUNT_MULTIPLY_STALLS, MULH_PENALTY);
         break;
     case OP_DIV:
     case OP_DIVU:
-        stall(timing, core, slot, COUNT_DIVIDE_STALLS, divide_cycles(machine, it) - 1);
+        stall(pipe, COUNT_DIVIDE_STALLS, divide_cycles(it, detail) - 1);
         break;
     case OP_BRANCH:
         core->counters[COUNT_BRANCHES]++;
@@ -97,21 +91,59 @@ void pipeline_step(Observer *observer, uint32_t pc, const Instruction *it, uint3
     case OP_JUMP:
     case OP_JUMP_REGISTER:
         core->counters[COUNT_JUMPS]++;
-        stall(timing, core, slot, COUNT_BRANCH_STALLS, JUMP_PENALTY);
-        break;
-    case OP_FLOAT:
-        request(core, slot, core->fpu);
+        stall(pipe, COUNT_BRANCH_STALLS, JUMP_PENALTY);
         break;
     case OP_FLOAT_DIV:
-        request(core, slot, DIVIDER);
-        stall(timing, core, slot, COUNT_DIVIDE_STALLS, timing->chip.fdiv_latency - 1);
+        request(pipe, DIVIDER);
+        stall(pipe, COUNT_DIVIDE_STALLS, pipe->timing->chip.fdiv_latency - 1);
         break;
     }
-    core->delay++;
-    core->counters[COUNT_INSTRUCTIONS]++;
-    timing->executions[slot]++;
-    core->counters[COUNT_COMPRESSED] += it->size == 2;
+    return 0;
+}
+
+INLINE void run(Timing *timing, uint32_t pc, uint32_t count, const uint32_t *details)
+{
+    const Machine *machine = timing->observer.machine;
+    TimedCore *core = &timing->cores[machine->core];
+    Pipeline pipe = {timing, core, core->queue + core->queued, core->delay, core->last_slot, core->line};
+    if (core->last_operation == OP_BRANCH && pc != core->next_pc) {
+        core->counters[COUNT_TAKEN]++;
+        stall(&pipe, COUNT_BRANCH_STALLS, TAKEN_BRANCH_PENALTY);
+    }
+    const Instruction *it = NULL;
+    uint32_t first_pc = pc, slot = slot_of(machine, pc);
+    int slow = core->slow_register;
+    pipe.slot = slot;
+    fetch(&pipe, pc);
+    for (uint32_t n = 0; n < count; n++, pc += it->size, slot += it->size / 2) {
+        it = &machine->decoded[pipe.slot = slot];
+        fetch(&pipe, pc + it->size - 1);
+        if (slow && UNLIKELY((slow == it->rs1) | (slow == it->rs2) | (slow == it->rs3)))
+            /* GVSoC counts the wait for a product as one for a load. */
+            stall(&pipe, it->operation == OP_JUMP_REGISTER ? COUNT_JUMP_STALLS : COUNT_LOAD_STALLS, 1);
+        slow = execute(&pipe, it, details[n]);
+        pipe.delay++;
+        timing->executions[slot]++;
+    }
+    core->counters[COUNT_INSTRUCTIONS] += count;
+    core->counters[COUNT_COMPRESSED] += 2 * count - (pc - first_pc) / 2;
+    core->queued = pipe.end - core->queue;
+    core->delay = pipe.delay;
+    core->line = pipe.line;
+    core->slow_register = slow;
     core->last_operation = it->operation;
-    core->last_slot = slot;
-    core->next_pc = pc + it->size;
+    core->last_slot = pipe.slot;
+    core->next_pc = pc;
+}
+
+void pipeline_step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t detail)
+{
+    (void)it;
+    run((Timing *)observer, pc, 1, &detail);
+}
+
+/* Only the last of the instructions may be a branch or a jump. */
+void pipeline_steps(Observer *observer, uint32_t pc, uint32_t count, const uint32_t *details)
+{
+    run((Timing *)observer, pc, count, details);
 }

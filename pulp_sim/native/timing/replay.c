@@ -143,8 +143,7 @@ static bool cache_open(Cache *cache, const Chip *chip, uint32_t size)
 bool timing_open(Timing *timing)
 {
     const Chip *chip = &timing->chip;
-    timing->observer.step = pipeline_step;
-    timing->observer.interest = TRAIT_ANY;
+    timing->observer = (Observer){.step = pipeline_step, .steps = pipeline_steps, .interest = TRAIT_ANY};
     timing->line_shift = __builtin_ctz(chip->cache_line);
     for (TimedCore *core = timing->cores; core != timing->cores + CORES; core++) {
         core->queue = malloc(TIMED_QUANTUM * REQUESTS_PER_INSTRUCTION * sizeof(Request));

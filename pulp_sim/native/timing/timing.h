@@ -8,7 +8,8 @@
 #define DIVIDER 80
 #define RESOURCES 96
 
-void pipeline_step(Observer *observer, uint32_t pc, const Instruction *instruction, uint32_t address);
+void pipeline_step(Observer *observer, uint32_t pc, const Instruction *instruction, uint32_t detail);
+void pipeline_steps(Observer *observer, uint32_t pc, uint32_t count, const uint32_t *details);
 
 /* Returns whether the line was in the cache. A missing line is loaded, and `*entry` is set to its index. */
 static inline bool cache_fetch(Cache *cache, uint32_t ways, uint32_t line, uint32_t *entry)

@@ -2,7 +2,7 @@
 
 import mmap
 import weakref
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -42,7 +42,7 @@ class Checkers:
         self.close = weakref.finalize(self, self.lib.checkers_close, self.state)
         if not self.lib.checkers_open(self.state, self._memory.size):
             raise Error("there is not enough memory for the checkers; lower --l2 or use --no-checks")
-        machine.add_observer(self._ffi.addressof(self.state, "observer"))
+        self.position = machine.add_observer(self._ffi.addressof(self.state, "observer"))
         self._writable = self.lib.READABLE | self.lib.WRITABLE
         self._marks = dict.fromkeys(Use, self._writable)
         self._marks |= {Use.INPUT: self.lib.READABLE, Use.OUTPUT: self._writable | self.lib.OUTPUT}
@@ -53,7 +53,7 @@ class Checkers:
         self._describer = Describer(machine, self.lib)
         self.marked = MarkedBuffers(self.lib, self.state, self._memory.size)
         self._sightings: list[Sighting] = []
-        self._peaks: dict[int, int] = {}
+        self._stacks = list(self.state.stacks)
 
     def _of(self, address: int, size: int) -> np.ndarray:
         start = self._memory.offset(address)
@@ -90,7 +90,7 @@ class Checkers:
             self.state.fill = (True, fill.all_but, fill.value, len(fill.places), self._places)
         self.state.watches = self._watches = self._ffi.new("Watch[]", watches)
         self.state.watch_count = len(watches)
-        self._sightings, self._peaks = [], {}
+        self._sightings = []
 
     def admit(self, block: Block, *, defined: bool) -> None:
         slack = STACK_SLACK if block.use is Use.STACK and block.before else 0
@@ -110,27 +110,17 @@ class Checkers:
         for index in self.marked.overlapping(block.address, block.size):
             self.marked.release(index, block.freed_at)
 
-    def start(self, core: int, parent: int | None, stack: Block, sp: int) -> None:
-        self._note_peak(core)
-        self._peaks.setdefault(core, 0)
-        floor = stack.address - (STACK_SLACK if stack.before else 0)
-        self.lib.checkers_start(
-            self.state, core, -1 if parent is None else parent, floor, stack.address, stack.end, sp
-        )
-
-    def _note_peak(self, core: int) -> None:
-        if core in self._peaks:
-            stack = self.state.stacks[core]
-            self._peaks[core] = max(self._peaks[core], stack.high - stack.lowest)
+    def set_stack(self, core: int, block: Block) -> None:
+        stack, slack = self._stacks[core], STACK_SLACK if block.before else 0
+        stack.floor, stack.low, stack.high = block.address - slack, block.address, block.end
 
     def stack_peaks(self) -> dict[int, int]:
-        for core in self._peaks:
-            self._note_peak(core)
-        return self._peaks
+        started = self.state.started
+        return {core: self._stacks[core].peak for core in range(started.bit_length()) if started >> core & 1}
 
-    def pass_argument(self, parent: int, position: int, core: int) -> None:
-        """A core starts with a pointer that `parent` gave to a service, and so with its tag."""
-        if self.state.has_marks:
+    def pass_argument(self, parent: int, position: int, cores: Iterable[int]) -> None:
+        """Cores start with a pointer that `parent` gave to a service, and so with its tag."""
+        for core in cores if self.state.has_marks else ():
             self.lib.arena_pass_argument(self.state, parent, position, core)
 
     def check_argument(self, core: int, position: int, address: int, size: int, *, write: bool) -> None:

@@ -41,7 +41,7 @@ class Timing:
         self.close = weakref.finalize(self, self.lib.timing_close, self.state)
         if not self.lib.timing_open(self.state):
             raise Error("there is not enough memory for the timing model")
-        machine.add_observer(ffi.addressof(self.state, "observer"))
+        self.position = machine.add_observer(ffi.addressof(self.state, "observer"))
         self._cores = list(self.state.cores)
         self.quantum: int = self.lib.TIMED_QUANTUM
         self.reset(keep_caches=False)

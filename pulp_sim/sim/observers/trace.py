@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 
 from pulp_sim.build import host
-from pulp_sim.model.target import CONTROLLER
+from pulp_sim.model.target import CONTROLLER, L2_BASE
 from pulp_sim.sim.machine import Machine
 from pulp_sim.support.errors import Error, unknown
 
@@ -13,6 +13,8 @@ class Tracer:
     """Writes a line for each instruction that runs in one function."""
 
     def __init__(self, machine: Machine, function: str, write: Callable[[str], None]) -> None:
+        from pulp_sim.isa.disassembler import Disassembler
+
         ffi, lib = host.ffi(), host.load("probes")
         self._machine, self._write = machine, write
         if not (spans := machine.program.spans_of(function)):
@@ -23,6 +25,7 @@ class Tracer:
         lib.tracer_open(self._state)
         machine.add_observer(ffi.addressof(self._state, "observer"))
         self.quantum: int = lib.TRACED_QUANTUM
+        self._disassembler = Disassembler(machine.program.image.code, L2_BASE, machine.isa)
         self._line = functools.cache(self._describe)
 
     def flush(self, core: int, *, silently: bool) -> None:
@@ -32,12 +35,6 @@ class Tracer:
             self._write("".join(map(who.__add__, map(self._line, self._state.pcs[0:count]))))
 
     def _describe(self, pc: int) -> str:
-        import capstone
-
-        decoder = capstone.Cs(capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC)
-        code = self._machine.memory.read(pc, self._machine.instruction(pc).size)
-        text = next(
-            (f"{name} {operands}" for _, _, name, operands in decoder.disasm_lite(code, pc)), code.hex()
-        )
+        text = self._disassembler.text_at(pc)
         frames = self._machine.program.user_frames([pc]) or self._machine.program.frames(pc)
         return f" {pc:08x}  {text:<32} {frames[0]}\n"

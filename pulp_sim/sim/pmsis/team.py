@@ -15,9 +15,12 @@ from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.reporter import Reporter, Stopped
 
 MASTER = 0
+NO_PARENT = -1
 _CONTROLLER_CLUSTER_ID = 31
 _HEAD_START = 10**9  # cycles: with timing on, this is what keeps cores in a given order
-_BARRIER, _LOCK, _JOIN, _TASK = "barrier", "critical section", "join", "task"
+_BARRIER, _LOCK, _JOIN, _IDLE = "barrier", "critical section", "join", "idle"
+# Services at which a forked core only waits for the rest of its team: the same number for the same wait.
+WAITS = {Service.BARRIER: 1, Service.JOIN: 2, Service.RETURN: 2}
 
 
 class Team:
@@ -35,12 +38,12 @@ class Team:
         self._machine, self._target, self._memory, self._reporter = machine, target, memory, reporter
         self._checkers, self._timing = checkers, timing
         self._reverse = reverse
-        self.awake: deque[int] = deque()
+        self.awake = bytearray()  # in the order of their turns
         self.size = self._available = target.cores
         self.meetings = 0
         self.used_lock = False
         self.forked = False
-        self._asleep: dict[int, str] = {}
+        self._controller_waits = False
         self._at_barrier: list[int] = []
         self._left: list[int] = []
         self._lock_queue: deque[int] = deque()  # the holder first
@@ -61,16 +64,15 @@ class Team:
 
     def _sleep(self, core: int, reason: str) -> None:
         self.awake.remove(core)
-        self._asleep[core] = reason
         if self._timing:
-            self._timing.sleep(core, reason if reason in (_BARRIER, _LOCK, _JOIN) else "idle")
+            self._timing.sleep(core, reason)
 
     def wake(self, cores: Iterable[int], waker: int | None, latency: int = 0) -> None:
-        at = self._timing.now(waker) + latency if self._timing and waker is not None else 0
-        for core in sorted(cores, reverse=bool(self._reverse)):
-            self._asleep.pop(core, None)
-            self.awake.append(core)
-            if self._timing:
+        ordered = sorted(cores, reverse=bool(self._reverse))
+        self.awake.extend(ordered)
+        if self._timing:
+            at = 0 if waker is None else self._timing.now(waker) + latency
+            for core in ordered:
                 self._timing.wake(core, at)
                 at += 0 if self._reverse is None else _HEAD_START
 
@@ -80,11 +82,10 @@ class Team:
             checkers.lib.races_meet(checkers.state, (1 << self.size) - 1)
             checkers.state.parallel = parallel and self.size > 1
 
-    def start(self, core: int, parent: int | None, pc: int, argument: int, reserved: int = 0) -> None:
-        stack = self._machine.stacks[core]
-        self._machine.start(core, pc, stack.end - reserved, argument)
+    def set_stack(self, core: int, stack: Block) -> None:
+        self._machine.set_stack(core, stack)
         if self._checkers:
-            self._checkers.start(core, parent, stack, stack.end - reserved)
+            self._checkers.set_stack(core, stack)
 
     def make_stacks(self, sizes: Sequence[int], address: int = 0) -> bool:
         """Place the stacks in L1, or at an address that the app chose. They stay until the next task."""
@@ -102,7 +103,7 @@ class Team:
                 self._own_stacks.append(block)
             else:
                 return False
-            self._machine.stacks[core] = block
+            self.set_stack(core, block)
         return True
 
     def release_stacks(self) -> None:
@@ -126,10 +127,11 @@ class Team:
             l1 = self._memory.l1
             needed = l1.used - sum(block.size for block in self._own_stacks) + sum(sizes)
             raise l1.too_small("with the cores' stacks, the app needs", needed)
-        self.start(MASTER, core, entry, argument)
+        self._machine.start(1 << MASTER, core, entry, argument, 0)
         if self._checkers:
-            self._checkers.pass_argument(core, 1, MASTER)
-        self._sleep(core, _TASK)
+            self._checkers.pass_argument(core, 1, [MASTER])
+        self._controller_waits = True
+        self._sleep(core, _IDLE)
         self.wake([MASTER], core)
         return 0
 
@@ -140,10 +142,9 @@ class Team:
         if size > self._available:
             raise self._too_many(core, size)
         self.size = size or self.size
-        for worker in range(1, self.size):
-            self.start(worker, core, entry, argument)
-            if self._checkers:
-                self._checkers.pass_argument(core, 2, worker)
+        self._machine.start((1 << self.size) - 2, core, entry, argument, 0)
+        if self._checkers:
+            self._checkers.pass_argument(core, 2, range(1, self.size))
         self.awake.remove(core)
         self.begin(core, self._target.fork_latency)
 
@@ -154,6 +155,12 @@ class Team:
         if self._checkers:
             self._checkers.state.in_kernel = True
         self.wake(range(self.size), waker, latency)
+
+    def hold(self, count: int) -> None:
+        """The first cores that are awake have all asked for one of WAITS, and another has yet to."""
+        service = self._machine.cores[self.awake[0]].registers[self._machine.lib.REG_A7]
+        (self._at_barrier if service == Service.BARRIER else self._left).extend(self.awake[:count])
+        del self.awake[:count]
 
     def _join(self, core: int, _: object) -> None:
         if self.forked:
@@ -168,18 +175,19 @@ class Team:
         if self._timing:
             for worker in range(1, self.size):
                 self._timing.wake(worker, self._timing.now(core))
-                self._timing.sleep(worker, "idle")
+                self._timing.sleep(worker, _IDLE)
         self.forked, self._left = False, []
         self._meet(parallel=False)
         if self._checkers:
-            self._checkers.state.in_kernel = CONTROLLER not in self._asleep
+            self._checkers.state.in_kernel = not self._controller_waits
         self.wake([MASTER], core, self._target.barrier_latency)
         return True
 
     def end_task(self) -> bool:
         """The master has returned. Returns whether a controller was waiting for it."""
-        if sent := CONTROLLER in self._asleep:
-            self._sleep(MASTER, _TASK)
+        if sent := self._controller_waits:
+            self._controller_waits = False
+            self._sleep(MASTER, _IDLE)
             self.wake([CONTROLLER], MASTER)
         return sent
 
@@ -225,11 +233,11 @@ class Team:
         """The finding that says which cores wait where, and which have left."""
         groups: dict[tuple[str, str], list[int]] = {}
         places: list[Place] = []
-        for core, reason in sorted(self._asleep.items()):
-            if reason in (_BARRIER, _LOCK):
-                places.append(self._reporter.place(core))
-                frames = self._reporter.site(places[-1]).frames
-                groups.setdefault((reason, f", {frames[0]}" if frames else ""), []).append(core)
+        waiting = dict.fromkeys(self._at_barrier, _BARRIER) | dict.fromkeys(list(self._lock_queue)[1:], _LOCK)
+        for core, reason in sorted(waiting.items()):
+            places.append(self._reporter.place(core))
+            frames = self._reporter.site(places[-1]).frames
+            groups.setdefault((reason, f", {frames[0]}" if frames else ""), []).append(core)
         notes = [
             f"{_cores(cores)}: waiting at the {reason}{where}" for (reason, where), cores in groups.items()
         ]

@@ -1,0 +1,51 @@
+/* What every engine does around an instruction, so that none can be told from another. */
+#pragma once
+
+#include "engines/observer.h"
+
+#define REACH_SHIFT 26 /* from an address to its place in Machine.reachable */
+
+/* The offset of an access in the machine's memory, or NOWHERE if the access faults. */
+INLINE uint32_t reach(const Machine *machine, uint32_t address, uint32_t width, bool write)
+{
+    const Window *window = &machine->reachable[write][address >> REACH_SHIFT];
+    uint32_t inside = address - window->address;
+    return (uint64_t)inside + width <= window->size ? window->offset + inside : NOWHERE;
+}
+
+INLINE uint32_t address_of(Machine *machine, const Instruction *it)
+{
+    uint32_t base = register_value(machine, it->rs1);
+    return it->post_increment ? base : base + it->imm + (it->rs3 ? register_value(machine, it->rs3) : 0);
+}
+
+INLINE void tell_observers(Machine *machine, uint32_t pc, const Instruction *it)
+{
+    bool divides = it->operation == OP_DIV || it->operation == OP_DIVU;
+    uint32_t detail = it->width ? address_of(machine, it) : divides ? register_value(machine, it->rs2) : 0;
+    for (int n = 0; n < machine->observer_count; n++) {
+        Observer *observer = machine->observers[n];
+        if (observer->interest & it->traits)
+            observer->step(observer, pc, it, detail);
+    }
+}
+
+/* An instruction counts once the observers have seen it, even if it then faults. */
+INLINE void count_instruction(Machine *machine, uint32_t pc)
+{
+    machine->budget--;
+    machine->previous_pc = pc;
+    machine->path += pc >= machine->user_code ? pc : 0;
+}
+
+INLINE void call_service(Machine *machine, Core *core)
+{
+    core->in_service = true;
+    machine->stop = core->registers[REG_A7] & INT32_MAX;
+}
+
+OUT_OF_LINE void add_entry(Machine *machine, uint32_t pc, Region region)
+{
+    machine->regions[slot_of(machine, pc)] = region;
+    machine->decoded[slot_of(machine, pc)].traits |= TRAIT_TRANSLATED;
+}

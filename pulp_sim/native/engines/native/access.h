@@ -1,0 +1,51 @@
+/* Loads and stores, for both native tiers. Each is checked before it touches the host's memory. */
+#pragma once
+
+#include "engines/engine.h"
+
+INLINE uint32_t load(const uint8_t *bytes, uint32_t width, bool sign_extends)
+{
+    uint32_t word;
+    uint16_t half;
+    if (width == 4)
+        return __builtin_memcpy(&word, bytes, 4), word;
+    if (width == 2)
+        return __builtin_memcpy(&half, bytes, 2), sign_extends ? (uint32_t)(int16_t)half : half;
+    return sign_extends ? (uint32_t)(int8_t)*bytes : *bytes;
+}
+
+INLINE void store(uint8_t *bytes, uint32_t width, uint32_t value)
+{
+    if (width == 4)
+        __builtin_memcpy(bytes, &value, 4);
+    else if (width == 2)
+        __builtin_memcpy(bytes, &value, 2);
+    else
+        *bytes = value;
+}
+
+INLINE void fault(Machine *machine, uint32_t address, bool write)
+{
+    machine->stop = write ? STOP_WRITE : STOP_READ;
+    machine->fault_address = address;
+}
+
+/* Runs a load or a store on the registers `x`. Returns false if it faults. The last four arguments repeat the
+ * instruction's fields, so that a caller that knows them gets code for just that form. */
+INLINE bool run_access(Machine *machine, uint32_t *x, Instruction *it, bool write, uint32_t width,
+                       bool sign_extends, bool post_increment)
+{
+    uint32_t sum = x[it->rs1] + it->imm + x[it->rs3], address = post_increment ? x[it->rs1] : sum;
+    uint32_t offset = reach(machine, address, width, write), value = x[it->rs2];
+    if (UNLIKELY(offset == NOWHERE))
+        return fault(machine, address, write), false;
+    it->in_l2 = address >= machine->code_address;
+    if (post_increment)
+        x[it->rs1] = sum;
+    if (write)
+        store(machine->memory + offset, width, value);
+    else
+        x[it->rd] = load(machine->memory + offset, width, sign_extends);
+    x[0] = 0;
+    return true;
+}

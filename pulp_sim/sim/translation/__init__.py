@@ -1,0 +1,1 @@
+"""The second tier of the native engine: hot code is written as C, compiled, cached and loaded."""

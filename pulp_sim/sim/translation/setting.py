@@ -1,0 +1,13 @@
+"""What translated code depends on, other than the instructions."""
+
+from typing import NamedTuple
+
+
+class Setting(NamedTuple):
+    # The address, size and offset of L1, of L2, and of the part of L2 that can be written.
+    windows: tuple[tuple[int, int, int], ...]
+    user_code: int
+    keep_float_flags: bool
+    checkers: int  # the position of this observer in the machine, or -1
+    timing: int
+    checked_traits: int  # of the instructions that the checkers see even if they make no new access
