@@ -1,4 +1,4 @@
-"""The `cluster` fixture, and options that run a whole suite on another compiler or number of cores."""
+"""The `cluster` fixture, and options that run a suite on another compiler, engine or number of cores."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -6,12 +6,20 @@ from typing import Any
 
 import pytest
 
+from pulp_sim.model.engine import ENGINES
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("pulp-sim")
     group.addoption("--pulp-cc", default="clang", help="the compiler: clang, gcc, a name or a path")
     group.addoption("--pulp-cflags", default="-O3 -ffast-math", help="its flags")
     group.addoption("--pulp-cores", type=int, default=8, help="cores of the cluster, 1 to 16")
+    group.addoption("--pulp-engine", choices=ENGINES, default="auto", help="what runs the code")
+
+
+@pytest.fixture
+def pulp_engine(request: pytest.FixtureRequest) -> str:
+    return str(request.config.getoption("--pulp-engine"))
 
 
 @pytest.fixture
@@ -34,7 +42,9 @@ def pulp_build(request: pytest.FixtureRequest) -> Callable[..., Any]:
 
 
 @pytest.fixture
-def cluster(pulp_build: Callable[..., Any], pulp_cores: int) -> Iterator[Callable[..., Any]]:
+def cluster(
+    pulp_build: Callable[..., Any], pulp_cores: int, pulp_engine: str
+) -> Iterator[Callable[..., Any]]:
     """`cluster("kernel.c")` is a Cluster for those sources, with the keywords of Build and Cluster."""
     from pulp_sim.sim.cluster import Cluster
 
@@ -45,6 +55,7 @@ def cluster(pulp_build: Callable[..., Any], pulp_cores: int) -> Iterator[Callabl
             name: options.pop(name) for name in ("cc", "cflags", "include", "define") if name in options
         }
         options.setdefault("cores", None if "target" in options else pulp_cores)
+        options.setdefault("engine", pulp_engine)
         made.append(Cluster(pulp_build(*sources, **for_build), **options))
         return made[-1]
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pulp_sim.cli import options as shared
+from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import GuestOutput, note, print_json, say
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def run(**options: Any) -> int:
     )
     budget = options["max_instructions"] or MAX_INSTRUCTIONS
     try:
-        result = Driver(target, observing).run_app(
+        result = Driver(target, observing, choose_engine(options["engine"])).run_app(
             program, budget, options["fail_on"], None if as_json else output.write
         )
     except Interrupted as interrupted:

@@ -6,6 +6,7 @@ import click
 
 from pulp_sim.cli import kernels
 from pulp_sim.cli import options as shared
+from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import print_json, progress
 
 
@@ -53,9 +54,10 @@ def bench(**options: Any) -> int:
     targets = [shared.target_of(options | {"cores": count}) for count in options["cores"] or [None]]
     jobs = benchmarks.plan(compared, targets, given, options["step"])
     with progress("timing", len(jobs)) as advance:
-        result = benchmarks.measure(
-            jobs, options["seed"], not options["no_checks"], options["max_instructions"], advance
+        how = benchmarks.Method(
+            not options["no_checks"], options["max_instructions"], choose_engine(options["engine"])
         )
+        result = benchmarks.measure(jobs, options["seed"], how, advance)
     summary, measured = result.summary.unless_cut_short(), result.measurements
     summary.findings = [
         saved

@@ -9,6 +9,7 @@ from pulp_sim.cli import options as shared
 from pulp_sim.cli.options import Options
 from pulp_sim.cli.signals import interrupted_status
 from pulp_sim.model.case import DATA_KINDS
+from pulp_sim.model.engine import INTERPRETER_FIRST, UNICORN, Engine, choose_engine
 from pulp_sim.report.terminal import note, print_json, progress, say
 from pulp_sim.support.errors import Error
 
@@ -29,13 +30,14 @@ kernel_options = shared.group(
 _outputs = shared.group(shared.saving, shared.junit, shared.as_json)
 
 
-def runners_of(options: Options, op: str | None) -> "list[CaseRunner]":
+def runners_of(options: Options, op: str | None, auto: Engine) -> "list[CaseRunner]":
     from pulp_sim.sim.observers.observing import Observing
     from pulp_sim.testing.runner import CaseRunner
 
     target, observing = shared.target_of(options), Observing(not options["no_checks"])
+    engine = choose_engine(options["engine"], auto=auto)
     return [
-        CaseRunner(kernel, target, observing, options["max_instructions"])
+        CaseRunner(kernel, target, observing, options["max_instructions"], engine=engine)
         for kernel in shared.kernels_of(options, op)
     ]
 
@@ -97,7 +99,7 @@ def check(**options: Any) -> int:
 
         shared.note_ignored("the golden file holds the data", "data", "seed", "inputs", "boundaries")
         stored = Golden.load(options["golden"])
-        (runner,) = runners_of(options, op or stored.op)
+        (runner,) = runners_of(options, op or stored.op, UNICORN)
         return conclude(check_stored(runner, stored, given, options["step"]).unless_cut_short(), options)
     inputs = None
     if options["inputs"]:
@@ -107,7 +109,7 @@ def check(**options: Any) -> int:
     how = options["step"], options["seed"], options["data"], inputs
     plans = [
         (runner, plan(runner, given, *how, boundaries=options["boundaries"]))
-        for runner in runners_of(options, op)
+        for runner in runners_of(options, op, UNICORN)
     ]
     summary = Summary()
     with progress("checking", sum(len(planned.cases) for _, planned in plans)) as advance:
@@ -146,7 +148,12 @@ def fuzz(**options: Any) -> int:
     op, given = shared.split_words(options)
     limits = Limits(options["cases"], options["seconds"], options["jobs"], options["scheduler"])
     campaign = Campaign(
-        runners_of(options, op), given, options["step"], options["seed"], limits, options["data"]
+        runners_of(options, op, INTERPRETER_FIRST),
+        given,
+        options["step"],
+        options["seed"],
+        limits,
+        options["data"],
     )
     with progress("fuzzing", 1.0) as advance:
         summary = campaign.run(advance)
@@ -162,6 +169,7 @@ def fuzz(**options: Any) -> int:
 @click.argument("path", metavar="CASE.json")
 @click.option("--kernels", multiple=True, metavar="FILE.c", help="Other sources than the saved ones.")
 @shared.compiler()
+@shared.engine
 @shared.junit
 @shared.as_json
 def replay(**options: Any) -> int:
@@ -170,7 +178,7 @@ def replay(**options: Any) -> int:
 
     from pulp_sim.testing.check import Plan, carry_out
 
-    runner, case = shared.saved_case(options, options["path"])
+    runner, case = shared.saved_case(options, options["path"], choose_engine(options["engine"], auto=UNICORN))
     summary = carry_out(runner, Plan([case])).unless_cut_short()
     summary.findings = [replace(finding, replay=options["path"]) for finding in summary.findings]
     return conclude(summary, options)

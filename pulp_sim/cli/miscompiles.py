@@ -8,6 +8,7 @@ import click
 
 from pulp_sim.cli import apps, kernels
 from pulp_sim.cli import options as shared
+from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.report.terminal import note, print_json, progress
 from pulp_sim.support.errors import Error
 
@@ -18,6 +19,7 @@ from pulp_sim.support.errors import Error
 @shared.cores()
 @shared.memories
 @shared.limit
+@shared.engine
 @apps.fail_on
 @click.option("--no-host", is_flag=True, help="Do not also build and run the program on this machine.")
 @click.option("--reduce", is_flag=True, help="Write a reduced program and a bug report.")
@@ -45,13 +47,13 @@ def triage(**options: Any) -> int:
     from pulp_sim.triage.trials import App, SavedCase, Workload
     from pulp_sim.triage.verdict import Verdict
 
-    files, started = options["files"], time.monotonic()
+    files, started, engine = options["files"], time.monotonic(), choose_engine(options["engine"])
     workload: Workload
     if len(files) == 1 and files[0].lower().endswith(".json"):
-        workload = SavedCase(*shared.saved_case(options, files[0]))
+        workload = SavedCase(*shared.saved_case(options, files[0], engine))
     else:
         build, target = shared.build_of(options, files), shared.target_of(options)
-        workload = App(build, target, options["max_instructions"], options["fail_on"])
+        workload = App(build, target, options["max_instructions"], options["fail_on"], engine)
     inputs = [*files, *workload.build.sources]
     folder = OutputFolder(Path(options["output"]), inputs) if options["reduce"] else None
     with progress("triage", None) as advance:
@@ -89,7 +91,7 @@ def sweep(**options: Any) -> int:
     from pulp_sim.triage.sweep import sweep as run_sweep
 
     op, given = shared.split_words(options)
-    (runner,) = kernels.runners_of(options, shared.named(op))
+    (runner,) = kernels.runners_of(options, shared.named(op), INTERPRETER_FIRST)
     with progress("sweeping", 1.0) as advance:
         cells = run_sweep(
             runner,

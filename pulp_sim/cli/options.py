@@ -9,6 +9,7 @@ import click
 from click.core import ParameterSource
 
 from pulp_sim.model.case import DATA_KINDS
+from pulp_sim.model.engine import ENGINES, Engine
 from pulp_sim.support.errors import Error
 
 if TYPE_CHECKING:
@@ -65,7 +66,14 @@ memories = group(
 limit = click.option(
     "--max-instructions", type=click.IntRange(1, 1 << 62), metavar="N", help="Beyond this a run is a hang."
 )
-running = group(memories, click.option("--no-checks", is_flag=True, help="Turn the checkers off."), limit)
+engine = click.option(
+    "--engine",
+    type=click.Choice(ENGINES),
+    default="auto",
+    help="What runs the code. Results do not depend on it.",
+)
+no_checks = click.option("--no-checks", is_flag=True, help="Turn the checkers off.")
+running = group(memories, no_checks, limit, engine)
 step = click.option(
     "--step", type=click.Choice(["forward", "weight_grad", "input_grad"]), help="Default: all."
 )
@@ -199,7 +207,7 @@ def _literal(text: str) -> int | float | str:
     return text
 
 
-def saved_case(options: Options, path: str) -> "tuple[CaseRunner, Case]":
+def saved_case(options: Options, path: str, engine: Engine) -> "tuple[CaseRunner, Case]":
     """A saved case, with whatever the command line changes of its build."""
     from pulp_sim.build import flags
     from pulp_sim.build.sources import Build
@@ -213,4 +221,4 @@ def saved_case(options: Options, path: str) -> "tuple[CaseRunner, Case]":
             sources, cc=changed.cc, cflags=changed.flags, include=options["include"], define=options["define"]
         )
 
-    return load_case(path, rebuilt)
+    return load_case(path, rebuilt, engine)

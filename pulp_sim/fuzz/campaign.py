@@ -15,12 +15,14 @@ from pulp_sim.fuzz.evidence import Evidence
 from pulp_sim.fuzz.large import reach_note
 from pulp_sim.fuzz.space import Space
 from pulp_sim.fuzz.workers import Workers, WorkersLost
+from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op
 from pulp_sim.sim.cluster import target_with
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.support import clock
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.support.validate import LARGEST, whole_number
 from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
@@ -63,14 +65,17 @@ def fuzz_kernel(
     seed: int = 0,
     checks: bool = True,
     data: Any = None,
+    engine: Any = None,
     params: Mapping[str, Any] | None = None,
     **named: Any,
 ) -> Summary:
     """Search an operator's shapes. A parameter may be fixed, or given as a range."""
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
-    runner = CaseRunner(kernel, target_with(target, cores), Observing(checks))
     limits = Limits(cases, seconds, jobs, scheduler)
     data = option_or_parameter(kernel.op, given := given_parameters(params, named), "data", data)
+    engine = option_or_parameter(kernel.op, given, "engine", engine)
+    engine = choose_engine("auto" if engine is None else engine, auto=INTERPRETER_FIRST)
+    runner = CaseRunner(kernel, target_with(target, cores), Observing(checks), engine=engine)
     runner.data_function = data if callable(data) else None
     return Campaign([runner], given, step, seed, limits, data_kinds(data)).run().unless_cut_short()
 
@@ -152,7 +157,7 @@ class Search:
         return workers.map(run_parcel, ((*parcel, *task) for task in tasks()))
 
     def run(self, cases: int | None, seconds: float, workers: Workers | None, advance: Advance) -> None:
-        started, done = time.monotonic(), 0.0
+        started, stopwatch, done = time.monotonic(), clock.now(), 0.0
         try:
             for number, batch in enumerate(self._batches(cases, started + seconds, workers), 1):
                 self._take(batch)
@@ -168,7 +173,7 @@ class Search:
                 if not summary.cases:  # the kernel supports nothing in these ranges
                     break
         finally:
-            self._summary.seconds = time.monotonic() - started
+            self._summary.seconds = clock.now() - stopwatch
             self._runner.driver.close()
 
     def _take(self, batch: Batch) -> None:
@@ -179,9 +184,9 @@ class Search:
             raise KeyboardInterrupt
 
     def conclusion(self) -> Summary:
-        summary, started = self._summary, time.monotonic()
+        summary, started = self._summary, clock.now()
         with contextlib.closing(self._runner.driver):
             summary.findings = Analysis(self._runner, self.space, self._evidence).findings()
-        summary.notes = reach_note(self.space, self._runner.target.l1, self._evidence.large)
-        summary.seconds += time.monotonic() - started
+        summary.notes += reach_note(self.space, self._runner.target.l1, self._evidence.large)
+        summary.seconds += clock.now() - started
         return summary

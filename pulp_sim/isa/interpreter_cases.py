@@ -22,9 +22,9 @@ _ASSIGNMENTS = {
 def interpreter_cases(isa: str) -> str:
     rows_by_body: dict[str, list[int]] = {}
     for number, row in enumerate(table_of(isa).rows):
-        rows_by_body.setdefault(_body(row), []).append(number)
+        rows_by_body.setdefault(f"{_body(row)} NEXT({row.size});", []).append(number)
     return "".join(
-        f"{''.join(f'case {number}: ' for number in numbers)}{body} break;\n"
+        f"{''.join(f'case {number}: ' for number in numbers)}{body}\n"
         for body, numbers in rows_by_body.items()
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pulp_sim.support.errors import Error, unknown
 
-NAMES = "auto", "unicorn", "native"
+ENGINES = "auto", "unicorn", "native"
 
 
 class Engine(NamedTuple):
@@ -33,8 +33,8 @@ _BY_NAME = {
 
 
 def choose_engine(name: str = "auto", *, auto: Engine = UNICORN_FIRST) -> Engine:
-    if not isinstance(name, str) or name not in NAMES:
-        raise Error(unknown("engine", str(name), NAMES))
+    if not isinstance(name, str) or name not in ENGINES:
+        raise Error(unknown("engine", str(name), ENGINES))
     if name == "auto" and (name := os.environ.get("PULP_SIM_ENGINE") or name) not in ("auto", *_BY_NAME):
         raise Error(f"PULP_SIM_ENGINE: {unknown('engine', name, ['auto', *_BY_NAME])}")
     return _BY_NAME.get(name, auto)
@@ -42,4 +42,4 @@ def choose_engine(name: str = "auto", *, auto: Engine = UNICORN_FIRST) -> Engine
 
 def describe_engines(used: Collection[str]) -> str | None:
     """As in the JSON: "unicorn", "native" or "unicorn+native"."""
-    return "+".join(name for name in NAMES if name in used) or None
+    return "+".join(name for name in ENGINES if name in used) or None

@@ -47,6 +47,7 @@ class Result:
     seconds: float = 0.0
     cycles: Cycles | None = None
     engines: set[str] = field(default_factory=set)  # those that ran: "unicorn", "native" or both
+    isa: str | None = None
     notes: list[str] = field(default_factory=list)  # about the run itself, not about the program
     # For the workflows.
     out_of_memory: bool = field(default=False, repr=False)  # an allocation returned NULL

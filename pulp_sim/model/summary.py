@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from pulp_sim.model.case import Case
+from pulp_sim.model.engine import describe_engines
 from pulp_sim.model.finding import Finding, fold
 from pulp_sim.model.numerics import Deviation, Tolerance
 from pulp_sim.model.result import Failure, Result
@@ -30,6 +31,8 @@ class Summary:
         default_factory=dict
     )  # of the user's structs, which we never set
     notes: list[str] = field(default_factory=list)  # what the cases did not cover
+    engines: set[str] = field(default_factory=set)
+    isa: str | None = None
     tolerance: Tolerance | None = None
     largest_error: Deviation | None = None  # only with a tolerance
     interrupted: bool = False
@@ -75,19 +78,17 @@ class Summary:
         tally.cases += 1
         tally.failed += not result.ok
         tally.instructions += result.instructions
-        self._take(result.findings, result.warnings, result.zero_fields, result.largest_error)
+        self._take(result)
 
-    def _take(
-        self,
-        findings: list[Finding],
-        warnings: list[Finding],
-        zero_fields: dict[str, list[str]],
-        error: Deviation | None,
-    ) -> None:
-        self.findings += findings
-        self.warnings = fold([*self.warnings, *warnings]) if warnings else self.warnings
-        self.zero_fields |= zero_fields
-        self.largest_error = error.joined(self.largest_error) if error else self.largest_error
+    def _take(self, other: "Result | Summary") -> None:
+        self.findings += other.findings
+        self.warnings = fold([*self.warnings, *other.warnings]) if other.warnings else self.warnings
+        self.zero_fields |= other.zero_fields
+        self.notes += [note for note in other.notes if note not in self.notes]
+        self.engines |= other.engines
+        self.isa = self.isa or other.isa
+        if other.largest_error:
+            self.largest_error = other.largest_error.joined(self.largest_error)
 
     def add_unsupported(self, case: Case, reason: str) -> None:
         self.tally(case.op, case.step).unsupported += 1
@@ -97,9 +98,8 @@ class Summary:
         for key, tally in other.tallies.items():
             mine = vars(self.tally(*key))
             mine.update({name: mine[name] + value for name, value in vars(tally).items()})
-        self._take(other.findings, other.warnings, other.zero_fields, other.largest_error)
+        self._take(other)
         self.tolerance = self.tolerance or other.tolerance
-        self.notes += [note for note in other.notes if note not in self.notes]
         self.reasons += other.reasons
         self.seconds += other.seconds
         self.interrupted |= other.interrupted
@@ -112,6 +112,8 @@ class Summary:
             "unsupported": self.unsupported,
             "instructions": self.instructions,
             "seconds": round(self.seconds, 4),
+            "engine": describe_engines(self.engines),
+            "isa": self.isa,
             "findings": [finding.to_json() for finding in self.findings],
             "warnings": [warning.to_json() for warning in self.warnings],
             "unsupported_reasons": dict(self.reasons),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pulp_sim.model.engine import describe_engines
 from pulp_sim.model.result import Result
 from pulp_sim.report.checks import show_findings
 from pulp_sim.report.cycles import profile_json, show_profile
@@ -22,6 +23,8 @@ def show_app(result: Result, *, stats: bool, profile: bool) -> None:
             for core, count in enumerate(result.instructions_by_core)
         ]
         table(("core", "instructions", "peak stack"), rows, err=True)
+    for text in result.notes:
+        say(f"note: {text}", err=True)
     facts = [plural(len(result.findings), "finding")] * (not result.ok)
     facts += [f"exit status {result.value}"] * (result.value is not None)
     facts += [plural(result.instructions, "instruction")]
@@ -37,6 +40,9 @@ def app_json(result: Result, profile: bool) -> dict[str, Any]:
         "unsupported": 0,
         "instructions": result.instructions,
         "seconds": round(result.seconds, 6),
+        "engine": describe_engines(result.engines),
+        "isa": result.isa,
+        "notes": result.notes,
         "findings": [finding.to_json() for finding in result.findings],
         "warnings": [warning.to_json() for warning in result.warnings],
         "stdout": result.stdout.decode(errors="backslashreplace"),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pulp_sim.model.engine import describe_engines
 from pulp_sim.model.result import FloatEvidence
 from pulp_sim.report.checks import show_findings
 from pulp_sim.report.terminal import say, table
@@ -55,6 +56,10 @@ def _evidence_lines(report: Report) -> list[str]:
             lines.append("no part of fast-math that cures it has a trigger that occurred in the run")
     elif report.suspect and not (report.faults or evidence.assumes_signed_char):
         lines.append("it is also wrong with strict floating point, so fast-math is not the cause")
+    if evidence.engines_agree:
+        lines.append(
+            "the wrong build and a right one are confirmed on both engines, Unicorn and the native one"
+        )
     if report.suspect is None:
         lines += [str(t.error) for t in report.matrix.cells.values() if t.outcome is Outcome.CRASH][:1]
     return [*lines, *map(str, report.faults)]
@@ -89,6 +94,8 @@ def _recipe_json(recipe: Recipe) -> dict[str, str]:
 
 def triage_json(report: Report, seconds: float) -> dict[str, Any]:
     results = [trial.result for trial in report.matrix.cells.values() if trial.result]
+    engines = {name for result in results for name in result.engines}
+    engines |= set() if report.evidence.engines_agree is None else {"unicorn", "native"}
     return {
         "verdict": report.verdict,
         "reason": report.reason,
@@ -96,6 +103,8 @@ def triage_json(report: Report, seconds: float) -> dict[str, Any]:
         "unsupported": len(report.matrix.cells) - len(results),
         "instructions": sum(result.instructions for result in results),
         "seconds": round(seconds, 3),
+        "engine": describe_engines(engines),
+        "isa": next((result.isa for result in results), None),
         "findings": [finding.to_json() for finding in report.findings],
         "matrix": [
             _recipe_json(r) | {"ok": t.ok, "outcome": t.outcome} for r, t in report.matrix.cells.items()

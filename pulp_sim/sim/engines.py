@@ -67,6 +67,6 @@ class Engines:
                 self._translator.translate(everything=not self._interval)
                 self._interval *= 2  # so that compiling takes an ever smaller share of a long run
         except (Error, OSError) as error:
-            reason = str(error).strip().partition("\n")[0].rstrip(":")
+            reason = " ".join(str(error).splitlines()[:2])
             self.notes.append(f"hot code could not be translated, so it was interpreted: {reason}")
             self._interval = math.inf

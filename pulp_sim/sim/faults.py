@@ -7,6 +7,8 @@ from pulp_sim.sim.observers.describe import wild_access
 from pulp_sim.sim.reporter import Reporter
 from pulp_sim.support.errors import Error
 
+_LONGEST_SIMPLE_LOOP = 1024  # bytes
+
 
 def describe_fault(machine: Machine, reporter: Reporter, core: int, stop: int) -> Finding | None:
     """None if a checker stopped the core, since that checker has the finding."""
@@ -34,3 +36,17 @@ def describe_fault(machine: Machine, reporter: Reporter, core: int, stop: int) -
         note = "the rounding mode in frm is a reserved one"
     message = f"illegal instruction {word:#0{2 + 2 * size}x} at {pc:#x}"
     return Finding(Kind.ILLEGAL_INSTRUCTION, message, reporter.site(core), notes=(note,))
+
+
+def move_to_head_of_loop(machine: Machine, core: int) -> None:
+    """A core that hangs in a simple loop is shown at its head, wherever in it the budget ran out."""
+    lib, start = machine.lib, machine.cores[core].pc
+    pc = start
+    while machine.holds_code(pc) and pc < start + _LONGEST_SIMPLE_LOOP:
+        instruction = machine.instruction(pc)
+        if instruction.operation in (lib.OP_BRANCH, lib.OP_JUMP, lib.OP_JUMP_REGISTER):
+            loops = instruction.operation != lib.OP_JUMP_REGISTER and not instruction.rd
+            if loops and start - _LONGEST_SIMPLE_LOOP < pc + instruction.imm <= start:
+                machine.cores[core].pc = pc + instruction.imm
+            return
+        pc += instruction.size

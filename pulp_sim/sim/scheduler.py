@@ -9,7 +9,7 @@ from pulp_sim.model.finding import WARNINGS, Finding, Kind, fold
 from pulp_sim.model.result import Interrupted, Result
 from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.faults import describe_fault
+from pulp_sim.sim.faults import describe_fault, move_to_head_of_loop
 from pulp_sim.sim.observers.checkers import Fill, Watch
 from pulp_sim.sim.pmsis.arena import Arena
 from pulp_sim.sim.pmsis.console import Console
@@ -127,6 +127,7 @@ class Run:
         raise self.team.deadlock()
 
     def _hang(self, core: int) -> Finding:
+        move_to_head_of_loop(self.emulator.machine, core)
         note = "if it only needs longer, raise --max-instructions"
         message = f"still running after {self._conditions.budget:,} instructions"
         return Finding(Kind.HANG, message, self.emulator.reporter.site(core), notes=(note,))
@@ -167,6 +168,7 @@ class Run:
             l1_peak=emulator.memory.l1.peak,
             seconds=seconds,
             engines=self._engines,
+            isa=emulator.machine.isa,
             notes=list(emulator.engines.notes),
             cycles=emulator.timing.result(self.last_core) if emulator.timing and finished else None,
             float_evidence=emulator.float_probe.evidence() if emulator.float_probe else None,

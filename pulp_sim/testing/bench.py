@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from pulp_sim.model.case import Case, format_value
 from pulp_sim.model.cycles import Cycles
+from pulp_sim.model.engine import Engine
 from pulp_sim.model.faults import distinct_faults
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
@@ -83,6 +84,12 @@ class Job(NamedTuple):
     step: str
 
 
+class Method(NamedTuple):
+    checks: bool
+    max_instructions: int | None
+    engine: Engine
+
+
 def plan(
     kernels: Sequence[Kernel], targets: Sequence[Target], given: Mapping[str, Any], step: str | None
 ) -> list[Job]:
@@ -95,9 +102,7 @@ def plan(
     return [Job(kernel, target, {**given, **way}, step) for step, way, kernel, target in combinations]
 
 
-def measure(
-    jobs: Sequence[Job], seed: int, checks: bool, limit: int | None, advance: Callable[[], None]
-) -> Benchmark:
+def measure(jobs: Sequence[Job], seed: int, how: Method, advance: Callable[[], None]) -> Benchmark:
     benchmark = Benchmark()
     too_large: DoesNotFit | None = None
     for job in jobs:
@@ -105,7 +110,7 @@ def measure(
             job.kernel.op.name, job.kernel.op.parse(job.values), job.step, "real", seed, job.target.cores
         )
         try:
-            _check_and_time(benchmark, job, case, checks, limit)
+            _check_and_time(benchmark, job, case, how)
         except KeyboardInterrupt:
             benchmark.summary.interrupted = True
         except (Unsupported, DoesNotFit) as reason:
@@ -132,10 +137,12 @@ def _variant(kernel: Kernel, case: Case) -> str:
     return " ".join(f"{name}={format_value(case.params[name])}" for name in unusual) or "default"
 
 
-def _check_and_time(benchmark: Benchmark, job: Job, case: Case, checks: bool, limit: int | None) -> None:
+def _check_and_time(benchmark: Benchmark, job: Job, case: Case, method: Method) -> None:
     kernel, results = job.kernel, list[Result]()
-    checked = CaseRunner(kernel, job.target, Observing(checks), limit)
-    timed = CaseRunner(kernel, job.target, Observing(checks=False, timing=True), limit)
+    checked, timed = (
+        CaseRunner(kernel, job.target, observing, method.max_instructions, engine=method.engine)
+        for observing in (Observing(method.checks), Observing(checks=False, timing=True))
+    )
     for runner, modes in (checked, ["exact", "real"]), (timed, [case.data]):
         with contextlib.closing(runner.driver):
             runner.link_for([case])

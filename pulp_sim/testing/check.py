@@ -8,6 +8,7 @@ from typing import Any
 
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
 from pulp_sim.model.data import TRAINING_DATA
+from pulp_sim.model.engine import UNICORN, choose_engine
 from pulp_sim.model.faults import distinct_faults, mark_of, marks_of
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.numerics import Array
@@ -43,18 +44,16 @@ def check_kernel(
     data: Any = None,
     inputs: Any = None,
     boundaries: bool = False,
+    engine: Any = None,
     params: Mapping[str, Any] | None = None,
     **named: Any,
 ) -> Summary:
     """Check one shape, or with no parameters the presets and boundary shapes, on every kind of data."""
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
-    runner, given = (
-        CaseRunner(kernel, target_with(target, cores), Observing(checks)),
-        given_parameters(params, named),
-    )
-    data, inputs = (
-        option_or_parameter(kernel.op, given, *each) for each in (("data", data), ("inputs", inputs))
-    )
+    given, options = given_parameters(params, named), {"data": data, "inputs": inputs, "engine": engine}
+    data, inputs, engine = (option_or_parameter(kernel.op, given, *each) for each in options.items())
+    engine = choose_engine("auto" if engine is None else engine, auto=UNICORN)
+    runner = CaseRunner(kernel, target_with(target, cores), Observing(checks), engine=engine)
     if inputs is not None:
         instance("inputs", inputs, Mapping, "a mapping of names to arrays")
     runner.data_function = data if callable(data) else None
@@ -141,7 +140,7 @@ def carry_out(runner: CaseRunner, planned: Plan, listener: Listener = lambda cas
         summary = run_cases(
             runner, slots, must_fit=planned.must_fit, listener=listener, next_shapes=next_shapes
         )
-        summary.notes = planned.notes
+        summary.notes += planned.notes
         summary.findings = distinct_faults(summary.findings)
         for number, finding in enumerate(
             summary.findings if planned.shrinks_values and not summary.interrupted else ()

@@ -1,12 +1,12 @@
 """The one loop from cases to results, which check, fuzz, bench, sweep and replay all use."""
 
-import time
 from collections.abc import Callable, Iterable
 
 from pulp_sim.model.case import Case, Params
 from pulp_sim.model.faults import causes
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
+from pulp_sim.support import clock
 from pulp_sim.support.errors import DoesNotFit, Unsupported
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.testing.state import call_again
@@ -29,7 +29,7 @@ def run_cases(
     then says that it was interrupted. If a case passes and leaves state behind, and `next_shapes` offers
     shapes for it, the kernel is called again. `run` may run another case in the place of a candidate.
     """
-    summary, hung, started = Summary(tolerance=runner.kernel.tolerance), set[str](), time.perf_counter()
+    summary, hung, started = Summary(tolerance=runner.kernel.tolerance), set[str](), clock.now()
     try:
         for candidates in slots:
             too_large = None
@@ -56,7 +56,7 @@ def run_cases(
                     summary.add_unsupported(too_large, "the tensors do not fit; see --l1 and --l2")
     except KeyboardInterrupt:
         summary.interrupted = True
-    summary.seconds = time.perf_counter() - started
+    summary.seconds = clock.now() - started
     return summary
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from pulp_sim.build.objects import Object
 from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out
 from pulp_sim.model.case import OWN_DATA, Case
+from pulp_sim.model.engine import Engine
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.model.numerics import Array
 from pulp_sim.model.result import Result
@@ -50,9 +51,11 @@ class CaseRunner:
         observing: Observing,
         max_instructions: int | None = None,
         objects: list[Object] | None = None,
+        engine: Engine | None = None,
     ) -> None:
         self.kernel, self.target, self.max_instructions = kernel, target, max_instructions
-        self.programs, self.driver = Programs(kernel.build, target.cores, objects), Driver(target, observing)
+        self.programs = Programs(kernel.build, target.cores, objects)
+        self.driver = Driver(target, observing, engine)
         self.stored: dict[str, Vectors] = {}  # by step, to be used instead of drawn data
         self.data_function: DataFunction | None = None
         stacks = target.master_stack + (target.cores - 1) * target.worker_stack

@@ -12,6 +12,7 @@ import numpy as np
 
 from pulp_sim.build.sources import Build
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Inputs
+from pulp_sim.model.engine import Engine
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op
@@ -54,7 +55,7 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
 
 
 def load_case(
-    path: StrPath, change: Callable[[Build], Build] = lambda build: build
+    path: StrPath, change: Callable[[Build], Build] = lambda build: build, engine: Engine | None = None
 ) -> tuple[CaseRunner, Case]:
     document = read_document(path, "case", FORMAT)
     try:
@@ -77,7 +78,9 @@ def load_case(
             {**field_of(document, "target", dict), "cores": field_of(case, "cores", int)}
         )
         limit = field_of(document, "max_instructions", int | None)
-        runner = CaseRunner(kernel, target, Observing(field_of(document, "checks", bool)), limit)
+        runner = CaseRunner(
+            kernel, target, Observing(field_of(document, "checks", bool)), limit, engine=engine
+        )
         return runner, _case_from(kernel.op, case, target.cores)
     except Error as error:
         raise Error(f"{path}: {error}") from None

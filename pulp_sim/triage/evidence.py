@@ -103,6 +103,7 @@ class Evidence:
     fails_unoptimised: bool = False  # the suspect's compiler fails at -O0 too
     unportable: tuple[str, ...] | None = ()  # what compilers may differ on, or None if that is not known
     optimised_only: tuple[Fault, ...] = ()  # what the checkers find in the user's build, and not at -O0
+    engines_agree: bool | None = None  # on the suspect and on a right build; None if only one can run them
 
     @property
     def families(self) -> list[str]:

@@ -37,7 +37,7 @@ from pulp_sim.triage.host_run import is_right_on_host
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.matrix import Matrix, is_plain
 from pulp_sim.triage.trials import App, Recipe, Workload
-from pulp_sim.triage.verdict import CONFIRMING_FLAGS, known_cause
+from pulp_sim.triage.verdict import CONFIRMING_FLAGS, Verdict, decide, known_cause
 
 _ALLOWS_STORE_RACES = {"-Ofast", "-fallow-store-data-races"}
 _SOURCE_ORDER = "-fno-toplevel-reorder"
@@ -70,6 +70,12 @@ class Experiments:
         self._stage("ruling out the source")
         if suspect := self._matrix.suspect:
             self._examine(suspect)
+            if decide(self._evidence).verdict is Verdict.MISCOMPILE:
+                self._stage("confirming on both engines")
+                right = next(recipe for recipe, trial in self._matrix.cells.items() if trial.ok)
+                self._record(
+                    engines_agree=all(map(self._workload.is_alike_on_both_engines, (suspect, right)))
+                )
         else:
             self._check_references()
             self._check_stack(self._matrix.own)

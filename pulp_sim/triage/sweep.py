@@ -37,7 +37,11 @@ def sweep(
     for recipe in grid:
         build = kernel.given_build.with_options(recipe.cc, recipe.options)
         runner = CaseRunner(
-            kernel.rebuilt(build), model.target, model.driver.observing, model.max_instructions
+            kernel.rebuilt(build),
+            model.target,
+            model.driver.observing,
+            model.max_instructions,
+            engine=model.driver.engine,
         )
         for name, params in variants.items():
             try:

@@ -1,5 +1,6 @@
 """A workload is the program or saved case under triage. A trial is one build and run of it."""
 
+import copy
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -12,6 +13,7 @@ from pulp_sim.build.objects import Object, Unit
 from pulp_sim.build.sources import Build
 from pulp_sim.elf.program import Program
 from pulp_sim.model.case import Case
+from pulp_sim.model.engine import NATIVE, UNICORN, Engine
 from pulp_sim.model.finding import Kind
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
@@ -75,8 +77,8 @@ class Trial:
 
 
 class Workload(ABC):
-    def __init__(self, build: Build, target: Target, budget: int) -> None:
-        self.build, self.target, self.budget = build, target, budget
+    def __init__(self, build: Build, target: Target, budget: int, engine: Engine | None) -> None:
+        self.build, self.target, self.budget, self.engine = build, target, budget, engine
         self.on_trial: Callable[[], None] = lambda: None
         self.checks_accesses = False  # whether a build with right results fails for a forbidden access
         self._known: dict[object, Trial] = {}
@@ -136,6 +138,15 @@ class Workload(ABC):
         finally:
             self.on_trial()
 
+    def is_alike_on_both_engines(self, recipe: Recipe) -> bool:
+        outcomes = set()
+        for engine in UNICORN, NATIVE:
+            twin = copy.copy(self)
+            twin.engine, twin._known = engine, {}
+            trial = twin.trial(recipe)
+            outcomes.add((trial.outcome, trial.result and (trial.result.stdout, trial.result.instructions)))
+        return len(outcomes) == 1
+
     def trial_with_text(self, recipe: Recipe, number: int, text: str) -> Trial:
         """Build and run with `text` in the place of the source file at position `number`."""
         units = self.units(recipe)
@@ -150,14 +161,24 @@ class Workload(ABC):
 class App(Workload):
     """A program that checks itself."""
 
-    def __init__(self, build: Build, target: Target, budget: int | None, fail_on: str | None) -> None:
-        super().__init__(build, target, budget or BUDGET)
+    def __init__(
+        self,
+        build: Build,
+        target: Target,
+        budget: int | None,
+        fail_on: str | None,
+        engine: Engine | None = None,
+    ) -> None:
+        super().__init__(build, target, budget or BUDGET, engine)
         self.fail_on = fail_on
 
     def _execute(
         self, build: Build, objects: list[Object], observing: Observing, target: Target
     ) -> tuple[Result, Program]:
-        program, driver = Programs(build, target.cores, objects)[MAIN_SYMBOL,], Driver(target, observing)
+        program, driver = (
+            Programs(build, target.cores, objects)[MAIN_SYMBOL,],
+            Driver(target, observing, self.engine),
+        )
         try:
             return driver.run_app(program, self.budget, self.fail_on), program
         finally:
@@ -166,13 +187,15 @@ class App(Workload):
 
 class SavedCase(Workload):
     def __init__(self, runner: CaseRunner, case: Case) -> None:
-        super().__init__(runner.kernel.build, runner.target, runner.max_instructions or BUDGET)
+        super().__init__(
+            runner.kernel.build, runner.target, runner.max_instructions or BUDGET, runner.driver.engine
+        )
         self.runner, self.case = runner, case
 
     def _execute(
         self, build: Build, objects: list[Object], observing: Observing, target: Target
     ) -> tuple[Result, Program]:
-        runner = CaseRunner(self.runner.kernel, target, observing, self.budget, objects)
+        runner = CaseRunner(self.runner.kernel, target, observing, self.budget, objects, self.engine)
         try:
             return runner.run(self.case), runner.programs[
                 entry_of(runner.call_for(self.case), runner.kernel.settings)

@@ -188,6 +188,8 @@ def _by_comparing_compilers(evidence: Evidence, suspect: Cell) -> Decision:
         return _inconclusive("the host's build is wrong too")
     if not any(s.check is Check.UBSAN and s.family in others and s.faults == () for s in evidence.searches):
         return _inconclusive("UBSan could not be run")
+    if evidence.engines_agree is False:
+        return _inconclusive("Unicorn and the native engine disagree, which is a fault in pulp-sim")
     fault = (
         "makes an access that the source does not" if suspect.outcome is Outcome.BAD_ACCESS else "is wrong"
     )

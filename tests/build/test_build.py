@@ -8,6 +8,7 @@ from conftest import ROOT
 from pulp_sim import Build, Cluster
 from pulp_sim.build import assembly, flags, host, tools
 from pulp_sim.build.compiler import find_compiler
+from pulp_sim.isa.interpreter_cases import interpreter_cases
 from pulp_sim.support.errors import CompilerCrash
 from pulp_sim.support.files import NATIVE, TOOLCHAIN
 
@@ -99,11 +100,12 @@ def test_the_runtime_is_clean_under_warnings(cc):
     )
 
 
-def test_the_hooks_are_clean_under_warnings():
+def test_the_hooks_are_clean_under_warnings(tmp_path):
     headers = [f"-I{NATIVE}", f"-isystem{tools.package_directory('unicorn') / 'include'}"]
     headers += [f"-I{TOOLCHAIN / 'include' / 'pulp_sim'}"]
+    (tmp_path / "interpreter_cases.inc").write_text(interpreter_cases("rv32imfc"))
     assert host.shared_library(
-        sorted(NATIVE.glob("*/*.c")), ["-std=c11", "-Wall", "-Wextra", "-Werror", *headers]
+        sorted(NATIVE.rglob("*.c")), ["-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{tmp_path}", *headers]
     )
 
 

@@ -47,7 +47,10 @@ int touch(int number, int core, int address, int size, int write, int change)
     for (int n = 0; n < size; n++)
         value[n] = memory[address + n] + change;
     report_count = 0;
-    races_check(&state, &access, value);
+    races_resume(state.races, core);
+    bool may_pass = size == 4 && address % 4 == 0 && !state.every_read; /* as in shortcut.h */
+    if (!may_pass || !races_pass_word(state.races, address / 4, number, write, !change))
+        races_check(&state, &access, value);
     if (write)
         memcpy(memory + address, value, size);
     return report_count;

@@ -1,6 +1,5 @@
 """The engine cannot be seen in a result: Unicorn, the interpreter and translated code against each other."""
 
-import struct
 import subprocess
 
 import numpy as np
@@ -9,7 +8,9 @@ from conftest import need_program
 from random_programs import INPUT_WORDS, SCRATCH_WORDS, RandomProgram, edge_values
 
 from pulp_sim import Build, Cluster, In, InOut, Target
-from pulp_sim.elf.program import Program
+from pulp_sim.build import tools
+from pulp_sim.isa.decoder import decode
+from pulp_sim.isa.table import table_of
 
 TIERS = "unicorn", "interpreter", "translator"
 WATCHERS = {
@@ -101,9 +102,8 @@ def test_random_programs_agree_with_qemu(monkeypatch, write, seed, length, round
     need_program("qemu-riscv32")
     program = RandomProgram(seed, length, csrs=True)
     build = Build(write("random.S", program.assembly(rounds)))
-    elf = bytearray(build.link(1, ["run"]))
-    struct.pack_into("<I", elf, 24, Program(bytes(elf)).image.addresses["_start"])
-    (executable := write("random", bytes(elf))).chmod(0o755)
+    code = write("random.o", build.objects(1)[0].code)
+    tools.run([tools.zig(), "ld.lld", "-Ttext=0x1c000100", code, "-o", executable := code.with_suffix("")])
     given = np.concatenate([edge_values(seed + 1, SCRATCH_WORDS), edge_values(seed, rounds * INPUT_WORDS)])
     with (
         write("given", given.tobytes()).open() as stdin,
@@ -116,3 +116,84 @@ def test_random_programs_agree_with_qemu(monkeypatch, write, seed, length, round
         np.testing.assert_array_equal(
             np.concatenate([result["record"], result["scratch"]]), np.fromfile(printed, "u4")
         )
+
+
+HOSTILE = """
+#include "pmsis.h"
+PI_L1 int table[64];
+int peek(volatile int *p, int n, int step) { int sum = 0; while (n--) sum += *p, p += step; return sum; }
+int poke(volatile int *p, int n, int step) { while (n--) *p = n, p += step; return 0; }
+int jump(int (*to)(void)) { return to() + 1; }
+int copy(char *to, int n) { memcpy(to, table, n); return 1; }
+int spin(void) { for (volatile int i = 0;; i++) table[i % 64] += i; }
+int dive(int n) { volatile int frame[32] = {n}; return n ? dive(n - 1) + frame[0] : 0; }
+int unset(int n) { volatile int spare[4]; int sum = 0; while (n--) sum += spare[n % 4] > 0; return sum; }
+"""
+L1, L2 = 0x1000_0000, 0x1C00_0000
+MISDEEDS = [
+    *(("peek", at, 4000, step) for at in (0, 4094, L1, L2 + 2, 2**32 - 2) for step in (0, 1, -1, 1 << 14)),
+    *(("poke", at, 4000, step) for at in (0, L1 - 2, L1, L2, L2 + 4094) for step in (1, 1 << 14)),
+    *(("jump", to) for to in (0, L1, L2 + 4000, L2 + 4096, 2**32 - 1)),
+    *(("copy", to, 200) for to in (0, L1 - 8, L2)),
+    ("spin",),
+    ("dive", 10**6),
+    ("unset", 100),
+]
+
+
+@pytest.mark.parametrize("watchers", ["unobserved", "checked", slow("timed")])
+def test_a_hostile_guest_ends_in_the_same_findings(on_each_tier, write, watchers):
+    calls = "\n".join(f"{name}," for name in dict.fromkeys(name for name, *_ in MISDEEDS))
+    chooser = f"void *all[] = {{{calls}}};\nint run(int n, unsigned a, int b, int c)"
+    chooser += " { return ((int (*)(unsigned, int, int))all[n])(a, b, c); }"
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(name for name, *_ in MISDEEDS))}
+
+    def misbehave(cluster):
+        return [
+            cluster.call("run", numbers[name], *[*rest, 0, 0, 0][:3], raises=False)
+            for name, *rest in MISDEEDS
+        ]
+
+    results = on_each_tier(
+        write("hostile.c", HOSTILE + chooser), misbehave, max_instructions=300_001, **WATCHERS[watchers]
+    )
+    for number in range(len(MISDEEDS)):
+        assert_alike({tier: each[number] for tier, each in results.items()})
+    kinds = {finding.kind for result in results["unicorn"] for finding in result.findings}
+    assert kinds >= {"out-of-bounds", "illegal-instruction", "hang"}
+
+
+@pytest.mark.parametrize(
+    ("watchers", "count"), [("unobserved", 60), slow("unobserved", 600), slow("checked", 300)]
+)
+def test_random_bytes_end_in_the_same_findings(on_each_tier, write, watchers, count):
+    """Each try jumps to another halfword. The registers point into L1, so that it gets past some accesses."""
+    noise = np.random.default_rng(count).integers(0, 1 << 16, 4 * count)
+    registers = "".join(f"addi x{n}, a1, {4 * n}\n" for n in range(3, 32) if n not in (5, 11))
+    source = (
+        f".globl run\nrun: la t0, 1f\nadd t0, t0, a0\n{registers}jr t0\n1: .2byte {','.join(map(str, noise))}"
+    )
+
+    def try_each(cluster):
+        data = InOut(np.arange(1024, dtype=np.int32), name="data")
+        return [cluster.call("run", 8 * n, data, raises=False) for n in range(count)]
+
+    results = on_each_tier(write("noise.S", source), try_each, max_instructions=20_000, **WATCHERS[watchers])
+    for number in range(count):
+        assert_alike({tier: each[number] for tier, each in results.items()})
+    assert len({result.instructions for result in results["unicorn"]}) > 5
+
+
+@pytest.mark.slow
+def test_the_engines_agree_on_which_16_bit_words_run(monkeypatch, write):
+    """The table alone decides what is illegal, so it must not allow a word that Unicorn refuses."""
+    words = np.array([word for word in range(1 << 16) if word & 3 != 3], "<u2")
+    decoded = decode(words.tobytes(), "rv32imfc")
+    plain = [
+        n for n, row in enumerate(table_of("rv32imfc").rows) if row.operation in ("ALU", "ADD", "SUBTRACT")
+    ]
+    body = ",".join(map(str, words[np.isin(decoded["row"], plain)]))
+    source = write("all.S", f".globl run\nrun: .2byte {body}\nli a7, 0\necall")
+    for tier in "unicorn", "interpreter":
+        monkeypatch.setenv("PULP_SIM_ENGINE", tier)
+        assert Cluster(source, checks=False).call("run").instructions == body.count(",") + 3

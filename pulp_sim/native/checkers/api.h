@@ -103,7 +103,7 @@ typedef struct {
     uint32_t *settled, words, turn; /* see settled.h */
     uint32_t recorded;              /* counts every event */
     uint32_t started;               /* a bit for each core that has run */
-    bool parallel, in_kernel;
+    bool parallel, in_kernel, has_shortcut;
     bool every_read;         /* keep each core's read of a byte, not only two */
     uint32_t stray_reach[2]; /* in L1 and L2: the end of the highest access outside every object */
     bool has_marks;

@@ -28,7 +28,7 @@ INLINE bool check_place(Checkers *checkers, const Access *access, Marks marks, c
     return false;
 }
 
-INLINE void check_access(Checkers *checkers, const Instruction *it, const Access *access, bool tainted)
+OUT_OF_LINE void check_access(Checkers *checkers, const Instruction *it, const Access *access, bool tainted)
 {
     Marks marks = marks_of(checkers, access);
     uint32_t recorded = checkers->recorded;
@@ -41,23 +41,26 @@ INLINE void check_access(Checkers *checkers, const Instruction *it, const Access
         undefined_access(checkers, access, marks, it);
     else if (marks.any & (UNDEFINED | COPIED))
         undefined_define(checkers, access->offset, access->size);
-    if (follows_value || unchanged || checkers->recorded != recorded)
-        return;
-    settle(checkers, access->offset, access->size, false);
-    if (access->write && !(marks.any & OUTPUT)) /* a wrong output is traced to its last store */
-        settle(checkers, access->offset, access->size, true);
+    if (!follows_value && !unchanged && checkers->recorded == recorded)
+        settle(checkers, access->offset, access->size, access->write, marks.any & OUTPUT);
 }
 
 INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, uint32_t address,
                         uint32_t size, bool write, bool tainted)
 {
     Machine *machine = machine_of(checkers);
-    Access access = {machine->core, pc, address, size, write, false, offset_of(machine, address, size)};
-    if (access.offset == NOWHERE || (write && address < machine->windows[NULL_WINDOW].size))
+    uint32_t offset = offset_of(machine, address, size);
+    if (offset == NOWHERE || (write && address < machine->windows[NULL_WINDOW].size))
         return; /* the machine stops the core, and that is the finding */
-    if (tainted || address % size ||
-        !is_settled(checkers->settled, checkers->turn, access.offset, size, write))
-        check_access(checkers, it, &access, tainted);
+    if (!tainted && address % size == 0) {
+        if (is_settled(checkers->settled, checkers->turn, offset, size, write))
+            return;
+        uint32_t slot = slot_of(machine, calls_user_pc(checkers, machine->core, pc));
+        if (size == 4 &&
+            pass_word(checkers, slot, offset, write, write ? register_value(machine, it->rs2) : 0))
+            return;
+    }
+    check_access(checkers, it, &(Access){machine->core, pc, address, size, write, false, offset}, tainted);
 }
 
 static void choose_interest(Checkers *checkers)
@@ -114,6 +117,8 @@ static void resume(Observer *observer)
         unsettle(checkers, 0, 4 * checkers->words);
         checkers->turn = NEXT_TURN;
     }
+    checkers->has_shortcut = !checkers->every_read && !checkers->watch_count;
+    races_resume(checkers->races, observer->machine->core);
     choose_interest(checkers);
 }
 

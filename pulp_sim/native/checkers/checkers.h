@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "checkers/settled.h"
+#include "checkers/shortcut.h"
 
 /* What the checkers look at, unless they are following values through the registers. */
 #define USUAL_INTEREST (TRAIT_ACCESS | TRAIT_JUMP | TRAIT_NEW_SP | TRAIT_SOFT_DOUBLE)

@@ -1,42 +1,9 @@
 /* Data races, by vector clocks: two accesses to a byte race if one writes and nothing orders them. So the
  * order in which the cores happened to run does not matter. A store that changes nothing counts as a read,
  * unless its core has just read the old value: that is an update, and only the data made it harmless. */
+#include "checkers/races.h"
+
 #include "checkers/checkers.h"
-
-typedef uint32_t Clock[CORES];
-
-typedef struct {
-    uint32_t time; /* on the clock of its core; 0 is before everything */
-    uint32_t slot : 22, core : 5, write : 1, by_dma : 1, late : 1;
-} Stamp;
-
-/* The history of a word, or of one byte once the word is split. Between barriers, two unordered reads are
- * enough to keep, since whoever writes next is not both of those cores. A lock can order both and not a
- * third. */
-typedef struct {
-    Stamp write, reads[2];
-    uint32_t sharers; /* cores that stored the same value again, or also waited for the transfer */
-    uint32_t more;    /* one more than the index of its Split or of its Crowd */
-} Cell;
-
-typedef struct {
-    uint32_t word; /* a split of an earlier run is known by this not matching */
-    Cell bytes[4];
-} Split;
-
-/* The latest read of each core, for a cell that more than two have read. */
-typedef struct {
-    uint32_t offset; /* as with Split.word */
-    Stamp reads[CORES];
-} Crowd;
-
-struct Races {
-    Clock clocks[CORES], lock, at_start;
-    uint32_t words, split_count, split_capacity, crowd_count, crowd_capacity;
-    Cell *cells;
-    Split *splits;
-    Crowd *crowds;
-};
 
 static void join(Clock into, const Clock other)
 {
@@ -106,12 +73,6 @@ void races_close(Checkers *checkers)
     free(checkers->races);
 }
 
-static inline Split *split_of(struct Races *races, uint32_t word)
-{
-    uint32_t number = races->cells[word].more - 1;
-    return number < races->split_count && races->splits[number].word == word ? &races->splits[number] : NULL;
-}
-
 static void *with_room(void *items, uint32_t count, uint32_t *capacity, size_t size)
 {
     if (count == *capacity && !(items = realloc(items, (*capacity = 2 * count + 64) * size)))
@@ -172,22 +133,15 @@ static __attribute__((noinline)) void report(Checkers *checkers, int type, const
         event->before_wait = other.late;
 }
 
-#define UNORDERED(stamp) ((stamp).time > clock[(stamp).core])
-
 static inline Stamp stamp_of(const Checkers *checkers, const Access *access)
 {
     uint32_t slot = slot_of(machine_of(checkers), calls_user_pc(checkers, access->core, access->pc));
     return (Stamp){checkers->races->clocks[access->core][access->core],
-                   slot,
                    access->core,
+                   slot,
                    access->write,
                    access->by_dma,
                    false};
-}
-
-static inline bool same_interval(Stamp one, Stamp other)
-{
-    return one.core == other.core && one.time == other.time;
 }
 
 static __attribute__((noinline)) void join_crowd(Checkers *checkers, Cell *cell, uint32_t offset, Stamp read)
@@ -229,8 +183,7 @@ static inline __attribute__((always_inline)) void check_cell(Checkers *checkers,
                 report(checkers, EVENT_RACE, access, at, earlier[n]);
         if (checkers->every_read)
             check_crowd(checkers, access, at, cell);
-        *cell = (Cell){.write = now, .more = cell->more};
-        return;
+        return keep_write(cell, now);
     }
     if (unchanged) {
         Stamp other = UNORDERED(cell->write) ? cell->write : reads[0];
@@ -243,8 +196,7 @@ static inline __attribute__((always_inline)) void check_cell(Checkers *checkers,
     Stamp *replaced = &reads[UNORDERED(reads[0])];
     if (checkers->every_read && UNORDERED(*replaced))
         join_crowd(checkers, cell, access->offset + at, *replaced);
-    if (!replaced->write || !same_interval(*replaced, now)) /* is_update needs to know of that store */
-        *replaced = now;
+    keep_read(replaced, now);
 }
 
 static __attribute__((noinline)) bool check_cells(Checkers *checkers, const Access *access,
@@ -274,7 +226,7 @@ __attribute__((noinline)) void races_note_write(Checkers *checkers, const Access
 {
     for (uint32_t at = 0, covered; at < access->size; at += covered) {
         Cell *cell = cell_at(checkers->races, access->offset + at, access->size - at, &covered);
-        *cell = (Cell){.write = stamp_of(checkers, access), .more = cell->more};
+        keep_write(cell, stamp_of(checkers, access));
     }
 }
 
@@ -291,8 +243,8 @@ void races_extend(Checkers *checkers, const Access *access, int issuer, bool lat
                 own = stamps[n];
         uint32_t slot = own->by_dma ? own->slot : slot_of(machine_of(checkers), access->pc);
         *own = (Stamp){checkers->races->clocks[access->core][access->core],
-                       slot,
                        access->core,
+                       slot,
                        access->write,
                        true,
                        late};

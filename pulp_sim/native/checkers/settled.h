@@ -23,10 +23,12 @@ INLINE bool is_settled(const uint32_t *settled, uint32_t turn, uint64_t offset, 
     return (settled[offset / 4] | (bits ^ (NEXT_TURN - 1))) == (turn | (NEXT_TURN - 1));
 }
 
-INLINE void settle(Checkers *checkers, uint32_t offset, uint32_t size, bool write)
+/* A store settles the loads too. Stores to an output never settle, so that its last store is known. */
+INLINE void settle(Checkers *checkers, uint32_t offset, uint32_t size, bool write, bool is_output)
 {
     uint32_t *entry = &checkers->settled[offset / 4];
-    *entry = (*entry > checkers->turn ? *entry : checkers->turn) | settled_bits(offset, size, write);
+    uint32_t bits = settled_bits(offset, size, false) | settled_bits(offset, size, write && !is_output);
+    *entry = (*entry > checkers->turn ? *entry : checkers->turn) | bits;
 }
 
 INLINE void unsettle(Checkers *checkers, uint32_t offset, uint32_t size)

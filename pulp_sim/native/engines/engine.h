@@ -30,12 +30,17 @@ INLINE void tell_observers(Machine *machine, uint32_t pc, const Instruction *it)
     }
 }
 
+INLINE void extend_path(Machine *machine, uint32_t pc)
+{
+    machine->previous_pc = pc;
+    machine->path += pc >= machine->user_code ? pc : 0;
+}
+
 /* An instruction counts once the observers have seen it, even if it then faults. */
 INLINE void count_instruction(Machine *machine, uint32_t pc)
 {
     machine->budget--;
-    machine->previous_pc = pc;
-    machine->path += pc >= machine->user_code ? pc : 0;
+    extend_path(machine, pc);
 }
 
 INLINE void call_service(Machine *machine, Core *core)

@@ -1,6 +1,8 @@
 /* Helpers for observers, which watch the instructions that a machine runs. */
 #pragma once
 
+#include <stddef.h>
+
 #include "engines/api.h"
 
 #define CONTROLLER (CORES - 1)

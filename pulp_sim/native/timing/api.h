@@ -64,7 +64,8 @@ typedef struct {
     uint32_t queued, replayed;
     Request *queue;
     uint32_t line, next_pc, last_slot;
-    uint8_t last_operation, slow_register, fpu;
+    bool branched; /* the last instruction was a branch */
+    uint8_t late_register, fpu;
     Cache cache;
 } TimedCore;
 
@@ -76,9 +77,12 @@ typedef struct {
     CacheBank shared_cache[MAX_CACHE_BANKS];
     uint64_t free_at[96];
     uint64_t *stalls, *executions; /* for each halfword of code, summed over the cores */
+    struct Plan **plans;           /* two for each halfword: for one instruction, and for a block */
+    struct Plan *unsettled;        /* a list of those that have been followed in the last turn */
+    uint32_t plan_count, unsettled_core;
 } Timing;
 
-bool timing_open(Timing *timing);
+bool timing_open(Timing *timing, uint32_t code_size);
 void timing_close(Timing *timing);
 void timing_reset(Timing *timing, bool keep_caches);
 int timing_next(Timing *timing, uint32_t awake);

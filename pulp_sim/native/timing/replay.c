@@ -6,7 +6,6 @@
 #include "timing/timing.h"
 
 #define REQUESTS_PER_INSTRUCTION 3 /* two lines of code, and a bank or an FPU */
-#define WHEEL 64
 
 static inline uint64_t later(uint64_t a, uint64_t b)
 {
@@ -25,82 +24,106 @@ static uint64_t fetch_shared(Timing *timing, uint32_t line, uint64_t now)
     return later(bank->arrivals[entry], now) + chip->private_miss;
 }
 
-static inline void serve(Timing *timing, TimedCore *core, uint64_t now)
+/* Returns the cycle in which the core goes on. */
+INLINE uint64_t serve(Timing *timing, TimedCore *core, const Request *request, uint64_t now)
 {
-    const Request *request = &core->queue[core->replayed++];
     uint32_t resource = request->resource;
-    int counter = COUNT_FETCH_STALLS;
-    if (resource < RESOURCES) {
-        core->time = later(timing->free_at[resource], now);
-        timing->free_at[resource] = core->time + (resource == DIVIDER ? timing->chip.fdiv_latency : 1);
-        counter = resource < FIRST_FPU ? COUNT_BANK_STALLS
-                  : resource < DIVIDER ? COUNT_FPU_STALLS
-                                       : COUNT_DIVIDE_STALLS;
+    uint64_t served;
+    int counter;
+    if (LIKELY(resource < DIVIDER)) {
+        timing->free_at[resource] = (served = later(timing->free_at[resource], now)) + 1;
+        counter = resource < FIRST_FPU ? COUNT_BANK_STALLS : COUNT_FPU_STALLS;
+    } else if (resource == DIVIDER) {
+        timing->free_at[DIVIDER] =
+            (served = later(timing->free_at[DIVIDER], now)) + timing->chip.fdiv_latency;
+        counter = COUNT_DIVIDE_STALLS;
     } else {
-        core->time = fetch_shared(timing, resource, now);
+        served = fetch_shared(timing, resource, now);
+        counter = COUNT_FETCH_STALLS;
     }
-    core->counters[counter] += core->time - now;
-    timing->stalls[request->slot] += core->time - now;
+    core->counters[counter] += served - now;
+    timing->stalls[request->slot] += served - now;
+    return served;
 }
 
-static inline uint64_t due(const TimedCore *core)
-{
-    return core->time + (core->replayed < core->queued ? core->queue[core->replayed].delay : core->delay);
-}
-
-/* A timing wheel. For each of the next WHEEL cycles, it has a bit mask of the cores that are due then. */
+/* A core that is being replayed. */
 typedef struct {
-    uint32_t cores[WHEEL];
-    uint64_t occupied; /* bit n is for n cycles from now */
-} Wheel;
+    const Request *next;
+    uint64_t due; /* the cycle of that request */
+    TimedCore *core;
+} Replay;
 
-/* A core that is due beyond the end of the wheel goes in the last slot, and is scheduled again from there. */
-static inline void schedule(Wheel *wheel, int n, uint64_t time, uint64_t now)
+/* Returns the cycle at which the core's queue ends. */
+static uint64_t replay_alone(Timing *timing, Replay *replay)
 {
-    uint64_t ahead = time - now < WHEEL ? time - now : WHEEL - 1;
-    wheel->cores[(now + ahead) % WHEEL] |= 1u << n;
-    wheel->occupied |= 1ull << ahead;
+    const Request *next = replay->next;
+    uint64_t now = replay->due;
+    for (; next->resource != END_OF_QUEUE; next++)
+        now = serve(timing, replay->core, next, now) + next[1].delay;
+    return now;
+}
+
+/* Replays from `*clock` until one of the queues ends, and returns its position.
+ *
+ * `wheel` is a timing wheel in one register. It has `lane` bits for each of the next few cycles, one for each
+ * core that is due then. A core that is due later goes in the last lane, and is scheduled again from there.
+ */
+INLINE int replay_together(Timing *timing, Replay *replays, uint32_t count, uint32_t lane, uint64_t *clock)
+{
+    uint64_t now = *clock, wheel = (1ull << count) - 1;
+    for (uint32_t first = (uint32_t)now % count;;) {
+        uint64_t ready = wheel & ((1ull << lane) - 1), passed = (1ull << first) - 1;
+        wheel ^= ready;
+        /* Round-robin arbitration: in each cycle, the next core has the highest priority. */
+        for (ready = (ready & ~passed) | (ready & passed) << 32; ready; ready &= ready - 1) {
+            uint32_t n = __builtin_ctzll(ready) % 32;
+            Replay *replay = &replays[n];
+            if (LIKELY(replay->due == now)) {
+                const Request *request = replay->next;
+                if (UNLIKELY(request->resource == END_OF_QUEUE))
+                    return *clock = now, n;
+                replay->next++;
+                replay->due = serve(timing, replay->core, request, now) + request[1].delay;
+            }
+            uint64_t ahead = replay->due - now, farthest = 64 / lane - 1;
+            wheel |= 1ull << ((ahead < farthest ? ahead : farthest) * lane + n);
+        }
+        uint32_t idle = __builtin_ctzll(wheel) / lane;
+        wheel >>= idle * lane;
+        now += idle;
+        for (first += idle; first >= count;)
+            first -= count;
+    }
 }
 
 /* Replays until the earliest of the `awake` cores has nothing queued, and returns that core. */
 int timing_next(Timing *timing, uint32_t awake)
 {
-    TimedCore *cores[CORES];
-    uint64_t times[CORES], now = UINT64_MAX;
-    uint32_t count = 0;
-    for (int number = 0; number < CORES; number++)
-        if (awake >> number & 1) {
-            times[count] = due(cores[count] = &timing->cores[number]);
-            now = times[count] < now ? times[count] : now;
-            count++;
-        }
-    Wheel wheel = {0};
-    for (uint32_t n = 0; n < count; n++)
-        schedule(&wheel, n, times[n], now);
-    for (;;) {
-        uint64_t ready = wheel.cores[now % WHEEL];
-        wheel.cores[now % WHEEL] = 0;
-        wheel.occupied &= ~1ull;
-        /* Round-robin arbitration: in each cycle, the next core has the highest priority. */
-        uint64_t passed = (1u << (uint32_t)now % count) - 1;
-        for (ready = (ready & ~passed) | (ready & passed) << 32; ready; ready &= ready - 1) {
-            int n = __builtin_ctzll(ready) % 32;
-            TimedCore *core = cores[n];
-            if (times[n] == now) {
-                if (core->replayed == core->queued) {
-                    core->time = now;
-                    core->delay = core->queued = core->replayed = 0;
-                    return core - timing->cores;
-                }
-                serve(timing, core, now);
-                times[n] = due(core);
-            }
-            schedule(&wheel, n, times[n], now);
-        }
-        int idle = __builtin_ctzll(wheel.occupied);
-        wheel.occupied >>= idle;
-        now += idle;
+    Replay replays[CORES];
+    uint64_t now = UINT64_MAX;
+    uint32_t count = 0, ended = 0;
+    pipeline_settle(timing);
+    for (; awake; awake &= awake - 1, count++) {
+        TimedCore *core = &timing->cores[__builtin_ctz(awake)];
+        core->queue[core->queued] = (Request){.delay = core->delay, .resource = END_OF_QUEUE};
+        const Request *next = &core->queue[core->replayed];
+        replays[count] = (Replay){next, core->time + next->delay, core};
+        now = replays[count].due < now ? replays[count].due : now;
     }
+    if (count == 1)
+        now = replay_alone(timing, replays);
+    else if (count <= 8)
+        ended = replay_together(timing, replays, count, 8, &now);
+    else
+        ended = replay_together(timing, replays, count, count <= 16 ? 16 : 32, &now);
+    for (Replay *replay = replays; replay != replays + count; replay++) {
+        replay->core->replayed = replay->next - replay->core->queue;
+        replay->core->time = replay->due - replay->next->delay;
+    }
+    TimedCore *core = replays[ended].core;
+    core->time = now;
+    core->delay = core->queued = core->replayed = 0;
+    return core - timing->cores;
 }
 
 static uint32_t cache_lines(const Cache *cache, const Chip *chip)
@@ -117,6 +140,7 @@ static void cache_clear(Cache *cache, const Chip *chip)
 void timing_reset(Timing *timing, bool keep_caches)
 {
     const Chip *chip = &timing->chip;
+    pipeline_settle(timing);
     for (TimedCore *core = timing->cores; core != timing->cores + CORES; core++) {
         *core = (TimedCore){.queue = core->queue,
                             .cache = core->cache,
@@ -140,13 +164,16 @@ static bool cache_open(Cache *cache, const Chip *chip, uint32_t size)
     return (cache->tags = calloc(size / chip->cache_line, sizeof *cache->tags));
 }
 
-bool timing_open(Timing *timing)
+bool timing_open(Timing *timing, uint32_t code_size)
 {
     const Chip *chip = &timing->chip;
     timing->observer = (Observer){.step = pipeline_step, .steps = pipeline_steps, .interest = TRAIT_ANY};
+    if (!(timing->plans = calloc(code_size, sizeof(Plan *))))
+        return false;
+    timing->plan_count = code_size;
     timing->line_shift = __builtin_ctz(chip->cache_line);
     for (TimedCore *core = timing->cores; core != timing->cores + CORES; core++) {
-        core->queue = malloc(TIMED_QUANTUM * REQUESTS_PER_INSTRUCTION * sizeof(Request));
+        core->queue = malloc((TIMED_QUANTUM * REQUESTS_PER_INSTRUCTION + 1) * sizeof(Request));
         if (!core->queue || !cache_open(&core->cache, chip, chip->private_cache))
             return false;
     }
@@ -161,6 +188,9 @@ bool timing_open(Timing *timing)
 
 void timing_close(Timing *timing)
 {
+    for (uint32_t n = 0; n < timing->plan_count; n++)
+        free(timing->plans[n]);
+    free(timing->plans);
     for (TimedCore *core = timing->cores; core != timing->cores + CORES; core++) {
         free(core->queue);
         free(core->cache.tags);

@@ -6,8 +6,43 @@
 /* Request.resource: an L1 bank, an FPU, the float divider, or else the number of a line of code. */
 #define FIRST_FPU 64
 #define DIVIDER 80
-#define RESOURCES 96
+#define END_OF_QUEUE 81
 
+enum StepKind { STEP_FPU, STEP_ACCESS, STEP_FETCH, STEP_FLOAT_DIVIDE, STEP_DIVIDE };
+
+/* Something whose cost is not fixed. It comes `delay` cycles after the step before it. */
+typedef struct {
+    enum StepKind kind;
+    uint32_t delay, slot;
+    uint32_t operand; /* the line to fetch, or the instruction's position in the run */
+} Step;
+
+typedef struct {
+    uint32_t slot, stalls; /* the fixed ones, of one instruction */
+} Cost;
+
+/* What a run of `length` consecutive instructions costs. */
+typedef struct Plan {
+    uint32_t length, step_count;
+    uint32_t delay; /* after the last step */
+    uint32_t next_pc, last_slot;
+    bool ends_in_branch;
+    uint8_t late_register; /* its new value comes a cycle late */
+    uint64_t runs;         /* whose fixed costs are not in the counters yet */
+    struct Plan *next_unsettled;
+    Cost *costs;
+    uint32_t counts[COUNTERS];
+    Step steps[];
+} Plan;
+
+INLINE bool reads_register(const Instruction *it, int number)
+{
+    return number && (number == it->rs1 || number == it->rs2 || number == it->rs3);
+}
+
+Plan *plan_for(const Timing *timing, uint32_t pc, uint32_t length);
+int late_operand_counter(const Instruction *instruction);
+void pipeline_settle(Timing *timing);
 void pipeline_step(Observer *observer, uint32_t pc, const Instruction *instruction, uint32_t detail);
 void pipeline_steps(Observer *observer, uint32_t pc, uint32_t count, const uint32_t *details);
 

@@ -39,7 +39,7 @@ class Timing:
             ffi.cast("uint64_t *", row.ctypes.data) for row in self._by_slot
         )
         self.close = weakref.finalize(self, self.lib.timing_close, self.state)
-        if not self.lib.timing_open(self.state):
+        if not self.lib.timing_open(self.state, machine.state.code_size):
             raise Error("there is not enough memory for the timing model")
         self.position = machine.add_observer(ffi.addressof(self.state, "observer"))
         self._cores = list(self.state.cores)

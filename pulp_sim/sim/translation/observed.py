@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pulp_sim.model.target import L2_BASE
 from pulp_sim.sim.translation.regions import LONGEST_BLOCK, Block, Instruction
 from pulp_sim.sim.translation.writer import Writer, number
 
@@ -13,7 +14,7 @@ class ObservedWriter(Writer):
 
     def prologue(self) -> Iterator[str]:
         yield f"uint32_t details[{LONGEST_BLOCK}];"
-        yield "const Checkers *const checkers = (Checkers *)OBSERVER(CHECKERS);"
+        yield "Checkers *const checkers = (Checkers *)OBSERVER(CHECKERS);"
         yield "const uint32_t *const settled = CHECKERS < 0 ? 0 : checkers->settled;"
         yield "const uint32_t turn = CHECKERS < 0 ? 0 : checkers->turn;"
 
@@ -42,13 +43,26 @@ class ObservedWriter(Writer):
 
     def _access(self, it: Instruction, position: int, is_checked: bool, leave: str) -> str:
         row = it.row
-        helper = f"{row.operation.lower()}_word" if row.width == 4 and not row.post_increment else "access"
         parts = [f"uint32_t address = {self.address(it)};", self._detail(position, "address")]
-        if not is_checked:
-            parts.append(f"REACH({row.width}, {row.operation == 'STORE':d}, {self.window(it)});")
-            parts.append(f"if (is_plain) {{ {self.transfer(it)} }} else")
-        parts.append(f"if (UNLIKELY({helper}_slowly(machine, x, {number(it.pc)}, address))) {leave}")
+        parts.append(
+            f"REACH({row.width}, {row.operation == 'STORE':d}, {self.window(it)}, {self._shortcut(it)});"
+        )
+        is_slow = "true" if is_checked else "UNLIKELY(!is_plain)"
+        parts.append(f"if ({is_slow} && !(bytes = reach_slowly(machine, {number(it.pc)}, address))) {leave}")
+        parts.append(self.transfer(it))
         return f"{{ {' '.join(parts)} }}"
+
+    def _shortcut(self, it: Instruction) -> str:
+        if (
+            it.row.width != 4 or it.pc < self.setting.user_code
+        ):  # the runtime's accesses count as its caller's
+            return "false"
+        arguments = f"checkers, {(it.pc - L2_BASE) // 2}, offset"
+        return (
+            f"pass_load({arguments})"
+            if it.row.operation == "LOAD"
+            else f"pass_store({arguments}, {self.bits(it.rs2)})"
+        )
 
     def epilogue(self) -> Iterator[str]:
         yield from ()

@@ -1,7 +1,5 @@
 /* The first tier of the native engine. It runs anything at once, counts how often each instruction runs, and
  * hands over to translated code wherever there is some. isa/interpreter_cases.py writes its cases. */
-#include <stddef.h>
-
 #include "engines/native/access.h"
 #include "engines/native/effects.h"
 
@@ -17,58 +15,75 @@ INLINE bool may_enter_region(const Machine *machine, const Core *core)
     return !(machine->stepwise_interest & TRAIT_ANY) && core->fcsr >> ROUNDING_SHIFT == NEAREST;
 }
 
-#define BRANCH() next = pc + it->imm
-#define JUMP(target) (next = (target), x[it->rd] = pc + it->size)
-#define ECALL() return call_service(machine, core), pc
+#define STOP(reason)                                                                                         \
+    {                                                                                                        \
+        machine->stop = reason;                                                                              \
+        break;                                                                                               \
+    }
+#define NEXT(size) /* a constant, so that the next instruction need not wait for a load */                   \
+    x[0] = 0;                                                                                                \
+    pc += size;                                                                                              \
+    continue
+#define BRANCH()                                                                                             \
+    {                                                                                                        \
+        pc += it->imm;                                                                                       \
+        continue;                                                                                            \
+    }
+#define JUMP(target) (jump = (target), x[it->rd] = pc + it->size, pc = jump - it->size)
+#define ECALL()                                                                                              \
+    call_service(machine, core);                                                                             \
+    break
 #define ACCESS(...)                                                                                          \
     if (!run_access(machine, x, it, __VA_ARGS__))                                                            \
-    return pc
+    break
 #define REQUIRE_ROUNDING()                                                                                   \
     if (UNLIKELY(fpu_for(machine, core, it).rounding > NEAREST_AWAY))                                        \
-    return machine->stop = STOP_ILLEGAL, pc
+    STOP(STOP_ILLEGAL)
 
-/* Returns the address at which the core stopped. */
-static uint32_t interpret(Machine *machine, Core *core, uint32_t pc)
+void interpreter_run_turn(Machine *machine, Core *core)
 {
-    uint32_t *const x = core->registers;
+    uint32_t *const x = core->registers, pc = core->pc, jump;
     const uint32_t code_address = machine->code_address, code_size = machine->code_size;
+    const uint32_t attention = machine->observer_count ? TRAIT_ANY : TRAIT_ILLEGAL | TRAIT_TRANSLATED;
     Instruction *const decoded = machine->decoded;
+    int64_t budget = machine->budget;
     for (;;) {
         if (UNLIKELY(pc - code_address >= code_size))
-            return machine->stop = STOP_FETCH, pc;
-        if (UNLIKELY(machine->budget <= 0))
-            return pc;
+            STOP(STOP_FETCH)
+        if (UNLIKELY(budget <= 0))
+            break;
         Instruction *it = &decoded[(pc - code_address) / 2];
-        if (UNLIKELY(it->traits & (machine->interest | TRAIT_ILLEGAL | TRAIT_TRANSLATED))) {
+        if (UNLIKELY(it->traits & attention)) {
             if (it->traits & TRAIT_TRANSLATED && may_enter_region(machine, core)) {
-                int64_t budget = machine->budget;
+                machine->budget = budget;
                 pc = machine->regions[it - decoded](machine, core, pc);
-                machine->until_review += budget - machine->budget;
+                int64_t ran = budget - machine->budget;
+                budget -= ran;
+                machine->until_review += ran;
                 if (machine->stop != STOP_QUANTUM)
-                    return pc;
-                if (machine->budget != budget) /* otherwise too little of the turn is left for it */
+                    break;
+                if (ran) /* otherwise too little of the turn is left for it */
                     continue;
             }
             if (it->traits & TRAIT_ILLEGAL)
-                return machine->stop = STOP_ILLEGAL, pc;
-            tell_observers(machine, pc, it);
-            if (machine->stop == STOP_OBSERVER)
-                return count_instruction(machine, pc), pc;
+                STOP(STOP_ILLEGAL)
+            if (it->traits & machine->interest)
+                tell_observers(machine, pc, it);
+            extend_path(machine, pc);
+            if (machine->stop == STOP_OBSERVER) {
+                budget--;
+                break;
+            }
         }
-        count_instruction(machine, pc);
+        budget--;
         it->heat++;
-        uint32_t next = pc + it->size;
         switch (it->row) {
 #include "interpreter_cases.inc"
         default:
             __builtin_unreachable();
         }
-        x[0] = 0;
-        pc = next;
+        break; /* a case goes on to the next instruction unless the core stops */
     }
-}
-
-void interpreter_run_turn(Machine *machine, Core *core)
-{
-    core->pc = interpret(machine, core, core->pc);
+    machine->budget = budget;
+    core->pc = pc;
 }

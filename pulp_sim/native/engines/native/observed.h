@@ -3,7 +3,7 @@
  * TIMING as the positions of those observers, or as -1. */
 #pragma once
 
-#include "checkers/settled.h"
+#include "checkers/shortcut.h"
 #include "engines/native/access.h"
 #include "engines/native/effects.h"
 
@@ -41,40 +41,38 @@ OUT_OF_LINE __attribute__((cold)) uint32_t leave_block(Machine *machine, uint32_
     return machine->stop == STOP_QUANTUM ? pc : machine->previous_pc;
 }
 
-/* These run an access that the code in line cannot. They return whether to leave the block, because the core
- * has stopped or the checkers now need to see every instruction. */
-INLINE bool run_checked(Machine *machine, uint32_t *x, uint32_t pc, uint32_t address,
-                        int plain_word_operation)
+/* For an access that the code in line cannot run. Returns its place on the host, or NULL if the block has to
+ * be left: the core has stopped, or the checkers now need to see every instruction and the access has run. */
+OUT_OF_LINE uint8_t *reach_slowly(Machine *machine, uint32_t pc, uint32_t address)
 {
+    if (tell_checkers(machine, pc, address))
+        return 0;
     Instruction *it = &machine->decoded[slot_of(machine, pc)];
-    return tell_checkers(machine, pc, address) ||
-           !(plain_word_operation
-                 ? run_access(machine, x, it, plain_word_operation == OP_STORE, 4, false, false)
-                 : run_access(machine, x, it, it->operation == OP_STORE, it->width, it->sign_extends,
-                              it->post_increment)) ||
-           machine->stepwise_interest & TRAIT_ANY;
+    bool write = it->operation == OP_STORE;
+    uint32_t offset = reach(machine, address, it->width, write);
+    if (LIKELY(offset != NOWHERE && !(machine->stepwise_interest & TRAIT_ANY)))
+        return machine->memory + offset;
+    run_access(machine, machine->cores[machine->core].registers, it, write, it->width, it->sign_extends,
+               it->post_increment);
+    return 0;
 }
 
-OUT_OF_LINE bool access_slowly(Machine *machine, uint32_t *x, uint32_t pc, uint32_t address)
+OUT_OF_LINE bool pass_load(Checkers *checkers, uint32_t slot, uint32_t offset)
 {
-    return run_checked(machine, x, pc, address, 0);
+    return pass_word(checkers, slot, offset, false, 0);
 }
 
-OUT_OF_LINE bool load_word_slowly(Machine *machine, uint32_t *x, uint32_t pc, uint32_t address)
+OUT_OF_LINE bool pass_store(Checkers *checkers, uint32_t slot, uint32_t offset, uint32_t value)
 {
-    return run_checked(machine, x, pc, address, OP_LOAD);
-}
-
-OUT_OF_LINE bool store_word_slowly(Machine *machine, uint32_t *x, uint32_t pc, uint32_t address)
-{
-    return run_checked(machine, x, pc, address, OP_STORE);
+    return pass_word(checkers, slot, offset, true, value);
 }
 
 /* Declares `bytes`, the host's place of an access, and `is_plain`: it is aligned, it lies in the given
- * window, and the checkers have nothing to learn from it. Rotating moves any misalignment to the top bits. */
-#define REACH(width, write, window_address, window_size, window_offset)                                      \
+ * window, and it is settled or `passes`. Rotating moves any misalignment to the top bits. */
+#define REACH(width, write, window_address, window_size, window_offset, passes)                              \
     uint64_t index = __builtin_rotateright32(address - (window_address), (width) / 2);                       \
-    bool is_plain = LIKELY(index < (window_size) / (width)) &&                                               \
-                    LIKELY(CHECKERS < 0 ||                                                                   \
-                           is_settled(settled + (window_offset) / 4, turn, index * (width), width, write));  \
-    uint8_t *bytes = memory + (window_offset) + index * (width)
+    uint64_t offset = (window_offset) + index * (width);                                                     \
+    bool is_plain =                                                                                          \
+        LIKELY(index < (window_size) / (width)) &&                                                           \
+        (CHECKERS < 0 || LIKELY(is_settled(settled, turn, offset, width, write)) || LIKELY(passes));         \
+    uint8_t *bytes = memory + offset

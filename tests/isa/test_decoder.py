@@ -1,6 +1,5 @@
 """The instruction decoder, against Capstone's disassembly of the same encodings."""
 
-import ctypes
 import itertools
 import random
 import re
@@ -9,9 +8,13 @@ from typing import NamedTuple
 import capstone
 import numpy as np
 import pytest
-from harness import load_harness
 
-from pulp_sim import Cluster
+from pulp_sim import Build
+from pulp_sim.build import host
+from pulp_sim.isa import decoder
+from pulp_sim.isa.disassembler import Disassembler
+from pulp_sim.isa.instruction import INSTRUCTION
+from pulp_sim.isa.table import table_of
 
 
 class Decoded(NamedTuple):
@@ -50,7 +53,8 @@ FORMS = [
     ("ALU", "rd rs1 rs2", "and or xor sll srl sra slt sltu"),
     ("ALU", "rd rs1", "andi ori xori slli srli srai slti sltiu not seqz sltz"),
     ("ALU", "rd rs2", "snez sgtz"),
-    ("ALU", "rd", "lui auipc c.li c.lui"),
+    ("ALU", "rd", "lui auipc c.lui"),
+    ("ADD", "rd", "c.li"),
     ("ALU", "rd+rs1", "c.andi c.slli c.srli c.srai"),
     ("ALU", "rd+rs1 rs2", "c.and c.or c.xor"),
     ("ALU", "", "fence fence.i fence.tso"),
@@ -71,7 +75,8 @@ FORMS = [
     ("JUMP_REGISTER", "rs1", "jr c.jr"),
     ("JUMP_REGISTER", "rs1=ra", "ret"),
     ("FLOAT", "rd rs1 rs2 rs3", "fmadd.s fmsub.s fnmadd.s fnmsub.s"),
-    ("FLOAT", "rd rs1 rs2", "fadd.s fsub.s fmul.s fmin.s fmax.s fsgnj.s fsgnjn.s fsgnjx.s"),
+    ("FLOAT", "rd rs1 rs2", "fadd.s fsub.s fmul.s fsgnj.s fsgnjn.s fsgnjx.s"),
+    ("FLOAT_MIN_MAX", "rd rs1 rs2", "fmin.s fmax.s"),
     ("FLOAT", "rd rs1+rs2", "fmv.s fneg.s fabs.s"),
     ("FLOAT", "rd rs1", "fcvt.s.w fcvt.s.wu fcvt.w.s fcvt.wu.s"),
     ("FLOAT_DIV", "rd rs1 rs2", "fdiv.s"),
@@ -109,6 +114,8 @@ def disassemble(word):
     words = re.findall(r"-?\w+", operands)
     if re.fullmatch(r"(c\.)?s(ll|rl|ra)i", mnemonic) and int(words[-1], 0) >= 32:
         return None  # Capstone accepts these shift amounts, which exist only on RV64
+    if re.fullmatch(r"c\.(s(ll|rl|ra)i|lui)", mnemonic) and words[-1] == "0":
+        return None  # reserved, or a hint that Unicorn refuses
     other_csr = mnemonic.startswith("csr") and not {"fflags", "frm", "fcsr"} & set(words)
     if other_csr or NOT_RV32IMFC.fullmatch(mnemonic):
         return Decoded("ILLEGAL", size)
@@ -123,23 +130,15 @@ def disassemble(word):
     return Decoded(kind, size, **fields)
 
 
-@pytest.fixture(scope="module")
-def decode(tmp_path_factory):
-    library = load_harness("decoder_harness.c", tmp_path_factory.mktemp("decoder"))
-    library.class_name.restype = ctypes.c_char_p
-
-    def decode(words):
-        code = np.array(words, "<u4").tobytes()
-        rows = np.zeros((len(code) // 2, len(Decoded._fields)), np.int32)
-        library.decode(code, len(code), rows.ctypes)
-        decoded = [Decoded(library.class_name(row[0]).decode(), *row[1:]) for row in rows[::2].tolist()]
-        # The operands of an illegal instruction mean nothing.
-        return [Decoded(it.kind, it.size) if it.kind == "ILLEGAL" else it for it in decoded]
-
-    return decode
+def decode(words):
+    found, rows = decoder.decode(np.array(words, "<u4").tobytes(), "rv32imfc")[::2], table_of("rv32imfc").rows
+    fields = found[["row", "size", "rd", "rs1", "rs2", "rs3", "width", "imm"]].tolist()
+    return [
+        Decoded(rows[row].operation, *rest, width, imm if width else 0) for row, *rest, width, imm in fields
+    ]
 
 
-def compare(decode, words):
+def compare(words):
     """Compares the decoder with Capstone on each word that Capstone knows. Returns the classes seen."""
     wrong, kinds = {}, set()
     for word, actual in zip(words, decode(words), strict=True):
@@ -164,8 +163,8 @@ def structured_words(registers):
     ]
 
 
-def test_every_16_bit_encoding(decode):
-    kinds = compare(decode, compressed_words())
+def test_every_16_bit_encoding():
+    kinds = compare(compressed_words())
     assert kinds == {"ILLEGAL", "ALU", "ADD", "SUBTRACT", "LOAD", "STORE", "BRANCH", "JUMP", "JUMP_REGISTER"}
 
 
@@ -177,38 +176,44 @@ def test_every_16_bit_encoding(decode):
     ],
     ids=["few registers", "many registers"],
 )
-def test_every_opcode_and_function_code(decode, registers):
-    assert compare(decode, structured_words(registers)) == {"ILLEGAL", *(kind for kind, _, _ in FORMS)}
+def test_every_opcode_and_function_code(registers):
+    assert compare(structured_words(registers)) == {"ILLEGAL", *(kind for kind, _, _ in FORMS)}
 
 
 @pytest.mark.parametrize("count", [30_000, pytest.param(1_000_000, marks=pytest.mark.slow)])
-def test_random_32_bit_encodings(decode, count):
+def test_random_32_bit_encodings(count):
     bits = random.Random(count).getrandbits
-    assert compare(decode, [bits(32) | 3 for _ in range(count)]) >= {"ALU", "LOAD", "STORE", "FLOAT"}
+    assert compare([bits(32) | 3 for _ in range(count)]) >= {"ALU", "LOAD", "STORE", "FLOAT"}
 
 
 @pytest.mark.parametrize("word", [0x9C05, 0x9C25, 0x1502, 0x9101, 0x9501], ids=hex)
-def test_compressed_instructions_of_rv64_are_illegal(decode, word):
+def test_compressed_instructions_of_rv64_are_illegal(word):
     """These are c.subw, c.addw and the three shifts by 32, which the emulator would otherwise run."""
     assert decode([word]) == [Decoded("ILLEGAL", 2)]
 
 
-@pytest.mark.parametrize("count", [300, pytest.param(6000, marks=pytest.mark.slow)])
-def test_reserved_encodings_are_refused_or_do_nothing(decode, write, count):
-    """The decoder leaves reserved encodings to the emulator. Only hints, which have no effect, may run."""
-    words = []
-    for group in compressed_words(), structured_words([(21, 10, 2)]):
-        pairs = zip(group, decode(group), strict=True)
-        reserved = [word for word, it in pairs if it.kind != "ILLEGAL" and not disassemble(word)]
-        words += random.Random(count).sample(reserved, min(count // 2, len(reserved)))
-    entries = "".join(f".balign 8\n.{size_of(word)}byte {word}\nret\n" for word in words)
-    source = f".globl run\nrun: la t0, 1f\nslli a0, a0, 3\nadd t0, t0, a0\njr t0\n.balign 8\n1: {entries}"
-    with Cluster(write("reserved.S", source), cores=1, checks=False) as cluster:
-        outcomes = [cluster.call("run", number, raises=False).findings for number in range(len(words))]
-    ran = {}
-    for word, it, findings in zip(words, decode(words), outcomes, strict=True):
-        refused = [finding.kind for finding in findings] == ["illegal-instruction"]
-        if not refused and (findings or it.kind not in ("ALU", "ADD") or it.rd):
-            ran[f"{word:#x}"] = it
-    assert not ran
-    assert any(outcomes)
+def test_reserved_encodings_are_illegal_and_hints_do_nothing():
+    words = [word for word in compressed_words() + structured_words([(21, 10, 2)]) if not disassemble(word)]
+    legal = {word: it for word, it in zip(words, decode(words), strict=True) if it.kind != "ILLEGAL"}
+    assert len(words) > 20 * len(legal) > 0
+    assert not {hex(word): it for word, it in legal.items() if it.kind not in ("ALU", "ADD") or it.rd}
+
+
+def test_python_and_c_lay_out_an_instruction_alike():
+    ffi = host.ffi()
+    assert ffi.sizeof("Instruction") == INSTRUCTION.itemsize
+    in_c = {name: (field.offset, ffi.sizeof(field.type)) for name, field in ffi.typeof("Instruction").fields}
+    assert in_c == {name: (offset, kind.itemsize) for name, (kind, offset) in INSTRUCTION.fields.items()}
+
+
+def test_what_is_disassembled_assembles_to_the_same_bits(write):
+    bits, lines, code = random.Random(1).getrandbits, [".option norelax", "start:"], b""
+    for row in table_of("rv32imfc").rows[1:] * 20:
+        word = (row.match | bits(8 * row.size) & ~row.mask).to_bytes(row.size, "little")
+        text = Disassembler(word, 1 << 28, "rv32imfc").text_at(1 << 28)
+        if not text.startswith("fence"):  # their operands mean nothing on one cluster, and are not shown
+            target = re.sub(r"0x\w{7,8}$", lambda found: f".+{int(found[0], 16) - (1 << 28)}", text)
+            lines += [f".option {'no' * (row.size == 4)}rvc", text if "byte" in text else target]
+            code += word
+    (built,) = Build(write("all.S", "\n".join(lines) + "\n")).objects(1)
+    assert code in built.code
