@@ -5,7 +5,9 @@ Run it on a quiet machine: .venv/bin/python scripts/benchmark.py
 """
 
 import argparse
+import itertools
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -15,6 +17,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import cffi
 import unicorn
@@ -36,8 +39,8 @@ SOURCES = [
 ONE_CORE = [HERE / "one_core", KERNELS]
 WORKLOADS = ("conv2d", "matmul", "depthwise", "im2col")
 TARGET = Target(l1=128 << 10)
-INSTRUCTIONS = 40_000_000
-ROUNDS = 5
+SHORT, LONG = 20_000_000, 400_000_000  # instructions in a run of a slow and of a fast contestant
+ROUNDS = 7
 MODES: dict[str, dict[str, bool]] = {
     "unchecked": {"checks": False},
     "checked": {"checks": True},
@@ -45,22 +48,27 @@ MODES: dict[str, dict[str, bool]] = {
 }
 
 FFI = cffi.FFI()
-FFI.cdef("".join(f"unsigned {name}(int);" for name in WORKLOADS) + "void empty_hook(void);")
-FFI.cdef("int uc_hook_add(void *, size_t *, int, void *, void *, uint64_t, uint64_t, ...);")
+FFI.cdef("".join(f"unsigned {name}(int);" for name in WORKLOADS))
 
-Timed = Callable[[], tuple[float, int]]  # seconds, and the digest
+Timed = Callable[[], tuple[float, int]]  # instructions a second, and the digest
+
+
+def cluster_for(tier: str, mode: str, cores: int) -> Cluster:
+    with mock.patch.dict(os.environ, PULP_SIM_ENGINE=tier):
+        build = Build(SOURCES, include=ONE_CORE if cores == 1 else KERNELS)
+        return Cluster(build, cores=cores, target=TARGET, max_instructions=math.inf, **MODES[mode])
 
 
 def on_pulp_sim(cluster: Cluster, name: str, times: int) -> Timed:
     def run() -> tuple[float, int]:
         result = cluster.call(name, times)
-        return result.seconds, int(result.value or 0)
+        return result.instructions / result.seconds, int(result.value or 0)
 
     return run
 
 
-def on_bare_unicorn(build: Build, native: Any, hook: int | None = None) -> Timed:
-    """Runs on Unicorn with pulp-sim's tuning (virtual TLB, no executable data), and an empty hook or none."""
+def on_bare_unicorn(build: Build, instructions: int) -> Timed:
+    """Runs on Unicorn with pulp-sim's tuning (virtual TLB, no executable data), and no hook that counts."""
     image = Program(build.link(1, ["_start"])).image
     memory, engine = Memory(image, TARGET), unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
     memory.reset()
@@ -80,29 +88,18 @@ def on_bare_unicorn(build: Build, native: Any, hook: int | None = None) -> Timed
     engine.hook_add(unicorn.UC_HOOK_TLB_FILL, fill)
     engine.hook_add(unicorn.UC_HOOK_INTR, lambda *_: engine.emu_stop())
     engine.ctl_exits_enabled(True)
-    if hook:
-        core = FFI.dlopen(str(tools.package_directory("unicorn") / "lib" / "libunicorn.so.2"))
-        core.uc_hook_add(
-            FFI.cast("void *", engine._uch.value),
-            FFI.new("size_t *"),
-            hook,
-            native.empty_hook,
-            FFI.NULL,
-            1,
-            0,
-        )
     engine.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, 0x6000)
 
     def run() -> tuple[float, int]:
         engine.reg_write(riscv_const.UC_RISCV_REG_SP, memory.l1.end)
         started = time.perf_counter()
         engine.emu_start(image.addresses["_start"], 0)
-        return time.perf_counter() - started, engine.reg_read(riscv_const.UC_RISCV_REG_A0)
+        return instructions / (time.perf_counter() - started), engine.reg_read(riscv_const.UC_RISCV_REG_A0)
 
     return run
 
 
-def on_qemu(build: Build, idle: Build, folder: Path) -> Timed:
+def on_qemu(build: Build, idle: Build, instructions: int, folder: Path) -> Timed:
     """Runs the same objects as a Linux program, and subtracts the time of a run with no repetitions."""
     for name, each in ("busy", build), ("idle", idle):
         objects = [*each.objects(1), *runtime.objects(each.abi)]
@@ -120,102 +117,98 @@ def on_qemu(build: Build, idle: Build, folder: Path) -> Timed:
 
     def run() -> tuple[float, int]:
         seconds, status = once("busy")
-        return seconds - once("idle")[0], status
+        return instructions / (seconds - once("idle")[0]), status
 
     return run
 
 
-def on_host(library: Any, name: str, times: int) -> Timed:
+def on_host(library: Any, name: str, times: int, instructions: int) -> Timed:
     def run() -> tuple[float, int]:
         started = time.perf_counter()
         getattr(library, name)(times)
-        return time.perf_counter() - started, -1  # its floats are summed in another order
+        return instructions / (time.perf_counter() - started), -1  # its floats are summed in another order
 
     return run
 
 
 def fastest(runners: dict[str, Timed]) -> dict[str, float]:
-    """Each runner's best time. They alternate, so that load affects all alike. Their results must agree."""
+    """Each runner's best MIPS. They alternate, so that load affects all alike. Their results must agree."""
     rounds = [{name: run() for name, run in runners.items()} for _ in range(ROUNDS)]
     if len({digest & 255 for each in rounds for _, digest in each.values() if digest >= 0}) != 1:
         sys.exit(f"the digests differ: {rounds[0]}")
-    return {name: min(each[name][0] for each in rounds) for name in runners}
+    return {name: max(each[name][0] for each in rounds) / 1e6 for name in runners}
 
 
-def sized(cluster: Cluster, name: str) -> tuple[int, int]:
-    once, twice = (cluster.call(name, times).instructions for times in (1, 2))
-    times = INSTRUCTIONS // (twice - once)
-    return times, once + (times - 1) * (twice - once)
+def contestants(name: str, host_library: Any, folder: Path) -> dict[str, Timed]:
+    once, twice = (cluster_for("unicorn", "unchecked", 1).call(name, times).instructions for times in (1, 2))
+
+    def sized(wanted: int) -> tuple[int, int]:
+        times = wanted // (twice - once)
+        return times, once + (times - 1) * (twice - once)
+
+    def alone(times: int) -> Build:
+        return Build(
+            [*SOURCES, HERE / "start.S"], include=ONE_CORE, define={"WORKLOAD": name, "TIMES": times}
+        )
+
+    runners = {"bare Unicorn": on_bare_unicorn(alone(sized(SHORT)[0]), sized(SHORT)[1])}
+    if shutil.which("qemu-riscv32"):
+        times, instructions = sized(LONG if name == "im2col" else SHORT)  # its floats are slow
+        runners["QEMU"] = on_qemu(alone(times), alone(0), instructions, folder)
+    runners["host"] = on_host(host_library, name, *sized(LONG))
+    ways = itertools.product((1, 8), ("unicorn", "native"), MODES)
+    for cores, tier, mode in (*ways, (1, "interpreter", "unchecked")):
+        times, _ = sized(LONG if tier == "native" and mode != "timed" else SHORT)
+        runners[f"{tier}, {mode}{', 8 cores' * (cores > 1)}"] = on_pulp_sim(
+            cluster_for(tier, mode, cores), name, times
+        )
+    return runners
+
+
+RATIOS = [
+    ("native, unchecked", "bare Unicorn"),
+    ("native, unchecked", "QEMU"),
+    ("native, unchecked", "host"),
+    ("native, checked, 8 cores", "bare Unicorn"),
+    ("native, checked, 8 cores", "unicorn, checked, 8 cores"),
+    ("native, timed", "unicorn, timed"),
+    ("native, timed, 8 cores", "unicorn, timed, 8 cores"),
+    ("interpreter, unchecked", "unicorn, unchecked"),
+]
 
 
 def peers(folder: Path) -> None:
-    options = [
-        "-O3",
-        "-ffast-math",
-        "-w",
-        "-DNUM_CORES=1",
-        *(f"-I{path}" for path in (*ONE_CORE, TOOLCHAIN / "include")),
-    ]
-    (folder / "host.so").write_bytes(
-        host.shared_library([*dict.fromkeys(SOURCES), HERE / "empty_hook.c"], options)
-    )
-    native, rows, floors = FFI.dlopen(str(folder / "host.so")), [], []
-    clusters = {
-        m: Cluster(Build(SOURCES, include=ONE_CORE), cores=1, target=TARGET, **how)
-        for m, how in MODES.items()
-    }
-    for name in WORKLOADS:
-        times, instructions = sized(clusters["unchecked"], name)
-        busy, idle = (
-            Build([*SOURCES, HERE / "start.S"], include=ONE_CORE, define={"WORKLOAD": name, "TIMES": n})
-            for n in (times, 0)
-        )
-        runners = {mode: on_pulp_sim(cluster, name, times) for mode, cluster in clusters.items()}
-        runners |= {"bare": on_bare_unicorn(busy, native), "host": on_host(native, name, times)}
-        runners["block"] = on_bare_unicorn(busy, native, unicorn.UC_HOOK_BLOCK)
-        runners["code"] = on_bare_unicorn(busy, native, unicorn.UC_HOOK_CODE)
-        runners |= {"qemu": on_qemu(busy, idle, folder)} if shutil.which("qemu-riscv32") else {}
-        mips = {runner: instructions / seconds / 1e6 for runner, seconds in fastest(runners).items()}
-        ratios = [
-            mips["unchecked"] / mips[other] if other in mips else float("nan")
-            for other in ("bare", "qemu", "checked")
-        ]
-        speeds = [
-            round(mips[runner]) if runner in mips else "-" for runner in (*MODES, "bare", "qemu", "host")
-        ]
-        rows.append([name, *speeds, *(f"{ratio:.2f}" for ratio in ratios)])
-        floors.append([name, *(f"{mips[hook] / mips['bare']:.2f}" for hook in ("block", "code"))])
-    table(["MIPS, one core", *MODES, "bare Unicorn", "QEMU", "host", "/bare", "/QEMU", "/checked"], rows)
+    options = ["-O3", "-ffast-math", "-w", "-DNUM_CORES=1"]
+    options += [f"-I{path}" for path in (*ONE_CORE, TOOLCHAIN / "include")]
+    (folder / "host.so").write_bytes(host.shared_library([*dict.fromkeys(SOURCES)], options))
+    library = FFI.dlopen(str(folder / "host.so"))
+    speeds = [fastest(contestants(name, library, folder)) for name in WORKLOADS]
+    table(["MIPS", *WORKLOADS], [(name, *(round(each[name]) for each in speeds)) for name in speeds[0]])
     say()
-    table(["an empty hook, over bare Unicorn", "on blocks", "on instructions"], floors)
+    rows = [
+        (f"{a} / {b}", *(f"{each[a] / each[b]:.2f}" for each in speeds)) for a, b in RATIOS if b in speeds[0]
+    ]
+    table(["ratio", *WORKLOADS], rows)
 
 
-def eight_cores(folder: Path) -> None:
-    clusters = {
-        mode: Cluster(Build(SOURCES, include=KERNELS), target=TARGET, **how) for mode, how in MODES.items()
-    }
-    rows = []
-    for name in WORKLOADS:
-        times, instructions = sized(clusters["unchecked"], name)
-        seconds = fastest({mode: on_pulp_sim(cluster, name, times) for mode, cluster in clusters.items()})
-        rows.append(
-            [
-                name,
-                *(round(instructions / s / 1e6) for s in seconds.values()),
-                f"{seconds['checked'] / seconds['unchecked']:.2f}",
-            ]
-        )
-    seconds = fastest({mode: on_pulp_sim(cluster, "forks", 2000) for mode, cluster in clusters.items()})
-    rows.append(["an empty fork and join, us", *(round(s / 2000 * 1e6) for s in seconds.values()), ""])
-    table(["MIPS, eight cores", *MODES, "/checked"], rows)
+def forks(folder: Path) -> None:
+    def microseconds(cluster: Cluster) -> int:
+        return round(min(cluster.call("forks", 2000).seconds for _ in range(ROUNDS)) / 2000 * 1e6)
+
+    rows = [
+        (tier, *(microseconds(cluster_for(tier, mode, 8)) for mode in MODES))
+        for tier in ("unicorn", "native")
+    ]
+    table(["an empty fork and join, us", *MODES], rows)
 
 
-def command(folder: Path, *words: object, cache: str = "cache") -> tuple[float, int, str]:
+def command(folder: Path, *words: object, checkout: str | None = None) -> tuple[float, int, str]:
     """Runs pulp-sim, and returns its time in seconds, its peak memory in MB, and its stdout.
 
     It is started from a small parent process, so that this script's memory does not count towards the peak.
     """
-    variables = os.environ | {"PULP_SIM_CACHE": str(folder / cache)}
+    variables = os.environ | {"PULP_SIM_CACHE": str(folder / "cache")}
+    variables |= {"PYTHONPATH": checkout} if checkout else {}
     measure = "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.executable, sys.argv[1:])"
     measure += "; print(os.wait4(child, 0)[2].ru_maxrss)"
     line = [sys.executable, "-S", "-c", measure, sys.executable, "-m", "pulp_sim", *map(str, words)]
@@ -237,27 +230,60 @@ def commands(folder: Path) -> None:
 
 
 def fuzzing(folder: Path) -> None:
+    """With PULP_SIM_EARLIER set to a checkout of an earlier release, that one is measured too."""
+
+    def rate(op: str, jobs: int, checkout: str | None) -> float:
+        words = "fuzz", op, "--cases", 3000, "--jobs", jobs, "--json"
+        report = json.loads(command(folder, *words, checkout=checkout)[2])
+        return float(report["cases"] / report["seconds"])
+
+    ways = {"one job": (1, None), "two jobs": (2, None)}
+    ways |= {"earlier, one job": (1, earlier)} if (earlier := os.environ.get("PULP_SIM_EARLIER")) else {}
     rows = []
     for op in ("conv2d", "depthwise", "matmul"):
-        reports = [
-            json.loads(command(folder, "fuzz", op, "--cases", 3000, "--jobs", jobs, "--json")[2])
-            for jobs in (1, 2)
-        ]
-        alone, paired = (report["cases"] / report["seconds"] for report in reports)
-        rows.append((op, round(alone), round(paired), f"{paired / alone:.2f}"))
-    table(["cases a second, checkers on", "one job", "two jobs", "ratio"], rows)
+        rounds = [[rate(op, *way) for way in ways.values()] for _ in range(3)]
+        rows.append((op, *(round(max(rates)) for rates in zip(*rounds, strict=True))))
+    table(["cases a second, checkers on", *ways], rows)
+
+
+def app(folder: Path, workload: str, times: int) -> list[object]:
+    """The words of a command that runs a workload, which is already built."""
+    entry = f"unsigned {workload}(int); static void task(void *unused) {{ {workload}({times}); }}"
+    send = "pi_cluster_send_task_to_cl(0, pi_cluster_task(&t, task, 0))"
+    start = f"int main(void) {{ struct pi_cluster_task t; {send}; }}"
+    (main := folder / f"main_{workload}_{times}.c").write_text(f'#include "pmsis.h"\n{entry}\n{start}')
+    command(folder, "build", main, *SOURCES, "-I", KERNELS, "-o", elf := main.with_suffix(".elf"))
+    return ["run", elf, "--l1", "128K", "--max-instructions", 10**11]
+
+
+def large_app(folder: Path) -> list[object]:
+    """About 25,000 instructions, all of them equally hot, which is the worst case for translation."""
+    body = "for (int i = 0; i < 32; i++) y[i] = x[i] * {0}.5f + x[i + 1 + {0} % 5] * y[i];"
+    functions = "".join(
+        f"__attribute__((noinline)) void f{n}(void) {{ {body.format(n)} }}\n" for n in range(150)
+    )
+    calls = "".join(f"f{n}();" for n in range(150))
+    main = f"int main(void) {{ for (int n = 0; n < 30000; n++) {{ {calls} }} }}"
+    (folder / "large.c").write_text(f"float x[40], y[32];\n{functions}{main}")
+    command(folder, "build", "large.c", "-o", "large.elf")
+    return ["run", "large.elf", "--max-instructions", 10**11]
+
+
+def translation(folder: Path) -> None:
+    """The first run translates and the second finds that code in the cache. The engine is built before."""
+    for mode in [], ["--no-checks"]:
+        command(folder, *app(folder, "forks", 1), "--engine", "native", *mode)
+    rows = []
+    for name, words in ("conv2d", app(folder, "conv2d", 1000)), ("25,000 instructions", large_app(folder)):
+        for mode in [], ["--no-checks"]:
+            (cold, peak, _), (warm, _, _) = (
+                command(folder, *words, "--engine", "native", *mode) for _ in range(2)
+            )
+            rows.append((" ".join([name, *mode]), f"{cold:.1f}", f"{warm:.1f}", f"{cold - warm:.1f}", peak))
+    table(["translation", "cold, s", "warm, s", "added", "cold, MB"], rows)
 
 
 def growth(folder: Path) -> None:
-    def app(workload: str, times: int) -> list[object]:
-        entry = f"unsigned {workload}(int); static void task(void *unused) {{ {workload}({times}); }}"
-        send = "pi_cluster_send_task_to_cl(0, pi_cluster_task(&t, task, 0))"
-        start = f"int main(void) {{ struct pi_cluster_task t; {send}; }}"
-        (main := folder / f"main_{workload}_{times}.c").write_text(f'#include "pmsis.h"\n{entry}\n{start}')
-        words = ["run", main, *SOURCES, "-I", KERNELS, "--l1", "128K", "--max-instructions", 10**10]
-        command(folder, "build", *words[1:-4], "-o", "app.elf")  # so that compiling is left out
-        return words
-
     def files(count: int) -> list[object]:
         (sources := folder / f"files_{count}").mkdir()
         for n in range(count):
@@ -268,9 +294,9 @@ def growth(folder: Path) -> None:
         return ["run", sources / "*.c"]
 
     scales: dict[str, tuple[Callable[[int], list[object]], int]] = {
-        "conv2d calls, checked": (lambda n: app("conv2d", n), 200),
-        "forks, checked": (lambda n: app("forks", n), 10_000),
-        "fuzzing cases": (lambda n: ["fuzz", "depthwise", "--cases", n], 10_000),
+        "conv2d calls, checked": (lambda n: app(folder, "conv2d", n), 4000),
+        "forks, checked": (lambda n: app(folder, "forks", n), 100_000),
+        "fuzzing cases": (lambda n: ["fuzz", "depthwise", "--cases", n], 5000),
         "source files, cold": (files, 30),
     }
     rows = []
@@ -280,7 +306,7 @@ def growth(folder: Path) -> None:
     table(["growth", "seconds", "at ten times", "ratio", "MB", "at ten times"], rows)
 
 
-PARTS = {part.__name__: part for part in (peers, eight_cores, commands, fuzzing, growth)}
+PARTS = {part.__name__: part for part in (peers, forks, commands, fuzzing, translation, growth)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -12,9 +12,10 @@ def treat_as_ctrl_c() -> None:
 
 
 def _interrupt(number: int, frame: object) -> None:
+    is_first = not _received  # asked first, since this handler can itself be interrupted
     _received.append(number)
     # `timeout` signals the process and then its group. The second signal must not cut the report short.
-    if len(_received) == 1:
+    if is_first:
         raise KeyboardInterrupt
 
 

@@ -58,6 +58,7 @@ def test_links_lead_somewhere(page):
     for path, anchor in links:
         text = (page.parent / path if path else page).read_text()
         assert not anchor or anchor in [
-            title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.MULTILINE)
+            re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            for title in re.findall(r"^#+ (.*)", text, re.MULTILINE)
         ]
     assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()

@@ -118,8 +118,9 @@ def test_broken_kernels_fail(write, fault, failing, words, checks):
     kernel = Kernel("matmul", Build(source, define=SOUND | fault), forward=bind)
     summary = check_kernel(kernel, n=20, k=20, m=20, checks=checks, data=["exact", "real"])
     assert summary.tallies["matmul", "forward"].failed == failing
-    assert all(words in f.message for f in summary.findings if f.kind == "wrong-value")
-    assert any(f.kind == "wrong-value" for f in summary.findings) == bool(failing)
+    wrong = [each for f in summary.findings for each in (f, *f.symptoms) if each.kind == "wrong-value"]
+    assert all(words in f.message for f in wrong)
+    assert bool(wrong) == bool(failing)
 
 
 def test_data_movement_is_compared_bit_for_bit():

@@ -12,7 +12,7 @@ APP = """#include "app.h"
 #include "pulp_sim_arena.h"
 #define MARK(name, at, n) ((float *)PULP_SIM_BUFFER(name, arena + (at), (n) * sizeof(float)))
 PI_L1 static float arena[64];
-PI_L2 static float far[16];
+PI_L2 float far[16];
 static volatile int eight = 8, nine = 9;
 void fill(void *to) { ((float *)to)[pi_core_id() * nine / 7] = 1; }
 static void cluster_main(void *arg) {
