@@ -21,6 +21,7 @@ from pulp_sim.testing.runner import CaseRunner
 
 _CANDIDATES = 40  # shapes tried for one case number, if the kernel supports few
 _CALLED_AGAIN = 4  # one case in so many, of those that leave state behind
+_LONGEST_CALLED_AGAIN = 100_000  # instructions; short calls show the same faults of state
 _OTHER_NUMBERS = 1 << 40  # no campaign gets this far
 
 _worker = threading.local()
@@ -68,8 +69,9 @@ def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) 
             if time.monotonic() > deadline:
                 return
 
-    def next_shapes(case: Case) -> Iterable[Params] | None:
-        if case.seed % _CALLED_AGAIN and numbers.start:  # the first batch tries each, for short campaigns
+    def next_shapes(case: Case, result: Result) -> Iterable[Params] | None:
+        is_passed_over = case.seed % _CALLED_AGAIN or result.instructions > _LONGEST_CALLED_AGAIN
+        if is_passed_over and numbers.start:  # the first batch tries each, for short campaigns
             return None
         return (other.params for other in space.cases(_OTHER_NUMBERS + case.seed))
 

@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import itertools
 import random
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -71,12 +72,14 @@ class Space:
                     Axis(param, values, True, len(values)) for values in _domains(param, given[param.name])
                 ]
             elif not kernel.knows(param.name):
-                self.axes.append(Axis(param, [param.default], True, 1))
+                self.axes += [Axis(param, [param.default], True, 1)] * param.width
             else:
                 usual = param.choices or range(param.low, param.upper(cores) + 1)
                 grows = param.is_size and (bool(self.op.sources) if param.grows is None else param.grows)
                 values = range(param.low, VALUE_LIMIT + 1) if grows else usual
                 self.axes += [Axis(param, values, False, len(usual))] * param.width
+        starts = itertools.accumulate((param.width for param in self.op.params), initial=0)
+        self._places = [(p.name, start, p.width) for p, start in zip(self.op.params, starts, strict=False)]
         self._typical = [self._positions(assignments(typical.split())) for typical in self.op.typical]
 
     def _positions(self, given: Mapping[str, str]) -> dict[int, int]:
@@ -93,10 +96,13 @@ class Space:
 
     def params(self, point: Point) -> Params:
         """Raises Error where the values do not go together."""
-        values: dict[str, list[Any]] = {}
-        for axis, position in zip(self.axes, point, strict=True):
-            values.setdefault(axis.param.name, []).append(axis.values[position])
-        return self.op.parse({name: v if len(v) > 1 else v[0] for name, v in values.items()})
+        flat = [axis.values[position] for axis, position in zip(self.axes, point, strict=True)]
+        return self.op.from_values(
+            {
+                name: flat[at] if width == 1 else tuple(flat[at : at + width])
+                for name, at, width in self._places
+            }
+        )
 
     def point(self, params: Params) -> Point:
         return tuple(

@@ -55,7 +55,7 @@ class _Blank(Buffer):
 
 def unmasked(array: Any, name: str) -> Array:
     """C knows no mask, and neither the hidden values nor the fill value is what the user means."""
-    if np.any(getattr(array, "_mask", False)):  # importing numpy.ma would slow the start
+    if hasattr(array, "_mask") and np.any(array._mask):  # importing numpy.ma would slow the start
         raise Error(f"{name} has masked elements; choose their value with .filled(value)")
     return np.asarray(array)
 
@@ -98,7 +98,7 @@ class Interface(Struct):
     """
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Spare:
     """The value of an Interface field that a kernel can do without."""
 

@@ -25,7 +25,9 @@ class Params(Mapping[str, Any]):
 
     def __init__(self, values: Mapping[str, Value], implied: Collection[str] = ()) -> None:
         vars(self).update(values)
-        object.__setattr__(self, "_listed", {name: v for name, v in values.items() if name not in implied})
+        object.__setattr__(self, "_listed", dict(values))
+        for name in implied:
+            del self._listed[name]
         object.__setattr__(self, "_hash", hash(frozenset(self._listed.items())))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -39,6 +41,9 @@ class Params(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return vars(self).get(name, default)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._listed)

@@ -12,7 +12,7 @@ import numpy as np
 from pulp_sim.model import data as kinds
 from pulp_sim.model import numerics
 from pulp_sim.model.arguments import Call, unmasked
-from pulp_sim.model.case import DATA_KINDS, Params
+from pulp_sim.model.case import DATA_KINDS, Params, Value
 from pulp_sim.model.numerics import Array, Expected, Shape
 from pulp_sim.ops.param import Param
 from pulp_sim.support.errors import Error, unknown
@@ -113,12 +113,15 @@ class Op:
         """The given parameters and the defaults of the rest, checked."""
         values = {name: self.param(name).parse(value) for name, value in given.items()}
         values = {p.name: values[p.name] if p.name in values else p.parse(p.default) for p in self.params}
+        return self.from_values(values)
+
+    def from_values(self, values: Mapping[str, Value]) -> Params:
+        """From a parsed value for each parameter. Raises Error if they do not go together."""
         params = Params(values, [p.name for p in self.params if p.built_in and values[p.name] == p.default])
-        for name, shape in self.tensors(params).items():
-            if (count := math.prod(shape)) > ELEMENT_LIMIT:
-                raise Error(
-                    f"{name} would have {count:,} elements, which is past the limit of {ELEMENT_LIMIT:,}"
-                )
+        shapes = self.tensors(params)
+        if (count := max(map(math.prod, shapes.values()), default=0)) > ELEMENT_LIMIT:
+            name = next(name for name, shape in shapes.items() if math.prod(shape) == count)
+            raise Error(f"{name} would have {count:,} elements, which is past the limit of {ELEMENT_LIMIT:,}")
         if (count := self.macs(params) + self.other_operations(params)) > WORK_LIMIT:
             raise Error(f"this shape takes {count:,} operations, which is past the limit of {WORK_LIMIT:,}")
         return params
@@ -127,7 +130,7 @@ class Op:
         return _tensors(self, params)
 
     def dtype(self, params: Params) -> np.dtype[Any]:
-        return np.dtype(str(vars(params).get("dtype", "float32")))
+        return np.dtype(str(params.get("dtype", "float32")))
 
     def work(self, params: Params) -> int:
         """Roughly what a kernel has to do."""

@@ -1,5 +1,6 @@
 """One parameter of an operator."""
 
+import functools
 import numbers
 import re
 from collections.abc import Sequence
@@ -46,7 +47,7 @@ class Param:
             else self.parts or tuple(f"{self.name}[{n}]" for n in range(self.width))
         )
 
-    @property
+    @functools.cached_property
     def is_size(self) -> bool:
         return not self.choices and self.width == 1 and self.low > 0
 

@@ -1,5 +1,6 @@
 """What convolutions and pooling share: a window that slides over a padded image."""
 
+import itertools
 import math
 
 import numpy as np
@@ -112,11 +113,11 @@ def image_shape(p: Params, channels: int, height: int, width: int) -> Shape:
 
 
 def to_chw(p: Params, tensor: Array) -> Array:
-    return np.moveaxis(tensor, -1, -3) if is_hwc(p) else tensor
+    return tensor.swapaxes(-1, -2).swapaxes(-2, -3) if is_hwc(p) else tensor
 
 
 def from_chw(p: Params, tensor: Array) -> Array:
-    return np.moveaxis(tensor, -3, -1) if is_hwc(p) else tensor
+    return tensor.swapaxes(-3, -2).swapaxes(-2, -1) if is_hwc(p) else tensor
 
 
 def _padded(p: Params, channels: int, like: Array) -> tuple[Array, Array]:
@@ -149,7 +150,7 @@ def scatter(p: Params, contributions: Array) -> Array:
     windows = _slide(p, whole)
     positions = windows.shape[1:3]
     if math.prod(p.k) <= math.prod(positions):
-        for row, column in np.ndindex(*p.k):
+        for row, column in itertools.product(*map(range, p.k)):
             windows[..., row, column] += contributions[..., row, column]
     else:  # fewer turns of the loop; backwards, so that each pixel adds up its terms in the same order
         for row, column in reversed(list(np.ndindex(*positions))):

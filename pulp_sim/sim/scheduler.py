@@ -52,7 +52,7 @@ class Run:
             emulator.machine, emulator.target, memory, reporter, checkers, timing, reverse=conditions.reverse
         )
         self._console = Console(memory, reporter, work, conditions.stream, conditions.fail_on)
-        self._dma = Dma(memory, reporter, work, self.team, checkers, timing)
+        self._dma = Dma(emulator.machine, memory, reporter, work, self.team, checkers, timing)
         self._handlers: Handlers = {Service.RETURN: self._return, Service.EXIT: self._exit}
         self._heap, arena = (
             Heap(memory, reporter),

@@ -128,7 +128,7 @@ def carry_out(runner: CaseRunner, planned: Plan, listener: Listener = lambda cas
     cases, shapes, summary = planned.cases, planned.shapes, Summary()
     called_again: Counter[str] = Counter()
 
-    def next_shapes(case: Case) -> Sequence[Params] | None:
+    def next_shapes(case: Case, _: object) -> Sequence[Params] | None:
         called_again[case.step] += 1
         if shapes is None or called_again[case.step] > (_CALLED_AGAIN if shapes else 1):
             return None

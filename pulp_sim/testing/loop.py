@@ -12,6 +12,7 @@ from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.testing.state import call_again
 
 Listener = Callable[[Case, Result], None]
+NextShapes = Callable[[Case, Result], Iterable[Params] | None]
 
 
 def run_cases(
@@ -21,7 +22,7 @@ def run_cases(
     must_fit: bool = False,
     run: Callable[[Case], tuple[Case, Result]] | None = None,
     listener: Listener = lambda case, result: None,
-    next_shapes: Callable[[Case], Iterable[Params] | None] = lambda case: None,
+    next_shapes: NextShapes = lambda case, result: None,
 ) -> Summary:
     """Run one case for each slot: the first of its candidates that the kernel supports and that fits.
 
@@ -60,12 +61,10 @@ def run_cases(
     return summary
 
 
-def _followed_up(
-    runner: CaseRunner, case: Case, result: Result, next_shapes: Callable[[Case], Iterable[Params] | None]
-) -> Result:
+def _followed_up(runner: CaseRunner, case: Case, result: Result, next_shapes: NextShapes) -> Result:
     if result.out_of_memory and not result.ok and case.fills_memory:
         raise DoesNotFit("the tensors leave no room for the kernel's own blocks")
-    if result.ok and result.left_state and (shapes := next_shapes(case)) is not None:
+    if result.ok and result.left_state and (shapes := next_shapes(case, result)) is not None:
         again = call_again(runner, case, shapes)
         # A block that is kept for one shape may leave no room for the next, which is no fault.
         if again and not (again.out_of_memory and case.fills_memory):

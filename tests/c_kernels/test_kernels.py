@@ -41,6 +41,7 @@ def test_any_number_of_cores(op, cores):
 
 
 @pytest.mark.parametrize("op", ["conv2d", "depthwise"])
+@pytest.mark.slow
 def test_unoptimised_code_fits_the_default_stacks(op, cc):
     kernel = Kernel(op, Build(cc=cc, cflags=f"-O0 {STRICT}"))
     for variant in kernel.op.variants:

@@ -27,6 +27,7 @@ from pulp_sim.testing.saved import load_case
 CHECK = ["check", "relu", "n=9"]
 
 
+@pytest.mark.slow
 def test_2000_clusters_leave_no_mapping_behind(write):
     build = Build(write("f.c", "int f(int x) { return x + 1; }"))
 
@@ -77,6 +78,7 @@ def test_a_full_disk_gets_a_message_and_spoils_nothing(cli, tmp_path):
     assert not list(tmp_path.glob(".*partial"))
 
 
+@pytest.mark.slow
 def test_eight_processes_on_a_cold_cache_a_kill_and_damage(cli, tmp_path):
     cache = {"PULP_SIM_CACHE": str(tmp_path / "cache")}
     with cli.start(*CHECK, env=cache) as doomed:
@@ -181,6 +183,7 @@ def outcome(function, *arguments):
 
 @seeded
 @given(data=st.data())
+@pytest.mark.slow
 def test_the_elf_loader_refuses_or_runs(data):
     """Damage to the debug information alone must not change the result."""
     original = (DATA / "formats" / "app-1.elf").read_bytes()

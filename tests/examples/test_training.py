@@ -17,6 +17,7 @@ def train(folder, *args):
     return subprocess.run([sys.executable, TRAIN, *args], cwd=folder, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_it_learns_as_numpy_does(tmp_path):
     done = train(tmp_path, "--steps", "800")
     assert done.returncode == 0, done.stderr
@@ -38,6 +39,7 @@ def test_it_learns_as_numpy_does(tmp_path):
         ("elementwise/sgd.c", "w[i] -= rate", "w[i] += rate", "new_conv_w"),
     ],
 )
+@pytest.mark.slow
 def test_it_names_the_first_tensor_that_a_planted_fault_spoils(tmp_path, file, right, wrong, tensor):
     kernels = shutil.copytree(KERNELS, tmp_path / "kernels")
     source = (kernels / file).read_text()

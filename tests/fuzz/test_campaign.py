@@ -56,6 +56,7 @@ def test_one_fault_does_not_hide_another_and_far_ones_shrink(write):
 
 
 @pytest.mark.parametrize("window", [(5, 2, 2), (7, 2, 3)])
+@pytest.mark.slow
 def test_a_fault_in_one_typical_window_is_found(write, window):
     special = (
         "w->H == {0} && w->W == {0} && a->stride_h == {1} && a->stride_w == {1} && a->Upad == {2}".format(
@@ -107,6 +108,7 @@ def without_time(report):
     return {key: value for key, value in report.items() if key != "seconds"}
 
 
+@pytest.mark.slow
 def test_the_result_is_the_same_on_any_workers(cli):
     from distributed import LocalCluster
 

@@ -58,6 +58,7 @@ def torch_forward(torch, name, p, t):
     return (y[0].permute(1, 2, 0) if hwc else y[0]) if "h" in p else y
 
 
+@pytest.mark.slow
 def test_every_model_agrees_with_pytorch():
     need("torch", importlib.util.find_spec("torch"))
     import torch
@@ -152,6 +153,7 @@ def test_a_model_that_subtracts_must_say_its_magnitude():
 
 
 @pytest.mark.parametrize("cores", [1, 3, 8])
+@pytest.mark.slow
 def test_a_sweep_of_2000_shapes_is_clean(cc, cores):
     shapes = {"conv2d": 900, "depthwise": 700, "im2col": 200, "im2row": 200}
     for op, cases in shapes.items():

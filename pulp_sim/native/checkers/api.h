@@ -84,12 +84,6 @@ typedef struct {
     uint32_t peak; /* the most bytes that the core has used in this run */
 } Stack;
 
-/* Rows of `length` bytes, `size` in all. */
-typedef struct {
-    int core;
-    uint32_t from, to, from_stride, to_stride, length, size;
-} Transfer;
-
 /* A buffer that the program has marked inside an arena. Its tag, modulo MAX_MARKED, is its index. */
 typedef struct {
     uint64_t tag;

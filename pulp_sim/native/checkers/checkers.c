@@ -152,13 +152,10 @@ void checkers_service_access(Checkers *checkers, int core, uint32_t address, uin
     undefined_consume(checkers, &access, marks);
 }
 
-static Access row_of(Checkers *checkers, const Transfer *transfer, int core, uint32_t row, bool write)
+static Access row_of(Checkers *checkers, const Transfer *transfer, int core, uint32_t number, bool write)
 {
-    uint32_t left = transfer->size - row * transfer->length;
-    uint32_t address =
-        write ? transfer->to + row * transfer->to_stride : transfer->from + row * transfer->from_stride;
-    return host_access(checkers, core, address, left < transfer->length ? left : transfer->length, write,
-                       true);
+    Row row = row_at(transfer, number);
+    return host_access(checkers, core, write ? row.to : row.from, row.size, write, true);
 }
 
 void checkers_dma_begin(Checkers *checkers, const Transfer *transfer)

@@ -106,11 +106,11 @@ static void set_bytes(Checkers *checkers, uint32_t offset, uint32_t size, Origin
 {
     if (origin)
         unsettle(checkers, offset, size);
-    for (uint32_t at = offset; at < offset + size; at++) {
-        checkers->shadow[at] = (checkers->shadow[at] & ~(UNDEFINED | COPIED)) | (origin ? COPIED : 0);
-        if (origin)
-            checkers->taint->words[at / 4] = origin;
-    }
+    uint8_t *shadow = checkers->shadow + offset;
+    for (uint32_t n = 0; n < size; n++)
+        shadow[n] = (shadow[n] & ~(UNDEFINED | COPIED)) | (origin ? COPIED : 0);
+    for (uint32_t at = offset; origin && at < offset + size; at++)
+        checkers->taint->words[at / 4] = origin;
 }
 
 __attribute__((always_inline)) void undefined_define(Checkers *checkers, uint32_t offset, uint32_t size)

@@ -99,6 +99,12 @@ typedef struct {
     uint32_t address, size, offset;
 } Window;
 
+/* A DMA transfer: rows of `length` bytes, `size` in all. */
+typedef struct {
+    int core;
+    uint32_t source, target, source_stride, target_stride, length, size;
+} Transfer;
+
 typedef struct Machine Machine;
 typedef struct Observer Observer;
 
@@ -148,6 +154,8 @@ struct Machine {
 void machine_open(Machine *machine);
 void machine_start(Machine *machine, uint32_t cores, int parent, uint32_t pc, uint32_t a0, uint32_t reserved);
 int machine_run(Machine *machine, const char *cores, int count, int64_t quantum);
+bool transfer_fits(const Machine *machine, const Transfer *transfer);
+void transfer_move(Machine *machine, const Transfer *transfer);
 
 void unicorn_run_turn(Machine *machine, Core *core);
 void unicorn_close(Machine *machine);

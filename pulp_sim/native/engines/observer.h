@@ -53,3 +53,15 @@ static inline uint32_t slot_of(const Machine *machine, uint32_t pc)
 {
     return (pc - machine->code_address) / 2;
 }
+
+/* A row of a transfer. The last one may be short, and after it the size is 0. */
+typedef struct {
+    uint32_t from, to, size;
+} Row;
+
+static inline Row row_at(const Transfer *transfer, uint32_t number)
+{
+    uint64_t done = (uint64_t)number * transfer->length, left = done < transfer->size ? transfer->size - done : 0;
+    return (Row){transfer->source + number * transfer->source_stride, transfer->target + number * transfer->target_stride,
+                 left < transfer->length ? left : transfer->length};
+}

@@ -49,7 +49,7 @@ class Checkers:
         self._mark_statics()
         self._at_start = [self._of(r.base, r.heap_start - r.base).copy() for r in self._memory.regions]
         self._chain = self._ffi.new("Chain *")
-        self._chain_pcs = np.frombuffer(self._ffi.buffer(self._chain.frames), np.uint32)[::3]
+        self._chain_pcs = memoryview(self._ffi.buffer(self._chain.frames)).cast("I")[::3]
         self._describer = Describer(machine, self.lib)
         self.marked = MarkedBuffers(self.lib, self.state, self._memory.size)
         self._sightings: list[Sighting] = []
@@ -129,7 +129,7 @@ class Checkers:
 
     def chain(self, core: int, pc: int) -> tuple[int, ...]:
         self.lib.calls_chain(self.state, core, pc, self._chain)
-        return tuple(self._chain_pcs[: self._chain.depth].tolist())
+        return tuple(self._chain_pcs[: self._chain.depth])
 
     def last_writer(self, address: int) -> Site:
         write = self._ffi.new("Access *")

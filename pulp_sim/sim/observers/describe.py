@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,8 @@ _ARGUMENTS = Use.INPUT, Use.TENSOR, Use.OUTPUT
 _OUTSIDE_AN_OBJECT = Kind.OUT_OF_BOUNDS, Kind.USE_AFTER_FREE
 
 
-class Place(NamedTuple):
+@dataclass(slots=True)
+class Place:
     """A core and its call chain as addresses. Lines are looked up only if a finding needs them."""
 
     core: int

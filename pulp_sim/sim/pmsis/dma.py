@@ -1,20 +1,20 @@
 """The DMA. Data moves when a transfer begins; the checkers hold both ends until it is waited for."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from pulp_sim.build import host
 from pulp_sim.model.finding import Kind
 from pulp_sim.model.target import L1_BASE, L2_BASE
 from pulp_sim.sim.checked_memory import CheckedMemory
+from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.observers.checkers import Checkers
-from pulp_sim.sim.observers.describe import Place
+from pulp_sim.sim.observers.describe import Place, wild_access
 from pulp_sim.sim.observers.timing import Timing
 from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.pmsis.team import Team
-from pulp_sim.sim.reporter import Reporter
+from pulp_sim.sim.reporter import Reporter, Stopped
 from pulp_sim.sim.work import Work
 
 _TO_LOCAL, _MERGE, _TWO_D, _SHORT_SIZE = 1, 2, 4, 8  # as in pmsis/dma.h
@@ -25,35 +25,43 @@ _PENDING_LIMIT = 4096
 class Side(NamedTuple):
     address: int
     stride: int
-
-    def extent(self, length: int, size: int) -> tuple[int, int]:
-        """The lowest address of its rows, and how far they reach from there."""
-        if size <= length:
-            return self.address, size
-        rows, rest = divmod(size - 1, length)
-        last, full = self.address + rows * self.stride, self.address + max(0, rows - 1) * self.stride
-        low = min(self.address, last)
-        return low, max(self.address + min(length, size), full + min(length, size), last + rest + 1) - low
-
-    def holds(self, address: int, length: int, size: int) -> bool:
-        low, reach = self.extent(length, size)
-        return low <= address < low + reach and (address - low) % max(abs(self.stride), 1) < length
-
-
-class Transfer(NamedTuple):
-    source: Side
-    target: Side
     length: int
     size: int
+
+    def extent(self) -> tuple[int, int]:
+        """The lowest address of its rows, and how far they reach from there."""
+        address, stride, length, size = self
+        if size <= length:
+            return address, size
+        rows, rest = divmod(size - 1, length)
+        last, full = address + rows * stride, address + max(0, rows - 1) * stride
+        low = min(address, last)
+        return low, max(address + length, full + length, last + rest + 1) - low
+
+    def holds(self, address: int) -> bool:
+        low, reach = self.extent()
+        return low <= address < low + reach and (address - low) % max(abs(self.stride), 1) < self.length
+
+
+@dataclass(slots=True)
+class Transfer:
+    rows: Any  # the Transfer of native/engines/api.h
     place: Place
     meetings: int  # how many times the team had met when it began
     done_at: int
-    for_checkers: Any
+
+    def side(self, *, is_target: bool) -> Side:
+        rows = self.rows
+        address, stride = (
+            (rows.target, rows.target_stride) if is_target else (rows.source, rows.source_stride)
+        )
+        return Side(address, stride - (stride >> 31 << 32), rows.length, rows.size)
 
 
 class Dma:
     def __init__(
         self,
+        machine: Machine,
         memory: CheckedMemory,
         reporter: Reporter,
         work: Work,
@@ -62,7 +70,7 @@ class Dma:
         timing: Timing | None,
     ) -> None:
         self._memory, self._reporter, self._work, self._team = memory, reporter, work, team
-        self._checkers, self._timing = checkers, timing
+        self._machine, self._checkers, self._timing, self._new = machine, checkers, timing, host.ffi().new
         self._pending: dict[int, list[Transfer]] = {}  # by the id in the handle
         self._latest: dict[int, int] = {}  # by core
         self._without_handle: dict[int, list[int]] = {}
@@ -94,12 +102,11 @@ class Dma:
             self._reporter.report(place, Kind.NULL_DMA_HANDLE, "a DMA transfer has a NULL handle")
             self._without_handle.setdefault(core, []).append(number)
         if size:
-            sides = Side(external, stride - (stride >> 31 << 32)), Side(local, length)
-            if self._checkers and self._checkers.state.has_marks:
-                for position, side in enumerate(sides):
-                    is_target = position == mode & _TO_LOCAL
-                    self._checkers.check_argument(core, position, *side.extent(length, size), write=is_target)
-            transfers.append(self._begin(place, *(sides if mode & _TO_LOCAL else sides[::-1]), length, size))
+            ends = (
+                (external, local, stride, length) if mode & _TO_LOCAL else (local, external, length, stride)
+            )
+            rows = self._new("Transfer *", (core, *ends, length, size))
+            transfers.append(self._begin(Transfer(rows, place, self._team.meetings, 0), mode & _TO_LOCAL))
         if len(self._pending) > _PENDING_LIMIT or len(transfers) > _PENDING_LIMIT * 16:
             self._abandon(next(iter(self._pending)))
         return number
@@ -112,37 +119,28 @@ class Dma:
             )
         return value & _SDK_LIMIT
 
-    def _begin(self, place: Place, source: Side, target: Side, length: int, size: int) -> Transfer:
-        core = place.core
-        self._memory.require(core, *source.extent(length, size), "DMA read")
-        self._memory.require(core, *target.extent(length, size), "DMA write")
-        self._work.copy(size)
-        for_checkers = None
-        if checkers := self._checkers:
-            strides = source.stride & 0xFFFF_FFFF, target.stride & 0xFFFF_FFFF
-            for_checkers = host.ffi().new(
-                "Transfer *", (core, source.address, target.address, *strides, length, size)
+    def _begin(self, transfer: Transfer, to_local: int) -> Transfer:
+        core, rows, machine, checkers = transfer.place.core, transfer.rows, self._machine, self._checkers
+        if checkers and checkers.state.has_marks:
+            for position, is_target in enumerate([not to_local, bool(to_local)]):
+                checkers.check_argument(
+                    core, position, *transfer.side(is_target=is_target).extent(), write=is_target
+                )
+        if not machine.lib.transfer_fits(machine.state, rows):
+            self._memory.require(core, *transfer.side(is_target=False).extent(), "DMA read")
+            raise Stopped(
+                wild_access("DMA write", transfer.side(is_target=True).extent()[0], self._reporter.site(core))
             )
-            checkers.lib.checkers_dma_begin(checkers.state, for_checkers)
+        self._work.copy(rows.size)
+        if checkers:
+            checkers.lib.checkers_dma_begin(checkers.state, rows)
             self._memory.settle()
-        rows, rest = divmod(size, length)
-        if rows > 1:
-            self._rows(target, rows, length)[:] = self._rows(source, rows, length)
-        else:
-            self._memory.unchecked.write(
-                target.address, self._memory.unchecked.read(source.address, rows * length)
+        machine.lib.transfer_move(machine.state, rows)
+        if self._timing:
+            transfer.done_at = self._timing.transfer(
+                core, -(-rows.size // rows.length), min(rows.length, rows.size)
             )
-        if rest:
-            tail = self._memory.unchecked.read(source.address + rows * source.stride, rest)
-            self._memory.unchecked.write(target.address + rows * target.stride, tail)
-        done_at = self._timing.transfer(core, rows + bool(rest), min(length, size)) if self._timing else 0
-        return Transfer(source, target, length, size, place, self._team.meetings, done_at, for_checkers)
-
-    def _rows(self, side: Side, rows: int, length: int) -> np.ndarray:
-        memory = self._memory.unchecked
-        return np.ndarray(
-            (rows, length), np.uint8, memory.bytes, memory.offset(side.address), (side.stride, 1)
-        )
+        return transfer
 
     def _wait(self, core: int, arguments: Sequence[int]) -> None:
         self._finish(core, [arguments[0]] if arguments[1] else self._without_handle.pop(core, []))
@@ -168,12 +166,10 @@ class Dma:
         transfers = [*again, *(transfer for group in now.values() for transfer in group)]
         if checkers := self._checkers:
             for transfer in again:
-                self._work.copy(transfer.size)
-                checkers.lib.checkers_dma_wait_again(checkers.state, transfer.for_checkers, core)
+                self._work.copy(transfer.rows.size)
+                checkers.lib.checkers_dma_wait_again(checkers.state, transfer.rows, core)
             for transfer in transfers[len(again) :]:
-                checkers.lib.checkers_dma_end(
-                    checkers.state, transfer.for_checkers, core, self._is_old(transfer)
-                )
+                checkers.lib.checkers_dma_end(checkers.state, transfer.rows, core, self._is_old(transfer))
         if timing := self._timing:
             timing.sleep(core, "DMA wait")
             timing.wake(core, max((transfer.done_at for transfer in transfers), default=0))
@@ -184,9 +180,7 @@ class Dma:
         self._memory.settle()
         for transfer in self._pending.pop(number):
             if checkers := self._checkers:
-                checkers.lib.checkers_dma_end(
-                    checkers.state, transfer.for_checkers, transfer.place.core, False
-                )
+                checkers.lib.checkers_dma_end(checkers.state, transfer.rows, transfer.place.core, False)
 
     def end_of_run(self) -> None:
         for number in list(self._pending):
@@ -194,6 +188,5 @@ class Dma:
 
     def _transfer_at(self, address: int) -> tuple[Place, bool] | None:
         transfers = [transfer for group in self._pending.values() for transfer in group]
-        found = [(t.place, True) for t in transfers if t.target.holds(address, t.length, t.size)]
-        found += [(t.place, False) for t in transfers if t.source.holds(address, t.length, t.size)]
-        return found[0] if found else None
+        ends = ((each, is_target) for is_target in (True, False) for each in transfers)
+        return next(((t.place, end) for t, end in ends if t.side(is_target=end).holds(address)), None)

@@ -135,6 +135,7 @@ def test_forks_barriers_and_dma(write):
     assert cluster.call("transfer", 500, taken).value == 499
 
 
+@pytest.mark.slow
 def test_bench_compares_cores_and_accounts_for_every_cycle(cli, tmp_path):
     command = [
         "bench",
