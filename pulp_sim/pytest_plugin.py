@@ -6,6 +6,7 @@ from typing import Any
 
 import pytest
 
+from pulp_sim.isa.sets import SETS
 from pulp_sim.model.engine import ENGINES
 
 
@@ -13,6 +14,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("pulp-sim")
     group.addoption("--pulp-cc", default="clang", help="the compiler: clang, gcc, a name or a path")
     group.addoption("--pulp-cflags", default="-O3 -ffast-math", help="its flags")
+    group.addoption("--pulp-isa", choices=list(SETS), help="the instruction set")
     group.addoption("--pulp-cores", type=int, default=8, help="cores of the cluster, 1 to 16")
     group.addoption("--pulp-engine", choices=ENGINES, default="auto", help="what runs the code")
 
@@ -33,7 +35,7 @@ def pulp_build(request: pytest.FixtureRequest) -> Callable[..., Any]:
     from pulp_sim.build.sources import Build
 
     def make(*sources: str | Path, include: tuple[str | Path, ...] = (), **options: Any) -> Build:
-        chosen = {name: request.config.getoption(f"--pulp-{name}") for name in ("cc", "cflags")}
+        chosen = {name: request.config.getoption(f"--pulp-{name}") for name in ("cc", "cflags", "isa")}
         folders = [include] if isinstance(include, str | Path) else include
         here = request.path.parent
         return Build([here / s for s in sources], include=[here / f for f in folders], **(chosen | options))
@@ -52,7 +54,9 @@ def cluster(
 
     def make(*sources: str | Path, **options: Any) -> Cluster:
         for_build = {
-            name: options.pop(name) for name in ("cc", "cflags", "include", "define") if name in options
+            name: options.pop(name)
+            for name in ("cc", "cflags", "isa", "include", "define")
+            if name in options
         }
         options.setdefault("cores", None if "target" in options else pulp_cores)
         options.setdefault("engine", pulp_engine)

@@ -102,7 +102,7 @@ def on_bare_unicorn(build: Build, instructions: int) -> Timed:
 def on_qemu(build: Build, idle: Build, instructions: int, folder: Path) -> Timed:
     """Runs the same objects as a Linux program, and subtracts the time of a run with no repetitions."""
     for name, each in ("busy", build), ("idle", idle):
-        objects = [*each.objects(1), *runtime.objects(each.abi)]
+        objects = [*each.objects(1), *runtime.objects(each.architecture)]
         for number, built in enumerate(objects):
             (folder / f"{number}.o").write_bytes(built.code)
         tools.run(

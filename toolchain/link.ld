@@ -24,5 +24,5 @@ SECTIONS
     .data : { *(.data .data.* .sdata .sdata.* .l2_data .l2_data.* .data_fc .got .got.*) }
     .bss : { *(.bss .bss.* .sbss .sbss.* COMMON) }
 
-    /DISCARD/ : { *(.eh_frame .eh_frame_hdr .comment .note.*) }
+    /DISCARD/ : { *(.eh_frame .eh_frame_hdr .comment .note.* .pulp_sim.checks) }
 }

@@ -6,7 +6,7 @@ PULP_SIM_ELF = $(BUILD_DIR)/$(APP).elf
 PULP_SIM_SOURCES = $(APP_SRCS) $(APP_ASM_SRCS) $(PULP_APP_SRCS) $(PULP_APP_FC_SRCS) $(PULP_APP_CL_SRCS)
 
 # Make exports what is set on its command line, but not what a Makefile sets.
-export PULP_SIM_CC PULP_SIM_CORES PULP_SIM_L1 PULP_SIM_L2 PULP_SIM_TARGET
+export PULP_SIM_CC PULP_SIM_ISA PULP_SIM_CORES PULP_SIM_L1 PULP_SIM_L2 PULP_SIM_TARGET
 
 .PHONY: all build image flash run clean pulp-sim-elf pulp-sim-clean
 .NOTPARALLEL:

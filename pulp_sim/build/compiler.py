@@ -6,6 +6,7 @@ import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pulp_sim.build import tools
 from pulp_sim.support import cache
@@ -15,23 +16,37 @@ INSTALL_GCC = "install one, such as Debian's: apt install gcc-riscv64-unknown-el
 
 _GCC_NAME = re.compile(r"riscv(32|64)?-[\w-]*gcc(-\d+)?")
 _CLANG_NAME = re.compile(r"clang(-\d+)?")
+# The first that PULP's GCC accepts is its default. Release 5.4 spells them in capitals, and has float
+# registers only if `double` is another name for `float`.
+_PULP_TARGETS = [
+    ("xgap9", ("-march=rv32imcxgap9",)),
+    ("xpulpv2", ("-march=RV32IMFCXpulpv2", "-mfpdouble=float")),
+    ("xpulpv2", ("-march=rv32imfcxpulpv2", "-mabi=ilp32f")),
+]
 
 
 @dataclass(frozen=True)
 class Compiler:
     name: str  # as --cc takes it
     command: tuple[str, ...]
+    identity: tuple[str, int, int]
     family: str  # "clang" or "gcc"
     version: str
     headers: str  # its own: stddef.h, stdarg.h and the like
-    identity: tuple[str, int, int]
+    # Only of PULP's own GCC: the flags for each instruction set that it has, and its -m options.
+    pulp_targets: tuple[tuple[str, tuple[str, ...]], ...]
+    pulp_options: tuple[str, ...]
+
+    @property
+    def is_pulp(self) -> bool:
+        return bool(self.pulp_targets)
 
     @property
     def major(self) -> int:
         return int(self.version.partition(".")[0])
 
     def __str__(self) -> str:
-        return f"{self.family} {self.version}"
+        return f"{'PULP ' * self.is_pulp}{self.family} {self.version}"
 
 
 @functools.cache
@@ -55,7 +70,7 @@ def all_compilers() -> list[Compiler]:
             compiler = find_compiler(name)
         except Error:
             continue
-        found.setdefault((compiler.family, compiler.version), compiler)
+        found.setdefault(str(compiler), compiler)
     return list(found.values())
 
 
@@ -71,11 +86,13 @@ def _on_path(pattern: re.Pattern[str]) -> list[str]:
 
 def _describe(name: str, command: tuple[str, ...]) -> Compiler:
     identity = tools.identity(command[0])
-    facts = cache.remember(cache.key("compiler", identity, command), lambda: _ask(command))
-    return Compiler(name, command, *facts, identity)
+    facts = cache.remember(
+        cache.key("compiler", cache.code_version(), identity, command), lambda: _ask(command)
+    )
+    return Compiler(name, command, identity, *facts)
 
 
-def _ask(command: tuple[str, ...]) -> tuple[str, str, str]:
+def _ask(command: tuple[str, ...]) -> tuple[Any, ...]:
     def answer(*flags: str) -> str:
         return tools.run([*command, *flags], seconds=30).strip()
 
@@ -90,6 +107,18 @@ def _ask(command: tuple[str, ...]) -> tuple[str, str, str]:
         bundled = command[0] == tools.zig()
         headers = str(tools.zig_library() / "include") if bundled else answer("-print-file-name=include")
         version = answer("-dumpversion") if family == "clang" else answer("-dumpfullversion", "-dumpversion")
+        options = re.findall(r"^ +(-m[\w-]+=?)", answer("--help=target"), re.M) if family == "gcc" else []
     except BuildError as error:
         raise Error(f"{command[0]} does not answer like GCC or clang: {error}") from None
-    return family, version, headers
+    if "-mnohwloop" not in options:
+        return family, version, headers, (), ()
+    targets = {isa: flags for isa, flags in _PULP_TARGETS if _accepts(command, flags)}
+    return family, version, headers, tuple(targets.items()), tuple(options)
+
+
+def _accepts(command: tuple[str, ...], flags: tuple[str, ...]) -> bool:
+    try:
+        tools.run([*command, *flags, "-fsyntax-only", "-xc", "-"], seconds=30)
+    except BuildError:
+        return False
+    return True

@@ -7,15 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pulp_sim.build import tools
+from pulp_sim.build.architecture import Architecture, is_architectural
 from pulp_sim.build.compiler import Compiler
-from pulp_sim.isa.extensions import refuse_other_extensions, unsupported_code
 from pulp_sim.support import cache
 from pulp_sim.support.errors import BuildError, Error
 from pulp_sim.support.files import RUNTIME_PREFIX, TOOLCHAIN, read_limited
 
 DEFAULT = "-O3 -ffast-math"
 
-_PULP_ONLY = re.compile(r"-m(hwloop\w*|no-?hwloop|no-memcpy|(PE|FC|chip|L2|L1Cl|L1Fc)=.*|nativeomp)")
+_PULP_ONLY = re.compile(
+    r"-m(hwloop\w*|no-?hwloop|no-memcpy|(PE|FC|chip|L2|L1Cl|L1Fc|fpdouble)=.*|nativeomp"
+    r"|no(postmod|indregreg|(part)?mac|minmax|abs|bitop|sext|slet|vect|clip|\w+normround|shufflepack|finduct))"
+)
 # With these the compiler would emit no machine code for us to place red zones in, or no list of headers.
 _IN_OUR_WAY = re.compile(r"-flto(=.*)?|-M(M?D|P)|-gsplit-dwarf")
 _PATH_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter")
@@ -51,8 +54,9 @@ def expanded(flags: Iterable[str], depth: int = 0) -> Iterator[str]:
             yield from expanded(split(text), depth + 1)
 
 
-def is_dropped(flag: str) -> bool:
-    return bool(_PULP_ONLY.fullmatch(flag) or _IN_OUR_WAY.fullmatch(flag))
+def is_dropped(flag: str, compiler: Compiler) -> bool:
+    is_known = "".join(flag.partition("=")[:2]) in compiler.pulp_options
+    return bool((_PULP_ONLY.fullmatch(flag) and not is_known) or _IN_OUR_WAY.fullmatch(flag))
 
 
 def anchored(flags: Sequence[str]) -> Iterator[str]:
@@ -77,24 +81,10 @@ def is_preprocessing(flag: str) -> bool:
     return flag.startswith((*_PATH_FLAGS, *_FILE_FLAGS, "-D", "-U"))
 
 
-def _last(flags: Sequence[str], prefix: str) -> str | None:
-    return next((flag.removeprefix(prefix) for flag in reversed(flags) if flag.startswith(prefix)), None)
-
-
-def architecture(flags: Sequence[str]) -> tuple[str, str]:
-    """The -march and the -mabi of a build."""
-    march = _last(flags, "-march=") or "rv32imfc"
-    extensions = refuse_other_extensions(march, f"-march={march}")
-    abi = _last(flags, "-mabi=") or ("ilp32f" if "f" in extensions else "ilp32")
-    if abi not in ("ilp32", "ilp32f"):
-        raise unsupported_code(f"-mabi={abi}", "double-float or other foreign registers")
-    return march, abi
-
-
-def target_flags(compiler: Compiler, flags: Sequence[str]) -> list[str]:
-    march, abi = architecture(flags)
-    triple = ["--target=riscv32-unknown-elf"] if compiler.family == "clang" else []
-    return [*triple, f"-march={march}", f"-mabi={abi}"]
+def for_compiler(compiler: Compiler, flags: Sequence[str], *, core_v: bool = True) -> list[str]:
+    """The flags as this compiler needs them, with the instruction set first."""
+    kept = [flag for flag in flags if not is_architectural(flag) and not is_dropped(flag, compiler)]
+    return [*Architecture.of(flags).flags_for(compiler, core_v=core_v), *kept]
 
 
 def system_folders(compiler: Compiler) -> list[Path]:
@@ -103,7 +93,7 @@ def system_folders(compiler: Compiler) -> list[Path]:
 
 
 def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = False) -> list[str]:
-    before = [*target_flags(compiler, flags), "-nostdinc"]
+    before = ["-nostdinc"]
     after = [f"-isystem{folder}" for folder in system_folders(compiler)]
     after += [
         "-g",
@@ -114,12 +104,16 @@ def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = F
         clang = compiler.family == "clang"
         before += [f"-Wno-error={name}" for name in _LENIENT + _LENIENT_CLANG * clang]
         before += ["-Wno-unknown-warning-option"] if clang else ["-fno-pie", "-fno-stack-protector"]
+        if Architecture.of(flags).is_pulp:  # its assembly is for isa/assembler.py and then for clang
+            has_views = not clang and compiler.major >= 8
+            before += ["-fno-integrated-as"] * clang + ["-gno-variable-location-views"] * has_views
+            before += ["-flax-vector-conversions"] * (not clang and not compiler.is_pulp)
         before += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]
         for option, since in _LLVM_OPTIONS.items() if clang else ():
             before += ["-mllvm", option] * (compiler.major >= since)
         after += ["-gno-record-gcc-switches"]  # so that a flag which changes nothing gives the same object
         after += ["-ffunction-sections", "-fdata-sections", "-fno-eliminate-unused-debug-types"]
-    return [*compiler.command, *before, *(flag for flag in flags if not is_dropped(flag)), *after]
+    return [*compiler.command, *before, *for_compiler(compiler, flags), *after]
 
 
 def unknown_to(compiler: Compiler, flags: Sequence[str]) -> list[str]:
@@ -127,11 +121,11 @@ def unknown_to(compiler: Compiler, flags: Sequence[str]) -> list[str]:
 
     def ask() -> list[str]:
         try:
-            tools.run([*compiler.command, *target_flags(compiler, flags), *asked, "-E", "-xc", "/dev/null"])
+            tools.run([*compiler.command, *for_compiler(compiler, asked), "-E", "-xc", "/dev/null"])
         except BuildError as error:
             refusals = r"(?:unknown argument:?|unsupported option|unrecognized command.line option) '(.*?)'"
             return [flag for flag in re.findall(refusals, error.output) if flag in asked]
         return []
 
-    asked = [flag for flag in flags if flag.startswith(("-f", "-m")) and not is_dropped(flag)]
+    asked = [flag for flag in flags if flag.startswith(("-f", "-m"))]
     return cache.remember(cache.key("unknown flags", compiler.identity, asked), ask)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pulp_sim.build import runtime, tools
+from pulp_sim.build.architecture import Architecture
 from pulp_sim.build.assembly import NEEDS_HALF_FLOATS
 from pulp_sim.build.objects import Object
 from pulp_sim.build.symbols import without_losers
-from pulp_sim.model.target import MAIN_SYMBOL, RETURN_SYMBOL
+from pulp_sim.model.target import ISA_SYMBOL, MAIN_SYMBOL, RETURN_SYMBOL
 from pulp_sim.support import cache
 from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import TOOLCHAIN
@@ -17,14 +18,21 @@ _UNDEFINED = re.compile(r"error: undefined (?:hidden )?symbol: (\S+)\n>>> refere
 _PMSIS_NAME = re.compile(r"(pi|pmsis|rt|pos|plp|hal|eu|__builtin_pulp)_")
 
 
-def link(objects: Sequence[Object], abi: str, keep: Sequence[str]) -> bytes:
+def link(objects: Sequence[Object], architecture: Architecture, keep: Sequence[str]) -> bytes:
     """An ELF with the functions in `keep` that exist, and all that they reach."""
-    ours = runtime.objects(abi)
+    ours = runtime.objects(architecture)
     script = (TOOLCHAIN / "link.ld").read_bytes()
-    key = cache.key("link", cache.code_version(), script, keep, *(built.key for built in (*objects, *ours)))
+    key = cache.key(
+        "link",
+        cache.code_version(),
+        script,
+        keep,
+        architecture.isa,
+        *(built.key for built in (*objects, *ours)),
+    )
     if (elf := cache.load(key)) is None:
         with tools.workspace() as folder:
-            elf = _link(folder, objects, abi, keep)
+            elf = _link(folder, objects, architecture, keep)
         cache.store(key, elf)
     return elf
 
@@ -36,15 +44,16 @@ def _write(folder: Path, pattern: str, contents: Sequence[bytes]) -> list[str]:
     return names
 
 
-def _link(folder: Path, objects: Sequence[Object], abi: str, keep: Sequence[str]) -> bytes:
+def _link(folder: Path, objects: Sequence[Object], architecture: Architecture, keep: Sequence[str]) -> bytes:
     users = _write(folder, "{}.o", without_losers([(built.code, built.definitions) for built in objects]))
     # The linker script knows our code by these file names.
-    ours = _write(folder, "pulp-sim-runtime-{}.o", [built.code for built in runtime.objects(abi)])
+    ours = _write(folder, "pulp-sim-runtime-{}.o", [built.code for built in runtime.objects(architecture)])
     command = [tools.zig(), "ld.lld", "-T", str(TOOLCHAIN / "link.ld"), "--gc-sections", "--nmagic"]
     command += ["--error-limit=0", "-o", "program", "-e", RETURN_SYMBOL, *(f"--undefined={s}" for s in keep)]
+    command += [f"--defsym={ISA_SYMBOL}{architecture.isa}=0"] * architecture.is_pulp
     # Of a library, only the files that the kept functions need are linked; an app is linked whole.
     inputs = users if MAIN_SYMBOL in keep else ["--start-lib", *users, "--end-lib"]
-    for archives in runtime.libraries(abi):
+    for archives in runtime.libraries(architecture):
         try:
             tools.run(
                 [*command, *inputs, *ours, *_write(folder, "pulp-sim-runtime-{}.a", archives)], cwd=folder
@@ -72,6 +81,8 @@ def _explain(name: str, reference: str) -> str:
         return f"{place}: this code uses 16-bit floats, which this compiler lacks; use --cc clang"
     if name == "main":
         return "the sources have no main()"
+    if name.startswith("__builtin_pulp_"):
+        return f"{place}: {name} is unsupported: it needs --isa xpulpv2 or xgap9, or pulp-sim lacks it"
     if _PMSIS_NAME.match(name):
         return f"{place}: {name} is unsupported: it is not in the part of PMSIS that pulp-sim provides"
     return f"{place}: {name} is undefined: the sources lack it, and it is unsupported by the runtime"

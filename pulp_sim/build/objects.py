@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pulp_sim.build import assembly, flags, tools
-from pulp_sim.build.compiler import Compiler
+from pulp_sim.build.advice import with_advice
+from pulp_sim.build.architecture import Architecture
+from pulp_sim.build.compiler import Compiler, find_compiler
 from pulp_sim.build.dependencies import ASSEMBLER_READS, Dependencies, content_of
 from pulp_sim.build.symbols import Definition, definitions
 from pulp_sim.support import cache
@@ -19,6 +21,8 @@ from pulp_sim.support.text import short_path
 _STAND_IN = "# pulp-sim: stand-in for 16-bit floats"
 _HALF_FLOAT_NAMES = re.compile(rb"[fF]loat16|\bfp16\b|bf16")
 _HALF_FLOAT_CALLS = re.compile(r"__trunc[sd]f[bh]f2|__extendhfsf2")
+# Libraries define this type themselves, some as two bfloat16, so ours is only for sources that do not.
+_LACKS_V2F16 = re.compile(r"(unknown type name|undeclared identifier) 'v2f16(a|alt)?'")
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,8 @@ class Unit:
         started = time.time_ns()
         with tools.workspace() as folder:
             if self.source.endswith((".S", ".s")):
-                command = flags.command_line(self.compiler, self.flags, assembly=True)
-                text, diagnostics = "", self._run([*command, "-xassembler-with-cpp", "-c"], folder, seconds)
-                needs, code = self._dependencies(folder), (folder / "out").read_bytes()
+                text, diagnostics = "", self._assemble_source(folder, seconds)
+                needs, code = self._dependencies(folder), (folder / "unit.o").read_bytes()
             else:
                 text, diagnostics = self._translate(folder, seconds)
                 needs = self._dependencies(folder)
@@ -90,7 +93,12 @@ class Unit:
 
     def _to_assembly(self, folder: Path, seconds: float, *extra: str) -> tuple[str, str]:
         command = flags.command_line(self.compiler, (*self.flags, *extra))
-        diagnostics = self._run([*command, "-xc", "-S"], folder, seconds)
+        try:
+            diagnostics = self._run([*command, "-xc", "-S"], folder, seconds)
+        except BuildError as error:
+            if not _LACKS_V2F16.search(error.output):
+                raise
+            diagnostics = self._run([*command, "-DPULP_SIM_V2F16", "-xc", "-S"], folder, seconds)
         return (folder / "out").read_text("latin-1"), diagnostics
 
     def _translate(self, folder: Path, seconds: float) -> tuple[str, str]:
@@ -115,23 +123,47 @@ class Unit:
             _HALF_FLOAT_CALLS.search(text) or _HALF_FLOAT_NAMES.search(content_of(self.source) or b"")
         )
 
+    def _assembler(self) -> list[str]:
+        """For PULP's instruction sets it is the bundled one, after isa/assembler.py, whoever has compiled."""
+        passed_on = [f for f in self.flags if f.startswith(("-Wa,", "-I")) or f.endswith("-relax")]
+        if (architecture := Architecture.of(self.flags)).is_pulp:
+            target = "--target=riscv32-unknown-elf", *architecture.for_runtime
+            return [
+                *find_compiler("clang").command,
+                *target,
+                *passed_on,
+                "-mno-relax",
+                "-fdebug-compilation-dir=/",
+            ]
+        return [*self.compiler.command, *architecture.flags_for(self.compiler), *passed_on]
+
+    def _run_assembler(self, text: str, folder: Path, seconds: float, *options: str) -> str:
+        if (architecture := Architecture.of(self.flags)).is_pulp:
+            from pulp_sim.isa.assembler import rewritten
+
+            text = rewritten(text, architecture.isa, self.source)
+        (folder / "unit.s").write_text(text, "latin-1")
+        command = [*self._assembler(), *self._assembler_path(), *options, "-c", "unit.s", "-o", "unit.o"]
+        return tools.run(command, cwd=folder, seconds=seconds)
+
+    def _assemble_source(self, folder: Path, seconds: float) -> str:
+        command = [*flags.command_line(self.compiler, self.flags, assembly=True), "-xassembler-with-cpp"]
+        if not Architecture.of(self.flags).is_pulp:
+            diagnostics = self._run([*command, "-c"], folder, seconds)
+            (folder / "out").rename(folder / "unit.o")
+            return diagnostics
+        diagnostics = self._run([*command, "-E"], folder, seconds)
+        return diagnostics + self._run_assembler((folder / "out").read_text("latin-1"), folder, seconds, "-g")
+
     def _assemble(self, text: str, folder: Path, seconds: float, *, cached: bool) -> bytes:
         edit = assembly.weakened if self.is_runtime else assembly.with_red_zones
-        passed_on = [
-            flag for flag in self.flags if flag.startswith(("-Wa,", "-I")) or flag.endswith("-relax")
-        ]
-        command = [*self.compiler.command, *flags.target_flags(self.compiler, self.flags), *passed_on]
 
         def assemble() -> bytes:
-            (folder / "unit.s").write_text(edit(text), "latin-1")
-            tools.run(
-                [*command, *self._assembler_path(), "-c", "unit.s", "-o", "unit.o"],
-                cwd=folder,
-                seconds=seconds,
-            )
+            self._run_assembler(edit(text), folder, seconds)
             return (folder / "unit.o").read_bytes()
 
-        facts = cache.code_version(), self.compiler.identity, command, self.is_runtime
+        isa = Architecture.of(self.flags).isa
+        facts = cache.code_version(), self.compiler.identity, self._assembler(), isa, self.is_runtime
         key = cache.key("assemble", *facts, text.encode("latin-1"))
         return cache.remember(key, assemble) if cached else assemble()
 
@@ -143,7 +175,7 @@ def compile_all(units: Sequence[Unit]) -> list[Object]:
         try:
             return unit.compile()
         except BuildError as error:
-            return error
+            return with_advice(error)
 
     known: dict[Unit, Object | BuildError | None] = {unit: unit.cached() for unit in units}
     if missing := [unit for unit, built in known.items() if built is None]:

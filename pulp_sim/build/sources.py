@@ -1,5 +1,6 @@
 """The Build: which sources are compiled, by which compiler and with which flags."""
 
+import contextlib
 import glob
 import os
 import shlex
@@ -9,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from pulp_sim.build import flags as compiler_flags
+from pulp_sim.build.architecture import Architecture
 from pulp_sim.build.compiler import Compiler, find_compiler
 from pulp_sim.build.link import link
 from pulp_sim.build.objects import Object, Unit, compile_all
+from pulp_sim.isa.sets import SETS, STANDARD, checked_name
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath
 from pulp_sim.support.validate import instance
@@ -38,6 +41,7 @@ class Build:
         cflags: str | Iterable[str] = compiler_flags.DEFAULT,
         include: Paths = (),
         define: Iterable[str] | Mapping[str, object] = (),
+        isa: str | None = None,
     ) -> None:
         if isinstance(define, Mapping):
             define = [
@@ -54,7 +58,21 @@ class Build:
             cc=str(Path(cc).absolute()) if os.sep in cc else cc,
             _flags=tuple(compiler_flags.anchored(flags)),
         )
-        compiler_flags.architecture(self.flags)
+        self._choose_isa(isa)
+
+    def _choose_isa(self, isa: str | None) -> None:
+        """The instruction set is kept as -march. Without one, PULP's compiler builds for its own default."""
+        implied, is_given = self.isa, any(flag.startswith("-march=") for flag in self.flags)
+        if isa is None and not is_given and self.cc != "clang":
+            with contextlib.suppress(Error):  # a missing compiler is reported when it is needed
+                isa = next((name for name, _ in self.compiler.pulp_targets), None)
+        if isa is None or (isa := checked_name(isa)) == implied:
+            return
+        if is_given:
+            raise Error(
+                f"the instruction set is {isa}, but -march={self.architecture.march} asks for {implied}"
+            )
+        vars(self).update(_flags=(*self._flags, f"-march={SETS[isa].march}"))
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -68,8 +86,12 @@ class Build:
         return find_compiler(self.cc)
 
     @property
-    def abi(self) -> str:
-        return compiler_flags.architecture(self.flags)[1]
+    def architecture(self) -> Architecture:
+        return Architecture.of(self.flags)
+
+    @property
+    def isa(self) -> str:
+        return self.architecture.isa
 
     @property
     def options(self) -> str:
@@ -82,7 +104,9 @@ class Build:
     def with_options(self, cc: str, options: Iterable[str]) -> "Build":
         """The same sources, headers and macros, built another way."""
         kept = [flag for flag in self.flags if compiler_flags.is_preprocessing(flag)]
-        return Build(self.sources, cc=cc, cflags=[*options, *kept])
+        options = list(options)
+        keeps_isa = self.isa != STANDARD and not any(option.startswith("-march=") for option in options)
+        return Build(self.sources, cc=cc, cflags=[*options, *kept], isa=self.isa if keeps_isa else None)
 
     def units(self, cores: int) -> list[Unit]:
         given = any(flag.partition("=")[0] == "-DNUM_CORES" for flag in self.flags)
@@ -93,10 +117,10 @@ class Build:
         return compile_all(self.units(cores))
 
     def link(self, cores: int, keep: Sequence[str]) -> bytes:
-        return link(self.objects(cores), self.abi, keep)
+        return link(self.objects(cores), self.architecture, keep)
 
     def to_json(self) -> dict[str, Any]:
-        return {"sources": list(self.sources), "cc": self.cc, "cflags": list(self.flags)}
+        return {"sources": list(self.sources), "cc": self.cc, "cflags": list(self.flags), "isa": self.isa}
 
 
 def _listed(name: str, paths: Paths) -> list[str]:

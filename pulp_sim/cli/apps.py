@@ -57,7 +57,7 @@ def run(**options: Any) -> int:
     files, target, as_json = options["files"], shared.target_of(options), options["as_json"]
     if is_prebuilt(files):
         shared.note_ignored("the program is already built", "cc", "cflags", "include", "define")
-        program = load_app(files[0])
+        program = load_app(files[0], options["isa"])
     else:
         program = _built(shared.build_of(options, files), target.cores)
     output = GuestOutput()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from pulp_sim.isa.sets import SETS
 from pulp_sim.model.case import DATA_KINDS
 from pulp_sim.model.engine import ENGINES, Engine
 from pulp_sim.support.errors import Error
@@ -46,6 +47,12 @@ def compiler(*, several: bool = False) -> Decorator:
         ),
         click.option(
             "--cflags", multiple=several, metavar="FLAGS", help=f"Instead of '{DEFAULT_CFLAGS}'.{more}"
+        ),
+        click.option(
+            "--isa",
+            type=click.Choice(list(SETS), case_sensitive=False),
+            envvar="PULP_SIM_ISA",
+            help="The instruction set. Default: what -march, the compiler or the ELF implies, else rv32imfc.",
         ),
         click.option("-I", "include", multiple=True, metavar="DIR", help="As for a C compiler."),
         click.option("-D", "define", multiple=True, metavar="NAME[=VALUE]", help="As for a C compiler."),
@@ -140,8 +147,11 @@ def build_of(options: Options, sources: Sequence[str]) -> "Build":
         cflags=cflags,
         include=options["include"],
         define=options["define"],
+        isa=options["isa"],
     )
-    if dropped := list(dict.fromkeys(filter(flags.is_dropped, build.flags))):
+    if build.architecture.has_soft_floats_on(build.compiler):
+        note(f"{build.compiler} cannot keep floats in the integer registers, so it computes them in software")
+    if dropped := [flag for flag in dict.fromkeys(build.flags) if flags.is_dropped(flag, build.compiler)]:
         note(f"dropped {' '.join(dropped)}: only for PULP's own toolchain, or of no use here")
     return build
 
@@ -210,11 +220,14 @@ def _literal(text: str) -> int | float | str:
 def saved_case(options: Options, path: str, engine: Engine) -> "tuple[CaseRunner, Case]":
     """A saved case, with whatever the command line changes of its build."""
     from pulp_sim.build import flags
+    from pulp_sim.build.architecture import is_architectural
     from pulp_sim.build.sources import Build
     from pulp_sim.testing.saved import load_case
 
     def rebuilt(saved: "Build") -> "Build":
         steering = flags.split(saved.options if options["cflags"] is None else options["cflags"])
+        if isa := options["isa"]:
+            steering = (*(f for f in steering if not is_architectural(f)), f"-march={SETS[isa].march}")
         changed = saved.with_options(options["cc"] or saved.cc, steering)
         sources = options.get("kernels") or saved.sources
         return Build(

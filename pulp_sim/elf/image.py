@@ -6,8 +6,9 @@ import struct
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pulp_sim.isa.extensions import refuse_other_extensions, unsupported_code
+from pulp_sim.isa.sets import SETS, STANDARD, set_for, unsupported_code
 from pulp_sim.model.target import (
+    ISA_SYMBOL,
     L1_BASE,
     L2_BASE,
     PAGE,
@@ -47,6 +48,7 @@ class Image:
     objects: list[Symbol]
     red_zones: list[Symbol]
     hard_float: bool
+    isa: str
 
 
 def read_image(elf: bytes, name: str) -> Image:
@@ -69,11 +71,11 @@ def read_image(elf: bytes, name: str) -> Image:
 
 
 def _read(file: Any, name: str) -> Image:
-    sections = list(file.iter_sections())
-    for section in sections:
+    isa = STANDARD
+    for section in file.iter_sections():
         is_attributes = section.name == ".riscv.attributes"
         if is_attributes and (found := re.search(rb"rv\d+\w+", section.data())):
-            refuse_other_extensions(found[0].decode(), name)
+            isa = set_for(found[0].decode(), name)
     float_abi = file["e_flags"] & _FLOAT_ABI_MASK
     if float_abi > _FLOAT_ABI_SINGLE:
         raise unsupported_code(name, "the double-float calling convention")
@@ -95,7 +97,8 @@ def _read(file: Any, name: str) -> Image:
         if not any(start <= symbol.address <= start + size - symbol.size for start, size in places):
             raise Error(f"{name} is damaged: {symbol.name} lies outside the program")
     functions, objects, red_zones = map(sorted, lists.values())
-    return Image(code, data, addresses, functions, objects, red_zones, float_abi == _FLOAT_ABI_SINGLE)
+    isa = next((each for each in SETS if ISA_SYMBOL + each in addresses), isa)
+    return Image(code, data, addresses, functions, objects, red_zones, float_abi == _FLOAT_ABI_SINGLE, isa)
 
 
 def _symbols(file: Any) -> list[tuple[str, bool, Symbol]]:

@@ -23,16 +23,17 @@ T = TypeVar("T")
 class Program:
     """Answers that a passing run needs are cached on disk, so that it never pays for parsing DWARF."""
 
-    def __init__(self, elf: bytes, name: str = "the program") -> None:
+    def __init__(self, elf: bytes, name: str = "the program", isa: str | None = None) -> None:
         self.elf = elf
         self._key = cache.key("program", cache.code_version(), elf)
         self.image = cache.remember(self._key, lambda: read_image(elf, name))
+        self.isa = isa or self.image.isa
         self.user_code = self.image.addresses[USER_CODE_SYMBOL]
         self._answers: dict[object, Any] = {}
         self._reading = threading.Lock()  # pyelftools seeks in one stream
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (self.elf,)
+        return Program, (self.elf, "the program", self.isa)
 
     @functools.cached_property
     def _debug(self) -> "DebugInfo":
@@ -53,15 +54,15 @@ class Program:
             self._answers[question] = found
         return cast(T, self._answers[question])
 
-    def instructions(self, isa: str) -> bytes:
+    def instructions(self) -> bytes:
         """The decoded code: an INSTRUCTION for each halfword."""
 
         def decode() -> bytes:
             from pulp_sim.isa.decoder import decode
 
-            return decode(self.image.code, isa).tobytes()
+            return decode(self.image.code, self.isa).tobytes()
 
-        return cache.remember(cache.key(self._key, isa, ENGINE_HEADER.read_bytes()), decode)
+        return cache.remember(cache.key(self._key, self.isa, ENGINE_HEADER.read_bytes()), decode)
 
     def signature(self, address: int) -> Signature | None:
         return self._ask(("signature", address), lambda: self._debug.signature(address), None, store=True)

@@ -66,6 +66,7 @@ def fuzz_kernel(
     checks: bool = True,
     data: Any = None,
     engine: Any = None,
+    isa: Any = None,
     params: Mapping[str, Any] | None = None,
     **named: Any,
 ) -> Summary:
@@ -75,6 +76,7 @@ def fuzz_kernel(
     data = option_or_parameter(kernel.op, given := given_parameters(params, named), "data", data)
     engine = option_or_parameter(kernel.op, given, "engine", engine)
     engine = choose_engine("auto" if engine is None else engine, auto=INTERPRETER_FIRST)
+    kernel = kernel.for_isa(option_or_parameter(kernel.op, given, "isa", isa))
     runner = CaseRunner(kernel, target_with(target, cores), Observing(checks), engine=engine)
     runner.data_function = data if callable(data) else None
     return Campaign([runner], given, step, seed, limits, data_kinds(data)).run().unless_cut_short()

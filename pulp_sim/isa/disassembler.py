@@ -36,6 +36,8 @@ def _spell(operand: Operand, word: int, pc: int, table: Table) -> str:
             return hex(value >> 12 & 0xF_FFFF)
         case Kind.TARGET:
             return hex(pc + value & 0xFFFF_FFFF)
+        case Kind.LOOP:
+            return f"x{value}"
         case Kind.CSR:
             return CSR_NAMES[value]
         case Kind.ROUNDING if value != DYNAMIC:

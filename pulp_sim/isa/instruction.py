@@ -11,6 +11,7 @@ INSTRUCTION = np.dtype(
         *((name, "u1") for name in ("width", "sign_extends", "post_increment", "in_l2")),
         ("heat", "u4"),
         *((name, "u2") for name in ("traits", "block_size", "block_count")),
+        *((name, "u1") for name in ("loop", "float_format")),
     ],
     align=True,
 )

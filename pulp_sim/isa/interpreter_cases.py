@@ -9,11 +9,13 @@ _NAMES = {
     **{f"fs{n}": f"as_float(x[it->rs{n}])" for n in (1, 2, 3)},
     "imm": "(uint32_t)it->imm",
     "imm2": "(uint32_t)it->imm2",
+    "loop": "core->loops[it->loop]",
     "fpu": "fpu_for(machine, core, it)",
 }
 _ASSIGNMENTS = {
     "rd": "x[it->rd] = {};",
     "fd": "x[it->rd] = canonical({});",
+    "loop": "core->loops[it->loop] = {};",
     "taken": "if ({}) BRANCH();",
     "target": "JUMP({});",
 }
@@ -35,6 +37,6 @@ def _body(row: Row) -> str:
         return f"ACCESS({', '.join(str(int(part)) for part in form)});"
     if row.operation == "ECALL":
         return "ECALL();"
-    rounds = any(operand.kind is Kind.ROUNDING for operand in row.operands)
+    rounds = "rounding" in row.implied or any(operand.kind is Kind.ROUNDING for operand in row.operands)
     statements = [_ASSIGNMENTS[name].format(value) for name, value in row.assignments(_NAMES.get)]
     return " ".join(["REQUIRE_ROUNDING();"] * rounds + statements)

@@ -14,6 +14,7 @@ class Kind(Enum):
     TARGET = auto()  # an offset from the instruction, written as an address
     ROUNDING = auto()
     CSR = auto()
+    LOOP = auto()  # one of the two hardware loops, written as x0 or x1
     IGNORED = auto()
 
 
@@ -45,6 +46,12 @@ class Operand:
     @functools.cached_property
     def mask(self) -> int:
         return sum((1 << length) - 1 << position for position, _, length in self.pieces)
+
+    @functools.cached_property
+    def values(self) -> range:
+        step = 1 << min((low for _, low, _ in self.pieces), default=0)
+        count = step << self.mask.bit_count()
+        return range(self.base - count // 2 * self.signed, self.base + count // (1 + self.signed), step)
 
     def extract(self, words: Any) -> Any:
         """Its value in one word, or in each of an array of int64."""
@@ -118,4 +125,18 @@ OPERANDS = {
     "c_frame_size": Operand(Kind.NUMBER, "imm", "12=9 6=4|6|8:7|5", signed=True, reserved=(0,)),
     "c_branch": Operand(Kind.TARGET, "imm", "12=8|4:3 6=7:6|2:1|5", signed=True),
     "c_jump": Operand(Kind.TARGET, "imm", "12=11|4|9:8|10|6|7|3:1|5", signed=True),
+    # Of PULP's extensions. An accumulator is read as rs3, and so is the index of an access.
+    "accumulator": Operand(_X, "rd rs3", "11=4:0"),
+    "float_accumulator": Operand(_F, "rd rs3", "11=4:0"),
+    "load_index": Operand(_X, "rs3", "24=4:0"),
+    "store_index": Operand(_X, "rs3", "11=4:0"),
+    "second_shift": Operand(Kind.NUMBER, "imm2", "29=4:0"),
+    "radix": Operand(Kind.NUMBER, "imm2", "26=1:0"),
+    "compared": Operand(Kind.NUMBER, "imm2", "24=4:0", signed=True),
+    "lane_imm": Operand(Kind.NUMBER, "imm", "25=0 24=5:1", signed=True),
+    "lane_uimm": Operand(Kind.NUMBER, "imm", "25=0 24=5:1"),
+    "loop": Operand(Kind.LOOP, "loop", "7=0"),
+    "loop_count": Operand(Kind.NUMBER, "imm2", "31=11:0"),
+    "loop_offset": Operand(Kind.TARGET, "imm", "31=12:1"),
+    "short_loop_offset": Operand(Kind.TARGET, "imm", "19=5:1"),
 }

@@ -26,6 +26,7 @@ class Row:
     - target: where a jump goes; rd gets the address of the next instruction
     - fpu: the rounding mode and the exception flags
     - core: the core, for its CSRs
+    - loop: the hardware loop that the instruction names
 
     A load or a store needs no effect. It moves `width` bytes between rd or rs2 and the address
     rs1 + imm + rs3. With `post_increment` the address is rs1, and that sum goes back into rs1.
@@ -39,7 +40,7 @@ class Row:
     width: int = 0
     sign_extends: bool = False
     post_increment: bool = False
-    implied: Mapping[str, int] = field(default_factory=dict)  # roles that no operand fills; 0 by default
+    implied: Mapping[str, int] = field(default_factory=dict)  # fields that no operand fills; 0 by default
 
     @property
     def size(self) -> int:

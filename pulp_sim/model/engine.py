@@ -15,13 +15,14 @@ class Engine(NamedTuple):
 
     on_unicorn: float
     interpreted: float  # before its hot code is first translated; 0 translates all of it at once
+    demands_unicorn: bool = False  # otherwise code that Unicorn cannot run skips that tier
 
 
-UNICORN = Engine(math.inf, math.inf)
 NATIVE = Engine(0, 2_000_000)
-# A short run must not wait for a compiler, which takes as long as the interpreter does for 100 million.
-UNICORN_FIRST = Engine(1_000_000, 50_000_000)
-INTERPRETER_FIRST = Engine(0, UNICORN_FIRST.interpreted)
+# A short run must not wait for a compiler, which takes about as long as the interpreter does for so many.
+INTERPRETER_FIRST = Engine(0, 50_000_000)
+UNICORN_FIRST = INTERPRETER_FIRST._replace(on_unicorn=1_000_000)
+UNICORN = INTERPRETER_FIRST._replace(on_unicorn=math.inf)
 
 # PULP_SIM_ENGINE says what "auto" means. The last two are for testing each native tier alone.
 _BY_NAME = {
@@ -35,6 +36,8 @@ _BY_NAME = {
 def choose_engine(name: str = "auto", *, auto: Engine = UNICORN_FIRST) -> Engine:
     if not isinstance(name, str) or name not in ENGINES:
         raise Error(unknown("engine", str(name), ENGINES))
+    if name == "unicorn":
+        return UNICORN._replace(demands_unicorn=True)
     if name == "auto" and (name := os.environ.get("PULP_SIM_ENGINE") or name) not in ("auto", *_BY_NAME):
         raise Error(f"PULP_SIM_ENGINE: {unknown('engine', name, ['auto', *_BY_NAME])}")
     return _BY_NAME.get(name, auto)

@@ -31,6 +31,7 @@ class Kind(StrEnum):
     ILLEGAL_INSTRUCTION = "illegal-instruction"
     APP_FAILED = "app-failed"
     LEAK = "leak"
+    HARDWARE_LOOP = "hardware-loop"
 
     NULL_LOAD = "null-load"
     NULL_DMA_HANDLE = "null-dma-handle"

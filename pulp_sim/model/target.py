@@ -17,6 +17,7 @@ CONTROLLER = MAX_CORES  # our number for the core that runs main()
 # What the build leaves in an ELF for the loader to find.
 RED_ZONE_SYMBOL = "__pulp_sim_gap"
 RETURN_SYMBOL = "__pulp_sim_return_v1"
+ISA_SYMBOL = "__pulp_sim_isa_"  # and its name, since no standard attribute names PULP's extensions
 MAIN_SYMBOL = "__pulp_sim_main"
 USER_CODE_SYMBOL = "__pulp_sim_user_code"
 

@@ -31,14 +31,14 @@ def is_prebuilt(paths: Sequence[str]) -> bool:
     return bool(others)
 
 
-def load_app(path: str) -> Program:
-    return Program(read_limited(path, ELF_LIMIT), path)
+def load_app(path: str, isa: str | None) -> Program:
+    return Program(read_limited(path, ELF_LIMIT), path, isa)
 
 
 def build_app(build: Build, cores: int) -> BuiltApp:
     objects = build.objects(cores)
     diagnostics = "".join(dict.fromkeys(built.diagnostics for built in objects))
-    return BuiltApp(Program(link(objects, build.abi, [MAIN_SYMBOL])), diagnostics)
+    return BuiltApp(Program(link(objects, build.architecture, [MAIN_SYMBOL])), diagnostics)
 
 
 def as_the_sdk_would(build: Build) -> tuple[Build, list[str]]:

@@ -21,6 +21,12 @@ def target_with(target: Target | None, cores: int | None) -> Target:
     return target if cores is None else replace(target, cores=cores)
 
 
+def build_with(build: Build | Paths, isa: str | None) -> Build:
+    if not isinstance(build, Build):
+        return Build(build, isa=isa)
+    return build if isa is None else Build(build.sources, cc=build.cc, cflags=build.flags, isa=isa)
+
+
 class Cluster:
     """An emulated PULP cluster that runs the given sources. Each call starts from a fresh program."""
 
@@ -34,12 +40,13 @@ class Cluster:
         timing: bool = False,
         max_instructions: int = MAX_INSTRUCTIONS,
         engine: str = "auto",
+        isa: str | None = None,
     ) -> None:
         budget = (
             LARGEST if max_instructions == math.inf else whole_number("max_instructions", max_instructions)
         )
         self.target = target_with(target, cores)
-        self.build = build if isinstance(build, Build) else Build(build)
+        self.build = build_with(build, isa)
         self._programs = Programs(self.build, self.target.cores)
         self._driver = Driver(self.target, Observing(checks, timing), choose_engine(engine))
         self._budget = budget

@@ -49,7 +49,7 @@ class Programs:
 
     def __getitem__(self, entry: Entry) -> Program:
         if entry not in self._linked:
-            self._linked[entry] = Program(link(self.objects, self.build.abi, entry))
+            self._linked[entry] = Program(link(self.objects, self.build.architecture, entry))
         program = self._linked[entry]
         if entry[0] not in program.image.addresses:
             known = {name for built in self.objects for name in built.functions}

@@ -6,6 +6,7 @@ import weakref
 from typing import Any
 
 from pulp_sim.build import host, tools
+from pulp_sim.isa.sets import STANDARD
 from pulp_sim.model.engine import Engine
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.translation.setting import Setting
@@ -36,7 +37,11 @@ class Engines:
         self.current = "unicorn"
         self.notes: list[str] = []
         self.close: Any = lambda: None
-        if engine.on_unicorn:
+        if engine.demands_unicorn and machine.isa != STANDARD:
+            raise Error(
+                f"Unicorn cannot run {machine.isa} code; use the native engine, or leave the choice at auto"
+            )
+        if engine.on_unicorn and machine.isa == STANDARD:
             self.close = weakref.finalize(self, unicorn_library().unicorn_close, self._state)
             self._state.run_turn = unicorn_library().unicorn_run_turn
             self._state.until_review = min(engine.on_unicorn, LARGEST)

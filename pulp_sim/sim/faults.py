@@ -29,7 +29,7 @@ def describe_fault(machine: Machine, reporter: Reporter, core: int, stop: int) -
         )
     size = machine.instruction(pc).size
     word = int.from_bytes(machine.memory.read(pc, size), "little")
-    note = "only RV32IMFC runs here: no Xpulp, atomics, doubles or CSRs other than the float ones"
+    note = f"it is not in {machine.isa} (see --isa); atomics, doubles and most CSRs never run here"
     if machine.instruction(pc).row and machine.instruction(pc).operation == lib.OP_ILLEGAL:
         note = "a trap: from __builtin_trap, a sanitizer, or code that must not be reached"
     elif machine.instruction(pc).row:

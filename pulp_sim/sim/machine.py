@@ -20,7 +20,7 @@ class Machine:
 
     def __init__(self, program: Program, target: Target) -> None:
         ffi, self.lib = host.ffi(), host.load("engines")
-        self.program, self.isa = program, "rv32imfc"
+        self.program, self.isa = program, program.isa
         self.memory = memory = Memory(program.image, target)
         self.state = state = ffi.new("Machine *")
         state.code_address, state.code_size = L2_BASE, memory.l2.data_start - L2_BASE
@@ -28,7 +28,7 @@ class Machine:
         # The rest of the last page is illegal instructions, and two more entries take the traits past it.
         self.decoded = np.zeros(state.code_size // 2 + 2, INSTRUCTION)
         self.decoded["size"] = 2
-        instructions = program.instructions(self.isa)
+        instructions = program.instructions()
         self.decoded.view(np.uint8)[: len(instructions)] = np.frombuffer(instructions, np.uint8)
         state.memory = self._pinned = ffi.from_buffer(memory.bytes)
         state.decoded = ffi.cast("Instruction *", self.decoded.ctypes.data)

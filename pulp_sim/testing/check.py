@@ -45,6 +45,7 @@ def check_kernel(
     inputs: Any = None,
     boundaries: bool = False,
     engine: Any = None,
+    isa: Any = None,
     params: Mapping[str, Any] | None = None,
     **named: Any,
 ) -> Summary:
@@ -53,6 +54,7 @@ def check_kernel(
     given, options = given_parameters(params, named), {"data": data, "inputs": inputs, "engine": engine}
     data, inputs, engine = (option_or_parameter(kernel.op, given, *each) for each in options.items())
     engine = choose_engine("auto" if engine is None else engine, auto=UNICORN)
+    kernel = kernel.for_isa(option_or_parameter(kernel.op, given, "isa", isa))
     runner = CaseRunner(kernel, target_with(target, cores), Observing(checks), engine=engine)
     if inputs is not None:
         instance("inputs", inputs, Mapping, "a mapping of names to arrays")

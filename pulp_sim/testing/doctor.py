@@ -55,4 +55,4 @@ def _try(cc: str) -> Diagnosis:
         return Diagnosis(
             cc, "broken", f"{build.compiler} builds a kernel that fails: {summary.findings[0].message}"
         )
-    return Diagnosis(cc, "ok", f"{build.compiler} builds a kernel that runs and passes")
+    return Diagnosis(cc, "ok", f"{build.compiler} builds a kernel for {build.isa} that runs and passes")

@@ -10,6 +10,7 @@ from pulp_sim.model.arguments import Settings
 from pulp_sim.model.numerics import Tolerance
 from pulp_sim.ops.op import Binding, Op
 from pulp_sim.ops.registry import all_ops, find_op
+from pulp_sim.sim.cluster import build_with
 from pulp_sim.support.errors import Error, Unsupported, unknown
 from pulp_sim.support.files import KERNELS
 from pulp_sim.support.validate import instance
@@ -38,7 +39,7 @@ class Kernel:
                 raise Error(unknown(f"step of {self.op.name}", step, self.op.steps))
             if not callable(binding):
                 raise Error(f"{step} must be a function of p and t that returns a Call, not {binding!r:.40}")
-        self.given_build = build if isinstance(build, Build) else Build(build)
+        self.given_build = build_with(build, None)
         self.is_built_in = not self.given_build.sources
         if self.is_built_in and not self.op.sources:
             raise Error(f"{self.op.name} has no built-in kernel, so it needs sources")
@@ -68,6 +69,9 @@ class Kernel:
             atol=atol,
             **bindings,
         )
+
+    def for_isa(self, isa: str | None) -> "Kernel":
+        return self if isa is None else self.rebuilt(build_with(self.given_build, isa))
 
     def knows(self, name: str) -> bool:
         """Whether the parameter means anything to these sources."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pulp_sim.build import flags, tools
+from pulp_sim.build.architecture import Architecture
 from pulp_sim.build.objects import Object, Unit
 from pulp_sim.support import cache
 
@@ -35,7 +36,11 @@ class EditedUnit(Unit):
             if not self.is_llvm_ir:
                 options = (f"-iquote{source.parent}", *self.flags)
                 return Unit(str(copy), self.compiler, options).compile(seconds)
-            command = [*self.compiler.command, *flags.target_flags(self.compiler, self.flags), "-w"]
+            command = [
+                *self.compiler.command,
+                *Architecture.of(self.flags).flags_for(self.compiler, core_v=False),
+                "-w",
+            ]
             tools.run([*command, "-xir", "-c", copy, "-o", folder / "unit.o"], seconds=seconds)
             code = (folder / "unit.o").read_bytes()
             return Object(cache.key(code), code, {}, "", ())

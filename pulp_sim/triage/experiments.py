@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pulp_sim.isa.sets import STANDARD
 from pulp_sim.model.finding import Kind
 from pulp_sim.support.errors import BuildError
 from pulp_sim.triage import fastmath, float_flags
@@ -70,7 +71,7 @@ class Experiments:
         self._stage("ruling out the source")
         if suspect := self._matrix.suspect:
             self._examine(suspect)
-            if decide(self._evidence).verdict is Verdict.MISCOMPILE:
+            if decide(self._evidence).verdict is Verdict.MISCOMPILE and self._workload.build.isa == STANDARD:
                 self._stage("confirming on both engines")
                 right = next(recipe for recipe, trial in self._matrix.cells.items() if trial.ok)
                 self._record(

@@ -24,6 +24,7 @@ _ESSENTIAL = re.compile(
     r"|^tree-(eh|loop|loopinit|loopdone|optimized|isel|early_opt.*)$"
     r"|rtl-(vregs|df|ira|reload|split|pro_|final|shorten$|reginfo|loop2$|loop2_(init|done))"
 )
+_PULP_FEATURES = re.compile(r"-mno[a-z]+")  # each turns off some of PULP's instructions
 _BISECT = re.compile(r"BISECT: running pass \((\d+)\) (.+?) on ")
 
 
@@ -91,9 +92,13 @@ class Locator:
                 for line in tools.run([*compiler.command, "--autocomplete=-fno-"]).splitlines()
             )
             return list(filter(_CLANG_OPTIMISATIONS.fullmatch, names))
-        options = [*flags.target_flags(compiler, self._suspect.options), *self._suspect.options]
+        options = flags.for_compiler(compiler, self._suspect.options)
         listing = tools.run([*compiler.command, *options, "-Q", "--help=optimizers"])
-        return [f"-fno-{name}" for name in re.findall(r"^\s+-f([\w-]+)\s+\[enabled\]", listing, re.MULTILINE)]
+        enabled = re.findall(r"^\s+-f([\w-]+)\s+\[enabled\]", listing, re.MULTILINE)
+        return [
+            *(f"-fno-{name}" for name in enabled),
+            *filter(_PULP_FEATURES.fullmatch, compiler.pulp_options),
+        ]
 
     def passes(self) -> list[str]:
         return self._bisect() if self._suspect.family == "clang" else self._disable_each()

@@ -21,6 +21,7 @@ def recipes(build: Build) -> Iterator[Recipe]:
     """The user's other flags go to every compiler that knows them."""
     own = own_recipe(build)
     others = [each for each in all_compilers() if each.identity != own.compiler.identity]
+    others = [each for each in others if not each.is_pulp or build.isa in dict(each.pulp_targets)]
     for compiler in [own.compiler, *others]:
         kept = shared_options(build, compiler)
         for math in ((), (FAST_MATH,)):

@@ -13,6 +13,9 @@
 #include "pmsis/heap.h"
 #include "pmsis/perf.h"
 #include "pmsis/team.h"
+#ifdef __pulp__
+#include "pmsis/dsp.h"
+#endif
 
 /* The SDK's C library is newlib, and real code uses these private names of it. */
 typedef int8_t __int8_t;

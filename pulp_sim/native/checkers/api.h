@@ -24,6 +24,7 @@ enum EventType {
     EVENT_DMA,
     EVENT_STACK,
     EVENT_MARKED, /* an access outside the marked buffer that its pointer came from */
+    EVENT_LOOP,   /* its address is the end of the loop */
     /* The rest may prove harmless, and give way when the table fills up. */
     EVENT_UNDEFINED,
     EVENT_WATCHED,
@@ -31,6 +32,14 @@ enum EventType {
     EVENT_MISALIGNED,
     EVENT_SOFT_DOUBLE,
 };
+
+enum LoopRule { LOOP_IS_SOUND, LOOP_TOO_SHORT, LOOP_COUNT_OF_ZERO, LOOP_ENDS_IN_JUMP, LOOP_ENDS_AFTER_CALL };
+
+/* A hardware loop that breaks a rule, if the core goes on to its end. */
+typedef struct {
+    enum LoopRule rule;
+    uint32_t set_at;
+} Suspect;
 
 typedef struct {
     uint32_t pc, sp, cfa; /* the frame's memory lies between the last two */
@@ -63,6 +72,7 @@ typedef struct {
     uint32_t rival;   /* what a branch compared that value with */
     bool filled;
     int buffer; /* of EVENT_MARKED */
+    int rule;   /* of EVENT_LOOP */
 } Event;
 
 /* For a run that tests whether undefined values matter: what they read as, and at which places. */
@@ -108,6 +118,7 @@ typedef struct {
     const Watch *watches;
     uint64_t compared; /* a digest of the undefined values that were compared */
     Stack stacks[CORES];
+    Suspect suspects[CORES][2];
     int event_count;
     Event *events;
     uint16_t *event_index;

@@ -94,7 +94,8 @@ static Tag access_memory(Checkers *checkers, int core, uint32_t pc, const Instru
                      it->operation == OP_STORE,
                      false,
                      offset_of(machine, address, it->width)};
-    check(checkers, tags->registers[core][it->rs1], &access);
+    Tag base = tags->registers[core][it->rs1], index = tags->registers[core][it->rs3];
+    check(checkers, it->post_increment ? base : base + index, &access);
     if (access.offset == NOWHERE || access.size != 4 || address % 4)
         return 0;
     Stored *word = &tags->words[access.offset / 4];
@@ -113,6 +114,9 @@ void arena_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it
     Tag *tags = checkers->tags->registers[core], first = tags[it->rs1], second = tags[it->rs2], result = 0;
     if (it->width) {
         result = access_memory(checkers, core, pc, it, address);
+        tags[it->rs1] += it->post_increment && it->rs1 ? tags[it->rs3] : 0;
+    } else if (it->operation == OP_MAC && !first && !second) {
+        result = tags[it->rs3];
     } else if (it->operation == OP_ECALL) {
         memcpy(checkers->tags->arguments[core], tags + REG_A0, SERVICE_ARGUMENTS * sizeof(Tag));
         tags[REG_A0] = 0;

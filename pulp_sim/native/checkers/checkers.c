@@ -65,7 +65,9 @@ INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, 
 
 static void choose_interest(Checkers *checkers)
 {
-    bool follows = checkers->has_marks || undefined_in_registers(checkers, machine_of(checkers)->core);
+    int core = machine_of(checkers)->core;
+    bool follows = checkers->has_marks || undefined_in_registers(checkers, core) ||
+                   checkers->suspects[core][0].rule || checkers->suspects[core][1].rule;
     set_interest(&checkers->observer, follows ? TRAIT_ANY : USUAL_INTEREST);
 }
 
@@ -76,6 +78,8 @@ OUT_OF_LINE void step_rarely(Checkers *checkers, uint32_t pc, const Instruction 
         stack_check(checkers, core);
     if (it->traits & TRAIT_SOFT_DOUBLE)
         lint_soft_double(checkers, core, pc);
+    if (it->traits & (TRAIT_LOOP_SETTING | TRAIT_LOOP_END))
+        loops_step(checkers, core, pc, it);
     if (undefined_in_registers(checkers, core))
         undefined_step(checkers, core, pc, it);
     if (it->traits & TRAIT_JUMP)
@@ -130,6 +134,7 @@ static void start(Observer *observer, int core, int parent)
     if (!(checkers->started >> core & 1) || stack->high - stack->sp > stack->peak)
         stack->peak = stack->high - stack->sp;
     checkers->started |= 1u << core;
+    memset(checkers->suspects[core], 0, sizeof checkers->suspects[core]);
     calls_start(checkers, core, parent, stack->sp);
     if (checkers->has_marks)
         arena_start(checkers, core);

@@ -160,14 +160,14 @@ __attribute__((noinline)) void undefined_access(Checkers *checkers, const Access
                  merge(checkers, watch(checkers, access), origin, access->pc));
 }
 
-static void compare(Checkers *checkers, int core, int number, int rival)
+static void compare(Checkers *checkers, int core, int number, int rival, int32_t immediate)
 {
     Origin origin = origin_in(checkers, core, number);
     if (!origin)
         return;
     checkers->compared += register_value(machine_of(checkers), number);
     if (!checkers->events[origin - 1].rival && !origin_in(checkers, core, rival))
-        checkers->events[origin - 1].rival = register_value(machine_of(checkers), rival);
+        checkers->events[origin - 1].rival = register_value(machine_of(checkers), rival) + immediate;
 }
 
 /* The other registers may hold anything. */
@@ -189,8 +189,8 @@ void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction
 {
     bool to_integer = it->operation == OP_FLOAT && !(it->floats & ROLE_RD);
     if (it->operation == OP_BRANCH || it->operation == OP_FLOAT_COMPARE || to_integer) {
-        compare(checkers, core, it->rs1, it->rs2);
-        compare(checkers, core, it->rs2, it->rs1);
+        compare(checkers, core, it->rs1, it->rs2, it->imm2);
+        compare(checkers, core, it->rs2, it->rs1, 0);
     }
     switch (it->operation) {
     case OP_BRANCH:
@@ -199,7 +199,10 @@ void undefined_step(Checkers *checkers, int core, uint32_t pc, const Instruction
     case OP_JUMP_REGISTER:
     case OP_LOAD:
     case OP_STORE:
+    case OP_LOOP_COUNT:
+    case OP_LOOP_SETUP:
         undefined_use_register(checkers, core, it->rs1, pc);
+        undefined_use_register(checkers, core, it->rs3, pc);
         return set_register(checkers, core, it->rd, 0);
     case OP_ECALL:
         for (int n = argument_count(register_value(machine_of(checkers), REG_A7), core); n--;)

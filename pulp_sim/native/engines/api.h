@@ -23,6 +23,7 @@ enum Operation {
     OP_ALU, /* integer arithmetic and logic, other than the next two */
     OP_ADD, /* copies of a register too */
     OP_SUBTRACT,
+    OP_MAC, /* adds a product to rs3 */
     OP_MUL,
     OP_MULH,
     OP_DIV,
@@ -39,8 +40,13 @@ enum Operation {
     OP_FLOAT_DIV,
     OP_FLOAT_CSR,
     OP_ECALL,
+    OP_LOOP_START, /* these set a hardware loop */
+    OP_LOOP_END,
+    OP_LOOP_COUNT,
+    OP_LOOP_SETUP,
 };
 
+enum FloatFormat { FORMAT_SINGLE, FORMAT_HALF, FORMAT_BFLOAT, FORMAT_TWO_LANES = 4 };
 enum Role { ROLE_RS1 = 1, ROLE_RS2 = 2, ROLE_RS3 = 4, ROLE_RD = 8 };
 
 /* Properties of an instruction. An observer asks to see the instructions that have some of them. */
@@ -51,7 +57,9 @@ enum Trait {
     TRAIT_NEW_SP = 8,       /* the instruction before it writes sp */
     TRAIT_SOFT_DOUBLE = 16, /* the entry of a routine for double arithmetic */
     TRAIT_TRACED = 32,
+    TRAIT_LOOP_SETTING = 512,
     /* For the engines. */
+    TRAIT_LOOP_END = 1024, /* a hardware loop may end with it */
     TRAIT_ILLEGAL = 64,
     TRAIT_AMENDED = 128,    /* Unicorn gets it wrong for some operands */
     TRAIT_TRANSLATED = 256, /* translated code can be entered here */
@@ -67,12 +75,20 @@ typedef struct {
     uint8_t rounding;
     uint8_t width; /* of its access, in bytes */
     bool sign_extends, post_increment;
-    /* The machine fills in the rest. */
+    /* The machine fills in the next five. */
     bool in_l2;    /* where its last access in the interpreter went */
     uint32_t heat; /* how often the interpreter has run it */
     uint16_t traits;
     uint16_t block_size, block_count; /* bytes and instructions of Unicorn's last block that began here */
+    /* The decoder fills in these too. */
+    uint8_t loop;         /* 0 or 1 */
+    uint8_t float_format; /* of its float operands */
 } Instruction;
+
+/* A hardware loop. `end` is the address of its last instruction. */
+typedef struct {
+    uint32_t start, end, count;
+} Loop;
 
 /* Why a core stopped. A call to a service gives the number of that service instead, which is never
  * negative. */
@@ -90,7 +106,8 @@ enum Stop {
 typedef struct {
     uint32_t registers[REGISTERS];
     uint32_t pc, fcsr, stack_top;
-    bool in_service; /* pc is at an ecall that has run */
+    uint32_t after_service; /* where it goes on if pc is at an ecall that has run, and otherwise 0 */
+    Loop loops[2];
     uint64_t instructions;
 } Core;
 

@@ -43,9 +43,19 @@ INLINE void count_instruction(Machine *machine, uint32_t pc)
     extend_path(machine, pc);
 }
 
-INLINE void call_service(Machine *machine, Core *core)
+/* Counts a pass through the hardware loops that end at `pc`. Returns whether one of them goes round again,
+ * and then sets `*start`. Loop 0 comes first. */
+INLINE bool loops_back(Core *core, uint32_t pc, uint32_t *start)
 {
-    core->in_service = true;
+    for (Loop *loop = core->loops; loop != core->loops + 2; loop++)
+        if (loop->end == pc && loop->count && LIKELY(--loop->count))
+            return *start = loop->start, true;
+    return false;
+}
+
+INLINE void call_service(Machine *machine, Core *core, uint32_t next)
+{
+    core->after_service = next;
     machine->stop = core->registers[REG_A7] & INT32_MAX;
 }
 

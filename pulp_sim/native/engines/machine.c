@@ -13,6 +13,11 @@ static void find_traits(Machine *machine)
             it->traits |= TRAIT_ILLEGAL;
         if (it->rd == REG_SP || (it->post_increment && it->rs1 == REG_SP))
             it[it->size / 2].traits |= TRAIT_NEW_SP;
+        if (it->operation >= OP_LOOP_START)
+            it->traits |= TRAIT_LOOP_SETTING;
+        bool sets_end = it->operation == OP_LOOP_END || it->operation == OP_LOOP_SETUP;
+        if (sets_end && it - machine->decoded + it->imm / 2 < machine->code_size / 2)
+            it[it->imm / 2].traits |= TRAIT_LOOP_END;
         machine->keep_float_flags |= it->operation == OP_FLOAT_CSR;
     }
 }
@@ -57,8 +62,8 @@ void machine_start(Machine *machine, uint32_t cores, int parent, uint32_t pc, ui
 static void run_turn(Machine *machine, int number)
 {
     Core *core = &machine->cores[number];
-    core->pc += core->in_service ? 4 : 0;
-    core->in_service = false;
+    core->pc = core->after_service ? core->after_service : core->pc;
+    core->after_service = 0;
     machine->core = number;
     machine->stop = STOP_QUANTUM;
     for (int n = 0; n < machine->observer_count; n++)

@@ -61,7 +61,18 @@ typedef struct {
 
 static inline Row row_at(const Transfer *transfer, uint32_t number)
 {
-    uint64_t done = (uint64_t)number * transfer->length, left = done < transfer->size ? transfer->size - done : 0;
-    return (Row){transfer->source + number * transfer->source_stride, transfer->target + number * transfer->target_stride,
+    uint64_t done = (uint64_t)number * transfer->length,
+             left = done < transfer->size ? transfer->size - done : 0;
+    return (Row){transfer->source + number * transfer->source_stride,
+                 transfer->target + number * transfer->target_stride,
                  left < transfer->length ? left : transfer->length};
+}
+
+static inline Loop changed_loop(Loop loop, int operation, uint32_t pc, uint32_t offset, uint32_t count)
+{
+    if (operation == OP_LOOP_SETUP)
+        return (Loop){pc + 4, pc + offset, count};
+    return (Loop){operation == OP_LOOP_START ? pc + offset : loop.start,
+                  operation == OP_LOOP_END ? pc + offset : loop.end,
+                  operation == OP_LOOP_COUNT ? count : loop.count};
 }

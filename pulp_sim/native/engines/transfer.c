@@ -7,7 +7,8 @@ bool transfer_fits(const Machine *machine, const Transfer *transfer)
 {
     Row row;
     for (uint32_t number = 0; (row = row_at(transfer, number)).size; number++)
-        if (reach(machine, row.from, row.size, false) == NOWHERE || reach(machine, row.to, row.size, true) == NOWHERE)
+        if (reach(machine, row.from, row.size, false) == NOWHERE ||
+            reach(machine, row.to, row.size, true) == NOWHERE)
             return false;
     return true;
 }

@@ -15,6 +15,14 @@ static void classify(FloatProbe *probe, uint32_t pc, uint32_t bits, uint32_t inf
     }
 }
 
+static void classify_lanes(FloatProbe *probe, uint32_t pc, uint32_t bits, int format)
+{
+    uint32_t infinity = (format & ~FORMAT_TWO_LANES) == FORMAT_HALF ? 0x7c000000 : 0x7f800000;
+    classify(probe, pc, format == FORMAT_SINGLE ? bits : bits << 16, infinity);
+    if (format & FORMAT_TWO_LANES)
+        classify(probe, pc, bits & 0xffff0000, infinity);
+}
+
 static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
 {
     (void)address;
@@ -30,7 +38,8 @@ static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_
     const uint8_t operands[] = {it->rs1, it->rs2, it->rs3};
     for (int n = 0; n < 3; n++)
         if (it->floats & ROLE_RS1 << n)
-            classify(probe, probe->user_pc[machine->core], register_value(machine, operands[n]), 0x7f800000);
+            classify_lanes(probe, probe->user_pc[machine->core], register_value(machine, operands[n]),
+                           it->float_format);
 }
 
 void float_probe_open(FloatProbe *probe)

@@ -148,6 +148,8 @@ class Describer:
             routine = self._program.function_at(event.address)
             note = f"a call to {routine}; look for a constant such as 1.2 for 1.2f"
             return self._finding(seen, Kind.SOFT_DOUBLE, "double arithmetic in software", note, buffer=None)
+        if event.type == lib.EVENT_LOOP:
+            return self._loop(seen)
         name, part = self._name(seen)
         if event.type == lib.EVENT_MISALIGNED:
             message = f"misaligned {event.access.size}-byte {_verb(event.access)} in {name}"
@@ -155,6 +157,20 @@ class Describer:
         if event.type == lib.EVENT_DMA:
             return self._dma(seen, name, part)
         return self._race(seen, name, part)
+
+    def _loop(self, seen: Sighting) -> Finding:
+        lib = self._lib
+        fault, rule = {
+            lib.LOOP_TOO_SHORT: ("has a body of one instruction", "two instructions or more"),
+            lib.LOOP_COUNT_OF_ZERO: ("has a count of 0", "a count above 0"),
+            lib.LOOP_ENDS_IN_JUMP: ("ends in a jump or a branch", "another kind of last instruction"),
+            lib.LOOP_ENDS_AFTER_CALL: ("has a call that returns onto its last instruction", "one in between"),
+        }[seen.event.rule]
+        notes = [f"RI5CY needs {rule}; a simulator may run this loop, but the chip does not"]
+        notes += [
+            f"the loop ends at {frame}" for frame in self._program.user_frames([seen.event.address])[:1]
+        ]
+        return self._finding(seen, Kind.HARDWARE_LOOP, f"a hardware loop {fault}", *notes, buffer=None)
 
     def _dma(self, seen: Sighting, name: str, part: str) -> Finding:
         message = f"{_verb(seen.event.access)} of {name} while a DMA transfer is under way"

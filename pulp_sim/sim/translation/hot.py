@@ -13,8 +13,28 @@ _WORTH_A_ROUND = 0.1  # the least share of the interpreter's work that new code 
 _LEFT_TO_THE_INTERPRETER = "ILLEGAL", "ECALL", "FLOAT_CSR"
 
 
+def _rows(decoded: np.ndarray, table: Table, *operations: str) -> np.ndarray:
+    return np.take([row.operation in operations for row in table.rows], decoded["row"])
+
+
 def _translatable(decoded: np.ndarray, table: Table) -> np.ndarray:
-    return np.take([row.operation not in _LEFT_TO_THE_INTERPRETER for row in table.rows], decoded["row"])
+    sets_loop = _rows(decoded, table, "LOOP_START", "LOOP_END", "LOOP_COUNT", "LOOP_SETUP")
+    sets_loop[sets_loop] = np.isin(np.flatnonzero(sets_loop), list(_loop_starts(decoded, table)))
+    return np.asarray(~(_rows(decoded, table, *_LEFT_TO_THE_INTERPRETER) | sets_loop))  # if it also ends one
+
+
+def _loop_starts(decoded: np.ndarray, table: Table) -> dict[int, list[int]]:
+    """For the position of each hardware loop's end, those of its start. lp.endi takes the nearest."""
+    starts: dict[int, list[int]] = {}
+    targets, loops = np.arange(len(decoded)) + decoded["imm"] // 2, decoded["loop"]
+    for position in np.flatnonzero(_rows(decoded, table, "LOOP_SETUP")).tolist():
+        starts.setdefault(int(targets[position]), []).append(position + 2)
+    setters = np.flatnonzero(_rows(decoded, table, "LOOP_START"))
+    for position in np.flatnonzero(_rows(decoded, table, "LOOP_END")).tolist():
+        same = setters[loops[setters] == loops[position]]
+        nearest = targets[same[np.argsort(abs(same - position))[:1]]]
+        starts.setdefault(int(targets[position]), []).extend(nearest.tolist())
+    return starts
 
 
 def newly_hot(decoded: np.ndarray, table: Table, translated: frozenset[int]) -> set[int]:
@@ -37,10 +57,12 @@ def everything(decoded: np.ndarray, table: Table) -> set[int]:
 
 def instructions_at(decoded: np.ndarray, table: Table, positions: frozenset[int]) -> dict[int, Instruction]:
     """By address."""
-    ordered = sorted(positions)
-    addresses = [L2_BASE + 2 * position for position in ordered]
-    fields = decoded[ordered][list(Instruction._fields[1:])].tolist()
-    return {
-        pc: Instruction(pc, table.rows[row], *rest)
-        for pc, (row, *rest) in zip(addresses, fields, strict=True)
-    }
+    ordered, starts = sorted(positions), _loop_starts(decoded, table)
+    fields = decoded[ordered][list(Instruction._fields[1:-1])].tolist()
+    found = {}
+    for position, (row, *rest) in zip(ordered, fields, strict=True):
+        loop_starts = tuple({L2_BASE + 2 * at for at in starts[position]}) if position in starts else None
+        found[L2_BASE + 2 * position] = Instruction._make(
+            [L2_BASE + 2 * position, table.rows[row], *rest, loop_starts]
+        )
+    return found

@@ -34,6 +34,10 @@ class ObservedWriter(Writer):
             if is_checked:
                 yield f"if (tell_checkers(machine, {number(it.pc)}, 0)) {leave}"
             yield from self.effect(it)
+            if is_checked and it.row.operation.startswith(
+                "LOOP"
+            ):  # one that breaks a rule is followed closely
+                yield f"if (UNLIKELY(machine->stepwise_interest & TRAIT_ANY)) {leave}"
         path = sum(it.pc for it in block if it.pc >= self.setting.user_code)
         yield f"count_block(machine, {count}, {number(block[-1].pc)}, {path}ull);"
         yield f"tell_timing(machine, {start}, {count}, details);"

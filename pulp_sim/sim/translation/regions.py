@@ -23,6 +23,8 @@ class Instruction(NamedTuple):
     rounding: int
     traits: int
     in_l2: bool
+    loop: int
+    loop_starts: tuple[int, ...] | None  # if hardware loops may end here: where those are likely to start
 
     @property
     def next(self) -> int:
@@ -34,15 +36,23 @@ class Instruction(NamedTuple):
         return self.pc + self.imm & 0xFFFF_FFFF
 
     @property
-    def ends_block(self) -> bool:
+    def transfers_control(self) -> bool:
         return self.row.operation in ("BRANCH", "JUMP", "JUMP_REGISTER")
+
+    @property
+    def ends_block(self) -> bool:
+        return self.transfers_control or self.loop_starts is not None
 
     @property
     def successors(self) -> tuple[int, ...]:
         """Where control may go and stay in one region. A call or a return always leaves it."""
+        return *self.own_successors, *(self.loop_starts or ())
+
+    @property
+    def own_successors(self) -> tuple[int, ...]:
         if self.row.operation == "BRANCH":
             return self.target, self.next
-        if self.ends_block:
+        if self.transfers_control:
             return (self.target,) if self.row.operation == "JUMP" and not self.rd else ()
         return (self.next,)
 

@@ -45,15 +45,18 @@ class Writer(ABC):
     @abstractmethod
     def set_value(self, register: int, value: str) -> str: ...
 
+    def set_base(self, register: int, bits: str) -> str:
+        return self.set_bits(register, bits)
+
     def function(self, name: str) -> str:
         lines = [
             f"static uint32_t {name}(Machine *machine, Core *core, uint32_t pc)\n{{",
             "uint32_t *const x = core->registers;",
             "uint8_t *const memory = machine->memory;",
-            "uint32_t target; bool taken;",
+            "uint32_t target, start; bool taken;",
             *self.prologue(),
             "switch (pc) {",
-            *(f"case {number(pc)}: goto at_{pc:x};" for pc in self.region.entries()),
+            *(f"case {number(pc)}: {self.enter(pc)}" for pc in self.region.entries()),
             "default: __builtin_unreachable();\n}",
         ]
         for start, block in self.region.blocks.items():
@@ -61,15 +64,24 @@ class Writer(ABC):
         return "\n".join([*lines, *self.epilogue(), "}\n"])
 
     def _way_out(self, last: Instruction) -> str:
-        match [self._go_to(pc) for pc in last.successors]:
+        looping = ""
+        if last.loop_starts is not None:
+            known = "".join(
+                f"if (LIKELY(start == {number(pc)})) {self._go_to(pc)} " for pc in last.loop_starts
+            )
+            looping = f"if (loops_back(core, {number(last.pc)}, &start)) {{ {known}{self.leave('start')} }}\n"
+        match [self._go_to(pc) for pc in last.own_successors]:
             case [if_taken, otherwise]:
-                return f"if (taken) {if_taken} else {otherwise}"
+                return f"{looping}if (taken) {if_taken} else {otherwise}"
             case [only]:
-                return only
-        return self.leave("target")
+                return looping + only
+        return looping + self.leave("target")
 
     def _go_to(self, pc: int) -> str:
-        return f"goto at_{pc:x};" if pc in self.region.blocks else self.leave(number(pc))
+        return self.enter(pc) if pc in self.region.blocks else self.leave(number(pc))
+
+    def enter(self, pc: int) -> str:
+        return f"goto at_{pc:x};"
 
     def effect(self, it: Instruction) -> Iterator[str]:
         """Of any instruction but a load or a store."""
@@ -79,8 +91,8 @@ class Writer(ABC):
             elif destination == "fd":
                 yield self.set_value(it.rd, expression)
             else:
-                yield f"{destination} = {expression};"
-        if it.ends_block and it.rd:
+                yield f"{self._spell(it, destination) or destination} = {expression};"
+        if it.transfers_control and it.rd:
             yield self.set_bits(it.rd, number(it.next))
 
     def _spell(self, it: Instruction, name: str) -> str | None:
@@ -90,6 +102,8 @@ class Writer(ABC):
             return self.value(getattr(it, f"rs{name[2]}"))
         if name in ("imm", "imm2", "pc"):
             return number(getattr(it, name))
+        if name == "loop":
+            return f"core->loops[{it.loop}]"
         if name == "fpu":  # the interpreter keeps any core whose dynamic rounding is not to nearest
             flags = "&core->fcsr" if self.setting.keep_float_flags else "0"
             return f"(Fpu){{{flags}, {0 if it.rounding == DYNAMIC else it.rounding}}}"
@@ -110,9 +124,6 @@ class Writer(ABC):
         """Moves the data of a load or a store, once `bytes` points to its place."""
         row, is_store = it.row, it.row.operation == "STORE"
         stored = f"store(bytes, {row.width}, {self.bits(it.rs2)});" if is_store else ""
-        moved = self.set_bits(it.rs1, self._sum(it)) if row.post_increment else ""
-        return (
-            stored
-            + moved
-            + self.set_bits(it.rd, f"load(bytes, {row.width}, {row.sign_extends:d})") * (not is_store)
-        )
+        moved = self.set_base(it.rs1, self._sum(it)) if row.post_increment else ""
+        loaded = "" if is_store else self.set_bits(it.rd, f"load(bytes, {row.width}, {row.sign_extends:d})")
+        return stored + moved + loaded

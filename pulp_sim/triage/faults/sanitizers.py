@@ -117,7 +117,10 @@ def run_with_runtime(workload: Workload, name: str, units: Sequence[Unit]) -> Tr
     """Links the units with a file of toolchain/sanitizers, and runs. Raises BuildError if that fails."""
     source = TOOLCHAIN / "sanitizers" / f"{name}.c"
     runtime = Unit(
-        str(source), find_compiler("clang"), ("-O2", f"-mabi={workload.build.abi}"), is_runtime=True
+        str(source),
+        find_compiler("clang"),
+        ("-O2", *workload.build.architecture.for_runtime),
+        is_runtime=True,
     )
     trial = workload.trial(
         workload.plain_clang, UNCHECKED, units=[*units, runtime], target=workload.roomy_target

@@ -52,9 +52,7 @@ def _script(symptom: Symptom) -> str:
 def _readme(symptom: Symptom, report: Report, function: str | None) -> str:
     def command(recipe: Recipe) -> str:
         name = Path(recipe.compiler.command[-1]).name
-        return shlex.join(
-            [name, *flags.target_flags(recipe.compiler, recipe.options), *recipe.options, "-S", REDUCED]
-        )
+        return shlex.join([name, *flags.for_compiler(recipe.compiler, recipe.options), "-S", REDUCED])
 
     compilers = dict.fromkeys(recipe.compiler for recipe in (symptom.bad, *symptom.good))
     versions = [tools.run([*compiler.command, "--version"]).splitlines()[0] for compiler in compilers]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pulp_sim.build import flags, tools
+from pulp_sim.build.architecture import is_architectural
 from pulp_sim.build.sources import Build
 from pulp_sim.model.target import Target
 from pulp_sim.sim.observers.observing import Observing
@@ -43,7 +44,12 @@ class Symptom:
 
     def syntax_check(self, option: str = "-Werror=") -> list[str]:
         warnings = [option + name for name in self.forbidden]
-        return [*flags.command_line(Recipe("clang", ()).compiler, warnings), "-fsyntax-only"]
+        return [
+            *flags.command_line(
+                Recipe("clang", ()).compiler, [*warnings, *filter(is_architectural, self.bad.options)]
+            ),
+            "-fsyntax-only",
+        ]
 
     def tolerating(self, text: str) -> "Symptom":
         """A program may keep the kinds of warning that it starts out with."""

@@ -1,7 +1,7 @@
 /* The first tier of the native engine. It runs anything at once, counts how often each instruction runs, and
  * hands over to translated code wherever there is some. isa/interpreter_cases.py writes its cases. */
 #include "engines/native/access.h"
-#include "engines/native/effects.h"
+#include "engines/native/pulp_effects.h"
 
 INLINE Fpu fpu_for(const Machine *machine, Core *core, const Instruction *it)
 {
@@ -31,7 +31,7 @@ INLINE bool may_enter_region(const Machine *machine, const Core *core)
     }
 #define JUMP(target) (jump = (target), x[it->rd] = pc + it->size, pc = jump - it->size)
 #define ECALL()                                                                                              \
-    call_service(machine, core);                                                                             \
+    call_service(machine, core, goes_back ? loop_start : pc + 4);                                            \
     break
 #define ACCESS(...)                                                                                          \
     if (!run_access(machine, x, it, __VA_ARGS__))                                                            \
@@ -44,10 +44,17 @@ void interpreter_run_turn(Machine *machine, Core *core)
 {
     uint32_t *const x = core->registers, pc = core->pc, jump;
     const uint32_t code_address = machine->code_address, code_size = machine->code_size;
-    const uint32_t attention = machine->observer_count ? TRAIT_ANY : TRAIT_ILLEGAL | TRAIT_TRANSLATED;
+    const uint32_t attention =
+        machine->observer_count ? TRAIT_ANY : TRAIT_ILLEGAL | TRAIT_TRANSLATED | TRAIT_LOOP_END;
     Instruction *const decoded = machine->decoded;
     int64_t budget = machine->budget;
-    for (;;) {
+    uint32_t loop_start = 0;
+    for (bool goes_back = false;;) {
+        if (UNLIKELY(goes_back)) {
+            __asm__(""); /* keeps this a branch, so that pc need not wait for it */
+            pc = loop_start;
+            goes_back = false;
+        }
         if (UNLIKELY(pc - code_address >= code_size))
             STOP(STOP_FETCH)
         if (UNLIKELY(budget <= 0))
@@ -74,6 +81,7 @@ void interpreter_run_turn(Machine *machine, Core *core)
                 budget--;
                 break;
             }
+            goes_back = it->traits & TRAIT_LOOP_END && loops_back(core, pc, &loop_start);
         }
         budget--;
         it->heat++;

@@ -5,7 +5,7 @@
 
 #include "checkers/shortcut.h"
 #include "engines/native/access.h"
-#include "engines/native/effects.h"
+#include "engines/native/pulp_effects.h"
 
 #define OBSERVER(position) machine->observers[(position) < 0 ? 0 : (position)]
 
@@ -38,7 +38,10 @@ OUT_OF_LINE __attribute__((cold)) uint32_t leave_block(Machine *machine, uint32_
     tell_timing(machine, pc, count, details);
     for (; count--; pc += machine->decoded[slot_of(machine, pc)].size)
         count_instruction(machine, pc);
-    return machine->stop == STOP_QUANTUM ? pc : machine->previous_pc;
+    if (machine->stop != STOP_QUANTUM)
+        return machine->previous_pc;
+    loops_back(&machine->cores[machine->core], machine->previous_pc, &pc);
+    return pc;
 }
 
 /* For an access that the code in line cannot run. Returns its place on the host, or NULL if the block has to

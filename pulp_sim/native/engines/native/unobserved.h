@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engines/native/access.h"
-#include "engines/native/effects.h"
+#include "engines/native/pulp_effects.h"
 
 /* A fault ends the run, so the registers are not written back. `left` is the budget after this instruction.
  */

@@ -271,7 +271,7 @@ static uc_err run_turn(Machine *machine, Core *core)
             instance = &unicorn->by_instruction;
     } while (unicorn->pause == PAUSE_AT_MIN_MAX || unicorn->pause == PAUSE_TO_STEP);
     if (unicorn->pause == PAUSE_AT_ECALL)
-        call_service(machine, core);
+        call_service(machine, core, core->pc + 4);
     else if (machine->stop == STOP_READ || machine->stop == STOP_WRITE) /* Unicorn tells only the page */
         machine->fault_address = address_of(machine, &machine->decoded[slot_of(machine, core->pc)]);
     return UC_ERR_OK;
