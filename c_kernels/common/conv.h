@@ -55,6 +55,13 @@ void conv_input_grad_by_phases(const struct conv *conv, conv_kernel *forward);
  * core calls it. */
 void conv_tiled(struct conv *conv, enum step step, conv_kernel *kernel, int l1_budget);
 
+/* Kernels that slide a common window along the rows. Each returns false, and does nothing, if the window is
+ * not one that it knows. Every core calls them. The forward one takes the stride from one channel of x to the
+ * next, so that it can also convolve one input channel with each filter. */
+int sliding_forward(const struct conv *conv, int x_channel);
+int sliding_weight_grad(const struct conv *conv);
+int sliding_input_grad(const struct conv *conv);
+
 conv_kernel conv2d_forward_plain, conv2d_weight_grad_plain, conv2d_input_grad_plain, conv2d_bias_grad;
 conv_kernel conv2d_forward_tuned, conv2d_weight_grad_tuned, conv2d_input_grad_tuned;
 void conv2d_by_im2col(const struct conv *conv, enum step step, const struct Conv2D_args *args);

@@ -14,6 +14,13 @@
 
 enum { TILE = 4, HALF_TILE = TILE / 2 };
 
+/* Where floats share the integer registers, there is room for only half a tile. */
+#ifdef __riscv_zfinx
+enum { TALLEST_TILE = HALF_TILE };
+#else
+enum { TALLEST_TILE = TILE };
+#endif
+
 struct register_tile {
     float sum[TILE][TILE];
 };
@@ -164,20 +171,66 @@ SPECIALISED void tile_begin_with_products(struct register_tile *tile, int height
     add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, INITIAL);
 }
 
-/* Adds the outer products of a and b for each k, up to and including the k at which a->at[0] is `last`.
- * The cursors are left pointing at that last k. */
+/* The values of k, of which there is at least one. A hardware loop counts them, and a branch looks for the
+ * one at which the first cursor of a is `last`. */
+struct terms {
+    int count;
+    const float *last;
+};
+
+#if XPULP_ASSEMBLY
+
+/* How many steps the cursors take in tile_accumulate, besides those from the first k to the last. */
+enum { STEPS_PAST_LAST = 1 };
+
+#define LOAD(value, step) "p.lw %[" #value "], %[" #step "](%[at_" #value "]!)\n"
+#define ADD(i, j) "fmadd.s %[sum" #i #j "], %[a" #i "], %[b" #j "], %[sum" #i #j "]\n"
+#define OPERAND(cursor, i) [cursor##i] "=&r"(f.cursor[i]), [at_##cursor##i] "+&r"(cursor->at[i])
+#define COLUMN(j) [sum0##j] "+&r"(tile->sum[0][j]), [sum1##j] "+&r"(tile->sum[1][j]), OPERAND(b, j)
+#define STEP(j) [step##j] "r"(b->steps[j])
+
+/* The same as below for half a tile, as a hardware loop of 6 loads and 8 multiply-adds. No two loads are
+ * neighbours, so that two cores keep their FPU busy. The last k is outside the loop, and loads nothing ahead.
+ */
 SPECIALISED void tile_accumulate(struct register_tile *tile, int height, struct cursor *a,
                                  enum spacing a_spacing, struct cursor *b, enum spacing b_spacing,
-                                 const float *last)
+                                 struct terms terms)
+{
+    (void)height, (void)a_spacing, (void)b_spacing;
+    struct operands f;
+    /* clang-format off */
+    __asm__ volatile(
+        LOAD(a0, step) LOAD(b0, step0) LOAD(b1, step1) LOAD(a1, step)
+        "beqz %[count], 2f\n lp.setup x0, %[count], 1f\n"
+        ADD(0, 0) LOAD(b2, step2) ADD(1, 0) LOAD(b3, step3) ADD(0, 1) LOAD(b0, step0) ADD(0, 2)
+        ADD(0, 3) LOAD(a0, step) ADD(1, 1) LOAD(b1, step1) ADD(1, 2) ADD(1, 3) "1: " LOAD(a1, step)
+        "2: " ADD(0, 0) LOAD(b2, step2) ADD(1, 0) LOAD(b3, step3) ADD(0, 1) ADD(1, 1)
+        ADD(0, 2) ADD(1, 2) ADD(0, 3) ADD(1, 3)
+        : OPERAND(a, 0), OPERAND(a, 1), COLUMN(0), COLUMN(1), COLUMN(2), COLUMN(3)
+        : [count] "r"(terms.count - 1), [step] "r"(a->steps[0]), STEP(0), STEP(1), STEP(2), STEP(3)
+        : "memory");
+    /* clang-format on */
+}
+
+#else
+
+enum { STEPS_PAST_LAST = 0 };
+
+/* Adds the outer products of a and b for each k. The cursors are left pointing at the last k. */
+SPECIALISED void tile_accumulate(struct register_tile *tile, int height, struct cursor *a,
+                                 enum spacing a_spacing, struct cursor *b, enum spacing b_spacing,
+                                 struct terms terms)
 {
     struct operands f;
     load_first_operands(&f, a, a_spacing, b, b_spacing);
     if (a_spacing == CONTIGUOUS)
-        for (const float *paired = last - ((last - a->at[0]) & 1); a->at[0] != paired;) {
+        for (const float *paired = terms.last - ((terms.last - a->at[0]) & 1); a->at[0] != paired;) {
             add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, FIRST_OF_PAIR);
             add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, SECOND_OF_PAIR);
         }
-    while (a->at[0] != last)
+    while (a->at[0] != terms.last)
         add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, SINGLE);
     add_outer_product(tile, height, a, a_spacing, b, b_spacing, &f, LAST);
 }
+
+#endif

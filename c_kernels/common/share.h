@@ -28,6 +28,41 @@ SPECIALISED float pinned(float value)
     return value;
 }
 
+/* With floats in the integer registers, PULP's loads and stores can move their pointer, and its loops need no
+ * branch. PULP's own GCC uses those by itself, and clang needs them written out. */
+#if defined(__gap9__) && defined(__clang__)
+#define XPULP_ASSEMBLY 1
+#else
+#define XPULP_ASSEMBLY 0
+#endif
+
+/* Returns **at, and then moves the pointer by `step` bytes. */
+SPECIALISED float load_and_advance(const float **at, int step)
+{
+    float value;
+#if XPULP_ASSEMBLY
+    __asm__("p.lw %0, %2(%1!)" : "=r"(value), "+r"(*at) : "r"(step), "m"(**at));
+#else
+    value = **at;
+    const char *next = (const char *)*at + step;
+    PIN(next);
+    *at = (const float *)next;
+#endif
+    return value;
+}
+
+SPECIALISED void store_and_advance(float **at, int step, float value)
+{
+#if XPULP_ASSEMBLY
+    __asm__("p.sw %2, %3(%0!)" : "+r"(*at), "=m"(**at) : "r"(value), "r"(step));
+#else
+    **at = value;
+    char *next = (char *)*at + step;
+    PIN(next);
+    *at = (float *)next;
+#endif
+}
+
 /* The indices from `first` up to, but not including, `end`. The range is empty if end <= first. */
 struct range {
     int first, end;

@@ -100,7 +100,8 @@ SPECIALISED void forward_tile(const struct conv *conv, int o, const struct pixel
     for (const struct tap *tap = pixels->taps; tap != pixels->end; tap++) {
         struct cursor w, x = tap->x;
         cursor_begin(&w, tap->w, w_rows, w_step);
-        tile_accumulate(&tile, height, &w, STRIDED, &x, STRIDED, w.at[0] + w_reach);
+        tile_accumulate(&tile, height, &w, STRIDED, &x, STRIDED,
+                        (struct terms){conv->cin, w.at[0] + w_reach});
     }
     tile_store(&tile, height, conv->y.data, y_rows, pixels->y);
 }
@@ -108,7 +109,7 @@ SPECIALISED void forward_tile(const struct conv *conv, int o, const struct pixel
 static NOINLINE void forward_whole_tile(const struct conv *conv, int o, const struct pixels *pixels,
                                         int resume)
 {
-    forward_tile(conv, o, pixels, resume, TILE);
+    forward_tile(conv, o, pixels, resume, TALLEST_TILE);
 }
 
 static NOINLINE void forward_half_tile(const struct conv *conv, int o, const struct pixels *pixels,
@@ -162,6 +163,8 @@ static NOINLINE struct range my_half_tiles(const struct conv *conv, int pairs)
 void conv2d_forward_tuned(void *arg)
 {
     const struct conv *conv = arg;
+    if (conv->cin == 1 && !conv->accumulate && sliding_forward(conv, 0))
+        return; /* each output channel is a depthwise convolution of the one input channel */
     if (conv->cin * conv->cout <= 1 || conv->rows.out * conv->columns.out == 1) {
         conv2d_forward_plain(arg); /* a tile would have no terms, or mostly duplicates */
         return;
@@ -175,7 +178,7 @@ void conv2d_forward_tuned(void *arg)
         locate(conv, run * TILE, &pixels);
         for (int more = 1, resume = conv->accumulate; more; resume = 1) {
             more = list_taps(conv, &pixels);
-            for (int o = o_first; o < o_end; o += TILE)
+            for (int o = o_first; o < o_end; o += TALLEST_TILE)
                 (o_end - o > HALF_TILE ? forward_whole_tile : forward_half_tile)(conv, o, &pixels, resume);
         }
     }

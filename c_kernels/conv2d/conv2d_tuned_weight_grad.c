@@ -31,13 +31,14 @@ SPECIALISED void sum_tile(const struct conv *conv, const struct channels *channe
     struct register_tile tile;
     tile_begin(&tile, height, dw, channels->w_rows, channels->w_columns, conv->accumulate);
     int dy_step = conv->y.column, x_step = conv->x.column * conv->columns.stride;
-    int dy_reach = (region->width - 1) * dy_step, dy_wrap = conv->y.row - dy_reach;
-    int x_wrap = conv->x.row * conv->rows.stride - (region->width - 1) * x_step;
+    int dy_reach = (region->width - 1) * dy_step, steps = region->width - 1 + STEPS_PAST_LAST;
+    int dy_wrap = conv->y.row - steps * dy_step, x_wrap = conv->x.row * conv->rows.stride - steps * x_step;
     struct cursor dy, x;
     cursor_begin(&dy, region->dy, channels->y_rows, dy_step);
     cursor_begin(&x, region->x, channels->x_columns, x_step);
     for (int i = region->height; i > 0; i--) {
-        tile_accumulate(&tile, height, &dy, STRIDED, &x, STRIDED, dy.at[0] + dy_reach);
+        tile_accumulate(&tile, height, &dy, STRIDED, &x, STRIDED,
+                        (struct terms){region->width, dy.at[0] + dy_reach});
         for (int t = 0; t < TILE; t++) {
             dy.at[t] += dy_wrap;
             x.at[t] += x_wrap;
@@ -49,7 +50,7 @@ SPECIALISED void sum_tile(const struct conv *conv, const struct channels *channe
 static NOINLINE void sum_whole_tile(const struct conv *conv, const struct channels *channels,
                                     const struct region *region, float *dw)
 {
-    sum_tile(conv, channels, region, dw, TILE);
+    sum_tile(conv, channels, region, dw, TALLEST_TILE);
 }
 
 static NOINLINE void sum_half_tile(const struct conv *conv, const struct channels *channels,
@@ -88,11 +89,12 @@ void conv2d_weight_grad_tuned(void *arg)
         conv2d_weight_grad_plain(arg); /* most of a tile would be duplicates */
         return;
     }
-    int taps = conv->rows.taps * conv->columns.taps, groups = tiles_in(conv->cout);
+    int taps = conv->rows.taps * conv->columns.taps,
+        groups = (unsigned)(conv->cout + TALLEST_TILE - 1) / TALLEST_TILE;
     /* A tile's cost depends on its tap and its height. Those vary fastest, so each core gets a mix. */
     struct range mine = my_share(tiles_in(conv->cin) * groups * taps);
     for (int tile = mine.first / taps; tile * taps < mine.end; tile++)
-        sum_taps(conv, tile % groups * TILE, tile / groups * TILE,
+        sum_taps(conv, tile % groups * TALLEST_TILE, tile / groups * TILE,
                  (struct range){imax(0, mine.first - tile * taps), imin(taps, mine.end - tile * taps)});
     if (conv->bias)
         conv2d_bias_grad(arg);

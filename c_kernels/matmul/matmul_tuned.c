@@ -21,28 +21,28 @@ SPECIALISED void multiply_strip(const struct product *given, int i, struct range
         cursor_begin(&a, p.a.data, a_rows, p.a.column);
         cursor_begin(&b, p.b.data + j * b_column, b_columns, p.b.row);
         struct register_tile tile;
-        if (a_spacing == CONTIGUOUS && p.k > 1 && !p.accumulate)
+        if (!XPULP_ASSEMBLY && a_spacing == CONTIGUOUS && p.k > 1 && !p.accumulate)
             tile_begin_with_products(&tile, height, &a, a_spacing, &b, b_spacing);
         else
             tile_begin(&tile, height, p.c + j, c_rows, c_columns, p.accumulate);
-        tile_accumulate(&tile, height, &a, a_spacing, &b, b_spacing, last);
+        tile_accumulate(&tile, height, &a, a_spacing, &b, b_spacing, (struct terms){p.k, last});
         tile_store(&tile, height, p.c + j, c_rows, c_columns);
     }
 }
 
 static NOINLINE void adjacent_strip(const struct product *p, int i, struct range columns)
 {
-    multiply_strip(p, i, columns, TILE, CONTIGUOUS, ADJACENT);
+    multiply_strip(p, i, columns, TALLEST_TILE, CONTIGUOUS, ADJACENT);
 }
 
 static NOINLINE void contiguous_strip(const struct product *p, int i, struct range columns)
 {
-    multiply_strip(p, i, columns, TILE, CONTIGUOUS, CONTIGUOUS);
+    multiply_strip(p, i, columns, TALLEST_TILE, CONTIGUOUS, CONTIGUOUS);
 }
 
 static NOINLINE void whole_strip(const struct product *p, int i, struct range columns)
 {
-    multiply_strip(p, i, columns, TILE, STRIDED, STRIDED);
+    multiply_strip(p, i, columns, TALLEST_TILE, STRIDED, STRIDED);
 }
 
 static NOINLINE void half_strip(const struct product *p, int i, struct range columns)
@@ -50,20 +50,14 @@ static NOINLINE void half_strip(const struct product *p, int i, struct range col
     multiply_strip(p, i, columns, HALF_TILE, STRIDED, STRIDED);
 }
 
-/* Computes c[n,m] = a[n,k] b[k,m], in register tiles of 4x4 elements of c. Every core calls it. */
-void matmul_tuned(void *arg)
+/* Computes a range of the tiles, which are numbered along the rows. */
+static NOINLINE void multiply_tiles(const struct product *p, struct range mine)
 {
-    const struct product *p = arg;
-    if (p->k == 0 || p->m == 1 || p->n * p->m <= 2 * NUM_CORES) {
-        matmul_plain(arg); /* a tile would have no terms or mostly duplicates, or most cores would be idle */
-        return;
-    }
     int across = tiles_in(p->m);
-    struct range mine = my_share(tiles_in(p->n) * across);
     for (int strip = mine.first / across; strip * across < mine.end; strip++) {
-        int i = strip * TILE, first = imax(0, mine.first - strip * across) * TILE;
+        int i = strip * TALLEST_TILE, first = imax(0, mine.first - strip * across) * TILE;
         int end = imin(p->m, (mine.end - strip * across) * TILE);
-        if (p->n - i <= HALF_TILE) {
+        if (TALLEST_TILE == TILE && p->n - i <= HALF_TILE) {
             half_strip(p, i, (struct range){first, end});
             continue;
         }
@@ -74,4 +68,20 @@ void matmul_tuned(void *arg)
             (p->a.column == 1 && p->b.row == 1 ? contiguous_strip : whole_strip)(p, i,
                                                                                  (struct range){split, end});
     }
+}
+
+/* Computes c[n,m] = a[n,k] b[k,m], in register tiles of 4x4 elements of c. Every core calls it. */
+void matmul_tuned(void *arg)
+{
+    const struct product *p = arg;
+    if (p->k == 0 || p->m == 1 || p->n * p->m <= 2 * NUM_CORES) {
+        matmul_plain(arg); /* a tile would have no terms or mostly duplicates, or most cores would be idle */
+        return;
+    }
+    struct range mine = my_share((unsigned)(p->n + TALLEST_TILE - 1) / TALLEST_TILE * tiles_in(p->m));
+    /* Cores that began at the same column would load the same words of b in the same cycles. */
+    int middle = XPULP_ASSEMBLY ? imin(mine.end, mine.first + pi_core_id() % 4) : mine.first;
+    multiply_tiles(p, (struct range){middle, mine.end});
+    if (mine.first < middle)
+        multiply_tiles(p, (struct range){mine.first, middle});
 }

@@ -89,6 +89,7 @@ OPS = [
         sources=[
             "common/conv.c",
             "conv2d/*.c",
+            "sliding/forward.c",
             "common/conv_tiled.c",
             "im2col/im2col.c",
             "matmul/matmul.c",

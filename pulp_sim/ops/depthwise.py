@@ -69,7 +69,13 @@ OPS = [
         conditions=window.CONDITIONS,
         boundaries=window.boundaries(),
         variants=["", "impl=plain", "impl=guarded", "impl=tiled"],
-        sources=["depthwise/*.c", "common/conv.c", "common/conv_tiled.c", *layer.TILING_SOURCES],
+        sources=[
+            "depthwise/*.c",
+            "sliding/*.c",
+            "common/conv.c",
+            "common/conv_tiled.c",
+            *layer.TILING_SOURCES,
+        ],
         in_l2=layer.tiled_in_l2,
     )
 ]
