@@ -9,6 +9,8 @@
 #undef REAL
 #undef NAMED
 
+#if __SIZEOF_DOUBLE__ == 8 /* with PULP's GCC 5.4, double is another name for float */
 #define REAL double
 #define NAMED(function) function##_float64
 #include "mv_template.h"
+#endif

@@ -26,6 +26,9 @@ struct window {
 
 SPECIALISED int suits(const struct conv *conv, struct window window)
 {
+#ifndef __OPTIMIZE__
+    return 0; /* without inlining, the frames would overflow the stacks */
+#endif
     return conv->columns.taps == window.taps && conv->columns.stride == window.stride &&
            (window.rows == 1 ? conv->rows.taps > 0 : conv->rows.taps == window.rows);
 }

@@ -42,8 +42,8 @@ class Architecture(NamedTuple):
         is_too_old = compiler.family == "gcc" and not compiler.is_pulp and compiler.major < _GCC_WITH_ZFINX
         return is_too_old and not SETS[self.isa].has_float_registers
 
-    def flags_for(self, compiler: Compiler, *, core_v: bool = True) -> list[str]:
-        """Raises BuildError if the compiler cannot build for it. `core_v` needs isa/assembler.py."""
+    def flags_for(self, compiler: Compiler) -> list[str]:
+        """Raises BuildError if the compiler cannot build for it."""
         if compiler.is_pulp:
             if self.isa not in (known := dict(compiler.pulp_targets)):
                 raise BuildError(
@@ -54,7 +54,7 @@ class Architecture(NamedTuple):
         if self.has_soft_floats_on(compiler):
             march = "rv32imc"
         if compiler.family == "clang":
-            march += _CORE_V * (core_v and self.is_pulp and compiler.major >= 20)
+            march += _CORE_V * (self.is_pulp and compiler.major >= 20)
         triple = ["--target=riscv32-unknown-elf"] if compiler.family == "clang" else []
         return [*triple, f"-march={march}", f"-mabi={self.abi}", *_MACROS.get(self.isa, ())]
 

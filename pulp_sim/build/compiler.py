@@ -17,10 +17,10 @@ INSTALL_GCC = "install one, such as Debian's: apt install gcc-riscv64-unknown-el
 _GCC_NAME = re.compile(r"riscv(32|64)?-[\w-]*gcc(-\d+)?")
 _CLANG_NAME = re.compile(r"clang(-\d+)?")
 # The first that PULP's GCC accepts is its default. Release 5.4 spells them in capitals, and has float
-# registers only if `double` is another name for `float`.
+# registers only if an earlier flag makes `double` another name for `float`.
 _PULP_TARGETS = [
     ("xgap9", ("-march=rv32imcxgap9",)),
-    ("xpulpv2", ("-march=RV32IMFCXpulpv2", "-mfpdouble=float")),
+    ("xpulpv2", ("-mfpdouble=float", "-march=RV32IMFCXpulpv2")),
     ("xpulpv2", ("-march=rv32imfcxpulpv2", "-mabi=ilp32f")),
 ]
 
@@ -107,7 +107,11 @@ def _ask(command: tuple[str, ...]) -> tuple[Any, ...]:
         bundled = command[0] == tools.zig()
         headers = str(tools.zig_library() / "include") if bundled else answer("-print-file-name=include")
         version = answer("-dumpversion") if family == "clang" else answer("-dumpfullversion", "-dumpversion")
-        options = re.findall(r"^ +(-m[\w-]+=?)", answer("--help=target"), re.M) if family == "gcc" else []
+        options = (
+            re.findall(r"^ +(-m[\w-]+=?)", answer("--help=target", "-fsyntax-only"), re.M)
+            if family == "gcc"
+            else []
+        )
     except BuildError as error:
         raise Error(f"{command[0]} does not answer like GCC or clang: {error}") from None
     if "-mnohwloop" not in options:

@@ -81,10 +81,10 @@ def is_preprocessing(flag: str) -> bool:
     return flag.startswith((*_PATH_FLAGS, *_FILE_FLAGS, "-D", "-U"))
 
 
-def for_compiler(compiler: Compiler, flags: Sequence[str], *, core_v: bool = True) -> list[str]:
+def for_compiler(compiler: Compiler, flags: Sequence[str]) -> list[str]:
     """The flags as this compiler needs them, with the instruction set first."""
     kept = [flag for flag in flags if not is_architectural(flag) and not is_dropped(flag, compiler)]
-    return [*Architecture.of(flags).flags_for(compiler, core_v=core_v), *kept]
+    return [*Architecture.of(flags).flags_for(compiler), *kept]
 
 
 def system_folders(compiler: Compiler) -> list[Path]:
@@ -108,6 +108,7 @@ def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = F
             has_views = not clang and compiler.major >= 8
             before += ["-fno-integrated-as"] * clang + ["-gno-variable-location-views"] * has_views
             before += ["-flax-vector-conversions"] * (not clang and not compiler.is_pulp)
+        before += ["-fno-section-anchors"] * compiler.is_pulp  # they would reach across red zones
         before += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]
         for option, since in _LLVM_OPTIONS.items() if clang else ():
             before += ["-mllvm", option] * (compiler.major >= since)

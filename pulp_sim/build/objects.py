@@ -153,7 +153,9 @@ class Unit:
             (folder / "out").rename(folder / "unit.o")
             return diagnostics
         diagnostics = self._run([*command, "-E"], folder, seconds)
-        return diagnostics + self._run_assembler((folder / "out").read_text("latin-1"), folder, seconds, "-g")
+        return diagnostics + self._run_assembler(
+            (folder / "out").read_text("latin-1"), folder, seconds, "-gdwarf-5"
+        )
 
     def _assemble(self, text: str, folder: Path, seconds: float, *, cached: bool) -> bytes:
         edit = assembly.weakened if self.is_runtime else assembly.with_red_zones

@@ -22,6 +22,7 @@ _OUR_FAMILIES = re.compile(r"(?:p|pv|lp|cv)\.|vf|f.*\.ah\b")
 _PIECES = re.compile(r'"(?:\\.|[^"\\])*"|#.*|;|[^"#;]+|"')
 _STATEMENT = re.compile(r"((?:\s*[\w.$\\@]+:)*\s*)([a-z][\w.]*)(?:\s+(.*?))?\s*", re.IGNORECASE)
 _ARCHITECTURE = re.compile(r"^[ \t]*\.attribute\s+(5|arch)\b.*", re.MULTILINE)  # it may name CORE-V
+_STRINGS = re.compile(r'(\.section\s+\.debug_str),"",@progbits')  # clang refuses these flags of an old GCC
 _LINE_MARK = re.compile(r'#\s*(\d+) "(.*)"')
 _FILE, _LOCATION = (
     re.compile(r'\s*\.file\s+(\d+)\s+(?:"[^"]*"\s+)?"([^"]*)"'),
@@ -35,26 +36,34 @@ class _Mismatch(Exception):
 
 def rewritten(assembly: str, isa: str, source: str) -> str:
     """Raises BuildError, with the line, for a mnemonic or an operand that the instruction set lacks."""
-    lines = _ARCHITECTURE.sub("", assembly).split("\n")
+    lines = _STRINGS.sub(r"\1", _ARCHITECTURE.sub("", assembly)).split("\n")
     macros = set(re.findall(r"^\s*\.macro\s+([\w.]+)", assembly, re.MULTILINE))
     rewriter = _Rewriter(isa, macros)
-    for number, line in enumerate(lines):
-        try:
-            lines[number] = rewriter.line(line) if _MAY_BE_OURS.search(line) else line
-        except _Mismatch as mismatch:
-            raise BuildError(f"{_origin(lines[:number], source)}: error: {mismatch}") from None
+    has_own_lines = any(map(_FILE.match, lines))
+    for number, (file, line) in enumerate(list(_origins(lines, source))):
+        if _MAY_BE_OURS.search(lines[number]):
+            # The assembler gives each instruction a line in the debug information, but no directive.
+            location = f".loc 0 {line}; " * (file == source and not has_own_lines)
+            try:
+                lines[number] = rewriter.line(lines[number], location)
+            except _Mismatch as mismatch:
+                raise BuildError(f"{file}:{line}: error: {mismatch}") from None
     return "".join(f".set {_SYMBOL}{name}, {n}; " for name, n in _REGISTERS.items()) + "\n" + "\n".join(lines)
 
 
-def _origin(before: list[str], source: str) -> str:
-    """The file and line that the next line came from: by the compiler's .loc, or the preprocessor's mark."""
-    files = {found[1]: found[2] for found in map(_FILE.match, before) if found}
-    for distance, line in enumerate(reversed(before)):
-        if mark := _LINE_MARK.match(line):
-            return f"{mark[2]}:{int(mark[1]) + distance}"
-        if location := _LOCATION.match(line):
-            return f"{files.get(location[1], source)}:{location[2]}"
-    return source
+def _origins(lines: list[str], source: str) -> Iterator[tuple[str, int]]:
+    """The file and line that each line came from: by the compiler's .loc, or the preprocessor's mark."""
+    files: dict[str, str] = {}
+    file, line, step = source, 1, 1
+    for text in lines:
+        yield file, line
+        line += step
+        if found := _FILE.match(text):
+            files[found[1]] = found[2]
+        elif found := _LINE_MARK.match(text):
+            file, line, step = found[2], int(found[1]), 1
+        elif found := _LOCATION.match(text):
+            file, line, step = files.get(found[1], source), int(found[2]), 0
 
 
 @functools.cache
@@ -83,12 +92,13 @@ class _Rewriter:
     def __init__(self, isa: str, macros: set[str]) -> None:
         self._isa, self._forms, self._macros = isa, _forms(isa), macros
 
-    def line(self, line: str) -> str:
+    def line(self, line: str, location: str) -> str:
         return "".join(
-            self._statement(piece) if piece[0] not in '"#;' else piece for piece in _PIECES.findall(line)
+            self._statement(piece, location) if piece[0] not in '"#;' else piece
+            for piece in _PIECES.findall(line)
         )
 
-    def _statement(self, text: str) -> str:
+    def _statement(self, text: str, location: str) -> str:
         if (
             not (found := _STATEMENT.fullmatch(text))
             or found[2] in self._macros
@@ -107,7 +117,7 @@ class _Rewriter:
             rounds = bool(row.operands) and row.operands[-1].kind is Kind.ROUNDING
             given = pattern.fullmatch(operands) or (pattern.fullmatch(f"{operands}, dyn") if rounds else None)
             if given and all(map(_may_fill, row.operands, given.groups())):
-                return labels + "; ".join(_encoded(row, given.groups()))
+                return labels + location + "; ".join(_encoded(row, given.groups()))
         forms = " or ".join(f"`{row.syntax}`" for _, row in self._forms[mnemonic])
         raise _Mismatch(f"{written} takes {forms}, not `{found[3] or ''}`")
 

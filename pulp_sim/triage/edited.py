@@ -36,12 +36,10 @@ class EditedUnit(Unit):
             if not self.is_llvm_ir:
                 options = (f"-iquote{source.parent}", *self.flags)
                 return Unit(str(copy), self.compiler, options).compile(seconds)
-            command = [
-                *self.compiler.command,
-                *Architecture.of(self.flags).flags_for(self.compiler, core_v=False),
-                "-w",
-            ]
-            tools.run([*command, "-xir", "-c", copy, "-o", folder / "unit.o"], seconds=seconds)
+            target = Architecture.of(self.flags).flags_for(self.compiler)
+            command = [*self.compiler.command, *target, "-w", "-fno-integrated-as", "-xir", "-S", copy]
+            tools.run([*command, "-o", folder / "out"], seconds=seconds)
+            self._run_assembler((folder / "out").read_text(ENCODING), folder, seconds)
             code = (folder / "unit.o").read_bytes()
             return Object(cache.key(code), code, {}, "", ())
 

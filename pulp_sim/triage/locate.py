@@ -93,7 +93,7 @@ class Locator:
             )
             return list(filter(_CLANG_OPTIMISATIONS.fullmatch, names))
         options = flags.for_compiler(compiler, self._suspect.options)
-        listing = tools.run([*compiler.command, *options, "-Q", "--help=optimizers"])
+        listing = tools.run([*compiler.command, *options, "-Q", "--help=optimizers", "-fsyntax-only"])
         enabled = re.findall(r"^\s+-f([\w-]+)\s+\[enabled\]", listing, re.MULTILINE)
         return [
             *(f"-fno-{name}" for name in enabled),

@@ -155,3 +155,9 @@ def test_macros_comments_and_other_spellings_of_assembly(write):
 def test_unicorn_refuses_such_code(write):
     with pytest.raises(Error, match="Unicorn cannot run xgap9 code"):
         Cluster(write("f.c", "void f(void) {}"), isa="xgap9", engine="unicorn").call("f")
+
+
+def test_an_instruction_of_pulp_has_its_own_line(write):
+    cluster = Cluster(write("k.S", ".globl k\nk: addi a0, a0, 8\np.lw a0, 4(a0!)\nret\n"), isa="xgap9")
+    (finding,) = cluster.call("k", np.int32([1, 2]), raises=False).findings
+    assert (finding.kind, finding.line) == ("out-of-bounds", 3)

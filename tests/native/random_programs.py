@@ -41,8 +41,10 @@ class RandomProgram:
 
     def __init__(self, seed, length, *, csrs, isa="rv32imfc"):
         self._random, self._csrs, self._isa, self._lines = random.Random(seed), csrs, isa, []
-        skipped = {"ILLEGAL", "ECALL", *([] if csrs else ["FLOAT_CSR"])}
-        rows = [r for r in table_of(isa).rows if r.operation not in skipped and r.mnemonic != "c.addi16sp"]
+        skipped = ("ILLEGAL", "ECALL", "LOOP", "c.addi16sp", "p.elw", *([] if csrs else ["FLOAT_CSR"]))
+        rows = [
+            r for r in table_of(isa).rows if not r.operation.startswith(skipped) and r.mnemonic not in skipped
+        ]
         self.record_words, self._labels = 0, 0
         self._registers = [*_FREE, *range(32, 32 + table_of(isa).first_float)]
         self._rows = rows
@@ -88,7 +90,13 @@ class RandomProgram:
         through_scratch = row.width and base != 2
         if row.operation == "STORE" and base == it["rs2"]:
             return None
+        if row.width and "index" in row.syntax:
+            if (index := int(it["rs3"])) == base:
+                return None
+            self._lines.append(f"andi x{index}, x{index}, 255")
         self._lines += [f"mv x{base}, x25"] * bool(through_scratch) + [f".{row.size}byte {word:#x}"]
+        if "!" in row.syntax and base != destination:
+            self._record(base)
         if through_scratch and base != destination:
             self._refill(base)
         if row.mnemonic == "c.addi4spn":
@@ -110,6 +118,8 @@ class RandomProgram:
         operands = {"rs1, rs2, branch": f"x{first}, x{second}, {label}", "rd, jump": f"x{first}, {label}"}
         operands |= {"jump": label, "c_jump": label, "c_rs1": f"x{first}", "": ""}
         operands |= {"rd, imm12(rs1)": f"x{second}, 1(x{first})"}
+        if row.mnemonic.startswith("p."):
+            operands[row.syntax] = f"x{first}, {self._random.randrange(-2, 3)}, {label}"
         if row.operation == "JUMP_REGISTER":
             self._lines.append(f"la x{first if row.syntax else 1}, {label}")
         self._lines.append(f"{row.mnemonic} {operands.get(row.syntax, f'x{first}, {label}')}")

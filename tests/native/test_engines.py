@@ -96,6 +96,19 @@ def test_random_programs(on_each_tier, write, seed, watchers, csrs, length, roun
     assert_alike(results)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("isa", "watchers"), [("xgap9", "unobserved"), ("xpulpv2", "checked and timed"), ("zfinx", "checked")]
+)
+def test_random_programs_that_only_the_native_engine_runs(monkeypatch, write, isa, watchers):
+    program, seen = RandomProgram(5, 0, csrs=True, isa=isa), []
+    build = Build(write("random.S", program.assembly(200)), isa=isa)
+    for tier in TIERS[1:]:
+        monkeypatch.setenv("PULP_SIM_ENGINE", tier)
+        seen.append(visible(call_random(program, 5, 200)(Cluster(build, target=ROOMY, **WATCHERS[watchers]))))
+    assert seen[0] == seen[1]
+
+
 @pytest.mark.parametrize(("seed", "length", "rounds"), [(3, 0, 300), slow(4, 500, 2000)])
 def test_random_programs_agree_with_qemu(monkeypatch, write, seed, length, rounds):
     """Bare Unicorn is wrong on signalling NaNs in fmin and fmax, and on one flag of a fused multiply-add."""

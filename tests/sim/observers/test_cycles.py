@@ -8,10 +8,10 @@ from conftest import DATA, DEPTHWISE
 
 from pulp_sim import Build, Cluster, Error, In, Target
 
-TIMING = DATA / "timing"
+TIMING, XPULP = DATA / "timing", DATA / "xpulp" / "timing"
 STREAMS = [
-    pytest.param(folder, row, id=f"{row['kernel']}-{row['cores']}")
-    for folder in (TIMING, TIMING / "more")
+    pytest.param(folder, row, id=f"{'xgap9-' * (folder == XPULP)}{row['kernel']}-{row['cores']}")
+    for folder in (TIMING, TIMING / "more", XPULP)
     for row in csv.DictReader((folder / "gvsoc.csv").read_text().splitlines())
 ]
 
@@ -26,7 +26,8 @@ KNOWN_ERRORS = {
 
 
 def error_against_gvsoc(folder, row, target):
-    build = Build([TIMING / "driver.c", folder / f"{row['kernel']}.S"], define={"CORES": row["cores"]})
+    sources, isa = [TIMING / "driver.c", folder / f"{row['kernel']}.S"], "xgap9" if folder == XPULP else None
+    build = Build(sources, define={"CORES": row["cores"]}, isa=isa)
     printed = dict(re.findall(r"(\w+)=(\w+)", Cluster(build, target=target).run().stdout.decode()))
     assert printed["hash"] == row["hash"]
     # Each set was measured in a driver of its own, whose few instructions are in the counts.
