@@ -175,9 +175,11 @@ def _placed(operand: Operand, value: str) -> list[str]:
 
 def _branch(row: Row, texts: tuple[str, ...]) -> Iterator[str]:
     register, compared, label = texts
-    if not isinstance(value := _value(row.operands[1], compared), int):
-        raise _Mismatch(f"{row.mnemonic} compares with a plain number, not with {compared}")
-    yield f".insn b {row.match & 0x7F}, {row.match >> 12}, {register}, x{value % 32}, {label}"
+    start = f".insn b {row.match & 0x7F}, {row.match >> 12}, {register}"
+    if isinstance(value := _value(row.operands[1], compared), int):
+        yield f"{start}, x{value % 32}, {label}"
+    else:  # only the assembler knows the value, and a register's name cannot be computed
+        yield from (f".if ({value} & 31) == {n}; {start}, x{n}, {label}; .endif" for n in range(32))
 
 
 def _loop(word: str, operand: Operand, label: str) -> Iterator[str]:

@@ -76,6 +76,8 @@ def floats(suffix, low, high):
 
 # The instruction, a0 to a2 before it, and a0 afterwards.
 FROM_THE_MANUAL = [
+    ("p.clipr a0, a1, a2", 0, 0, 0xFFFFFFFF, 0),  # the lower limit is tested first
+    ("p.clipur a0, a1, a2", 0, 5, 0xFFFFFFF0, 0xFFFFFFF0),
     ("p.bitrev a0, a1, 4, 0", 0, 0xC64A5933, 0, 0x0CC9A526),
     ("p.bitrev a0, a1, 4, 1", 0, 0xC64A5933, 0, 0x0CC65A19),
     ("p.bitrev a0, a1, 4, 2", 0, 0xC64A5933, 0, 0x216B244B),
@@ -161,3 +163,8 @@ def test_an_instruction_of_pulp_has_its_own_line(write):
     cluster = Cluster(write("k.S", ".globl k\nk: addi a0, a0, 8\np.lw a0, 4(a0!)\nret\n"), isa="xgap9")
     (finding,) = cluster.call("k", np.int32([1, 2]), raises=False).findings
     assert (finding.kind, finding.line) == ("out-of-bounds", 3)
+
+
+def test_a_branch_compares_with_an_expression(write):
+    source = write("k.S", ".globl k\nk: p.beqimm a0, (1 - 4), 1f\nli a0, 0\n1: ret\n")
+    assert [Cluster(source, isa="xpulpv2").call("k", n).value for n in (-3, 3)] == [-3, 0]

@@ -24,7 +24,7 @@ INLINE uint32_t largest(uint32_t bits)
 
 INLINE uint32_t clip(int32_t value, int32_t low, int32_t high)
 {
-    return value > high ? high : value < low ? low : value;
+    return value <= low ? low : value >= high ? high : value; /* the order matters if low > high */
 }
 
 /* A field that would reach past bit 31 ends there. */
