@@ -38,6 +38,7 @@ SOURCES = [
 ]
 ONE_CORE = [HERE / "one_core", KERNELS]
 WORKLOADS = ("conv2d", "matmul", "depthwise", "im2col")
+MACS = {"conv2d": 16 * 16 * 64 * 9, "matmul": 64 * 48 * 48, "depthwise": 8 * 256 * 9}  # in one repetition
 TARGET = Target(l1=128 << 10)
 SHORT, LONG = 20_000_000, 400_000_000  # instructions in a run of a slow and of a fast contestant
 ROUNDS = 7
@@ -53,9 +54,9 @@ FFI.cdef("".join(f"unsigned {name}(int);" for name in WORKLOADS))
 Timed = Callable[[], tuple[float, int]]  # instructions a second, and the digest
 
 
-def cluster_for(tier: str, mode: str, cores: int) -> Cluster:
+def cluster_for(tier: str, mode: str, cores: int, isa: str | None = None) -> Cluster:
     with mock.patch.dict(os.environ, PULP_SIM_ENGINE=tier):
-        build = Build(SOURCES, include=ONE_CORE if cores == 1 else KERNELS)
+        build = Build(SOURCES, include=ONE_CORE if cores == 1 else KERNELS, isa=isa)
         return Cluster(build, cores=cores, target=TARGET, max_instructions=math.inf, **MODES[mode])
 
 
@@ -191,6 +192,20 @@ def peers(folder: Path) -> None:
     table(["ratio", *WORKLOADS], rows)
 
 
+def xpulp(folder: Path) -> None:
+    """The same work in other instructions, so the speeds are multiply-accumulates a second."""
+
+    def timed(cluster: Cluster, name: str) -> Timed:
+        times = LONG // 2 // MACS[name]
+        return lambda: (times * MACS[name] / cluster.call(name, times).seconds, 0)
+
+    rows, sets = [], ("rv32imfc", "xpulpv2", "xgap9")
+    for name, mode in itertools.product(MACS, ("unchecked", "checked")):
+        speeds = fastest({isa: timed(cluster_for("native", mode, 8, isa), name) for isa in sets})
+        rows.append((f"{name}, {mode}", *map(round, speeds.values())))
+    table(["million MAC a second, 8 cores", *sets], rows)
+
+
 def forks(folder: Path) -> None:
     def microseconds(cluster: Cluster) -> int:
         return round(min(cluster.call("forks", 2000).seconds for _ in range(ROUNDS)) / 2000 * 1e6)
@@ -306,7 +321,7 @@ def growth(folder: Path) -> None:
     table(["growth", "seconds", "at ten times", "ratio", "MB", "at ten times"], rows)
 
 
-PARTS = {part.__name__: part for part in (peers, forks, commands, fuzzing, translation, growth)}
+PARTS = {part.__name__: part for part in (peers, xpulp, forks, commands, fuzzing, translation, growth)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -74,7 +74,7 @@ SPECIALISED void correlate_row(struct window window, const struct row_plan *plan
     for (int n = 0, loading = plan->loading - plan->left;;) {
         UNROLL_ALL
         for (int oldest = 0; oldest < ring; oldest++, n++) {
-            if (n == plan->steps)
+            if (n >= plan->steps) /* with ==, PULP's GCC 5.4 gives the hardware loop a wrong count */
                 return;
             float newest = __builtin_expect(n < loading, 1) ? load_and_advance(&dy, dy_step) : 0;
             correlate(window, rows, state, oldest, newest,

@@ -107,6 +107,7 @@ def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = F
         if Architecture.of(flags).is_pulp:  # its assembly is for isa/assembler.py and then for clang
             has_views = not clang and compiler.major >= 8
             before += ["-fno-integrated-as"] * clang + ["-gno-variable-location-views"] * has_views
+            after += ["-gdwarf-4"] * (not clang)  # clang misreads the file table of GCC's DWARF 5
             before += ["-flax-vector-conversions"] * (not clang and not compiler.is_pulp)
         before += ["-fno-section-anchors"] * compiler.is_pulp  # they would reach across red zones
         before += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]

@@ -4,7 +4,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from pulp_sim import Build, BuildError, Cluster, In, Out
+from pulp_sim import Build, BuildError, Cluster, In, Kernel, Out, check_kernel
+from pulp_sim.build.compiler import all_compilers
 
 A, B, C = 0x01FE_8003, 0x7F02_FFFB, 1000  # as bytes (3, -128, -2, 1) and (-5, -1, 2, 127)
 
@@ -82,3 +83,19 @@ def test_what_is_unknown_is_named_with_its_line(write, isa, call, words):
         Build(write("f.c", f"int f(int a) {{\n    return {call};\n}}"), isa=isa).link(1, ["f"])
     assert words in str(error.value)
     assert "f.c:2" in str(error.value)
+
+
+@pytest.mark.parametrize("isa", ["xpulpv2", "xgap9"])
+def test_a_gcc_without_xpulp_builds_for_it(write, gcc, isa):
+    source = write("f.c", "int f(int *a) {\n    return __builtin_pulp_fl1(a[1]);\n}")
+    cluster = Cluster(Build(source, cc=gcc, isa=isa))
+    assert cluster.call("f", np.int32([0, 1000])).value == 9
+    assert [f.line for f in cluster.call("f", np.int32([0]), raises=False).findings] == [2]
+
+
+def test_pulps_own_compiler_emits_hardware_loops_that_pass():
+    if not (compiler := next((each for each in all_compilers() if each.is_pulp), None)):
+        pytest.skip("needs PULP's GCC, which no package manager has")
+    kernel = Kernel("matmul", Build(cc=compiler.name))
+    assert any("lp.setup" in text for built in kernel.build.objects(8) for text in built.functions.values())
+    check_kernel(kernel).assert_ok()

@@ -35,7 +35,7 @@ def test_it_learns_as_numpy_does(tmp_path):
     ("file", "right", "wrong", "tensor"),
     [
         ("elementwise/relu.c", "y[i] = x[i] > 0 ? x[i] : 0", "y[i] = x[i]", "relu1"),
-        ("depthwise/depthwise_tuned.c", "sums[u][2] += oldest", "sums[u][2] += previous", "d_depthwise_w"),
+        ("sliding/weight_grad.c", "ring] * x[u]", "ring] * x[0]", "d_depthwise_w"),
         ("elementwise/sgd.c", "w[i] -= rate", "w[i] += rate", "new_conv_w"),
     ],
 )

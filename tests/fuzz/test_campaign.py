@@ -166,3 +166,9 @@ def test_replay_and_junit(cli, tmp_path):
 def test_a_case_of_the_first_format_replays_in_a_moved_project(cli):
     (finding,) = cli.json("replay", DATA / "formats" / "case-1.json", status=1)["findings"]
     assert (finding["kind"], finding["line"], finding["case"]["params"]["k"]) == ("out-of-bounds", 71, [2, 1])
+
+
+def test_a_case_of_the_second_format_replays_with_its_inputs(cli):
+    (finding,) = cli.json("replay", DATA / "formats" / "case-2.json", status=1)["findings"]
+    assert (finding["kind"], finding["case"]["op"]) == ("wrong-value", "relu")
+    assert 0 < finding["inputs"]["x"][0] < 1

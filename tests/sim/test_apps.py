@@ -165,11 +165,9 @@ def test_float_flags_stay_with_their_core(write):
     assert list(flags & 8) == [8] + [0] * 7
 
 
-@pytest.mark.parametrize(
-    "flags", ["-march=rv32imc_zfinx", "-march=rv32imfdc", "-march=rv32imcxpulpv2", "-mabi=ilp32d"]
-)
+@pytest.mark.parametrize("flags", ["-march=rv32imfcv", "-march=rv32imfdc", "-march=rv64imc", "-mabi=ilp32d"])
 def test_other_instruction_sets_are_refused_with_flags_that_work(cli, write, flags):
-    assert "-march=rv32imfc -mabi=ilp32f" in cli.error(
+    assert "build for one of rv32imfc, xpulpv2" in cli.error(
         "run", write("a.c", "int main(){}"), f"--cflags={flags}"
     )
 
@@ -183,8 +181,7 @@ def test_an_elf_runs_and_a_bad_one_is_refused(cli, write, tmp_path):
         "64-bit": elf[:4] + b"\2" + elf[5:],
         "other than RISC-V": elf[:18] + struct.pack("<H", 62) + elf[20:],
         "double-float": elf[:36] + struct.pack("<I", 5) + elf[40:],
-        "Zfinx": elf.replace(b"zicsr2p0", b"zfinx1p0"),
-        "Xpulp": elf.replace(b"zicsr2p0", b"xpulp2p0"),
+        "the extension xthead": elf.replace(b"zicsr2p0", b"xthead__"),
         "runtime": elf.replace(b"__pulp_sim_return", b"__other_sdk_start"),
         "not an ELF": b"hello",
     }
