@@ -16,9 +16,9 @@ enum { TILE = 4, HALF_TILE = TILE / 2 };
 
 /* Where floats share the integer registers, there is room for only half a tile. */
 #ifdef __riscv_zfinx
-enum { TALLEST_TILE = HALF_TILE };
+#define TALLEST_TILE HALF_TILE
 #else
-enum { TALLEST_TILE = TILE };
+#define TALLEST_TILE TILE
 #endif
 
 struct register_tile {

@@ -131,8 +131,11 @@ SPECIALISED void forward_row(struct window window, const struct row_plan *plan, 
         put_and_advance(&y, y_step, slide(window, rows, state, column, width), accumulate);
     }
     UNROLL_ALL
-    for (int ahead = 0; ahead < overlap(window) && ahead < plan->flushed; ahead++)
+    for (int ahead = 0; ahead < overlap(window); ahead++) {
+        if (ahead >= plan->flushed)
+            break;
         put_and_advance(&y, y_step, state->partial[ahead], accumulate);
+    }
 }
 
 /* One pass over the output rows `hos` of channel c, with the filter's rows from u on. */

@@ -2,6 +2,13 @@
  * to. */
 #include "window.h"
 
+/* clang's code is faster with ==, but then PULP's GCC 5.4 gives the hardware loop a wrong count. */
+#ifdef __clang__
+#define REACHES(n, end) ((n) == (end))
+#else
+#define REACHES(n, end) ((n) >= (end))
+#endif
+
 struct correlation {
     float sums[MOST_ROWS][MOST_TAPS];
     float dy[MOST_TAPS]; /* a ring, of the outputs that the inputs of a step belong to */
@@ -74,12 +81,13 @@ SPECIALISED void correlate_row(struct window window, const struct row_plan *plan
     for (int n = 0, loading = plan->loading - plan->left;;) {
         UNROLL_ALL
         for (int oldest = 0; oldest < ring; oldest++, n++) {
-            if (n >= plan->steps) /* with ==, PULP's GCC 5.4 gives the hardware loop a wrong count */
+            if (REACHES(n, plan->steps))
                 return;
             float newest = __builtin_expect(n < loading, 1) ? load_and_advance(&dy, dy_step) : 0;
             correlate(window, rows, state, oldest, newest,
                       (struct range){0, n < plan->whole ? window.stride : 1});
         }
+        __asm__ volatile(""); /* or clang joins the two loops, and warns that it cannot unroll this one */
     }
 }
 

@@ -107,15 +107,11 @@ def _ask(command: tuple[str, ...]) -> tuple[Any, ...]:
         bundled = command[0] == tools.zig()
         headers = str(tools.zig_library() / "include") if bundled else answer("-print-file-name=include")
         version = answer("-dumpversion") if family == "clang" else answer("-dumpfullversion", "-dumpversion")
-        options = (
-            re.findall(r"^ +(-m[\w-]+=?)", answer("--help=target", "-fsyntax-only"), re.M)
-            if family == "gcc"
-            else []
-        )
+        if family != "gcc" or not _accepts(command, ("-mnohwloop",)):
+            return family, version, headers, (), ()
+        options = re.findall(r"^ +(-m[\w-]+=?)", answer("--help=target", "-fsyntax-only"), re.M)
     except BuildError as error:
         raise Error(f"{command[0]} does not answer like GCC or clang: {error}") from None
-    if "-mnohwloop" not in options:
-        return family, version, headers, (), ()
     targets = {isa: flags for isa, flags in _PULP_TARGETS if _accepts(command, flags)}
     return family, version, headers, tuple(targets.items()), tuple(options)
 

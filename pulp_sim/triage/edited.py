@@ -37,7 +37,7 @@ class EditedUnit(Unit):
                 options = (f"-iquote{source.parent}", *self.flags)
                 return Unit(str(copy), self.compiler, options).compile(seconds)
             target = Architecture.of(self.flags).flags_for(self.compiler)
-            command = [*self.compiler.command, *target, "-w", "-fno-integrated-as", "-xir", "-S", copy]
+            command = [*self.compiler.command, *target, "-w", "-fno-integrated-as", "-xir", "-S", str(copy)]
             tools.run([*command, "-o", folder / "out"], seconds=seconds)
             self._run_assembler((folder / "out").read_text(ENCODING), folder, seconds)
             code = (folder / "unit.o").read_bytes()
