@@ -2,7 +2,13 @@
  * count towards its size. */
 SECTIONS
 {
-    .l1 0x10000000 : { *(.data_l1 .data_l1.* .data_tiny_l1 .l1cluster_g .heapsram) }
+    .l1 0x10000000 : {
+        *(.data_l1 .data_l1.* .data_tiny_l1 .data_tiny_l1.* .data_alias_l1 .data_alias_l1.*)
+        *(.l1cluster_g .l1cluster_g.* .heapsram .heapsram.*)
+        __pulp_sim_l1_preload_end = .;
+        *(.bss_l1 .bss_l1.*)
+    }
+    PROVIDE(__pulp_sim_devices = 0x204000);
 
     /* The runtime comes first, so that one address comparison tells it apart from the user's code. */
     .text 0x1c000000 : {
@@ -20,8 +26,11 @@ SECTIONS
         __init_array_start = .;
         KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*) .init_array))
         __init_array_end = .;
+        __fini_array_start = .;
+        KEEP(*(SORT_BY_INIT_PRIORITY(.fini_array.*) .fini_array))
+        __fini_array_end = .;
     }
-    .data : { *(.data .data.* .sdata .sdata.* .l2_data .l2_data.* .data_fc .got .got.*) }
+    .data : { *(.data .data.* .sdata .sdata.* .l2_data .l2_data.* .data_fc .data_fc.* .data_tiny_fc .data_fc_shared .got .got.*) }
     .bss : { *(.bss .bss.* .sbss .sbss.* COMMON) }
 
     /DISCARD/ : { *(.eh_frame .eh_frame_hdr .comment .note.* .pulp_sim.checks) }

@@ -3,7 +3,9 @@
 APP ?= $(or $(PULP_APP),app)
 BUILD_DIR ?= BUILD/pulp-sim
 PULP_SIM_ELF = $(BUILD_DIR)/$(APP).elf
-PULP_SIM_SOURCES = $(APP_SRCS) $(APP_ASM_SRCS) $(PULP_APP_SRCS) $(PULP_APP_FC_SRCS) $(PULP_APP_CL_SRCS)
+PULP_SIM_SOURCES = $(APP_SRCS) $(APP_ASM_SRCS) $(PULP_APP_SRCS) $(PULP_APP_FC_SRCS) $(PULP_APP_CL_SRCS) $(PULP_SRCS) \
+	$(PULP_CL_SRCS) $(PULP_APP_ASM_SRCS) $(PULP_APP_CL_ASM_SRCS) $(PULP_ASM_SRCS) $(PULP_CL_ASM_SRCS)
+PULP_SIM_CFLAGS = $(PULP_CFLAGS) $(PULP_APP_CFLAGS) $(APP_CFLAGS) $(COMMON_CFLAGS) $(addprefix -I,$(APP_INC))
 
 # Make exports what is set on its command line, but not what a Makefile sets.
 export PULP_SIM_CC PULP_SIM_ISA PULP_SIM_CORES PULP_SIM_L1 PULP_SIM_L2 PULP_SIM_TARGET
@@ -11,18 +13,22 @@ export PULP_SIM_CC PULP_SIM_ISA PULP_SIM_CORES PULP_SIM_L1 PULP_SIM_L2 PULP_SIM_
 .PHONY: all build image flash run clean pulp-sim-elf pulp-sim-clean
 .NOTPARALLEL:
 
-all build: pulp-sim-elf
+# A Makefile may have its own rule for a target, with one colon or with the SDK's two, and make refuses a mix.
+pulp-sim-colons = $(if $(shell grep -hsE '^([^\#=:	]* )?$1( [^=:]*)?::' $(MAKEFILE_LIST)),::,:)
+pulp-sim-rule = $(eval $1$(call pulp-sim-colons,$1) $2)
+
+$(call pulp-sim-rule,all,pulp-sim-elf)
+$(call pulp-sim-rule,build,pulp-sim-elf)
+$(call pulp-sim-rule,clean,pulp-sim-clean)
 image flash:
 
 # This recipe always runs, because pulp-sim's own cache decides what is up to date.
 # The shell splits the flags, as it would for cc.
 pulp-sim-elf:
-	@$(PULP_SIM) build --sdk -o $(PULP_SIM_ELF) $(PULP_SIM_SOURCES) -- $(APP_CFLAGS) $(PULP_CFLAGS)
+	@$(PULP_SIM) build --sdk -o $(PULP_SIM_ELF) $(PULP_SIM_SOURCES) -- $(PULP_SIM_CFLAGS)
 
 run: pulp-sim-elf
 	@$(PULP_SIM) run $(PULP_SIM_ELF) $(PULP_SIM_FLAGS)
 
-# A Makefile may give `clean` a recipe of its own.
-clean: pulp-sim-clean
 pulp-sim-clean:
 	@rm -f $(PULP_SIM_ELF)

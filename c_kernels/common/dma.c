@@ -5,13 +5,15 @@
 /* The SDK silently truncates a size to 16 bits. */
 #define LARGEST_TRANSFER 0xFFF8
 
-static void issue(struct dma_batch *batch, uintptr_t outside, uintptr_t local, int rows, int length,
-                  int stride)
+static void issue(struct dma_batch *batch, pi_cl_dma_dir_e direction, uintptr_t outside, uintptr_t local,
+                  int rows, int length, int stride)
 {
-    pi_cl_dma_copy_2d_t *copy = &batch->copy;
+    /* Only the first transfer's descriptor gets an id, so the later ones must not overwrite it. */
+    pi_cl_dma_copy_2d_t merged, *copy = batch->pending ? &merged : &batch->copy;
     copy->ext = outside;
     copy->loc = local;
     copy->size = rows * length;
+    copy->dir = direction;
     copy->length = length;
     copy->stride = stride;
     copy->merge = batch->pending;
@@ -31,12 +33,12 @@ void dma_start(struct dma_batch *batch, pi_cl_dma_dir_e direction, const void *o
         length *= rows;
         rows = 1;
     }
-    batch->copy.dir = direction;
     int at_once = rows * length <= LARGEST_TRANSFER ? rows : imax(1, LARGEST_TRANSFER / length);
     for (int row = 0; row < rows; row += at_once)
         for (int done = 0; done < length; done += LARGEST_TRANSFER)
-            issue(batch, (uintptr_t)outside + row * stride + done, (uintptr_t)local + row * length + done,
-                  imin(at_once, rows - row), imin(LARGEST_TRANSFER, length - done), stride);
+            issue(batch, direction, (uintptr_t)outside + row * stride + done,
+                  (uintptr_t)local + row * length + done, imin(at_once, rows - row),
+                  imin(LARGEST_TRANSFER, length - done), stride);
 }
 
 void dma_finish(struct dma_batch *batch)

@@ -21,13 +21,17 @@ from pulp_sim.support.validate import instance
 
 SOURCE_SUFFIXES = (".c", ".C", ".S", ".s")  # a .C file is taken as C too
 SOURCE_LIMIT = 64 << 20
+ELF_LIMIT = 256 << 20
 
 Paths = StrPath | Iterable[StrPath]
 
 
 @dataclass(frozen=True, init=False)
 class Build:
-    """Sources, a compiler and its flags. Paths may be globs; `define` is NAME=VALUE strings or a mapping."""
+    """Sources, a compiler and its flags. Paths may be globs; `define` is NAME=VALUE strings or a mapping.
+
+    The only source may also be an ELF, which is then used as it is.
+    """
 
     sources: tuple[str, ...]
     cc: str
@@ -58,7 +62,14 @@ class Build:
             cc=str(Path(cc).absolute()) if os.sep in cc else cc,
             _flags=tuple(compiler_flags.anchored(flags)),
         )
+        if len(self.sources) > 1 and (elf := next(filter(_is_elf, self.sources), None)):
+            raise Error(f"{elf} is an ELF, so it cannot be used together with other files")
         self._choose_isa(isa)
+
+    @property
+    def elf(self) -> str | None:
+        """The path of the program, if it is already built."""
+        return next((path for path in self.sources if Path(path).suffix not in SOURCE_SUFFIXES), None)
 
     def _choose_isa(self, isa: str | None) -> None:
         """The instruction set is kept as -march. Without one, PULP's compiler builds for its own default."""
@@ -109,6 +120,8 @@ class Build:
         return Build(self.sources, cc=cc, cflags=[*options, *kept], isa=self.isa if keeps_isa else None)
 
     def units(self, cores: int) -> list[Unit]:
+        if self.elf:
+            raise Error(f"{self.elf} is already built, and this needs its sources")
         given = any(flag.partition("=")[0] == "-DNUM_CORES" for flag in self.flags)
         flags = self.flags if given else (f"-DNUM_CORES={cores}", *self.flags)
         return [Unit(source, self.compiler, flags) for source in self.sources]
@@ -132,11 +145,20 @@ def _listed(name: str, paths: Paths) -> list[str]:
         raise Error(f"{name} must be a string, a path or a list of them, not {paths!r:.60}") from None
 
 
+def _is_elf(path: StrPath) -> bool:
+    if Path(path).suffix in SOURCE_SUFFIXES or not Path(path).is_file() or not os.access(path, os.R_OK):
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+
+
 def _expand(pattern: str) -> list[str]:
     found = [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
     if not found:
         raise Error(f"no such source file: {pattern}")
     for path in map(Path, found):
+        if _is_elf(path):
+            continue
         if not path.is_file() or path.suffix not in SOURCE_SUFFIXES:
             raise Error(f"{path} is not a .c or .S file")
         if path.stat().st_size > SOURCE_LIMIT:

@@ -102,7 +102,7 @@ def run(**options: Any) -> int:
 @click.option(
     "--sdk",
     is_flag=True,
-    help="As the SDK builds: with -fcommon, and without flags that this compiler lacks.",
+    help="As the SDK builds: with its macros and -fcommon, and without flags that this compiler lacks.",
 )
 def build(**options: Any) -> int:
     """Build an app into an ELF that `run` takes. Flags after -- stand for --cflags."""
@@ -115,11 +115,11 @@ def build(**options: Any) -> int:
         shared.note_ignored("the flags after -- take its place", "cflags")
         options["cflags"] = words[first_flag:]
     plan = shared.build_of(options, words[:first_flag])
+    cores = shared.target_of(options).cores
     if options["sdk"]:
-        plan, foreign = as_the_sdk_would(plan)
+        plan, foreign = as_the_sdk_would(plan, cores)
         if foreign:
             note(f"dropped {' '.join(foreign)}: unknown to {plan.compiler}")
-    cores = shared.target_of(options).cores
     program = _built(plan, cores)
     refuse_to_overwrite(options["output"], (path for built in plan.objects(cores) for path in built.inputs))
     write_atomically(options["output"], program.elf)

@@ -3,14 +3,16 @@
 import bisect
 import functools
 import os
+import re
 import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from pulp_sim.elf.image import Symbol, read_image
+from pulp_sim.elf.image import Symbol
+from pulp_sim.elf.loader import read_image
 from pulp_sim.elf.types import Record, Signature, Type
 from pulp_sim.model.finding import Frame
-from pulp_sim.model.target import L2_BASE, USER_CODE_SYMBOL
+from pulp_sim.model.target import DEVICES_SYMBOL, L2_BASE, USER_CODE_SYMBOL
 from pulp_sim.support import cache
 from pulp_sim.support.files import ENGINE_HEADER, RUNTIME_PREFIX
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from pulp_sim.elf.debug import DebugInfo
 
 T = TypeVar("T")
+_RUNTIME_FILE = re.compile(f"^{re.escape(RUNTIME_PREFIX)}|/rtos/(pulpos|pmsis)/")
 
 
 class Program:
@@ -28,7 +31,7 @@ class Program:
         self._key = cache.key("program", cache.code_version(), elf)
         self.image = cache.remember(self._key, lambda: read_image(elf, name))
         self.isa = isa or self.image.isa
-        self.user_code = self.image.addresses[USER_CODE_SYMBOL]
+        self.has_devices = bool(self.image.sdk) or DEVICES_SYMBOL in self.image.addresses
         self._answers: dict[object, Any] = {}
         self._reading = threading.Lock()  # pyelftools seeks in one stream
 
@@ -80,6 +83,10 @@ class Program:
         place = address, pc, sp, cfa
         return self._ask(place, lambda: self._debug.local_at(*place), None)
 
+    def is_runtime(self, pc: int) -> bool:
+        position = bisect.bisect_right(self.image.runtime, pc, key=lambda span: span[0])
+        return position > 0 and pc < self.image.runtime[position - 1][1]
+
     def function_at(self, pc: int) -> str:
         position = bisect.bisect_right(self.image.functions, pc, key=lambda symbol: symbol.address)
         nearest = self.image.functions[position - 1] if position else Symbol(0, 0, "")
@@ -107,15 +114,15 @@ class Program:
 
     def function_around(self, file: str, line: int) -> str:
         """In a build that inlines nothing: the last function of the file that begins by that line."""
-        starts = [self.frames(f.address)[-1] for f in self.image.functions if f.address >= self.user_code]
+        starts = [self.frames(f.address)[-1] for f in self.image.functions if not self.is_runtime(f.address)]
         path = os.path.abspath(file)  # noqa: PTH100 (as in DWARF, links are not followed)
         before = [(f.line, f.function) for f in starts if f.line and f.line <= line and f.file == path]
         return max(before, default=(0, "a function that is never called"))[1]
 
     def user_frames(self, pcs: Sequence[int]) -> tuple[Frame, ...]:
-        """A call chain without the frames of our runtime and headers."""
-        frames = [frame for pc in pcs if not L2_BASE <= pc < self.user_code for frame in self.frames(pc)]
-        return tuple(frame for frame in frames if not (frame.file or "").startswith(RUNTIME_PREFIX))
+        """A call chain without the frames of the runtime and its headers."""
+        frames = [frame for pc in pcs if not self.is_runtime(pc) for frame in self.frames(pc)]
+        return tuple(frame for frame in frames if not _RUNTIME_FILE.search(frame.file or ""))
 
     def profile_frames(self, pc: int) -> tuple[Frame, ...]:
         """The user's frames at an address, or else the name of the runtime function there."""

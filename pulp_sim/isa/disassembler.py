@@ -39,7 +39,7 @@ def _spell(operand: Operand, word: int, pc: int, table: Table) -> str:
         case Kind.LOOP:
             return f"x{value}"
         case Kind.CSR:
-            return CSR_NAMES[value]
+            return CSR_NAMES.get(value, hex(value))
         case Kind.ROUNDING if value != DYNAMIC:
             return ROUNDING_NAMES[value]
     return ""

@@ -77,7 +77,15 @@ REGISTER_NAMES = [
 RA, SP, FIRST_FLOAT = 1, 2, 32
 ROUNDING_NAMES = {0: "rne", 1: "rtz", 2: "rdn", 3: "rup", 4: "rmm", 7: "dyn"}
 DYNAMIC = 7
-CSR_NAMES = {1: "fflags", 2: "frm", 3: "fcsr"}
+CSR_NAMES = {
+    1: "fflags",
+    2: "frm",
+    3: "fcsr",
+    0x300: "mstatus",
+    0x305: "mtvec",
+    0x341: "mepc",
+    0xF14: "mhartid",
+}
 
 _X, _F = Kind.INTEGER_REGISTER, Kind.FLOAT_REGISTER
 
@@ -96,8 +104,10 @@ OPERANDS = {
     "upper": Operand(Kind.UPPER, "imm", "31=31:12", signed=True),
     "branch": Operand(Kind.TARGET, "imm", "31=12|10:5 11=4:1|11", signed=True),
     "jump": Operand(Kind.TARGET, "imm", "31=20|10:1|11|19:12", signed=True),
-    # Any other CSR would show the host's clock, or let the guest change the machine.
+    # Unicorn must not see any other CSR, which would show the host's clock or change the machine.
     "float_csr": Operand(Kind.CSR, "imm2", "21=1:0", reserved=(0,)),
+    "csr": Operand(Kind.CSR, "imm2", "31=11:0"),
+    "mhartid": Operand(Kind.CSR, "", "", base=0xF14),
     "csr_bits": Operand(Kind.NUMBER, "imm", "19=4:0"),
     "ordering": Operand(Kind.IGNORED, "", "31=21:5 11=4:0"),
     # Of compressed instructions. As in the manual, a prime marks a register from 8 to 15.

@@ -99,6 +99,15 @@ FLOAT = [
     Row("csrrci", _CSR_BITS, 0x0000_7073, "FLOAT_CSR", "rd = change_csr(core, imm2, imm, 0)"),
 ]
 
+# Machine mode, as the SDK's runtime uses it. Only PULP's instruction sets have these.
+SYSTEM = [
+    *(Row(f"csrr{n}", "rd, csr, rs1", 0x73 | code << 12, "SYSTEM") for code, n in enumerate("wsc", 1)),
+    *(Row(f"csrr{n}i", "rd, csr, csr_bits", 0x73 | code << 12, "SYSTEM") for code, n in enumerate("wsc", 5)),
+    Row("csrr", "rd, mhartid", 0xF140_2073, "ALU", "rd = core->hart_id"),
+    Row("mret", "", 0x3020_0073, "SYSTEM"),
+    Row("wfi", "", 0x1050_0073, "SYSTEM"),
+]
+
 _FLOAT_TRANSFERS = [
     Row("flw", "fd, imm12(rs1)", 0x0000_2007, "LOAD", width=4),
     Row("fsw", "fs2, store_offset(rs1)", 0x0000_2027, "STORE", width=4),

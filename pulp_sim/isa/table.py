@@ -21,6 +21,7 @@ class Table(NamedTuple):
 @functools.cache
 def table_of(isa: str) -> Table:
     rows = [*rv32.BASE, *rv32.MULTIPLY, *rv32.FLOAT, *rv32.COMPRESSED, *rv32.ALIASES, *extension_rows(isa)]
+    rows += rv32.SYSTEM * SETS[isa].is_pulp
     if SETS[isa].has_float_registers:
         rows += rv32.FLOAT_REGISTERS
     else:

@@ -32,6 +32,7 @@ class Kind(StrEnum):
     APP_FAILED = "app-failed"
     LEAK = "leak"
     HARDWARE_LOOP = "hardware-loop"
+    API_MISUSE = "api-misuse"
 
     NULL_LOAD = "null-load"
     NULL_DMA_HANDLE = "null-dma-handle"
@@ -39,6 +40,8 @@ class Kind(StrEnum):
     MISALIGNED = "misaligned"
     SOFT_DOUBLE = "soft-double"
     OVERWRITTEN = "overwritten"
+    CONTROLLER_STACK = "controller-stack"
+    TASK_NOT_RUN = "task-not-run"
 
 
 WARNINGS = {
@@ -48,6 +51,8 @@ WARNINGS = {
     Kind.MISALIGNED,
     Kind.SOFT_DOUBLE,
     Kind.OVERWRITTEN,
+    Kind.CONTROLLER_STACK,
+    Kind.TASK_NOT_RUN,
 }
 
 

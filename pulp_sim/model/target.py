@@ -10,7 +10,11 @@ from pulp_sim.support.validate import whole_number
 
 L1_BASE = 0x1000_0000
 L2_BASE = 0x1C00_0000
+PERIPHERALS = 0x0020_0000  # of the cluster: from L1_BASE, and on its own cores also from 0
 PAGE = 4096
+SDK_CONTROLLER_STACK = 2048
+CONTROLLER_CLUSTER_ID = 31
+PERF_EVENTS_CSR = 0xCC0  # says which events a core counts
 MAX_CORES = 16
 CONTROLLER = MAX_CORES  # our number for the core that runs main()
 
@@ -19,6 +23,8 @@ RED_ZONE_SYMBOL = "__pulp_sim_gap"
 RETURN_SYMBOL = "__pulp_sim_return_v1"
 ISA_SYMBOL = "__pulp_sim_isa_"  # and its name, since no standard attribute names PULP's extensions
 MAIN_SYMBOL = "__pulp_sim_main"
+DEVICES_SYMBOL = "__pulp_sim_devices"  # there if a program of our runtime uses the registers of a device
+L1_PRELOAD_END_SYMBOL = "__pulp_sim_l1_preload_end"  # of the statics that opening the cluster loads
 USER_CODE_SYMBOL = "__pulp_sim_user_code"
 
 _RANGES = {

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from pulp_sim.build import flags
 from pulp_sim.build.link import link
-from pulp_sim.build.sources import SOURCE_SUFFIXES, Build
+from pulp_sim.build.sources import ELF_LIMIT, SOURCE_SUFFIXES, Build
 from pulp_sim.elf.program import Program
 from pulp_sim.model.target import MAIN_SYMBOL
 from pulp_sim.support import cache
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import TOOLCHAIN, read_limited, write_atomically
 
-ELF_LIMIT = 256 << 20
+_SDK_MACROS = "-D__riscv__", "-D__PULPOS2__", "-D__PLATFORM__=ARCHI_PLATFORM_GVSOC", "-D__PLATFORM_GVSOC__"
 
 
 class BuiltApp(NamedTuple):
@@ -41,11 +41,13 @@ def build_app(build: Build, cores: int) -> BuiltApp:
     return BuiltApp(Program(link(objects, build.architecture, [MAIN_SYMBOL])), diagnostics)
 
 
-def as_the_sdk_would(build: Build) -> tuple[Build, list[str]]:
-    """The build with the SDK's -fcommon and without flags that this compiler lacks; and those flags."""
+def as_the_sdk_would(build: Build, cores: int) -> tuple[Build, list[str]]:
+    """The build with the SDK's macros and -fcommon; and the flags that were dropped for this compiler."""
     foreign = flags.unknown_to(build.compiler, build.flags)
     kept = [flag for flag in build.flags if flag not in foreign]
-    return Build(build.sources, cc=build.cc, cflags=["-fcommon", *kept]), foreign
+    given = {flag.partition("=")[0] for flag in kept}
+    macros = [m for m in (*_SDK_MACROS, f"-DARCHI_CLUSTER_NB_PE={cores}") if m.partition("=")[0] not in given]
+    return Build(build.sources, cc=build.cc, cflags=["-fcommon", *macros, *kept]), foreign
 
 
 def rules_directory() -> Path:

@@ -18,15 +18,32 @@ class CheckedMemory:
         if self._checkers:
             self._checkers.take_note(self.transfers)
 
-    def allocate(self, region: Region, block: Block, *, defined: bool = False) -> bool:
+    def allocate(self, region: Region, block: Block, *, defined: bool = False, counts: bool = True) -> bool:
         """Returns False if the region is full."""
         searched = region.blocks_searched
-        if placed := self.unchecked.allocate(region, block):
+        if placed := self.unchecked.allocate(region, block, counts=counts):
             self._work.fill(block.before + block.size + block.after)
             if self._checkers:
                 self._checkers.admit(block, defined=defined)
         self._work.search(region.blocks_searched - searched)
         return placed
+
+    def adopt(self, region: Region, block: Block) -> None:
+        region.adopt(block)
+        self._work.fill(block.size)
+        if self._checkers:
+            self._checkers.admit(block, defined=False)
+
+    def reload(self, start: int, end: int) -> None:
+        """Give the statics between these addresses their first values again."""
+        for segment in self.l1.segments:
+            if start <= segment.address < end:
+                self.unchecked.write(
+                    segment.address, segment.content.ljust(segment.size, b"\0")[: end - segment.address]
+                )
+        self._work.fill(end - start)
+        if self._checkers:
+            self._checkers.define(start, end - start)
 
     def release(self, region: Region, block: Block, core: int) -> None:
         self.settle()

@@ -14,7 +14,8 @@ from pulp_sim.elf.program import Program
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.engine import Engine, choose_engine
 from pulp_sim.model.result import Result
-from pulp_sim.model.target import Target
+from pulp_sim.model.target import MAIN_SYMBOL, Target
+from pulp_sim.sim.app import load_app
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.launch import Invocation, run_main
 from pulp_sim.sim.marshal import symbols_named
@@ -39,7 +40,7 @@ class Programs:
     @property
     def objects(self) -> list[Object]:
         if self._objects is None:
-            self._objects = self.build.objects(self._cores)
+            self._objects = [] if self.build.elf else self.build.objects(self._cores)
         return self._objects
 
     def __getstate__(self) -> dict[str, Any]:
@@ -47,7 +48,20 @@ class Programs:
         names = [Object("", b"", dict.fromkeys(built.functions, ""), "", ()) for built in self.objects]
         return {**vars(self), "_objects": names}
 
+    def _prebuilt(self, path: str, function: str) -> Program:
+        if () not in self._linked:
+            is_chosen = any(flag.startswith("-march=") for flag in self.build.flags)
+            self._linked[()] = load_app(path, self.build.isa if is_chosen else None)
+        image = self._linked[()].image
+        if function not in image.addresses and not (image.sdk and function == MAIN_SYMBOL):
+            known = sorted(each.name for each in image.functions)
+            reason = unknown("function", function, known) if known else "it has no symbols"
+            raise Unsupported(f"{path} lacks an entry point: {reason}")
+        return self._linked[()]
+
     def __getitem__(self, entry: Entry) -> Program:
+        if self.build.elf:
+            return self._prebuilt(self.build.elf, entry[0])
         if entry not in self._linked:
             self._linked[entry] = Program(link(self.objects, self.build.architecture, entry))
         program = self._linked[entry]

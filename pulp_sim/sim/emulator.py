@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from pulp_sim.elf.program import Program
 from pulp_sim.model.engine import Engine
-from pulp_sim.model.target import Target
+from pulp_sim.model.target import PERF_EVENTS_CSR, Target
 from pulp_sim.sim.checked_memory import CheckedMemory
+from pulp_sim.sim.devices.allocator_code import AllocatorCode
 from pulp_sim.sim.engines import Engines
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.observers.checkers import Checkers, Fill, Watch
@@ -13,7 +14,7 @@ from pulp_sim.sim.observers.floats import FloatProbe
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.observers.timing import Timing
 from pulp_sim.sim.observers.trace import Tracer
-from pulp_sim.sim.pmsis.team import WAITS
+from pulp_sim.sim.pmsis.services import WAITS
 from pulp_sim.sim.reporter import Reporter
 from pulp_sim.sim.translation.setting import Setting
 from pulp_sim.sim.work import Work
@@ -21,13 +22,21 @@ from pulp_sim.sim.work import Work
 _QUANTUM = 1 << 20  # instructions in a core's turn: a few milliseconds, so that Ctrl-C acts at once
 
 
+def _reads_counters(machine: Machine) -> bool:
+    if not machine.program.image.sdk:
+        return "pi_perf_read" in machine.program.image.addresses
+    csrs = machine.decoded["imm2"][machine.decoded["operation"] == machine.lib.OP_SYSTEM]
+    return PERF_EVENTS_CSR in csrs
+
+
 class Emulator:
     def __init__(self, program: Program, target: Target, observing: Observing, engine: Engine) -> None:
-        timed = observing.timing or "pi_perf_read" in program.image.addresses
         self.program, self.target = program, target
         self.machine = machine = Machine(program, target)
         for service, wait in WAITS.items():
             machine.state.waits[service] = wait
+        self.allocator = AllocatorCode(machine) if program.image.sdk else None
+        timed = observing.timing or _reads_counters(machine)
         self.checkers = Checkers(machine) if observing.checks else None
         self.timing = Timing(machine, target) if timed else None
         self.float_probe = FloatProbe(machine) if observing.floats else None
@@ -42,7 +51,9 @@ class Emulator:
         windows = [(window.address, window.size, window.offset) for window in state.windows[0:2]]
         return Setting(
             (*windows, (l2.data_start, l2.end - l2.data_start, self.machine.memory.offset(l2.data_start))),
-            state.user_code,
+            lib.TRAIT_RUNTIME,
+            tuple(self.allocator.breakpoints) if self.allocator else (),
+            self.program.has_devices,
             state.keep_float_flags,
             self.checkers.position if self.checkers else -1,
             self.timing.position if self.timing else -1,

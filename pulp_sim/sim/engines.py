@@ -37,11 +37,11 @@ class Engines:
         self.current = "unicorn"
         self.notes: list[str] = []
         self.close: Any = lambda: None
-        if engine.demands_unicorn and machine.isa != STANDARD:
-            raise Error(
-                f"Unicorn cannot run {machine.isa} code; use the native engine, or leave the choice at auto"
-            )
-        if engine.on_unicorn and machine.isa == STANDARD:
+        suits_unicorn = machine.isa == STANDARD and not machine.program.has_devices
+        if engine.demands_unicorn and not suits_unicorn:
+            what = "code that uses a device's registers" if machine.isa == STANDARD else f"{machine.isa} code"
+            raise Error(f"Unicorn cannot run {what}; use the native engine, or leave the choice at auto")
+        if engine.on_unicorn and suits_unicorn:
             self.close = weakref.finalize(self, unicorn_library().unicorn_close, self._state)
             self._state.run_turn = unicorn_library().unicorn_run_turn
             self._state.until_review = min(engine.on_unicorn, LARGEST)

@@ -19,7 +19,7 @@ def describe_fault(machine: Machine, reporter: Reporter, core: int, stop: int) -
         raise Error(f"cannot start Unicorn: {host.ffi().string(machine.state.failure).decode()}")
     if stop in (lib.STOP_READ, lib.STOP_WRITE):
         verb = "read" if stop == lib.STOP_READ else "write"
-        return wild_access(verb, machine.state.fault_address, reporter.site(core))
+        return wild_access(verb, state.fault_address, reporter.site(core))
     if not machine.holds_code(pc := state.pc):
         state.pc = (
             machine.state.previous_pc if machine.state.observer_count and machine.state.previous_pc else pc

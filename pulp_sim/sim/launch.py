@@ -2,31 +2,51 @@
 
 import numpy as np
 
+from pulp_sim.elf.image import SdkLayout
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.finding import Finding, Kind, Site
 from pulp_sim.model.result import Result
-from pulp_sim.model.target import CONTROLLER, MAIN_SYMBOL, round_up
+from pulp_sim.model.target import CONTROLLER, MAIN_SYMBOL, SDK_CONTROLLER_STACK, round_up
 from pulp_sim.sim.convention import Convention
 from pulp_sim.sim.emulator import Emulator
+from pulp_sim.sim.hardware.cores import MASTER, NO_PARENT
 from pulp_sim.sim.marshal import Datum, Marshaller
 from pulp_sim.sim.memory import Block, Use
-from pulp_sim.sim.pmsis.team import MASTER, NO_PARENT
 from pulp_sim.sim.scheduler import Conditions, Run
 from pulp_sim.support.errors import Error
 
 CONTROLLER_STACK = 64 << 10
 
 
-def run_main(emulator: Emulator, conditions: Conditions) -> tuple[Run, Result]:
+def _start_main(emulator: Emulator, run: Run) -> None:
     if (entry := emulator.program.image.addresses.get(MAIN_SYMBOL)) is None:
         raise Error("the program has no main()")
-    run, l2 = Run(emulator, conditions), emulator.memory.l2
     stack = Block("the controller's stack", Use.STACK, CONTROLLER_STACK)
-    l2.used -= CONTROLLER_STACK  # the SDK's is far smaller, so ours takes nothing from the app
-    emulator.memory.allocate(l2, stack)
-    run.team.set_stack(CONTROLLER, stack)
+    emulator.memory.allocate(emulator.memory.l2, stack, counts=False)  # the SDK's is far smaller
+    run.chip.cores.set_stack(CONTROLLER, stack, advised=SDK_CONTROLLER_STACK)
     emulator.machine.start(1 << CONTROLLER, NO_PARENT, entry, 0, 0)
-    run.team.wake([CONTROLLER], None)
+    run.chip.cores.wake([CONTROLLER], None)
+
+
+def _boot(emulator: Emulator, run: Run, sdk: SdkLayout) -> None:
+    assert run.bus and run.allocator and emulator.allocator
+    emulator.machine.memory.strayed = run.allocator.has_booted = True
+    run.bus.boot(CONTROLLER, sdk.entry, None)
+    if span := sdk.controller_stack:
+        stack = Block("the controller's stack", Use.STACK, span[1] - span[0], address=span[0])
+        run.chip.cores.set_stack(CONTROLLER, stack)
+    if checkers := emulator.checkers:
+        checkers.set_racing((1 << emulator.target.cores) - 1)
+        for region in () if emulator.allocator.breakpoints else emulator.machine.memory.regions:
+            checkers.open_up(region.base, region.base + region.capacity)  # its heap cannot be watched
+
+
+def run_main(emulator: Emulator, conditions: Conditions) -> tuple[Run, Result]:
+    run = Run(emulator, conditions)
+    if sdk := emulator.program.image.sdk:
+        _boot(emulator, run, sdk)
+    else:
+        _start_main(emulator, run)
     result = run.go()
     result.value = run.exit_status
     if run.exit_status:
@@ -89,6 +109,15 @@ class Invocation:
             if values:
                 machine.cores[core].registers[start : start + len(values)] = values
 
+    def _start_workers(self, run: Run, sdk: SdkLayout) -> None:
+        """From its entry, the SDK's runtime takes each core but the master to wait for a fork."""
+        everyone = (1 << self.emulator.target.cores) - 1
+        self.emulator.machine.start(everyone - 1, NO_PARENT, sdk.entry, 0, 0)
+        run.chip.cores.wake(range(1, self.emulator.target.cores), None)
+        run.chip.cores.meet(everyone)
+        if self.emulator.checkers:
+            self.emulator.checkers.set_racing(everyone)
+
     def __call__(self, conditions: Conditions, *, fresh: bool = True) -> tuple[Run, Result]:
         emulator = self.emulator
         if not fresh:
@@ -104,7 +133,9 @@ class Invocation:
             run.ends_at_join = True
             run.team.begin(None)
         else:
-            run.team.wake([MASTER], None)
+            run.chip.cores.wake([MASTER], None)
+            if sdk := emulator.program.image.sdk:
+                self._start_workers(run, sdk)
         result = run.go()
         if run.exit_status is not None:
             message = f"{self._call.function} exits with status {run.exit_status} and does not return"

@@ -8,7 +8,7 @@ import numpy as np
 from pulp_sim.build import host
 from pulp_sim.elf.program import Program
 from pulp_sim.isa.instruction import INSTRUCTION
-from pulp_sim.model.target import L2_BASE, PAGE, RETURN_SYMBOL, Target
+from pulp_sim.model.target import L2_BASE, PAGE, RETURN_SYMBOL, Target, round_up
 from pulp_sim.sim.memory import Block, Memory
 
 _SOFT_DOUBLE = [f"__{name}df3" for name in ("add", "sub", "mul", "div")]
@@ -23,8 +23,9 @@ class Machine:
         self.program, self.isa = program, program.isa
         self.memory = memory = Memory(program.image, target)
         self.state = state = ffi.new("Machine *")
-        state.code_address, state.code_size = L2_BASE, memory.l2.data_start - L2_BASE
-        state.user_code, state.return_address = program.user_code, program.image.addresses[RETURN_SYMBOL]
+        state.code_address, state.code_size = L2_BASE, round_up(len(program.image.code), PAGE)
+        # The SDK has no code that asks for the RETURN service, so its functions return to past the end.
+        state.return_address = program.image.addresses.get(RETURN_SYMBOL, L2_BASE + state.code_size)
         # The rest of the last page is illegal instructions, and two more entries take the traits past it.
         self.decoded = np.zeros(state.code_size // 2 + 2, INSTRUCTION)
         self.decoded["size"] = 2
@@ -36,6 +37,13 @@ class Machine:
         self.cores = list(state.cores)
         self.arguments = [core.registers + self.lib.REG_A0 for core in self.cores]  # of a service call
         self.stacks: dict[int, Block] = {}
+        if sdk := program.image.sdk:
+            state.is_sdk = True
+            state.aliases = [
+                (0, size, r.offset) for size, r in zip(sdk.alias_sizes, memory.regions, strict=True)
+            ]
+        for span in program.image.runtime:
+            self.mark(*span, self.lib.TRAIT_RUNTIME)
         for name in _SOFT_DOUBLE:
             if address := program.image.addresses.get(name):
                 self.mark(address, address + 1, self.lib.TRAIT_SOFT_DOUBLE)
@@ -50,8 +58,10 @@ class Machine:
         return self.state.decoded[(pc - L2_BASE) // 2]
 
     def mark(self, start: int, end: int, trait: int) -> None:
-        for pc in filter(self.holds_code, range(start, min(end, L2_BASE + self.state.code_size), 2)):
-            self.instruction(pc).traits |= trait
+        first, last = (
+            min(max(0, at - L2_BASE + 1), len(self.program.image.code) + 1) // 2 for at in (start, end)
+        )
+        self.decoded["traits"][first:last] |= trait
 
     def add_observer(self, observer: Any) -> int:
         """Returns its position among the observers."""

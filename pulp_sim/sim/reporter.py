@@ -29,7 +29,7 @@ class Reporter:
         pc = machine.cores[core].pc
         if self._checkers:
             return Place(core, self._checkers.chain(core, pc))
-        if machine.holds_code(pc) and pc >= machine.program.user_code:
+        if machine.holds_code(pc) and not machine.program.is_runtime(pc):
             return Place(core, [pc])
         return Place(core, [machine.cores[core].registers[machine.lib.REG_RA] - 2])
 

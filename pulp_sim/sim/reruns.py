@@ -58,7 +58,7 @@ def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: 
 
     # A lock orders what comes before it on one core with what comes after it on the next, but only by luck.
     for reverse in True, False:
-        if run.team.used_lock and result.ok:
+        if run.chip.mutex.has_ordered and result.ok:
             _, reordered = execute(replace(again, reverse=reverse))
             _drop_hoisted_loads(execute, replace(again, reverse=reverse), checkers, reordered)
             result.findings = [f for f in reordered.findings if f.kind in (Kind.RACE, Kind.DEADLOCK)]

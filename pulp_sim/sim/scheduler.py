@@ -1,5 +1,6 @@
 """One run: cores take turns, and their requests for services are served."""
 
+import contextlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,16 +9,21 @@ from typing import NoReturn
 from pulp_sim.model.finding import WARNINGS, Finding, Kind, fold
 from pulp_sim.model.result import Interrupted, Result
 from pulp_sim.model.target import CONTROLLER
+from pulp_sim.sim.devices.allocator import AllocatorWatch
+from pulp_sim.sim.devices.bus import Bus
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.faults import describe_fault, move_to_head_of_loop
+from pulp_sim.sim.hardware.chip import Chip
+from pulp_sim.sim.hardware.cores import MASTER, Blocked
 from pulp_sim.sim.observers.checkers import Fill, Watch
 from pulp_sim.sim.pmsis.arena import Arena
 from pulp_sim.sim.pmsis.console import Console
-from pulp_sim.sim.pmsis.counters import Counters
-from pulp_sim.sim.pmsis.dma import Dma
+from pulp_sim.sim.pmsis.dma import DmaCalls
 from pulp_sim.sim.pmsis.heap import Heap
+from pulp_sim.sim.pmsis.perf import PerfCalls
 from pulp_sim.sim.pmsis.services import Handlers, Service
-from pulp_sim.sim.pmsis.team import MASTER, Team
+from pulp_sim.sim.pmsis.tasks import Tasks
+from pulp_sim.sim.pmsis.team import Team
 from pulp_sim.sim.reporter import Stopped
 from pulp_sim.support import clock
 
@@ -47,19 +53,33 @@ class Run:
             )
         self.emulator, self._conditions = emulator, conditions
         memory, reporter, work = emulator.memory, emulator.reporter, emulator.work
-        checkers, timing = emulator.checkers, emulator.timing
-        self.team = Team(
-            emulator.machine, emulator.target, memory, reporter, checkers, timing, reverse=conditions.reverse
-        )
+        self.chip = chip = Chip(emulator, reverse=conditions.reverse)
+        self.team = Team(emulator, chip)
+        self._tasks, self._heap = Tasks(emulator, chip.cores, self.team), Heap(memory, reporter)
         self._console = Console(memory, reporter, work, conditions.stream, conditions.fail_on)
-        self._dma = Dma(emulator.machine, memory, reporter, work, self.team, checkers, timing)
-        self._handlers: Handlers = {Service.RETURN: self._return, Service.EXIT: self._exit}
-        self._heap, arena = (
-            Heap(memory, reporter),
-            Arena(memory, reporter, work, checkers.marked if checkers else None),
-        )
-        for provider in self.team, self._console, self._dma, self._heap, arena, Counters(timing):
+        self._handlers: Handlers = {
+            Service.RETURN: self._return,
+            Service.EXIT: lambda core, arguments: self._exit(core, arguments[0]),
+        }
+        arena = Arena(memory, reporter, work, emulator.checkers.marked if emulator.checkers else None)
+        for provider in (
+            self.team,
+            self._tasks,
+            self._console,
+            DmaCalls(chip, reporter),
+            self._heap,
+            arena,
+            PerfCalls(chip),
+        ):
             self._handlers |= provider.handlers()
+        self.bus = Bus(emulator, chip, self._console, self._exit) if emulator.program.has_devices else None
+        self.allocator = AllocatorWatch(emulator, self._heap) if emulator.allocator else None
+        if self.allocator:  # a binary of the SDK knows none of our services
+            lib = emulator.machine.lib
+            self._handlers = {lib.STOP_BREAKPOINT: self.allocator.stop, lib.STOP_FETCH: self._return_from_sdk}
+        if self.bus:
+            self._handlers |= self.bus.handlers()
+        self._asked: dict[int, int] = {}  # by core, a request that has yet to be served
         self.exit_status: int | None = None
         self.ends_at_join = False  # the function was started on every core, with no master above it
         self.last_core = MASTER
@@ -68,34 +88,52 @@ class Run:
 
     def _return(self, core: int, arguments: Sequence[int]) -> None:
         if core == CONTROLLER:
-            self._exit(core, arguments)
+            self._exit(core, arguments[0])
         elif self.team.forked:
             if self.team.leave(core) and self.ends_at_join:
                 raise Stopped
-        elif not self.team.end_task():
+        elif self.team.is_in_task:
+            self._tasks.end()
+        else:
             raise Stopped
 
-    def _exit(self, core: int, arguments: Sequence[int]) -> None:
-        self.exit_status, self.last_core = arguments[0] - (arguments[0] >> 31 << 32), core
+    def _return_from_sdk(self, core: int, arguments: Sequence[int]) -> None:
+        machine = self.emulator.machine
+        if machine.cores[core].pc != machine.state.return_address:
+            raise self._fault(core, machine.lib.STOP_FETCH)
+        self._return(core, arguments)
+
+    def _exit(self, core: int, status: int) -> None:
+        self.exit_status, self.last_core = status - (status >> 31 << 32), core
         raise Stopped
 
-    def _serve(self, core: int, stop: int) -> None:
+    def _fault(self, core: int, stop: int) -> Stopped:
         machine = self.emulator.machine
+        machine.memory.strayed |= self.emulator.checkers is None  # they know how far it went
+        return Stopped(describe_fault(machine, self.emulator.reporter, core, stop))
+
+    def _serve(self, core: int, stop: int) -> None:
         if (handler := self._handlers.get(stop)) is None:
-            machine.memory.strayed = self.emulator.checkers is None  # they know how far it went
-            raise Stopped(describe_fault(machine, self.emulator.reporter, core, stop))
-        arguments = machine.arguments[core]
-        if (result := handler(core, arguments)) is not None:
-            arguments[0] = result & 0xFFFF_FFFF
+            raise self._fault(core, stop)
+        arguments = self.emulator.machine.arguments[core]
+        try:
+            if (result := handler(core, arguments)) is not None:
+                arguments[0] = result & 0xFFFF_FFFF
+        except Blocked:
+            self._asked[core] = stop
 
     def _loop(self) -> NoReturn:
-        emulator, team, awake = self.emulator, self.team, self.team.awake
+        emulator, team, awake, bus, asked = (
+            self.emulator,
+            self.team,
+            self.chip.cores.awake,
+            self.bus,
+            self._asked,
+        )
         machine, timing, tracer, work = emulator.machine, emulator.timing, emulator.tracer, emulator.work
         state, quantum, out_of_time, work.spent = machine.state, emulator.quantum, machine.lib.STOP_QUANTUM, 0
         budget, turn_ends = self._conditions.budget, quantum
-        # With timing, a service waits until the replay has caught up with the core that asked for it.
-        asked: dict[int, int] = {}
-        while awake:
+        while awake or (bus and bus.wake_by_timer()):
             core = timing.next_core(awake) if timing else awake[0]
             if core in asked:
                 self._serve(core, asked.pop(core))
@@ -104,9 +142,12 @@ class Run:
                 raise Stopped(self._hang(core))
             if state.until_review <= 0:
                 emulator.engines.review()
+            if bus and core == CONTROLLER:
+                bus.interrupts.deliver()
             self._engines.add(emulator.engines.current)
             turn = min(quantum, budget - work.spent)
-            cores = bytes(awake if team.forked and not (timing or tracer) else [core])
+            in_a_row = team.forked and not (timing or tracer or asked or CONTROLLER in awake)
+            cores = bytes(awake if in_a_row else [core])
             if passed := machine.run(cores, len(cores), turn):
                 team.hold(passed)
                 work.request(passed)
@@ -120,11 +161,11 @@ class Run:
             if stop == out_of_time:
                 continue
             work.request()
-            if timing and stop >= 0:
+            if timing and stop in self._handlers:  # it waits until the replay has caught up with this core
                 asked[core] = stop
             else:
                 self._serve(core, stop)
-        raise self.team.deadlock()
+        raise self.chip.cores.deadlock([*team.notes(), *self.chip.mutex.notes()])
 
     def _hang(self, core: int) -> Finding:
         move_to_head_of_loop(self.emulator.machine, core)
@@ -150,7 +191,10 @@ class Run:
         emulator, self.spent = self.emulator, self.emulator.work.spent
         emulator.memory.settle()
         if finished:
-            self._dma.end_of_run()
+            self.chip.dma.end_of_run()
+        if self.bus:
+            with contextlib.suppress(Stopped):  # at the limit of the output
+                self.bus.flush()
         self._console.scan(None, len(self._console.output))
         seen = [*(emulator.checkers.findings() if emulator.checkers else ()), *emulator.reporter.findings()]
         seen = fold([*seen, *filter(None, [fatal, self._console.failure])])

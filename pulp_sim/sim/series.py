@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pulp_sim.model.finding import Finding, fold
 from pulp_sim.model.result import Result
 from pulp_sim.sim import leaks
+from pulp_sim.sim.hardware.cores import MASTER
 from pulp_sim.sim.launch import Invocation
 from pulp_sim.sim.memory import Block, Use
-from pulp_sim.sim.pmsis.team import MASTER
 from pulp_sim.sim.scheduler import Conditions, Run
 
 

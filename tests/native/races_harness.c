@@ -12,6 +12,7 @@ typedef struct {
 static uint8_t memory[MEMORY_SIZE];
 static Machine machine = {.memory = memory};
 static Checkers state = {.observer.machine = &machine};
+static Clock mutex;
 static int report_count;
 Report reports[MAX_REPORTS];
 
@@ -63,10 +64,10 @@ void barrier(uint32_t cores)
 
 void lock(int core)
 {
-    races_lock(&state, core);
+    races_acquire(&state, core, mutex);
 }
 
 void unlock(int core)
 {
-    races_unlock(&state, core);
+    races_release(&state, core, mutex);
 }

@@ -29,5 +29,6 @@ typedef uint64_t __uint64_t;
 
 #define PI_L1 __attribute__((section(".data_l1")))
 #define PI_CL_L1 PI_L1
+#define PI_CL_L1_TINY __attribute__((section(".data_tiny_l1")))
 #define PI_L2 __attribute__((section(".l2_data")))
 #define PI_FC_L1 __attribute__((section(".data_fc")))

@@ -31,6 +31,7 @@ enum EventType {
     EVENT_REPEATED_STORE,
     EVENT_MISALIGNED,
     EVENT_SOFT_DOUBLE,
+    EVENT_LARGE_STACK,
 };
 
 enum LoopRule { LOOP_IS_SOUND, LOOP_TOO_SHORT, LOOP_COUNT_OF_ZERO, LOOP_ENDS_IN_JUMP, LOOP_ENDS_AFTER_CALL };
@@ -90,6 +91,8 @@ typedef struct {
 
 typedef struct {
     uint32_t floor, low, high; /* a core may overflow from `low` down to `floor` and go on */
+    uint32_t advised;          /* where it would end on the chip, if it is larger here */
+    bool is_left;              /* sp is not in it at the moment */
     uint32_t sp;
     uint32_t peak; /* the most bytes that the core has used in this run */
 } Stack;
@@ -107,7 +110,9 @@ typedef struct {
     uint32_t *settled, words, turn; /* see settled.h */
     uint32_t recorded;              /* counts every event */
     uint32_t started;               /* a bit for each core that has run */
-    bool parallel, in_kernel, has_shortcut;
+    uint32_t racing;                /* a bit for each core whose accesses may race */
+    bool parallel;                  /* the running core is one of those */
+    bool in_kernel, has_shortcut;
     bool every_read;         /* keep each core's read of a byte, not only two */
     uint32_t stray_reach[2]; /* in L1 and L2: the end of the highest access outside every object */
     bool has_marks;
@@ -145,8 +150,8 @@ void arena_check_argument(Checkers *checkers, int core, int argument, uint32_t a
                           bool write);
 void calls_chain(const Checkers *checkers, int core, uint32_t pc, Chain *chain);
 void races_meet(Checkers *checkers, uint32_t cores);
-void races_unlock(Checkers *checkers, int core);
-void races_lock(Checkers *checkers, int core);
+void races_release(Checkers *checkers, int core, uint32_t clock[CORES]);
+void races_acquire(Checkers *checkers, int core, uint32_t clock[CORES]);
 bool races_last_write(Checkers *checkers, uint32_t offset, Access *write);
 void undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size);
 void undefined_use_register(Checkers *checkers, int core, int number, uint32_t pc);

@@ -43,7 +43,7 @@ void calls_start(Checkers *checkers, int core, int parent, uint32_t sp)
 void calls_jump(Checkers *checkers, int core, uint32_t pc, const Instruction *it)
 {
     struct Calls *calls = &checkers->calls[core];
-    if (pc >= machine_of(checkers)->user_code)
+    if (!(it->traits & TRAIT_RUNTIME))
         calls->last_jump = pc;
     if (it->rd)
         push(calls, pc, checkers->stacks[core].sp, it->rd);
@@ -54,7 +54,7 @@ void calls_jump(Checkers *checkers, int core, uint32_t pc, const Instruction *it
 uint32_t calls_user_pc(const Checkers *checkers, int core, uint32_t pc)
 {
     uint32_t last_jump = checkers->calls[core].last_jump;
-    return pc < machine_of(checkers)->user_code && last_jump ? last_jump : pc;
+    return last_jump && !is_users(machine_of(checkers), pc) ? last_jump : pc;
 }
 
 void calls_chain(const Checkers *checkers, int core, uint32_t pc, Chain *chain)
@@ -67,7 +67,14 @@ void calls_chain(const Checkers *checkers, int core, uint32_t pc, Chain *chain)
         CallFrame frame = calls->frames[(calls->depth - n) % KEPT];
         if (chain->depth == 1 && user_pc != pc && frame.pc == user_pc)
             chain->frames[0] = frame;
-        else if (frame.pc >= machine_of(checkers)->user_code)
+        else if (is_users(machine_of(checkers), frame.pc))
             chain->frames[chain->depth++] = frame;
     }
+}
+
+/* The address of the latest call that has not returned, in any code. */
+uint32_t calls_innermost(const Checkers *checkers, int core)
+{
+    const struct Calls *calls = &checkers->calls[core];
+    return calls->depth ? calls->frames[(calls->depth - 1) % KEPT].pc : 0;
 }

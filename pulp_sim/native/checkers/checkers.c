@@ -30,6 +30,8 @@ INLINE bool check_place(Checkers *checkers, const Access *access, Marks marks, c
 
 OUT_OF_LINE void check_access(Checkers *checkers, const Instruction *it, const Access *access, bool tainted)
 {
+    if (it->traits & TRAIT_ALLOCATOR)
+        return;
     Marks marks = marks_of(checkers, access);
     uint32_t recorded = checkers->recorded;
     uint32_t value = access->write && checkers->parallel ? register_value(machine_of(checkers), it->rs2) : 0;
@@ -50,8 +52,12 @@ INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, 
 {
     Machine *machine = machine_of(checkers);
     uint32_t offset = offset_of(machine, address, size);
-    if (offset == NOWHERE || (write && address < machine->windows[NULL_WINDOW].size))
-        return; /* the machine stops the core, and that is the finding */
+    uint32_t null_size = machine->is_sdk ? SDK_NULL_SIZE : machine->windows[NULL_WINDOW].size;
+    if (offset == NOWHERE || (write && address < null_size)) { /* the machine stops the core */
+        if (tainted && write)
+            undefined_use_register(checkers, machine->core, it->rs2, pc);
+        return;
+    }
     if (!tainted && address % size == 0) {
         if (is_settled(checkers->settled, checkers->turn, offset, size, write))
             return;
@@ -122,6 +128,7 @@ static void resume(Observer *observer)
         checkers->turn = NEXT_TURN;
     }
     checkers->has_shortcut = !checkers->every_read && !checkers->watch_count;
+    checkers->parallel = checkers->racing >> observer->machine->core & 1;
     races_resume(checkers->races, observer->machine->core);
     choose_interest(checkers);
 }
@@ -131,8 +138,10 @@ static void start(Observer *observer, int core, int parent)
     Checkers *checkers = (Checkers *)observer;
     Stack *stack = &checkers->stacks[core];
     stack->sp = observer->machine->cores[core].registers[REG_SP];
-    if (!(checkers->started >> core & 1) || stack->high - stack->sp > stack->peak)
-        stack->peak = stack->high - stack->sp;
+    stack->is_left = !stack->sp;
+    uint32_t used = stack->is_left ? 0 : stack->high - stack->sp;
+    if (!(checkers->started >> core & 1) || used > stack->peak)
+        stack->peak = used;
     checkers->started |= 1u << core;
     memset(checkers->suspects[core], 0, sizeof checkers->suspects[core]);
     calls_start(checkers, core, parent, stack->sp);
@@ -145,6 +154,7 @@ static Access host_access(Checkers *checkers, int core, uint32_t address, uint32
                           bool by_dma)
 {
     Machine *machine = machine_of(checkers);
+    checkers->parallel = checkers->racing >> core & 1; /* another core may have run since this one asked */
     return (Access){core,   machine->cores[core].pc,          address, size, write,
                     by_dma, offset_of(machine, address, size)};
 }
@@ -212,7 +222,7 @@ void checkers_admit(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t
 
 void checkers_reset(Checkers *checkers)
 {
-    checkers->started = 0;
+    checkers->started = checkers->racing = 0;
     checkers->parallel = checkers->in_kernel = checkers->has_marks = false;
     checkers->compared = checkers->stray_reach[0] = checkers->stray_reach[1] = 0;
     events_reset(checkers);

@@ -39,6 +39,7 @@ Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t 
 bool calls_open(Checkers *checkers);
 void calls_start(Checkers *checkers, int core, int parent, uint32_t sp);
 void calls_jump(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction);
+uint32_t calls_innermost(const Checkers *checkers, int core);
 uint32_t calls_user_pc(const Checkers *checkers, int core, uint32_t pc);
 
 bool bounds_check(Checkers *checkers, const Access *access, Marks marks);

@@ -10,6 +10,6 @@ void lint_alignment(Checkers *checkers, const Access *access)
 void lint_soft_double(Checkers *checkers, int core, uint32_t pc)
 {
     Machine *machine = machine_of(checkers);
-    if (checkers->in_kernel && machine->previous_pc >= machine->user_code)
+    if (checkers->in_kernel && is_users(machine, machine->previous_pc))
         record(checkers, EVENT_SOFT_DOUBLE, &(Access){.core = core, .pc = pc}, pc);
 }

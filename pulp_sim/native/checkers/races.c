@@ -24,15 +24,16 @@ void races_meet(Checkers *checkers, uint32_t cores)
         }
 }
 
-void races_unlock(Checkers *checkers, int core)
+/* What a core has done before it releases a clock is ordered before what another does after acquiring it. */
+void races_release(Checkers *checkers, int core, Clock clock)
 {
-    join(checkers->races->lock, checkers->races->clocks[core]);
+    join(clock, checkers->races->clocks[core]);
     checkers->races->clocks[core][core]++;
 }
 
-void races_lock(Checkers *checkers, int core)
+void races_acquire(Checkers *checkers, int core, Clock clock)
 {
-    join(checkers->races->clocks[core], checkers->races->lock);
+    join(checkers->races->clocks[core], clock);
 }
 
 void races_forget(Checkers *checkers, uint32_t offset, uint32_t size)
@@ -51,7 +52,6 @@ void races_reset(Checkers *checkers)
     for (int core = 0; core < CORES; core++)
         if (races->clocks[core][core] > UINT32_MAX / 2) {
             memset(races->clocks, 0, sizeof races->clocks);
-            memset(races->lock, 0, sizeof races->lock);
             races_forget(checkers, 0, races->words * 4);
             return races_reset(checkers);
         }

@@ -34,7 +34,7 @@ typedef struct {
 struct Races {
     Stamp now; /* of the running core */
     const uint32_t *clock;
-    Clock clocks[CORES], lock, at_start;
+    Clock clocks[CORES], at_start;
     uint32_t words, split_count, split_capacity, crowd_count, crowd_capacity;
     Cell *cells;
     Split *splits;

@@ -11,24 +11,41 @@ static void forget_frames(Checkers *checkers, uint32_t from, uint32_t to)
         shadow[n] = (shadow[n] & ~COPIED) | UNDEFINED;
 }
 
+/* The SDK's runtime gives a core another stack in several steps, with other values in sp between them. */
+static bool is_between_stacks(const Machine *machine, Stack *stack, uint32_t sp)
+{
+    const Instruction *it = &machine->decoded[slot_of(machine, machine->previous_pc)];
+    bool is_outside = sp < stack->low || sp > stack->high;
+    if (it->operation == OP_LOAD ? sp == stack->low || is_outside : is_outside && it->rs1 != REG_SP)
+        stack->is_left = true;
+    if (stack->is_left)
+        stack->sp = sp;
+    return stack->is_left &= sp != stack->high;
+}
+
 void stack_check(Checkers *checkers, int core)
 {
     Machine *machine = machine_of(checkers);
     Stack *stack = &checkers->stacks[core];
-    uint32_t before = stack->sp, sp = register_value(machine, REG_SP);
+    uint32_t sp = register_value(machine, REG_SP);
+    if (machine->is_sdk && machine->previous_pc && is_between_stacks(machine, stack, sp))
+        return;
+    uint32_t before = stack->sp;
     if (stack->floor <= before && before < sp && sp <= stack->high)
         forget_frames(checkers, before, sp);
     /* The SDK's C library is not ours, so the frames of ours say nothing about the board. */
-    bool by_user = machine->previous_pc >= machine->user_code;
+    bool counts = machine->is_sdk || is_users(machine, machine->previous_pc);
     bool lost = sp < stack->floor;
-    if (sp < before && (by_user || lost) && sp < stack->high && stack->high - sp > stack->peak)
+    if (sp < before && (counts || lost) && sp < stack->high && stack->high - sp > stack->peak)
         stack->peak = stack->high - sp;
-    if (lost || (by_user && sp < stack->low && before >= stack->low)) {
-        Access access = {.core = core, .pc = machine->previous_pc, .address = sp};
-        if (before >= stack->low || !by_user)
-            record(checkers, EVENT_STACK, &access, sp);
+    Access access = {.core = core, .pc = machine->previous_pc, .address = sp};
+    if (lost || (counts && sp < stack->low && before >= stack->low)) {
+        if (before >= stack->low || !counts)
+            record_pair(checkers, EVENT_STACK, &access, sp, &(Access){.pc = calls_innermost(checkers, core)});
         if (lost)
             machine->stop = STOP_OBSERVER;
+    } else if (counts && sp < stack->advised && before >= stack->advised) {
+        record(checkers, EVENT_LARGE_STACK, &access, sp);
     }
     stack->sp = sp;
 }

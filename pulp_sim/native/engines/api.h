@@ -40,6 +40,7 @@ enum Operation {
     OP_FLOAT_DIV,
     OP_FLOAT_CSR,
     OP_ECALL,
+    OP_SYSTEM,     /* the other CSRs, mret and wfi, which Python carries out */
     OP_LOOP_START, /* these set a hardware loop */
     OP_LOOP_END,
     OP_LOOP_COUNT,
@@ -58,8 +59,11 @@ enum Trait {
     TRAIT_SOFT_DOUBLE = 16, /* the entry of a routine for double arithmetic */
     TRAIT_TRACED = 32,
     TRAIT_LOOP_SETTING = 512,
+    TRAIT_RUNTIME = 2048,   /* it is not the user's code */
+    TRAIT_ALLOCATOR = 4096, /* it is in the SDK's allocator, which keeps its lists in free memory */
     /* For the engines. */
     TRAIT_LOOP_END = 1024, /* a hardware loop may end with it */
+    TRAIT_BREAKPOINT = 8192,
     TRAIT_ILLEGAL = 64,
     TRAIT_AMENDED = 128,    /* Unicorn gets it wrong for some operands */
     TRAIT_TRANSLATED = 256, /* translated code can be entered here */
@@ -99,14 +103,20 @@ enum Stop {
     STOP_WRITE = -4,
     STOP_FETCH = -5,
     STOP_OBSERVER = -6,
-    STOP_ENGINE = -7 /* see `failure` */
+    STOP_ENGINE = -7, /* see `failure` */
+    STOP_SYSTEM = -8,
+    STOP_BREAKPOINT = -9 /* before the instruction */
 };
 
 /* Between turns, this is all the state of a core, so that any engine can run its next turn. */
 typedef struct {
     uint32_t registers[REGISTERS];
     uint32_t pc, fcsr, stack_top;
-    uint32_t after_service; /* where it goes on if pc is at an ecall that has run, and otherwise 0 */
+    uint32_t after_service; /* where it goes on if Python completes the instruction at pc, and otherwise 0 */
+    uint32_t hart_id;
+    uint32_t fault_address, fault_value; /* of an access outside the memories, which may be to a device */
+    uint32_t fault_register;             /* where such a load goes */
+    bool passes_breakpoint;              /* it has already stopped at the one at pc */
     Loop loops[2];
     uint64_t instructions;
 } Core;
@@ -145,18 +155,19 @@ struct Machine {
     int64_t budget;       /* instructions left in this turn */
     Instruction *decoded; /* one for each halfword of code */
     Region *regions;      /* likewise, where TRAIT_TRANSLATED is set */
-    uint32_t code_address, code_size, user_code, return_address;
+    uint32_t code_address, code_size, return_address;
+    bool is_sdk;                /* a binary of the SDK, which writes among its code and uses the aliases */
     uint32_t previous_pc;       /* kept only when there are observers */
     uint64_t path;              /* a hash of the user's instructions that ran; only with observers */
     uint32_t interest;          /* the union of the observers' interests */
     uint32_t stepwise_interest; /* the same, of those without `steps` */
     int core, stop;
-    uint32_t fault_address;
     const char *failure;
     bool keep_float_flags; /* without it nothing reads the flags, and the rounding mode never changes */
     uint32_t float_flags;  /* raised on any core */
     uint8_t *memory;
     Window windows[3];       /* L1, L2, and the page at address 0 */
+    Window aliases[2];       /* what low addresses mean on a cluster core, and on the controller */
     Window reachable[2][64]; /* by a load and by a store, for each 64 MiB of addresses */
     int observer_count;
     Observer *observers[OBSERVERS];

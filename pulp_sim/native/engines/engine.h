@@ -33,7 +33,7 @@ INLINE void tell_observers(Machine *machine, uint32_t pc, const Instruction *it)
 INLINE void extend_path(Machine *machine, uint32_t pc)
 {
     machine->previous_pc = pc;
-    machine->path += pc >= machine->user_code ? pc : 0;
+    machine->path += is_users(machine, pc) ? pc : 0;
 }
 
 /* An instruction counts once the observers have seen it, even if it then faults. */
@@ -57,6 +57,14 @@ INLINE void call_service(Machine *machine, Core *core, uint32_t next)
 {
     core->after_service = next;
     machine->stop = core->registers[REG_A7] & INT32_MAX;
+}
+
+/* Python may complete an access that has faulted for a device, and the core then goes on after it. */
+INLINE void defer_access(Core *core, Instruction *it, uint32_t next)
+{
+    core->after_service = next;
+    core->fault_register = it->rd;
+    it->heat = 0; /* translating it would gain nothing */
 }
 
 OUT_OF_LINE void add_entry(Machine *machine, uint32_t pc, Region region)

@@ -3,6 +3,8 @@
 
 #include "engines/engine.h"
 
+#define CONTROLLER_HART_ID (31 << 5)
+
 static void find_traits(Machine *machine)
 {
     for (Instruction *it = machine->decoded; it != machine->decoded + machine->code_size / 2; it++) {
@@ -34,7 +36,7 @@ void machine_open(Machine *machine)
     find_traits(machine);
     for (int n = 0; n < 3; n++) {
         Window window = machine->windows[n];
-        uint32_t code = window.address == machine->code_address ? machine->code_size : 0;
+        uint32_t code = window.address == machine->code_address && !machine->is_sdk ? machine->code_size : 0;
         make_reachable(machine->reachable[false], window);
         if (n != NULL_WINDOW)
             make_reachable(machine->reachable[true],
@@ -49,6 +51,7 @@ void machine_start(Machine *machine, uint32_t cores, int parent, uint32_t pc, ui
         int number = __builtin_ctz(cores);
         Core *core = &machine->cores[number];
         *core = (Core){.pc = pc & ~1u, .stack_top = core->stack_top, .instructions = core->instructions};
+        core->hart_id = number == CONTROLLER ? CONTROLLER_HART_ID : number;
         core->registers[REG_RA] = machine->return_address;
         core->registers[REG_SP] = core->stack_top - reserved;
         core->registers[REG_TP] = number == CONTROLLER ? 0 : number; /* Unicorn's mhartid cannot be set */
@@ -59,6 +62,14 @@ void machine_start(Machine *machine, uint32_t cores, int parent, uint32_t pc, ui
     }
 }
 
+static void choose_alias(Machine *machine, int core)
+{
+    Window alias = machine->reachable[false][0] = machine->windows[NULL_WINDOW] =
+        machine->aliases[core == CONTROLLER];
+    machine->reachable[true][0] =
+        (Window){SDK_NULL_SIZE, alias.size - SDK_NULL_SIZE, alias.offset + SDK_NULL_SIZE};
+}
+
 static void run_turn(Machine *machine, int number)
 {
     Core *core = &machine->cores[number];
@@ -66,6 +77,8 @@ static void run_turn(Machine *machine, int number)
     core->after_service = 0;
     machine->core = number;
     machine->stop = STOP_QUANTUM;
+    if (machine->is_sdk)
+        choose_alias(machine, number);
     for (int n = 0; n < machine->observer_count; n++)
         if (machine->observers[n]->resume)
             machine->observers[n]->resume(machine->observers[n]);

@@ -8,6 +8,7 @@
 #define CONTROLLER (CORES - 1)
 #define L1_WINDOW 0
 #define NULL_WINDOW 2
+#define SDK_NULL_SIZE 4 /* the SDK's linker script leaves only this much unused at address 0 */
 #define NOWHERE UINT32_MAX
 
 #define INLINE static inline __attribute__((always_inline, unused))
@@ -52,6 +53,12 @@ static inline void set_interest(Observer *observer, uint32_t traits)
 static inline uint32_t slot_of(const Machine *machine, uint32_t pc)
 {
     return (pc - machine->code_address) / 2;
+}
+
+static inline bool is_users(const Machine *machine, uint32_t pc)
+{
+    return pc - machine->code_address < machine->code_size &&
+           !(machine->decoded[slot_of(machine, pc)].traits & TRAIT_RUNTIME);
 }
 
 /* A row of a transfer. The last one may be short, and after it the size is 0. */

@@ -1,4 +1,4 @@
-/* Moves the data of a DMA transfer. sim/pmsis/dma.py decides everything else. */
+/* Moves the data of a DMA transfer. sim/hardware/dma.py decides everything else. */
 #include <string.h>
 
 #include "engines/engine.h"

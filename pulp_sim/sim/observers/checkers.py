@@ -11,7 +11,7 @@ import numpy as np
 from pulp_sim.build import host
 from pulp_sim.model.finding import Finding, Kind, Site
 from pulp_sim.model.numerics import element
-from pulp_sim.model.target import L2_BASE, PAGE
+from pulp_sim.model.target import L1_BASE, L2_BASE, PAGE
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.memory import STACK_SLACK, Block, Use
 from pulp_sim.sim.observers.arena import MarkedBuffers
@@ -62,12 +62,28 @@ class Checkers:
     def _mark_statics(self) -> None:
         image = self._machine.program.image
         self._of(L2_BASE, len(image.code))[:] = self.lib.READABLE
+        self._of(L1_BASE, 4)[:] = (
+            self._writable
+        )  # the SDK leaves this word unused, and tests write marks to it
         for segment in image.data:
             self._of(segment.address, segment.size)[:] = (
                 self._writable if segment.writable else self.lib.READABLE
             )
         for zone in image.red_zones:
             self._of(zone.address, zone.size)[:] = 0
+        if image.sdk:
+            for start, end in image.sdk.constants:
+                self._of(start, end - start)[:] = self.lib.READABLE
+            for base in L1_BASE, L2_BASE:  # what NULL points to
+                self._of(base, 4)[:] = self._writable | self.lib.UNDEFINED
+
+    def open_up(self, start: int, end: int) -> None:
+        """Let the program use whatever lies between these addresses and has no meaning yet."""
+        shadow = self._of(start, end - start)
+        shadow[shadow == 0] = self._writable
+
+    def define(self, address: int, size: int) -> None:
+        self._of(address, size)[:] &= ~np.uint8(self.lib.UNDEFINED | self.lib.COPIED)
 
     def reset(self, fill: Fill | None, watches: Sequence[Watch], *, every_read: bool) -> None:
         """Call it before the memory is reset, while that still knows how far the last run went."""
@@ -110,9 +126,19 @@ class Checkers:
         for index in self.marked.overlapping(block.address, block.size):
             self.marked.release(index, block.freed_at)
 
-    def set_stack(self, core: int, block: Block) -> None:
+    def set_racing(self, cores: int) -> None:
+        """Each core whose accesses may race from now on is a bit."""
+        self.state.racing, self.state.parallel = cores, bool(cores)
+
+    def set_stack(self, core: int, block: Block, advised: int) -> None:
         stack, slack = self._stacks[core], STACK_SLACK if block.before else 0
         stack.floor, stack.low, stack.high = block.address - slack, block.address, block.end
+        stack.advised = block.end - advised if advised else 0
+        if self._machine.state.is_sdk and not block.before:  # the core moves there by itself
+            stack.floor = max(block.address - STACK_SLACK, L1_BASE if block.address < L2_BASE else L2_BASE)
+            stack.is_left = self._machine.cores[core].registers[self.lib.REG_SP] != block.end
+            stack.sp = block.end
+            self._of(block.address, block.size)[:] |= self.lib.UNDEFINED
 
     def stack_peaks(self) -> dict[int, int]:
         started = self.state.started
@@ -177,7 +203,7 @@ class Checkers:
                 (event.other, event.other_cores) if event.access.write else (event.access, event.cores)
             )
             is_conflict = event.type in (self.lib.EVENT_RACE, self.lib.EVENT_DMA)
-            by_user = self._machine.holds_code(access.pc) and access.pc >= self._machine.program.user_code
+            by_user = self._machine.holds_code(access.pc) and not self._machine.program.is_runtime(access.pc)
             if is_conflict and by_user and self._machine.instruction(access.pc).operation == self.lib.OP_LOAD:
                 loads.setdefault(finding.signature, []).append((access.pc, cores))
             else:

@@ -10,7 +10,8 @@ import numpy as np
 from pulp_sim.elf.types import ArrayOf, path_to
 from pulp_sim.model.finding import Finding, Kind, Site
 from pulp_sim.model.numerics import POISON, element
-from pulp_sim.model.target import CONTROLLER, PAGE
+from pulp_sim.model.peripherals import device_at
+from pulp_sim.model.target import CONTROLLER, PAGE, SDK_CONTROLLER_STACK
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.memory import Block, Use
 from pulp_sim.sim.observers.arena import MarkedBuffers
@@ -55,6 +56,9 @@ def wild_access(verb: str, address: int, site: Site) -> Finding:
             Kind.OUT_OF_BOUNDS, f"{verb} through a NULL pointer", site, notes=(f"address {address:#x}",)
         )
     note = f"address {address:#x}"
+    if device := device_at(address):
+        lack = "pulp-sim does not model that register; see docs/binaries.md"
+        return Finding(Kind.OUT_OF_BOUNDS, f"{verb} of a register of {device}", site, notes=(note, lack))
     if abs(address - POISON) < 1 << 20:
         note += ": the pointer came from memory that was never written, or from a red zone"
     return Finding(Kind.OUT_OF_BOUNDS, f"{verb} outside the data in L1 and L2", site, notes=(note,))
@@ -72,20 +76,23 @@ class Describer:
         memory, access = self._machine.memory, event.access
         # A long access that starts inside a block has overrun that one, whatever is nearest to the fault.
         block = memory.nearest(access.address if access.size > 4 else event.address)
+        if event.type != self._lib.EVENT_BOUNDS and not (block and block.use is Use.STACK):
+            stacks = self._machine.stacks.values()  # they may lie inside a block of the program's
+            block = next((s for s in stacks if not s.freed_at and s.address <= event.address < s.end), block)
         neighbour = next(iter(marked.overlapping(event.address, 1).values()), None)
         if event.type == self._lib.EVENT_MARKED:
             block = marked.blocks[event.buffer]
         elif neighbour and event.type != self._lib.EVENT_BOUNDS:
             block = neighbour
         transfer = transfers(event.address) if event.type == self._lib.EVENT_DMA else None
-        stack = self._machine.stacks[access.core]
+        stack = self._machine.stacks.get(access.core)
         return Sighting(
             number,
             event,
             block and replace(block),
             neighbour.name if neighbour else None,
             transfer,
-            stack.size,
+            stack.size if stack else 0,
         )
 
     def _site(self, event: Any) -> Site:
@@ -139,11 +146,11 @@ class Describer:
         if event.type in (lib.EVENT_BOUNDS, lib.EVENT_MARKED):
             return self._bounds(seen)
         if event.type == lib.EVENT_STACK:
-            site, needed = self._site(event), stack_peaks[event.access.core]
-            note = f"it needs {needed:,} bytes or more, and has {seen.stack_size:,}"
-            return self._finding(
-                seen, Kind.STACK_OVERFLOW, f"{site.who} overflows its stack", note, buffer=None
-            )
+            return self._overflow(seen, stack_peaks[event.access.core])
+        if event.type == lib.EVENT_LARGE_STACK:
+            message = f"the controller needs {stack_peaks[CONTROLLER]:,} bytes of stack"
+            note = f"the SDK gives it {SDK_CONTROLLER_STACK:,}; make large variables static"
+            return self._finding(seen, Kind.CONTROLLER_STACK, message, note, buffer=None)
         if event.type == lib.EVENT_SOFT_DOUBLE:
             routine = self._program.function_at(event.address)
             note = f"a call to {routine}; look for a constant such as 1.2 for 1.2f"
@@ -157,6 +164,15 @@ class Describer:
         if event.type == lib.EVENT_DMA:
             return self._dma(seen, name, part)
         return self._race(seen, name, part)
+
+    def _overflow(self, seen: Sighting, needed: int) -> Finding:
+        event = seen.event
+        notes = [f"it needs {needed:,} bytes or more, and has {seen.stack_size:,}"]
+        function = self._program.function_at(event.access.pc)
+        if event.other.pc and self._program.function_at(event.other.pc) == function:
+            notes.append(f"{function} calls itself, at {self._program.frames(event.other.pc)[0]}")
+        message = f"{self._site(event).who} overflows its stack"
+        return self._finding(seen, Kind.STACK_OVERFLOW, message, *notes, buffer=None)
 
     def _loop(self, seen: Sighting) -> Finding:
         lib = self._lib
@@ -206,6 +222,17 @@ class Describer:
 
     def _bounds(self, seen: Sighting) -> Finding:
         event, block, verb = seen.event, seen.block, _verb(seen.event.access)
+        region = self._machine.memory.region_of(event.address)
+        if (
+            region
+            and self._machine.state.is_sdk
+            and not (block and block.before)
+            and event.address >= region.base + region.capacity
+        ):
+            note = f"address {event.address:#x}; if the chip has more, raise --{region.name.lower()}"
+            return self._finding(
+                seen, Kind.OUT_OF_BOUNDS, f"{verb} past the end of {region.name}", note, buffer=None
+            )
         inside = block is not None and block.address <= event.address < block.end
         if block is None or (not inside and block.use is not Use.MARKED and self._is_constant(event.address)):
             message = (

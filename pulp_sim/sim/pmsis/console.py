@@ -40,7 +40,7 @@ class Console:
     def _formatted(self, core: int, template: int, values: int) -> bytes:
         read, read_string = partial(self._memory.read, core), partial(self._memory.read_string, core)
         text = bytearray()
-        for piece in Formatter(read, read_string, values).pieces(template):
+        for piece in Formatter(read, read_string, partial(self._memory.write, core), values).pieces(template):
             self._work.request()
             self._work.copy(len(piece))
             text += piece
@@ -53,11 +53,11 @@ class Console:
             raise Stopped(Finding(Kind.HANG, message, self._reporter.site(core)))
 
     def _write(self, core: int, arguments: Sequence[int]) -> None:
-        self._emit(core, self._memory.read(core, arguments[0], arguments[1]))
+        self.emit(core, self._memory.read(core, arguments[0], arguments[1]))
 
     def _print(self, core: int, arguments: Sequence[int]) -> int:
         text = self._formatted(core, arguments[0], arguments[1])
-        self._emit(core, text)
+        self.emit(core, text)
         return len(text)
 
     def _format(self, core: int, arguments: Sequence[int]) -> int:
@@ -73,7 +73,7 @@ class Console:
         )
         raise Stopped(Finding(Kind.APP_FAILED, message, self._reporter.site(core)))
 
-    def _emit(self, core: int, text: bytes) -> None:
+    def emit(self, core: int, text: bytes) -> None:
         self._refuse_past_the_limit(core, len(self.output) + len(text))
         self.output += text
         if self._stream:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from pulp_sim.model.finding import Kind
+from pulp_sim.model.target import round_up
 from pulp_sim.sim.checked_memory import CheckedMemory
-from pulp_sim.sim.memory import Block, Region, Use
+from pulp_sim.sim.memory import HEAP_UNIT, Block, Region, Use
 from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.reporter import Reporter
 from pulp_sim.support.text import plural
@@ -17,7 +18,9 @@ class Heap:
 
     def handlers(self) -> Handlers:
         return {
-            Service.ALLOCATE: self._allocate,
+            Service.ALLOCATE: lambda core, arguments: self.allocate(
+                core, self._region(arguments[0]), arguments[1]
+            ),
             Service.FREE: self._free,
             Service.BLOCK_SIZE: self._block_size,
         }
@@ -25,13 +28,14 @@ class Heap:
     def _region(self, level: int) -> Region:
         return self._memory.l1 if level == 1 else self._memory.l2
 
-    def _allocate(self, core: int, arguments: Sequence[int]) -> int:
-        region, size = self._region(arguments[0]), arguments[1]
+    def new_block(self, core: int, region: Region, size: int) -> Block:
         self._memory.settle()
-        # malloc promises room for any type; L1 blocks pack as they do in the SDK.
-        block = Block(f"an {region.name} block", Use.HEAP, size, item_size=4 if arguments[0] == 1 else 8)
+        block = Block(f"an {region.name} block", Use.HEAP, size, item_size=HEAP_UNIT)
         block.allocated_at = self._reporter.place(core)
-        if self._memory.allocate(region, block):
+        return block
+
+    def allocate(self, core: int, region: Region, size: int) -> int:
+        if self._memory.allocate(region, block := self.new_block(core, region, size)):
             return block.address
         self.was_full = True
         return 0
@@ -42,7 +46,9 @@ class Heap:
 
     def _free(self, core: int, arguments: Sequence[int]) -> None:
         level, address, size, has_size = arguments[0:4]
-        region = self._region(level)
+        self.free(core, self._region(level), address, size if has_size else None)
+
+    def free(self, core: int, region: Region, address: int, size: int | None) -> None:
         block = self._memory.unchecked.nearest(address)
 
         def complain(message: str, *notes: str) -> None:
@@ -72,6 +78,6 @@ class Heap:
             if self._memory.is_in_transfer(block):
                 message = f"{block.name} is freed while a DMA transfer is under way"
                 self._reporter.report(self._reporter.place(core), Kind.DMA_HAZARD, message, buffer=block.name)
-            if has_size and size != block.size:
+            if size is not None and round_up(size, HEAP_UNIT) != round_up(block.size, HEAP_UNIT):
                 complain(f"{block.name} of {plural(block.size, 'byte')} is freed with size {size:,}")
             self._memory.release(region, block, core)

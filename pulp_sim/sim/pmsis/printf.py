@@ -10,7 +10,9 @@ from pulp_sim.model.target import round_up
 
 FIELD_LIMIT = 1 << 20
 
-_DIRECTIVE = re.compile(rb"%([-+ #0]*)(\*|\d{0,9})(?:\.(\*|\d{0,9}))?(hh|h|ll|[ljzt]?)([diuoxXcspfFeEgGaA%])")
+_DIRECTIVE = re.compile(
+    rb"%([-+ #0]*)(\*|\d{0,9})(?:\.(\*|\d{0,9}))?(hh|h|ll|[ljzt]?)([diuoxXcspnfFeEgGaA%])"
+)
 _BITS = {"hh": 8, "h": 16, "ll": 64, "j": 64}
 
 
@@ -20,14 +22,20 @@ Read = Callable[[int, int], bytes]  # from an address and a size
 class Formatter:
     """One call of printf. `values` is the address of its variable arguments."""
 
-    def __init__(self, read: Read, read_string: Read, values: int) -> None:
-        self._read, self._read_string, self._next = read, read_string, values
+    def __init__(
+        self, read: Read, read_string: Read, write: Callable[[int, bytes], None], values: int
+    ) -> None:
+        self._read, self._read_string, self._write, self._next = read, read_string, write, values
+        self._length = 0  # of the text so far
 
     def pieces(self, address: int) -> Iterator[bytes]:
         """The text for the format at `address`, one directive at a time."""
         template, done = self._read_string(address, FIELD_LIMIT), 0
         for directive in _DIRECTIVE.finditer(template):
-            yield template[done : directive.start()] + self._expand(directive)
+            self._length += directive.start() - done
+            field = self._expand(directive)
+            self._length += len(field)
+            yield template[done : directive.start()] + field
             done = directive.end()
         yield template[done:]
 
@@ -51,6 +59,11 @@ class Formatter:
         width, precision = min(abs(width), FIELD_LIMIT), min(self._amount(given_precision), FIELD_LIMIT)
         if kind == "%":
             return b"%"
+        if kind == "n":
+            self._write(
+                self._integer(signed=False), self._length.to_bytes(8, "little")[: _BITS.get(length, 32) // 8]
+            )
+            return b""
         if kind == "c":
             text = self._take(4)[:1]
         elif kind == "s":

@@ -15,3 +15,6 @@ Service = SimpleNamespace(**_NUMBERS)
 
 # A handler gets the core and its argument registers. What it returns goes into a0.
 Handlers = dict[int, Callable[[int, Sequence[int]], int | None]]
+
+# Services at which a forked core only waits for the rest of its team: the same number for the same wait.
+WAITS = {Service.BARRIER: 1, Service.JOIN: 2, Service.RETURN: 2}

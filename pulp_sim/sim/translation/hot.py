@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pulp_sim.build import host
 from pulp_sim.isa.table import Table
 from pulp_sim.model.target import L2_BASE
 from pulp_sim.sim.translation.regions import Instruction
@@ -10,7 +11,7 @@ _COVERAGE = 0.999  # of the instructions that the interpreter has run
 _MOST_AT_ONCE = 3000
 _LEAST_HEAT = 16
 _WORTH_A_ROUND = 0.1  # the least share of the interpreter's work that new code has to take over
-_LEFT_TO_THE_INTERPRETER = "ILLEGAL", "ECALL", "FLOAT_CSR"
+_LEFT_TO_THE_INTERPRETER = "ILLEGAL", "ECALL", "SYSTEM", "FLOAT_CSR"
 
 
 def _rows(decoded: np.ndarray, table: Table, *operations: str) -> np.ndarray:
@@ -19,8 +20,10 @@ def _rows(decoded: np.ndarray, table: Table, *operations: str) -> np.ndarray:
 
 def _translatable(decoded: np.ndarray, table: Table) -> np.ndarray:
     sets_loop = _rows(decoded, table, "LOOP_START", "LOOP_END", "LOOP_COUNT", "LOOP_SETUP")
+    # Of those, only one that also ends a loop is too hard.
     sets_loop[sets_loop] = np.isin(np.flatnonzero(sets_loop), list(_loop_starts(decoded, table)))
-    return np.asarray(~(_rows(decoded, table, *_LEFT_TO_THE_INTERPRETER) | sets_loop))  # if it also ends one
+    stops = decoded["traits"] & host.load("engines").TRAIT_BREAKPOINT != 0
+    return np.asarray(~(_rows(decoded, table, *_LEFT_TO_THE_INTERPRETER) | sets_loop | stops))
 
 
 def _loop_starts(decoded: np.ndarray, table: Table) -> dict[int, list[int]]:

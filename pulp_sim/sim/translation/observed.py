@@ -38,7 +38,7 @@ class ObservedWriter(Writer):
                 "LOOP"
             ):  # one that breaks a rule is followed closely
                 yield f"if (UNLIKELY(machine->stepwise_interest & TRAIT_ANY)) {leave}"
-        path = sum(it.pc for it in block if it.pc >= self.setting.user_code)
+        path = sum(it.pc for it in block if not it.traits & self.setting.runtime_trait)
         yield f"count_block(machine, {count}, {number(block[-1].pc)}, {path}ull);"
         yield f"tell_timing(machine, {start}, {count}, details);"
 
@@ -57,9 +57,8 @@ class ObservedWriter(Writer):
         return f"{{ {' '.join(parts)} }}"
 
     def _shortcut(self, it: Instruction) -> str:
-        if (
-            it.row.width != 4 or it.pc < self.setting.user_code
-        ):  # the runtime's accesses count as its caller's
+        # The runtime's accesses count as its caller's.
+        if it.row.width != 4 or it.traits & self.setting.runtime_trait:
             return "false"
         arguments = f"checkers, {(it.pc - L2_BASE) // 2}, offset"
         return (

@@ -6,7 +6,9 @@ from typing import NamedTuple
 class Setting(NamedTuple):
     # The address, size and offset of L1, of L2, and of the part of L2 that can be written.
     windows: tuple[tuple[int, int, int], ...]
-    user_code: int
+    runtime_trait: int
+    breakpoints: tuple[int, ...]
+    has_devices: bool  # so the run may go on after an access outside the memories
     keep_float_flags: bool
     checkers: int  # the position of this observer in the machine, or -1
     timing: int

@@ -58,11 +58,14 @@ class UnobservedWriter(Writer):
         return f"computed = (computed & {kept % (1 << 64):#x}ull) | {added:#x}ull;" if changed else ""
 
     def _access(self, it: Instruction, rest: int) -> str:
-        form = f"{it.row.width}, {it.row.operation == 'STORE':d}, {self.window(it)}"
-        address = self.address(it)
-        return (
-            f"{{ uint32_t address = {address}; REACH({number(it.pc)}, {rest}, {form}); {self.transfer(it)} }}"
-        )
+        """`rest` instructions of the block have been counted, and come after it."""
+        if self.setting.has_devices:  # the interpreter runs it again, with every register in its place
+            computed = self._update_computed(self._computed.items())
+            on_fault = f"{{ budget += {rest + 1}; {computed} {self.leave(number(it.pc))} }}"
+        else:
+            on_fault = f"return stop_at_fault(machine, {number(it.pc)}, address, budget + {rest});"
+        form = f"{it.row.width}, {it.row.operation == 'STORE':d}, {self.window(it)}, {on_fault}"
+        return f"{{ uint32_t address = {self.address(it)}; REACH({form}); {self.transfer(it)} }}"
 
     def epilogue(self) -> Iterator[str]:
         yield "leave:"

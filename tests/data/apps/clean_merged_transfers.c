@@ -12,6 +12,6 @@ static void cluster_main(void *arg)
                                .dir = PI_CL_DMA_DIR_EXT2LOC};
     pi_cl_dma_memcpy_2d(&first);
     pi_cl_dma_memcpy(&second);
-    pi_cl_dma_wait(&second);
+    pi_cl_dma_wait(&first);
     status = column[0] + column[1] + column[2] + copy[1] != 39.0f;
 }

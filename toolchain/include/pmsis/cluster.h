@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "pmsis/chip.h"
+#include "pmsis/task.h"
 #include "pulp_sim/services.h"
 
 typedef struct pi_device {
@@ -35,6 +37,10 @@ PULP_SIM_INLINE uint32_t pi_cluster_id(void)
     return PULP_SIM_CALL0(CLUSTER_ID);
 }
 
+#define pi_cl_cluster_nb_pe_cores pi_cl_cluster_nb_cores
+#define hal_cluster_id pi_cluster_id
+#define hal_is_fc pi_is_fc
+
 PULP_SIM_INLINE int pi_is_fc(void)
 {
     return pi_cluster_id() != 0;
@@ -50,9 +56,11 @@ PULP_SIM_INLINE void pi_open_from_conf(struct pi_device *device, void *conf)
     device->config = conf;
 }
 
+/* It gives the statics in L1 their first values again, and empties the L1 heap. */
 PULP_SIM_INLINE int pi_cluster_open(struct pi_device *device)
 {
     (void)device;
+    PULP_SIM_CALL0(OPEN_CLUSTER);
     return 0;
 }
 
@@ -69,17 +77,33 @@ PULP_SIM_INLINE struct pi_cluster_task *pi_cluster_task(struct pi_cluster_task *
     return task;
 }
 
-PULP_SIM_INLINE int pi_cluster_send_task_to_cl(struct pi_device *device, struct pi_cluster_task *task)
+/* Tasks run one after another, and `event` is pushed when this one ends. It returns -1 if the stacks do not
+ * fit. */
+PULP_SIM_INLINE int pi_cluster_send_task_to_cl_async(struct pi_device *device, struct pi_cluster_task *task,
+                                                     pi_task_t *event)
 {
     (void)device;
-    return (int)PULP_SIM_CALL7(SEND_TASK, task->entry, task->arg, task->stacks, task->stack_size,
-                               task->slave_stack_size, task->nb_cores, 0);
+    return (int)PULP_SIM_CALL7(QUEUE_TASK, task->entry, task->arg, task->stacks, task->stack_size,
+                               task->slave_stack_size, task->nb_cores, event);
+}
+
+PULP_SIM_INLINE int pi_cluster_send_task_to_cl(struct pi_device *device, struct pi_cluster_task *task)
+{
+    pi_task_t event;
+    if (pi_cluster_send_task_to_cl_async(device, task, pi_task_block(&event)))
+        return -1;
+    pi_task_wait_on(&event);
+    return 0;
 }
 
 #define pi_cluster_send_task pi_cluster_send_task_to_cl
+#define pi_cluster_send_task_async pi_cluster_send_task_to_cl_async
+
+void __pulp_sim_run_destructors(void);
 
 PULP_SIM_INLINE __attribute__((noreturn)) void pmsis_exit(int status)
 {
+    __pulp_sim_run_destructors();
     PULP_SIM_CALL3(EXIT, status, 0, 0);
     __builtin_unreachable();
 }

@@ -14,11 +14,12 @@ typedef struct pi_cl_dma_cmd_s {
 } pi_cl_dma_cmd_t;
 
 typedef struct pi_cl_dma_copy_s {
-    uint32_t id; /* first, because either kind of handle may be passed to pi_cl_dma_wait */
-    uint32_t ext, loc;
+    uint32_t ext; /* starting the copy writes its id here, unless it is merged */
+    uint32_t loc;
+    uint32_t id;   /* unused, as in the SDK */
     uint32_t size; /* 16 bits in the SDK; wider here, so that truncation can be reported */
     pi_cl_dma_dir_e dir;
-    uint8_t merge; /* merge with the core's previous transfer, so that one wait covers both */
+    uint8_t merge; /* merge with the core's previous transfer, so that the wait on that one covers both */
     uint32_t stride, length;
 } pi_cl_dma_copy_t, pi_cl_dma_copy_2d_t;
 
@@ -43,15 +44,19 @@ PULP_SIM_INLINE void pi_cl_dma_cmd_2d(uint32_t ext, uint32_t loc, uint32_t size,
 PULP_SIM_INLINE void pi_cl_dma_memcpy(pi_cl_dma_copy_t *copy)
 {
     unsigned mode = (copy->dir & 1) | (copy->merge ? PULP_SIM_DMA_MERGE : 0) | PULP_SIM_DMA_SHORT_SIZE;
-    copy->id = PULP_SIM_CALL7(DMA_START, copy->ext, copy->loc, copy->size, 0, 0, mode, copy);
+    uint32_t id = PULP_SIM_CALL7(DMA_START, copy->ext, copy->loc, copy->size, 0, 0, mode, copy);
+    if (!(mode & PULP_SIM_DMA_MERGE))
+        copy->ext = id;
 }
 
 PULP_SIM_INLINE void pi_cl_dma_memcpy_2d(pi_cl_dma_copy_2d_t *copy)
 {
     unsigned mode =
         (copy->dir & 1) | (copy->merge ? PULP_SIM_DMA_MERGE : 0) | PULP_SIM_DMA_2D | PULP_SIM_DMA_SHORT_SIZE;
-    copy->id =
+    uint32_t id =
         PULP_SIM_CALL7(DMA_START, copy->ext, copy->loc, copy->size, copy->stride, copy->length, mode, copy);
+    if (!(mode & PULP_SIM_DMA_MERGE))
+        copy->ext = id;
 }
 
 PULP_SIM_INLINE void pi_cl_dma_wait(void *copy)

@@ -34,3 +34,11 @@ PULP_SIM_INLINE void pi_l2_free(void *chunk, int size)
 #define pmsis_l1_malloc_free(chunk, size) pi_cl_l1_free(0, chunk, size)
 #define pmsis_l2_malloc pi_l2_malloc
 #define pmsis_l2_malloc_free pi_l2_free
+#define pi_fc_l1_malloc pi_l2_malloc
+#define pi_fc_l1_free pi_l2_free
+
+/* The SDK's tests name its pools, to print them. */
+typedef struct {
+    void *first_free;
+} pos_alloc_t;
+void pos_alloc_dump(pos_alloc_t *pool);

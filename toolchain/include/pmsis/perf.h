@@ -1,4 +1,4 @@
-/* Each core's performance counters. */
+/* Performance counters. PI_PERF_CYCLES is one timer for the whole cluster, and the others are each core's. */
 #pragma once
 
 #include "pulp_sim/services.h"
@@ -23,10 +23,10 @@ typedef enum {
     PI_PERF_CYCLES = 17,
 } pi_perf_event_e;
 
-/* This does nothing, because every event is always counted. */
+/* Each event that the core is to count is a bit. */
 PULP_SIM_INLINE void pi_perf_conf(unsigned events)
 {
-    (void)events;
+    PULP_SIM_CALL3(PERF_CONF, events, 0, 0);
 }
 
 PULP_SIM_INLINE void pi_perf_reset(void)
@@ -46,3 +46,30 @@ PULP_SIM_INLINE void pi_perf_stop(void)
 
 /* This is not inline, because its presence in a program is what turns the timing model on. */
 unsigned pi_perf_read(int event);
+
+#define pi_perf_cl_reset pi_perf_reset
+#define pi_perf_cl_start pi_perf_start
+#define pi_perf_cl_stop pi_perf_stop
+#define pi_perf_cl_read pi_perf_read
+#define pi_perf_fc_reset pi_perf_reset
+#define pi_perf_fc_start pi_perf_start
+#define pi_perf_fc_stop pi_perf_stop
+#define pi_perf_fc_read pi_perf_read
+
+/* The same events, by the names of the core's manual. */
+#define CSR_PCER_CYCLES PI_PERF_ACTIVE_CYCLES
+#define CSR_PCER_INSTR PI_PERF_INSTR
+#define CSR_PCER_LD_STALL PI_PERF_LD_STALL
+#define CSR_PCER_JMP_STALL PI_PERF_JR_STALL
+#define CSR_PCER_IMISS PI_PERF_IMISS
+#define CSR_PCER_LD PI_PERF_LD
+#define CSR_PCER_ST PI_PERF_ST
+#define CSR_PCER_JUMP PI_PERF_JUMP
+#define CSR_PCER_BRANCH PI_PERF_BRANCH
+#define CSR_PCER_TAKEN_BRANCH PI_PERF_BTAKEN
+#define CSR_PCER_RVC PI_PERF_RVC
+#define CSR_PCER_LD_EXT PI_PERF_LD_EXT
+#define CSR_PCER_ST_EXT PI_PERF_ST_EXT
+#define CSR_PCER_LD_EXT_CYC PI_PERF_LD_EXT_CYC
+#define CSR_PCER_ST_EXT_CYC PI_PERF_ST_EXT_CYC
+#define CSR_PCER_TCDM_CONT PI_PERF_TCDM_CONT

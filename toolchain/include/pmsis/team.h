@@ -12,6 +12,8 @@ PULP_SIM_INLINE uint32_t pi_core_id(void)
     return id;
 }
 
+#define hal_core_id pi_core_id
+
 PULP_SIM_INLINE int pi_cl_team_nb_cores(void)
 {
     return (int)PULP_SIM_CALL0(TEAM_SIZE);

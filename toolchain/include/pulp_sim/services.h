@@ -1,5 +1,6 @@
 /* How the guest asks the host for a service: its number in a7, its arguments from a0, and an ecall.
- * The numbers are part of every ELF that users have built, so they never change. */
+ * The numbers are part of every ELF that users have built, so they never change. Only ELFs of earlier
+ * releases ask for SEND_TASK and PERF_START_ALL. */
 #pragma once
 
 #define PULP_SIM_RETURN 0
@@ -20,7 +21,7 @@
 #define PULP_SIM_DMA_WAIT 15
 #define PULP_SIM_DMA_FLUSH 16
 #define PULP_SIM_PERF_RESET 17
-#define PULP_SIM_PERF_START 18
+#define PULP_SIM_PERF_START_ALL 18
 #define PULP_SIM_PERF_STOP 19
 #define PULP_SIM_PERF_READ 20
 #define PULP_SIM_WRITE 21
@@ -29,6 +30,12 @@
 #define PULP_SIM_ABORT 24
 #define PULP_SIM_MARK 25
 #define PULP_SIM_UNMARK 26
+#define PULP_SIM_OPEN_CLUSTER 27
+#define PULP_SIM_QUEUE_TASK 28
+#define PULP_SIM_PUSH_EVENT 29
+#define PULP_SIM_NEXT_EVENT 30
+#define PULP_SIM_PERF_CONF 31
+#define PULP_SIM_PERF_START 32
 
 #ifndef __ASSEMBLER__
 

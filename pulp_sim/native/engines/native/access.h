@@ -27,7 +27,7 @@ INLINE void store(uint8_t *bytes, uint32_t width, uint32_t value)
 INLINE void fault(Machine *machine, uint32_t address, bool write)
 {
     machine->stop = write ? STOP_WRITE : STOP_READ;
-    machine->fault_address = address;
+    machine->cores[machine->core].fault_address = address;
 }
 
 /* Runs a load or a store on the registers `x`. Returns false if it faults. The last four arguments repeat the
@@ -37,11 +37,13 @@ INLINE bool run_access(Machine *machine, uint32_t *x, Instruction *it, bool writ
 {
     uint32_t sum = x[it->rs1] + it->imm + x[it->rs3], address = post_increment ? x[it->rs1] : sum;
     uint32_t offset = reach(machine, address, width, write), value = x[it->rs2];
-    if (UNLIKELY(offset == NOWHERE))
-        return fault(machine, address, write), false;
-    it->in_l2 = address >= machine->code_address;
     if (post_increment)
         x[it->rs1] = sum;
+    if (UNLIKELY(offset == NOWHERE)) {
+        machine->cores[machine->core].fault_value = value;
+        return fault(machine, address, write), false;
+    }
+    it->in_l2 = address >= machine->code_address;
     if (write)
         store(machine->memory + offset, width, value);
     else

@@ -33,9 +33,14 @@ INLINE bool may_enter_region(const Machine *machine, const Core *core)
 #define ECALL()                                                                                              \
     call_service(machine, core, goes_back ? loop_start : pc + 4);                                            \
     break
+#define SYSTEM()                                                                                             \
+    core->after_service = goes_back ? loop_start : pc + 4;                                                   \
+    STOP(STOP_SYSTEM)
 #define ACCESS(...)                                                                                          \
-    if (!run_access(machine, x, it, __VA_ARGS__))                                                            \
-    break
+    if (!run_access(machine, x, it, __VA_ARGS__)) {                                                          \
+        defer_access(core, it, goes_back ? loop_start : pc + it->size);                                      \
+        break;                                                                                               \
+    }
 #define REQUIRE_ROUNDING()                                                                                   \
     if (UNLIKELY(fpu_for(machine, core, it).rounding > NEAREST_AWAY))                                        \
     STOP(STOP_ILLEGAL)
@@ -44,8 +49,9 @@ void interpreter_run_turn(Machine *machine, Core *core)
 {
     uint32_t *const x = core->registers, pc = core->pc, jump;
     const uint32_t code_address = machine->code_address, code_size = machine->code_size;
-    const uint32_t attention =
-        machine->observer_count ? TRAIT_ANY : TRAIT_ILLEGAL | TRAIT_TRANSLATED | TRAIT_LOOP_END;
+    const uint32_t attention = machine->observer_count
+                                   ? TRAIT_ANY
+                                   : TRAIT_ILLEGAL | TRAIT_TRANSLATED | TRAIT_LOOP_END | TRAIT_BREAKPOINT;
     Instruction *const decoded = machine->decoded;
     int64_t budget = machine->budget;
     uint32_t loop_start = 0;
@@ -61,6 +67,8 @@ void interpreter_run_turn(Machine *machine, Core *core)
             break;
         Instruction *it = &decoded[(pc - code_address) / 2];
         if (UNLIKELY(it->traits & attention)) {
+            if (UNLIKELY(it->traits & TRAIT_BREAKPOINT) && (core->passes_breakpoint ^= true))
+                STOP(STOP_BREAKPOINT)
             if (it->traits & TRAIT_TRANSLATED && may_enter_region(machine, core)) {
                 machine->budget = budget;
                 pc = machine->regions[it - decoded](machine, core, pc);

@@ -38,10 +38,11 @@ OUT_OF_LINE __attribute__((cold)) uint32_t leave_block(Machine *machine, uint32_
     tell_timing(machine, pc, count, details);
     for (; count--; pc += machine->decoded[slot_of(machine, pc)].size)
         count_instruction(machine, pc);
-    if (machine->stop != STOP_QUANTUM)
-        return machine->previous_pc;
-    loops_back(&machine->cores[machine->core], machine->previous_pc, &pc);
-    return pc;
+    Core *core = &machine->cores[machine->core];
+    loops_back(core, machine->previous_pc, &pc);
+    if (machine->stop == STOP_READ || machine->stop == STOP_WRITE)
+        defer_access(core, &machine->decoded[slot_of(machine, machine->previous_pc)], pc);
+    return machine->stop == STOP_QUANTUM ? pc : machine->previous_pc;
 }
 
 /* For an access that the code in line cannot run. Returns its place on the host, or NULL if the block has to

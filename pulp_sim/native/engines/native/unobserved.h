@@ -5,8 +5,8 @@
 #include "engines/native/access.h"
 #include "engines/native/pulp_effects.h"
 
-/* A fault ends the run, so the registers are not written back. `left` is the budget after this instruction.
- */
+/* Without devices, a fault ends the run, so the registers are not written back. `left` is the budget after
+ * this instruction. */
 OUT_OF_LINE __attribute__((cold)) uint32_t stop_at_fault(Machine *machine, uint32_t pc, uint32_t address,
                                                          int64_t left)
 {
@@ -16,14 +16,13 @@ OUT_OF_LINE __attribute__((cold)) uint32_t stop_at_fault(Machine *machine, uint3
 }
 
 /* Declares `bytes`, the host's place of an access. It tries the window that the instruction used last in the
- * interpreter, whose numbers are constants. `rest` instructions of the block are counted and have not run. */
-#define REACH(pc, rest, width, write, window_address, window_size, window_offset)                            \
+ * interpreter, whose numbers are constants. */
+#define REACH(width, write, window_address, window_size, window_offset, on_fault)                            \
     uint64_t inside = (uint32_t)(address - (window_address));                                                \
     if (UNLIKELY(inside > (window_size) - (width))) {                                                        \
         uint32_t offset = reach(machine, address, width, write);                                             \
         if (offset == NOWHERE)                                                                               \
-            return stop_at_fault(machine, pc, address, budget + (rest));                                     \
-        inside = (uint64_t)offset - (window_offset);                                                         \
+            on_fault inside = (uint64_t)offset - (window_offset);                                            \
     }                                                                                                        \
     uint8_t *bytes = memory + (window_offset) + inside
 

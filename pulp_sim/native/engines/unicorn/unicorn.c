@@ -273,7 +273,7 @@ static uc_err run_turn(Machine *machine, Core *core)
     if (unicorn->pause == PAUSE_AT_ECALL)
         call_service(machine, core, core->pc + 4);
     else if (machine->stop == STOP_READ || machine->stop == STOP_WRITE) /* Unicorn tells only the page */
-        machine->fault_address = address_of(machine, &machine->decoded[slot_of(machine, core->pc)]);
+        core->fault_address = address_of(machine, &machine->decoded[slot_of(machine, core->pc)]);
     return UC_ERR_OK;
 }
 

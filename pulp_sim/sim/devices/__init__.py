@@ -1,0 +1,1 @@
+"""The hardware as a binary of the SDK sees it: registers, CSRs and interrupts."""

@@ -1,0 +1,156 @@
+"""The event unit: software events, the dispatch of a fork, the mutex and the barriers."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from pulp_sim.model.target import L1_BASE, MAX_CORES, PERIPHERALS
+from pulp_sim.sim.devices.registers import Registers
+from pulp_sim.sim.devices.stacks import TaskStacks
+from pulp_sim.sim.emulator import Emulator
+from pulp_sim.sim.hardware.chip import Chip
+from pulp_sim.sim.hardware.cores import Wait
+from pulp_sim.sim.hardware.sync import Barrier, Ordering
+from pulp_sim.sim.machine import Machine
+
+DMA_EVENT = 8
+_OWN = L1_BASE + PERIPHERALS + 0x4000  # each core sees its own registers here
+_SOFTWARE_EVENTS_FROM_OUTSIDE = L1_BASE + PERIPHERALS + 0xE00
+_MASK, _INTERRUPT_MASK, _BUFFER, _BUFFER_MASKED, _CLEAR, _WAIT, _WAIT_AND_CLEAR = (
+    0,
+    0xC,
+    0x1C,
+    0x20,
+    0x28,
+    0x38,
+    0x3C,
+)
+_DISPATCH, _TEAM, _MUTEX, _SOFTWARE_EVENTS, _BARRIERS = 0x80, 0x84, 0xC0, 0x100, 0x200
+_BARRIER_SIZE, _BARRIER_TARGETS, _BARRIER_WAITS = 0x20, 0xC, (0x18, 0x1C)
+_COUNT = 8  # of software events, and of barriers
+_DISPATCH_DEPTH = 8
+
+
+def is_in_dma_call(machine: Machine, core: int) -> bool:
+    """The SDK's DMA calls are inlined, so only the debug information can tell."""
+    return any(
+        frame.function.startswith("__cl_dma") for frame in machine.program.frames(machine.cores[core].pc)
+    )
+
+
+class EventUnit:
+    def __init__(self, emulator: Emulator, chip: Chip, registers: Registers) -> None:
+        self._emulator, self._cores, self._mutex, self._registers = (
+            emulator,
+            chip.cores,
+            chip.mutex,
+            registers,
+        )
+        self._latency, self._all = emulator.target.barrier_latency, range(emulator.target.cores)
+        self._masks, self._interrupt_masks, self._buffers = ([0] * (MAX_CORES + 1) for _ in range(3))
+        self._sleepers: dict[int, bool] = {}  # for an event, and whether the wait clears it
+        self._orderings = [Ordering(emulator) for _ in range(_COUNT)]
+        self._team = list(self._all)
+        self._dispatched: list[deque[tuple[int, Ordering]]] = [
+            deque(maxlen=_DISPATCH_DEPTH) for _ in self._masks
+        ]
+        self._idle: set[int] = set()  # asleep at the dispatch
+        self._stacks = TaskStacks(emulator, chip.cores)
+        self.wait_for_dma: Callable[[int], bool] = lambda core: False  # the DMA sets it
+        reads, writes = registers.reads, registers.writes
+        for offset, masks in (_MASK, self._masks), (_INTERRUPT_MASK, self._interrupt_masks):
+            registers.add_bits(_OWN + offset, masks, sets=8, clears=4)
+        reads[_OWN + _BUFFER] = self._buffers.__getitem__
+        reads[_OWN + _BUFFER_MASKED] = lambda core: self._buffers[core] & self._masks[core]
+        writes[_OWN + _CLEAR] = self._clear
+        reads[_OWN + _WAIT] = partial(self._wait, clears=False)
+        reads[_OWN + _WAIT_AND_CLEAR] = partial(self._wait, clears=True)
+        reads[_OWN + _DISPATCH], writes[_OWN + _DISPATCH] = self._pop, self._push
+        writes[_OWN + _TEAM] = self._set_team
+        reads[_OWN + _MUTEX], writes[_OWN + _MUTEX] = self._lock, self._unlock
+        for number in range(_COUNT):
+            for base in _OWN + _SOFTWARE_EVENTS, _SOFTWARE_EVENTS_FROM_OUTSIDE:
+                writes[base + 4 * number] = partial(self._trigger, number)
+            barrier = Barrier(emulator, chip.cores) if number else chip.barrier
+            self._add_barrier(_OWN + _BARRIERS + number * _BARRIER_SIZE, barrier)
+
+    def _add_barrier(self, address: int, barrier: Barrier) -> None:
+        def arrive(core: int) -> int:
+            barrier.arrive(core)
+            return 0
+
+        reads, writes = self._registers.reads, self._registers.writes
+        reads[address] = reads[address + _BARRIER_TARGETS] = lambda core: barrier.members
+        writes[address] = lambda core, members: setattr(barrier, "members", members)
+        writes[address + _BARRIER_TARGETS] = lambda core, _: None  # it wakes the cores that it waits for
+        reads.update((address + offset, arrive) for offset in _BARRIER_WAITS)
+
+    def _clear(self, core: int, events: int) -> None:
+        self._buffers[core] &= ~events
+
+    def _trigger(self, event: int, core: int, targets: int) -> None:
+        self._orderings[event].release(core)
+        self.send(event, core, targets)
+
+    def send(self, event: int, sender: int, targets: int) -> None:
+        """Each target is a bit, and none means all."""
+        for core in self._all:
+            if targets >> core & 1 or not targets:
+                self._buffers[core] |= 1 << event
+                if core in self._sleepers and self._masks[core] >> event & 1:
+                    self._registers.complete_read(core, self._take(core, clears=self._sleepers.pop(core)))
+                    self._cores.wake([core], sender, self._latency)
+
+    def _take(self, core: int, *, clears: bool) -> int:
+        events = self._buffers[core] & self._masks[core]
+        for number, ordering in enumerate(self._orderings):
+            if events >> number & 1:
+                ordering.acquire(core)
+        self._clear(core, events * clears)
+        return events
+
+    def _wait(self, core: int, *, clears: bool) -> int:
+        if self._masks[core] >> DMA_EVENT & 1 and self.wait_for_dma(core):
+            self._buffers[core] |= 1 << DMA_EVENT
+        if not (events := self._take(core, clears=clears)):
+            self._sleepers[core] = clears
+            self._cores.sleep(core, Wait.EVENT)
+        return events
+
+    def _set_team(self, core: int, members: int) -> None:
+        self._team = [each for each in self._all if members >> each & 1]
+
+    def _push(self, core: int, word: int) -> None:
+        self._stacks.see(core, word, self._team)
+        (ordering := Ordering(self._emulator)).release(core)
+        self._cores.meetings += 1
+        woken = [each for each in self._team if each in self._idle]
+        for each in self._team:
+            if each in self._idle:
+                ordering.acquire(each)
+                self._registers.complete_read(each, word)
+            elif each != core:
+                self._dispatched[each].append((word, ordering))
+        self._idle.difference_update(woken)
+        self._cores.wake(woken, core, self._latency)
+        if self._cores.reverse:
+            self._cores.give_way(core)
+
+    def _pop(self, core: int) -> int:
+        if not self._dispatched[core]:
+            self._idle.add(core)
+            self._cores.sleep(core, Wait.IDLE)
+            return 0
+        word, ordering = self._dispatched[core].popleft()
+        ordering.acquire(core)
+        return word
+
+    def _lock(self, core: int) -> int:
+        is_for_dma = self._emulator.checkers and is_in_dma_call(self._emulator.machine, core)
+        self._mutex.lock(core, Wait.DMA_MUTEX if is_for_dma else Wait.MUTEX)
+        return 0
+
+    def _unlock(self, core: int, _: int) -> None:
+        is_set_up = self._emulator.program.is_runtime(self._emulator.machine.cores[core].pc)
+        if self._mutex.is_held_by(core) or not is_set_up:  # a runtime may begin by unlocking it
+            self._mutex.unlock(core)

@@ -1,0 +1,70 @@
+"""The instructions of machine mode: those on CSRs, mret and wfi."""
+
+from pulp_sim.isa.table import table_of
+from pulp_sim.model.target import CONTROLLER, PERF_EVENTS_CSR
+from pulp_sim.sim.devices.controller import MCAUSE, MEPC, MSTATUS, MTVEC, Interrupts
+from pulp_sim.sim.hardware.chip import Chip
+from pulp_sim.sim.hardware.cores import Wait
+from pulp_sim.sim.machine import Machine
+
+_PERF_MODE, _COUNTERS, _ALL_COUNTERS = 0xCC1, range(0x780, 0x79F), 0x79F
+_HART_IDS = 0xF14, 0x014
+_MSCRATCH, _OLD_PERF_EVENTS, _OLD_PERF_MODE = 0x340, 0x7A0, 0x7A1
+_PLAIN = {
+    MSTATUS,
+    MTVEC,
+    MEPC,
+    MCAUSE,
+    _MSCRATCH,
+    _OLD_PERF_EVENTS,
+    _OLD_PERF_MODE,
+    _PERF_MODE,
+    _ALL_COUNTERS,
+}
+
+
+class System:
+    def __init__(self, machine: Machine, chip: Chip, interrupts: Interrupts) -> None:
+        self._machine, self._chip, self._interrupts = machine, chip, interrupts
+        self._csrs: dict[int, dict[int, int]] = {CONTROLLER: interrupts.csrs}
+
+    def execute(self, core: int) -> bool:
+        """Returns False if the instruction is not one that this core has."""
+        state = self._machine.cores[core]
+        it = self._machine.instruction(state.pc)
+        name, number = table_of(self._machine.isa).rows[it.row].mnemonic, it.imm2 & 0xFFF
+        if name == "wfi":
+            self._interrupts.wait() if core == CONTROLLER else self._chip.cores.sleep(core, Wait.EVENT)
+        elif name == "mret":
+            if core != CONTROLLER:
+                return False
+            self._interrupts.leave()
+        elif (old := self._read(core, number)) is None:
+            return False
+        else:
+            bits = it.imm if name.endswith("i") else state.registers[it.rs1]
+            if name.startswith("csrrw") or bits:
+                self._write(core, number, {"w": bits, "s": old | bits, "c": old & ~bits}[name[4]])
+            if it.rd:
+                state.registers[it.rd] = old & 0xFFFF_FFFF
+        return True
+
+    def _read(self, core: int, number: int) -> int | None:
+        if number in _COUNTERS:
+            return self._chip.counters_of(core).read(number - _COUNTERS.start)
+        if number == PERF_EVENTS_CSR:
+            return self._chip.counters_of(core).events
+        if number in _HART_IDS:
+            return int(self._machine.cores[core].hart_id)
+        return self._csrs.get(core, {}).get(number, 0) if number in _PLAIN else None
+
+    def _write(self, core: int, number: int, value: int) -> None:
+        self._csrs.setdefault(core, {})[number] = value
+        if number in _COUNTERS or number == _ALL_COUNTERS:
+            self._chip.counters_of(core).write(
+                number - _COUNTERS.start if number in _COUNTERS else None, value
+            )
+        elif number == PERF_EVENTS_CSR:
+            self._chip.counters_of(core).configure(value)
+        elif number == _PERF_MODE:
+            self._chip.counters_of(core).switch(on=bool(value & 1))

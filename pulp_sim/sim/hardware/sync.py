@@ -1,0 +1,89 @@
+"""Barriers and the mutex, and the order that they give to the cores' accesses."""
+
+from collections import deque
+from typing import Any
+
+from pulp_sim.build import host
+from pulp_sim.model.finding import Kind
+from pulp_sim.sim.emulator import Emulator
+from pulp_sim.sim.hardware.cores import Cores, Wait, named
+
+
+class Ordering:
+    """What a core did before it released this comes before what another does after acquiring it."""
+
+    def __init__(self, emulator: Emulator) -> None:
+        self._checkers = emulator.checkers
+        self._clock: Any = None
+
+    def release(self, core: int) -> None:
+        if checkers := self._checkers:
+            self._clock = self._clock or host.ffi().new("uint32_t[]", checkers.lib.CORES)
+            checkers.lib.races_release(checkers.state, core, self._clock)
+
+    def acquire(self, core: int) -> None:
+        if self._clock and (checkers := self._checkers):
+            checkers.lib.races_acquire(checkers.state, core, self._clock)
+
+
+class Barrier:
+    def __init__(self, emulator: Emulator, cores: Cores) -> None:
+        self._cores, self._latency = cores, emulator.target.barrier_latency
+        self.members = 0  # a bit for each core
+        self.waiting: list[int] = []
+
+    def arrive(self, core: int) -> None:
+        self._cores.sleep(core, Wait.BARRIER)
+        self.waiting.append(core)
+        if len(self.waiting) >= self.members.bit_count():
+            members = [each for each in self.waiting if self.members >> each & 1]
+            if members and len(members) == self.members.bit_count():
+                self.waiting = [each for each in self.waiting if each not in members]
+                self._cores.meet(self.members)
+                self._cores.wake(members, core, self._latency)
+
+
+class Mutex:
+    """The critical section and the DMA calls share it. Only the critical section orders accesses, because
+    code that relies on the order of its DMA calls is right by luck."""
+
+    def __init__(self, emulator: Emulator, cores: Cores) -> None:
+        self._cores, self._reporter = cores, emulator.reporter
+        self._latency, self._ordering = emulator.target.barrier_latency, Ordering(emulator)
+        self._queue: deque[tuple[int, Wait]] = deque()  # the holder first
+        self.has_ordered = False
+
+    def lock(self, core: int, purpose: Wait = Wait.MUTEX) -> bool:
+        """Returns False if the core has to sleep. It holds the mutex when it wakes."""
+        self._queue.append((core, purpose))
+        if len(self._queue) > 1:
+            self._cores.sleep(core, purpose)
+            return False
+        self._enter()
+        return True
+
+    def _enter(self) -> None:
+        core, purpose = self._queue[0]
+        if purpose is Wait.MUTEX:
+            self.has_ordered = True
+            self._ordering.acquire(core)
+
+    def is_held_by(self, core: int) -> bool:
+        return bool(self._queue) and self._queue[0][0] == core
+
+    def unlock(self, core: int) -> None:
+        if not self.is_held_by(core):
+            message = "a core leaves a critical section that it has not entered"
+            self._reporter.report(self._reporter.place(core), Kind.API_MISUSE, message, *self.notes())
+        if self._queue and self._queue.popleft()[1] is Wait.MUTEX:  # as on the chip, whoever held it
+            self._ordering.release(core)
+        if self._queue:
+            self._enter()
+            self._cores.wake([self._queue[0][0]], core, self._latency)
+
+    def notes(self) -> list[str]:
+        if not self._queue:
+            return []
+        core, purpose = self._queue[0]
+        held = "critical section" if purpose is Wait.MUTEX else "mutex for its DMA call"
+        return [f"{named([core])}: holds the {held}"]

@@ -1,0 +1,2 @@
+/* The SDK has a header of this name. */
+#include "pmsis.h"
