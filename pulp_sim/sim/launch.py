@@ -31,14 +31,15 @@ def _start_main(emulator: Emulator, run: Run) -> None:
 def _boot(emulator: Emulator, run: Run, sdk: SdkLayout) -> None:
     assert run.bus and run.allocator and emulator.allocator
     emulator.machine.memory.strayed = run.allocator.has_booted = True
+    if checkers := emulator.checkers:
+        checkers.follow_walks()
+        checkers.set_racing((1 << emulator.target.cores) - 1)
+        for region in () if emulator.allocator.breakpoints else emulator.machine.memory.regions:
+            checkers.open_up(region.base, region.base + region.capacity)  # its heap cannot be watched
     run.bus.boot(CONTROLLER, sdk.entry, None)
     if span := sdk.controller_stack:
         stack = Block("the controller's stack", Use.STACK, span[1] - span[0], address=span[0])
         run.chip.cores.set_stack(CONTROLLER, stack)
-    if checkers := emulator.checkers:
-        checkers.set_racing((1 << emulator.target.cores) - 1)
-        for region in () if emulator.allocator.breakpoints else emulator.machine.memory.regions:
-            checkers.open_up(region.base, region.base + region.capacity)  # its heap cannot be watched
 
 
 def run_main(emulator: Emulator, conditions: Conditions) -> tuple[Run, Result]:

@@ -24,6 +24,7 @@ enum EventType {
     EVENT_DMA,
     EVENT_STACK,
     EVENT_MARKED, /* an access outside the marked buffer that its pointer came from */
+    EVENT_WALK,   /* a pointer has left the static at the address of `other` */
     EVENT_LOOP,   /* its address is the end of the loop */
     /* The rest may prove harmless, and give way when the table fills up. */
     EVENT_UNDEFINED,
@@ -97,6 +98,17 @@ typedef struct {
     uint32_t peak; /* the most bytes that the core has used in this run */
 } Stack;
 
+typedef struct {
+    uint32_t address, size;
+} Extent;
+
+/* What is known of a register that holds a moving pointer. */
+typedef struct {
+    const Extent *object;
+    uint32_t pc; /* of its last access, or 0 */
+    bool loops;
+} Walk;
+
 /* A buffer that the program has marked inside an arena. Its tag, modulo MAX_MARKED, is its index. */
 typedef struct {
     uint64_t tag;
@@ -121,7 +133,11 @@ typedef struct {
     Fill fill;
     int watch_count;
     const Watch *watches;
-    uint64_t compared; /* a digest of the undefined values that were compared */
+    uint64_t compared;  /* a digest of the undefined values that were compared */
+    int64_t walk_steps; /* how many more instructions walks.c follows */
+    int static_count;
+    const Extent *statics; /* sorted */
+    Walk walks[CORES][REGISTERS];
     Stack stacks[CORES];
     Suspect suspects[CORES][2];
     int event_count;

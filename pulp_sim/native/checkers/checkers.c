@@ -72,8 +72,9 @@ INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, 
 static void choose_interest(Checkers *checkers)
 {
     int core = machine_of(checkers)->core;
-    bool follows = checkers->has_marks || undefined_in_registers(checkers, core) ||
-                   checkers->suspects[core][0].rule || checkers->suspects[core][1].rule;
+    bool follows = checkers->has_marks || checkers->walk_steps > 0 ||
+                   undefined_in_registers(checkers, core) || checkers->suspects[core][0].rule ||
+                   checkers->suspects[core][1].rule;
     set_interest(&checkers->observer, follows ? TRAIT_ANY : USUAL_INTEREST);
 }
 
@@ -90,6 +91,8 @@ OUT_OF_LINE void step_rarely(Checkers *checkers, uint32_t pc, const Instruction 
         undefined_step(checkers, core, pc, it);
     if (it->traits & TRAIT_JUMP)
         calls_jump(checkers, core, pc, it);
+    if (checkers->walk_steps > 0)
+        walks_step(checkers, core, pc, it, address);
     if (checkers->has_marks)
         arena_step(checkers, core, pc, it, address);
     if (it->width)
@@ -144,6 +147,8 @@ static void start(Observer *observer, int core, int parent)
         stack->peak = used;
     checkers->started |= 1u << core;
     memset(checkers->suspects[core], 0, sizeof checkers->suspects[core]);
+    if (checkers->walk_steps > 0)
+        memset(checkers->walks[core], 0, sizeof checkers->walks[core]);
     calls_start(checkers, core, parent, stack->sp);
     if (checkers->has_marks)
         arena_start(checkers, core);
@@ -222,7 +227,7 @@ void checkers_admit(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t
 
 void checkers_reset(Checkers *checkers)
 {
-    checkers->started = checkers->racing = 0;
+    checkers->started = checkers->racing = checkers->walk_steps = 0;
     checkers->parallel = checkers->in_kernel = checkers->has_marks = false;
     checkers->compared = checkers->stray_reach[0] = checkers->stray_reach[1] = 0;
     events_reset(checkers);

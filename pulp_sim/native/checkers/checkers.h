@@ -72,6 +72,7 @@ bool dma_check(Checkers *checkers, const Access *access, Marks marks);
 void dma_claim(Checkers *checkers, const Access *access);
 void dma_release(Checkers *checkers, const Access *access);
 
+void walks_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it, uint32_t address);
 void stack_check(Checkers *checkers, int core);
 
 void loops_step(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction);

@@ -5,6 +5,12 @@
 
 #include "timing/timing.h"
 
+/* What a refill costs a binary of the SDK beyond shared_miss. The start of L2 is the controller's own, and
+ * further from the cluster. */
+#define SHARED_L2_PENALTY 1
+#define PRIVATE_L2 (64 << 10)
+#define PRIVATE_L2_PENALTY 4
+
 #define REQUESTS_PER_INSTRUCTION 3 /* two lines of code, and a bank or an FPU */
 
 static inline uint64_t later(uint64_t a, uint64_t b)
@@ -17,10 +23,13 @@ static uint64_t fetch_shared(Timing *timing, uint32_t line, uint64_t now)
 {
     const Chip *chip = &timing->chip;
     CacheBank *bank = &timing->shared_cache[line & (chip->shared_cache_banks - 1)];
-    uint32_t entry;
+    uint32_t entry, refill = chip->shared_miss - chip->private_miss;
+    const Machine *machine = timing->observer.machine;
+    if (machine->is_sdk)
+        refill += (line << timing->line_shift) - machine->code_address < PRIVATE_L2 ? PRIVATE_L2_PENALTY
+                                                                                    : SHARED_L2_PENALTY;
     if (!cache_fetch(&bank->cache, chip->cache_ways, line >> __builtin_ctz(chip->shared_cache_banks), &entry))
-        bank->arrivals[entry] = bank->free_at =
-            later(bank->free_at, now) + chip->shared_miss - chip->private_miss;
+        bank->arrivals[entry] = bank->free_at = later(bank->free_at, now) + refill;
     return later(bank->arrivals[entry], now) + chip->private_miss;
 }
 

@@ -20,6 +20,8 @@ from pulp_sim.support.errors import Error
 from pulp_sim.support.files import SERVICES_HEADER
 from pulp_sim.support.text import plural
 
+_WALK_STEPS = 20_000_000  # it needs the interpreter, which takes a few tenths of a second for these
+
 Watch = tuple[int, int]  # a load, and a bit for each core on which to follow its value
 
 
@@ -76,6 +78,12 @@ class Checkers:
                 self._of(start, end - start)[:] = self.lib.READABLE
             for base in L1_BASE, L2_BASE:  # what NULL points to
                 self._of(base, 4)[:] = self._writable | self.lib.UNDEFINED
+
+    def follow_walks(self) -> None:
+        """For the start of a run, follow pointers to see when they leave a static that has no red zones."""
+        statics = [(block.address, block.size) for region in self._memory.regions for block in region.statics]
+        self.state.statics = self._statics = self._ffi.new("Extent[]", statics)
+        self.state.static_count, self.state.walk_steps = len(statics), _WALK_STEPS * bool(statics)
 
     def open_up(self, start: int, end: int) -> None:
         """Let the program use whatever lies between these addresses and has no meaning yet."""

@@ -82,6 +82,9 @@ class Describer:
         neighbour = next(iter(marked.overlapping(event.address, 1).values()), None)
         if event.type == self._lib.EVENT_MARKED:
             block = marked.blocks[event.buffer]
+        elif event.type == self._lib.EVENT_WALK:
+            neighbour = block if block and block.address <= event.address < block.end else None
+            block = memory.nearest(event.other.address)
         elif neighbour and event.type != self._lib.EVENT_BOUNDS:
             block = neighbour
         transfer = transfers(event.address) if event.type == self._lib.EVENT_DMA else None
@@ -143,7 +146,7 @@ class Describer:
 
     def describe(self, seen: Sighting, stack_peaks: Mapping[int, int]) -> Finding:
         lib, event = self._lib, seen.event
-        if event.type in (lib.EVENT_BOUNDS, lib.EVENT_MARKED):
+        if event.type in (lib.EVENT_BOUNDS, lib.EVENT_MARKED, lib.EVENT_WALK):
             return self._bounds(seen)
         if event.type == lib.EVENT_STACK:
             return self._overflow(seen, stack_peaks[event.access.core])
@@ -234,7 +237,9 @@ class Describer:
                 seen, Kind.OUT_OF_BOUNDS, f"{verb} past the end of {region.name}", note, buffer=None
             )
         inside = block is not None and block.address <= event.address < block.end
-        if block is None or (not inside and block.use is not Use.MARKED and self._is_constant(event.address)):
+        if block is None or (
+            not inside and event.type == self._lib.EVENT_BOUNDS and self._is_constant(event.address)
+        ):
             message = (
                 f"{verb} of constant data or code" if event.access.write else f"{verb} outside every object"
             )
