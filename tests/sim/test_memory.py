@@ -11,7 +11,7 @@ from pulp_sim.model.target import L1_BASE, round_up
 from pulp_sim.sim.memory import RED_ZONE_UNIT, Block, Region, Use
 
 CAPACITY = 64 << 10
-EMPTY_PROGRAM = SimpleNamespace(data=[], code=b"", red_zones=[], objects=[])
+EMPTY_PROGRAM = SimpleNamespace(data=[], code=b"", red_zones=[], objects=[], sdk=None)
 SIZES = st.integers(0, 64) | st.integers(0, CAPACITY)
 ACTIONS = st.lists(st.tuples(st.booleans(), SIZES, st.sampled_from([4, 8])), min_size=20, max_size=300)
 
@@ -22,17 +22,21 @@ def region():
 
 @seeded
 @given(ACTIONS)
-def test_blocks_fit_exactly_when_the_memory_has_room_and_never_touch(actions):
+def test_blocks_fit_exactly_when_first_fit_finds_room_and_never_touch(actions):
     l1, live = region(), []
     for frees, size, item_size in actions:
         if frees and live:
             l1.release(live.pop(size % len(live)), "here")
             continue
-        has_room = sum(round_up(each.size, 4) for each in live) + round_up(size, 4) <= CAPACITY
+        edges = sorted((each.on_chip, each.on_chip + round_up(each.size, 8)) for each in live if each.size)
+        holes = [(low[1], high[0]) for low, high in itertools.pairwise([(0, 0), *edges, (CAPACITY, 0)])]
+        fitting = [start for start, end in holes if end - start >= round_up(size, 8)]
+        has_room = bool(fitting)
         block = Block("block", Use.HEAP, size, item_size=item_size)
         assert l1.place(block) == has_room
         if has_room:
             live.append(block)
+            assert not size or block.on_chip == fitting[0]
             assert block.address % item_size == 0
             assert l1.heap_start <= block.address - block.before <= block.end + block.after <= l1.end
     for low, high in itertools.pairwise(sorted(live, key=lambda block: block.address)):
@@ -56,4 +60,4 @@ def test_a_freed_place_is_used_again_only_when_all_others_have_been():
         l1.place(block := Block("block", Use.HEAP, 1024))
         l1.release(block, "here")
         addresses.append(block.address)
-    assert addresses.index(addresses[0], 1) == (l1.end - l1.heap_start) // 3072
+    assert addresses.index(addresses[0], 1) == ((2 << 20) + 2 * CAPACITY) // 3072

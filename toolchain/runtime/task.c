@@ -8,6 +8,6 @@ void __pulp_sim_mark_done(void *task)
 void pi_yield(void)
 {
     pi_task_t *task;
-    for (int sleeps = 1; (task = (pi_task_t *)PULP_SIM_CALL3(NEXT_EVENT, sleeps, 0, 0)); sleeps = 0)
+    for (int sleeps = 1; (task = (pi_task_t *)PULP_SIM_CALL1(NEXT_EVENT, sleeps)); sleeps = 0)
         ((void (*)(void *))task->arg[0])((void *)task->arg[1]);
 }

@@ -90,8 +90,9 @@ class Cores:
             where = f", {site.frames[0]}" if site.frames else ""
             groups.setdefault(_IN_A_DEADLOCK[self.waits[core]] + where, []).append(core)
         lines = [f"{named(cores)}: {what}" for what, cores in groups.items()]
+        causes = sorted(sites, key=lambda core: self.waits[core] is Wait.BARRIER)  # the others keep it shut
         site = next(
-            (site for site in sites.values() if site.frames), self._reporter.site([*stuck, MASTER][0])
+            (sites[core] for core in causes if sites[core].frames), self._reporter.site([*stuck, MASTER][0])
         )
         return Stopped(Finding(Kind.DEADLOCK, "the cores wait for each other", site, notes=(*lines, *notes)))
 

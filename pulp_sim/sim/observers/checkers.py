@@ -63,7 +63,8 @@ class Checkers:
 
     def _mark_statics(self) -> None:
         image = self._machine.program.image
-        self._of(L2_BASE, len(image.code))[:] = self.lib.READABLE
+        if not image.sdk:  # whose code is among its segments
+            self._of(L2_BASE, len(image.code))[:] = self.lib.READABLE
         self._of(L1_BASE, 4)[:] = (
             self._writable
         )  # the SDK leaves this word unused, and tests write marks to it

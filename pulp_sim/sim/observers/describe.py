@@ -268,6 +268,8 @@ class Describer:
 
     def _is_constant(self, address: int) -> bool:
         image = self._program.image
+        if image.sdk:
+            return any(start <= address < end for start, end in image.sdk.constants)
         if any(zone.address <= address < zone.address + zone.size for zone in image.red_zones):
             return False
         return self._machine.holds_code(address) or any(

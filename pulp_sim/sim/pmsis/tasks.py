@@ -32,6 +32,7 @@ class Tasks:
     def handlers(self) -> Handlers:
         return {
             Service.OPEN_CLUSTER: self._open,
+            Service.REQUIRE_OPEN: self._require_open,
             Service.SEND_TASK: lambda core, arguments: self._send(core, arguments, None),
             Service.QUEUE_TASK: lambda core, arguments: self._send(core, arguments, arguments[6]),
             Service.PUSH_EVENT: self._push_event,
@@ -51,14 +52,16 @@ class Tasks:
             self._memory.release(self._memory.l1, block, core)
         self._memory.reload(L1_BASE, self._emulator.program.image.addresses[L1_PRELOAD_END_SYMBOL])
 
+    def _require_open(self, core: int, _: object) -> None:
+        if core == CONTROLLER and not self._is_open:
+            self._report(core, Kind.API_MISUSE, "a task is sent to a cluster that has not been opened")
+
     def _send(self, core: int, arguments: Sequence[int], event: int | None) -> int:
         entry, argument, stacks, master, worker, count = arguments[0:6]
         target, l1 = self._emulator.target, self._memory.l1
         if core != CONTROLLER:
             raise self._team.stuck(core, "a cluster core sends a task to its own cluster")
         self._team.require_cores(core, count, target.cores)
-        if event is not None and not self._is_open:
-            self._report(core, Kind.API_MISUSE, "a task is sent to a cluster that has not been opened")
         master, worker = (master, worker or master) if master else (target.master_stack, target.worker_stack)
         task = Task(entry, argument, stacks, [master] + [worker] * ((count or target.cores) - 1), event)
         if stacks:

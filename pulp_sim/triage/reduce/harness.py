@@ -49,8 +49,10 @@ class Harness:
             *self._lines,
             f"static void call_kernel(void *unused) {{ {call.function}({arguments}); }}",
             f"static void cluster_entry(void *unused) {{ {launch}; }}",
-            "int main(void) {\nstruct pi_cluster_task task;",
-            "pi_cluster_send_task_to_cl(0, pi_cluster_task(&task, cluster_entry, 0));",
+            "int main(void) {",
+"struct pi_device cluster;\nstruct pi_cluster_conf conf;\nstruct pi_cluster_task task;",
+            "pi_cluster_conf_init(&conf);\npi_open_from_conf(&cluster, &conf);\npi_cluster_open(&cluster);",
+            "pi_cluster_send_task_to_cl(&cluster, pi_cluster_task(&task, cluster_entry, 0));",
             f"return {checks} != 0;\n}}\n",
         ])  # fmt: skip
 

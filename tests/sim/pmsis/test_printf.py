@@ -23,7 +23,7 @@ def ours(template, values, string=b""):
     def read(address, size):
         return memory[address : address + size]
 
-    return b"".join(Formatter(read, lambda *at: read(*at).partition(b"\0")[0], VALUES).pieces(0))
+    return b"".join(Formatter(read, lambda *at: read(*at).partition(b"\0")[0], None, VALUES).pieces(0))
 
 
 def theirs(template, *values):

@@ -39,6 +39,7 @@ PULP_SIM_INLINE uint32_t pi_cluster_id(void)
 
 #define pi_cl_cluster_nb_pe_cores pi_cl_cluster_nb_cores
 #define hal_cluster_id pi_cluster_id
+#define rt_cluster_id pi_cluster_id
 #define hal_is_fc pi_is_fc
 
 PULP_SIM_INLINE int pi_is_fc(void)
@@ -82,7 +83,8 @@ PULP_SIM_INLINE struct pi_cluster_task *pi_cluster_task(struct pi_cluster_task *
 PULP_SIM_INLINE int pi_cluster_send_task_to_cl_async(struct pi_device *device, struct pi_cluster_task *task,
                                                      pi_task_t *event)
 {
-    (void)device;
+    if (device) /* the reproducers that earlier releases wrote give NULL, and open nothing */
+        PULP_SIM_CALL0(REQUIRE_OPEN);
     return (int)PULP_SIM_CALL7(QUEUE_TASK, task->entry, task->arg, task->stacks, task->stack_size,
                                task->slave_stack_size, task->nb_cores, event);
 }

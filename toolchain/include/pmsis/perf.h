@@ -26,7 +26,7 @@ typedef enum {
 /* Each event that the core is to count is a bit. */
 PULP_SIM_INLINE void pi_perf_conf(unsigned events)
 {
-    PULP_SIM_CALL3(PERF_CONF, events, 0, 0);
+    PULP_SIM_CALL1(PERF_CONF, events);
 }
 
 PULP_SIM_INLINE void pi_perf_reset(void)

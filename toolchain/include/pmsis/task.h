@@ -32,7 +32,7 @@ PULP_SIM_INLINE pi_task_t *pi_task_block(pi_task_t *task)
 
 PULP_SIM_INLINE void pi_task_push(pi_task_t *task)
 {
-    PULP_SIM_CALL3(PUSH_EVENT, task, 0, 0);
+    PULP_SIM_CALL1(PUSH_EVENT, task);
 }
 
 PULP_SIM_INLINE void pi_task_wait_on(pi_task_t *task)

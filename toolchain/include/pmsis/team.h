@@ -13,6 +13,9 @@ PULP_SIM_INLINE uint32_t pi_core_id(void)
 }
 
 #define hal_core_id pi_core_id
+#define rt_core_id pi_core_id
+#define rt_team_fork pi_cl_team_fork
+#define rt_team_barrier pi_cl_team_barrier
 
 PULP_SIM_INLINE int pi_cl_team_nb_cores(void)
 {

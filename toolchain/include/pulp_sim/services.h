@@ -34,8 +34,9 @@
 #define PULP_SIM_QUEUE_TASK 28
 #define PULP_SIM_PUSH_EVENT 29
 #define PULP_SIM_NEXT_EVENT 30
-#define PULP_SIM_PERF_CONF 31
-#define PULP_SIM_PERF_START 32
+#define PULP_SIM_PERF_START 31
+#define PULP_SIM_PERF_CONF 32
+#define PULP_SIM_REQUIRE_OPEN 33
 
 #ifndef __ASSEMBLER__
 
@@ -56,6 +57,11 @@
         PULP_SIM_ARG(7, PULP_SIM_##service);                                                                 \
         __asm__ volatile("ecall" : "=r"(a0_) : "r"(a7_) : "memory");                                         \
         a0_;                                                                                                 \
+    })
+#define PULP_SIM_CALL1(service, a)                                                                           \
+    __extension__({                                                                                          \
+        PULP_SIM_ARG(0, a);                                                                                  \
+        PULP_SIM_ECALL(service);                                                                             \
     })
 #define PULP_SIM_CALL3(service, a, b, c)                                                                     \
     __extension__({                                                                                          \
