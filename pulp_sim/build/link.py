@@ -15,7 +15,7 @@ from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import TOOLCHAIN
 
 _UNDEFINED = re.compile(r"error: undefined (?:hidden )?symbol: (\S+)\n>>> referenced by (.*)")
-_PMSIS_NAME = re.compile(r"(pi|pmsis|rt|pos|plp|hal|eu|__builtin_pulp)_")
+_PMSIS_NAME = re.compile(r"(pi|pmsis|rt|pos|plp_dma|hal|eu|__builtin_pulp)_")
 
 
 def link(objects: Sequence[Object], architecture: Architecture, keep: Sequence[str]) -> bytes:

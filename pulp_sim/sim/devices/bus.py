@@ -52,7 +52,7 @@ class Bus:
         self._started = 0
         self.interrupts = Interrupts(emulator.machine, chip.cores, registers)
         self._system = System(emulator.machine, chip, self.interrupts)
-        Mchan(chip.dma, EventUnit(emulator, chip, registers), registers, emulator.reporter)
+        Mchan(chip.dma, EventUnit(emulator, chip, registers), registers, emulator)
         for position, timer in enumerate([chip.cluster_timer, Timer(emulator)]):
             TimerRegisters(timer, _CLUSTER_TIMER + 4 * position, registers)
         self._timers = [

@@ -8,8 +8,8 @@ from pulp_sim.model.finding import Kind
 from pulp_sim.model.target import L1_BASE, PERIPHERALS
 from pulp_sim.sim.devices.event_unit import DMA_EVENT, EventUnit
 from pulp_sim.sim.devices.registers import Registers
+from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.dma import COUNTERS, LARGEST_SIZE, Command, Dma
-from pulp_sim.sim.reporter import Reporter
 
 _ADDRESSES = L1_BASE + PERIPHERALS + 0x1800, L1_BASE + PERIPHERALS + 0x4400
 _STATUS = 4
@@ -17,8 +17,8 @@ _TO_LOCAL, _EXTERNAL_2D, _SENDS_EVENT, _LOCAL_2D = 1 << 17, 1 << 19, 1 << 20, 1 
 
 
 class Mchan:
-    def __init__(self, dma: Dma, events: EventUnit, registers: Registers, reporter: Reporter) -> None:
-        self._dma, self._events, self._reporter = dma, events, reporter
+    def __init__(self, dma: Dma, events: EventUnit, registers: Registers, emulator: Emulator) -> None:
+        self._dma, self._events, self._reporter, self._work = dma, events, emulator.reporter, emulator.work
         self._groups: dict[int, int] = {}  # by counter
         self._words: dict[int, list[int]] = {}  # by core, of the command that it is writing
         self._polling: set[int] = set()
@@ -67,6 +67,7 @@ class Mchan:
             piece = min(size - done, far_length - far, near_length - near)
             ends = external + far_row * far_stride + far, local + near_row * near_stride + near
             self._dma.start(core, Command(to_local, ends[0] % 2**32, ends[1] % 2**32, piece, piece, 0, 0))
+            self._work.request()
             done += piece
 
     def _end_oldest(self, core: int) -> bool:

@@ -5,9 +5,11 @@
 #include "pulp_sim/services.h"
 
 #undef PULP_SIM_CALL0
+#undef PULP_SIM_CALL1
 #undef PULP_SIM_CALL3
 #undef PULP_SIM_CALL7
 #define PULP_SIM_CALL0(...) (__builtin_trap(), 0ul)
+#define PULP_SIM_CALL1 PULP_SIM_CALL0
 #define PULP_SIM_CALL3 PULP_SIM_CALL0
 #define PULP_SIM_CALL7 PULP_SIM_CALL0
 
