@@ -1,6 +1,7 @@
 """The Build: which sources are compiled, by which compiler and with which flags."""
 
 import contextlib
+import functools
 import glob
 import os
 import shlex
@@ -66,7 +67,7 @@ class Build:
             raise Error(f"{elf} is an ELF, so it cannot be used together with other files")
         self._choose_isa(isa)
 
-    @property
+    @functools.cached_property
     def elf(self) -> str | None:
         """The path of the program, if it is already built."""
         return next((path for path in self.sources if Path(path).suffix not in SOURCE_SUFFIXES), None)

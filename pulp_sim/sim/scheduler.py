@@ -146,7 +146,11 @@ class Run:
                 bus.interrupts.deliver()
             self._engines.add(emulator.engines.current)
             turn = min(quantum, budget - work.spent)
-            in_a_row = team.forked and not (timing or tracer or asked or CONTROLLER in awake)
+            in_a_row = (
+                team.forked
+                and not (timing or tracer or CONTROLLER in awake)
+                and asked.keys().isdisjoint(awake)
+            )
             cores = bytes(awake if in_a_row else [core])
             if passed := machine.run(cores, len(cores), turn):
                 team.hold(passed)
