@@ -26,6 +26,7 @@ AWKWARD_WINDOWS = (
     "h=3 w=3 k=1 stride=2",  # stride without padding
     "h=6 w=7 k=3,2 stride=2,3 pad=2,0,1,3",  # all differ; rows times columns, each rounded down
     "h=4 w=4 k=3 pad=1,1,0,0",
+    "h=6 w=6 k=3 stride=2",  # no window reaches the last row or column
 )
 TYPICAL_WINDOWS = (
     "k=1 stride=1 pad=0",
