@@ -32,7 +32,7 @@ def describe_fault(machine: Machine, reporter: Reporter, core: int, stop: int) -
     note = f"it is not in {machine.isa} (see --isa); atomics, doubles and most CSRs never run here"
     if machine.instruction(pc).row and machine.instruction(pc).operation == lib.OP_ILLEGAL:
         note = "a trap: from __builtin_trap, a sanitizer, or code that must not be reached"
-    elif machine.instruction(pc).row:
+    elif machine.instruction(pc).row and machine.instruction(pc).operation != lib.OP_SYSTEM:
         note = "the rounding mode in frm is a reserved one"
     message = f"illegal instruction {word:#0{2 + 2 * size}x} at {pc:#x}"
     return Finding(Kind.ILLEGAL_INSTRUCTION, message, reporter.site(core), notes=(note,))

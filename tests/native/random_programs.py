@@ -41,7 +41,15 @@ class RandomProgram:
 
     def __init__(self, seed, length, *, csrs, isa="rv32imfc"):
         self._random, self._csrs, self._isa, self._lines = random.Random(seed), csrs, isa, []
-        skipped = ("ILLEGAL", "ECALL", "LOOP", "c.addi16sp", "p.elw", *([] if csrs else ["FLOAT_CSR"]))
+        skipped = (
+            "ILLEGAL",
+            "ECALL",
+            "SYSTEM",
+            "LOOP",
+            "c.addi16sp",
+            "p.elw",
+            *([] if csrs else ["FLOAT_CSR"]),
+        )
         rows = [
             r for r in table_of(isa).rows if not r.operation.startswith(skipped) and r.mnemonic not in skipped
         ]

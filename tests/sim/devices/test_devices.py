@@ -126,7 +126,7 @@ FAULTY = {
         team("if (core() == 3) deep(40);", "__attribute__((noinline)) static void deep(int n) { volatile int v = n; if (n) deep(n - 1); v++; } /* here */"),
     ),
     "missing device": ("out-of-bounds", "the uDMA", master("AT(0x1a102080) = 1; /* here */")),
-    "missing CSR": ("illegal-instruction", "illegal", master("status = CSR_READ(0x7c5); /* here */")),
+    "missing CSR": ("illegal-instruction", "most CSRs", master("status = CSR_READ(0x7c5); /* here */")),
     "store through NULL": ("out-of-bounds", "NULL", master("poke(0, 1); /* here */")),
     "past the end of L2": ("out-of-bounds", "raise --l2", master("AT(0x1c1a0000) = 1; /* here */")),
 }  # fmt: skip

@@ -16,12 +16,13 @@ STREAMS = [
 ]
 
 # These loops do not fit in the shared instruction cache, and miss the 2%. A refill from L2 took 19 cycles in
-# the GVSoC set-up that measured them, and the default is 18: see docs/cycles.md. The values are their errors.
+# the GVSoC set-up that measured them, and the default is 18: see docs/cycles.md. The values are their errors
+# with a refill of 18 cycles, and of 19.
 KNOWN_ERRORS = {
-    ("long_loop_5k", "1"): -0.0328,
-    ("long_loop_5k", "8"): -0.0244,
-    ("long_loop_8k", "1"): -0.0378,
-    ("long_loop_8k", "8"): -0.0426,
+    ("long_loop_5k", "1"): (-0.0328, -0.0012),
+    ("long_loop_5k", "8"): (-0.0244, 0.0075),
+    ("long_loop_8k", "1"): (-0.0378, 0.0036),
+    ("long_loop_8k", "8"): (-0.0426, -0.0015),
 }
 
 
@@ -40,9 +41,8 @@ def error_against_gvsoc(folder, row, target):
 def test_cycles_agree_with_gvsoc(folder, row):
     error = error_against_gvsoc(folder, row, Target())
     if known := KNOWN_ERRORS.get((row["kernel"], row["cores"])):
-        assert error == pytest.approx(known, abs=0.0005)
-        # The cost of a refill explains the difference.
-        assert abs(error_against_gvsoc(folder, row, Target(shared_miss=19))) < 0.0076
+        errors = error, error_against_gvsoc(folder, row, Target(shared_miss=19))
+        assert errors == pytest.approx(known, abs=0.0005)
     else:
         assert abs(error) < 0.02
 
