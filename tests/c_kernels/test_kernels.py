@@ -34,7 +34,7 @@ def test_operator_is_right_and_compiles_without_warnings(op, cc):
     assert_clean(Kernel(op, Build(cc=cc, cflags=f"-O3 -ffast-math {STRICT}")))
 
 
-@pytest.mark.parametrize("cores", [1, 3, 16])
+@pytest.mark.parametrize("cores", [3, *(pytest.param(count, marks=pytest.mark.slow) for count in (1, 16))])
 @pytest.mark.parametrize("op", ["depthwise", "pointwise", "linear", "maxpool", "im2col", "sum"])
 def test_any_number_of_cores(op, cores):
     assert_clean(op, cores=cores)

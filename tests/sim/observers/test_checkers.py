@@ -8,7 +8,7 @@ from pulp_sim import Build, Cluster, In, Kernel, Out, Scratch, check_kernel
 from pulp_sim.support.text import short_path
 
 APPS = DATA / "apps"
-LEVELS = ["-O0", "-O3 -ffast-math"]
+LEVELS = [pytest.param("-O0", marks=pytest.mark.slow), "-O3 -ffast-math"]
 
 
 def run(name, cc="clang", cflags="-O3 -ffast-math", **options):
