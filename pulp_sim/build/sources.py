@@ -63,8 +63,8 @@ class Build:
             cc=str(Path(cc).absolute()) if os.sep in cc else cc,
             _flags=tuple(compiler_flags.anchored(flags)),
         )
-        if len(self.sources) > 1 and (elf := next(filter(_is_elf, self.sources), None)):
-            raise Error(f"{elf} is an ELF, so it cannot be used together with other files")
+        if len(self.sources) > 1 and self.elf:
+            raise Error(f"{self.elf} is an ELF, so it cannot be used together with other files")
         self._choose_isa(isa)
 
     @functools.cached_property

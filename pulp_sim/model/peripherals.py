@@ -2,16 +2,16 @@
 
 from pulp_sim.model.target import L1_BASE, PERIPHERALS
 
-_CLUSTER = L1_BASE + PERIPHERALS
+CLUSTER = L1_BASE + PERIPHERALS  # where its devices begin
 _DEVICES = [  # address, size and name
-    (_CLUSTER, 0x400, "the cluster's control unit"),
-    (_CLUSTER + 0x400, 0x400, "the cluster's timer"),
-    (_CLUSTER + 0x800, 0x800, "the event unit"),
-    (_CLUSTER + 0x1000, 0x400, "the cluster's accelerator (HWPE)"),
-    (_CLUSTER + 0x1400, 0x400, "the instruction cache's controls"),
-    (_CLUSTER + 0x1800, 0x400, "the DMA"),
-    (_CLUSTER + 0x4000, 0x400, "the event unit"),
-    (_CLUSTER + 0x4400, 0x400, "the DMA"),
+    (CLUSTER, 0x400, "the cluster's control unit"),
+    (CLUSTER + 0x400, 0x400, "the cluster's timer"),
+    (CLUSTER + 0x800, 0x800, "the event unit"),
+    (CLUSTER + 0x1000, 0x400, "the cluster's accelerator (HWPE)"),
+    (CLUSTER + 0x1400, 0x400, "the instruction cache's controls"),
+    (CLUSTER + 0x1800, 0x400, "the DMA"),
+    (CLUSTER + 0x4000, 0x400, "the event unit"),
+    (CLUSTER + 0x4400, 0x400, "the DMA"),
     (0x1A00_0000, 0x2000, "the boot ROM"),
     (0x1A10_0000, 0x1000, "the clock generators (FLL)"),
     (0x1A10_1000, 0x1000, "the GPIO"),

@@ -2,15 +2,21 @@
 
 from pulp_sim.build import host
 from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.observers.describe import wild_access
-from pulp_sim.sim.reporter import Reporter
+from pulp_sim.sim.reporter import Reporter, Stopped
 from pulp_sim.support.errors import Error
 
 _LONGEST_SIMPLE_LOOP = 1024  # bytes
 
 
-def describe_fault(machine: Machine, reporter: Reporter, core: int, stop: int) -> Finding | None:
+def stopped_by_fault(emulator: Emulator, core: int, stop: int) -> Stopped:
+    emulator.machine.memory.strayed |= emulator.checkers is None  # they know how far it went
+    return Stopped(_describe(emulator.machine, emulator.reporter, core, stop))
+
+
+def _describe(machine: Machine, reporter: Reporter, core: int, stop: int) -> Finding | None:
     """None if a checker stopped the core, since that checker has the finding."""
     lib, state = machine.lib, machine.cores[core]
     if stop == lib.STOP_OBSERVER:

@@ -37,9 +37,12 @@ class Reporter:
         """The source lines of a place, or of where a core is now."""
         return site_of(self._machine, self.place(place) if isinstance(place, int) else place)
 
-    def report(self, place: Place, kind: Kind, message: str, *notes: str, buffer: str | None = None) -> None:
+    def report(
+        self, place: Place | int, kind: Kind, message: str, *notes: str, buffer: str | None = None
+    ) -> None:
         """Record a finding after which the run goes on. With the checkers off, it is dropped."""
         if self._checkers:
+            place = self.place(place) if isinstance(place, int) else place
             key = kind, buffer or "", place.pcs[0]
             finding = Finding(
                 kind, message, Site(), buffer, notes, order=self._checkers.state.event_count - 0.5

@@ -12,7 +12,7 @@ from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.devices.allocator import AllocatorWatch
 from pulp_sim.sim.devices.bus import Bus
 from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.faults import describe_fault, move_to_head_of_loop
+from pulp_sim.sim.faults import move_to_head_of_loop, stopped_by_fault
 from pulp_sim.sim.hardware.chip import Chip
 from pulp_sim.sim.hardware.cores import MASTER, Blocked
 from pulp_sim.sim.observers.checkers import Fill, Watch
@@ -100,21 +100,16 @@ class Run:
     def _return_from_sdk(self, core: int, arguments: Sequence[int]) -> None:
         machine = self.emulator.machine
         if machine.cores[core].pc != machine.state.return_address:
-            raise self._fault(core, machine.lib.STOP_FETCH)
+            raise stopped_by_fault(self.emulator, core, machine.lib.STOP_FETCH)
         self._return(core, arguments)
 
     def _exit(self, core: int, status: int) -> None:
         self.exit_status, self.last_core = status - (status >> 31 << 32), core
         raise Stopped
 
-    def _fault(self, core: int, stop: int) -> Stopped:
-        machine = self.emulator.machine
-        machine.memory.strayed |= self.emulator.checkers is None  # they know how far it went
-        return Stopped(describe_fault(machine, self.emulator.reporter, core, stop))
-
     def _serve(self, core: int, stop: int) -> None:
         if (handler := self._handlers.get(stop)) is None:
-            raise self._fault(core, stop)
+            raise stopped_by_fault(self.emulator, core, stop)
         arguments = self.emulator.machine.arguments[core]
         try:
             if (result := handler(core, arguments)) is not None:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from pulp_sim.model.finding import Kind
-from pulp_sim.model.peripherals import global_address
-from pulp_sim.model.target import CONTROLLER, L1_BASE, L2_BASE, PERIPHERALS
+from pulp_sim.model.peripherals import CLUSTER, global_address
+from pulp_sim.model.target import CONTROLLER, L1_BASE, L2_BASE
 from pulp_sim.sim.devices.controller import Interrupts
 from pulp_sim.sim.devices.event_unit import EventUnit, is_in_dma_call
 from pulp_sim.sim.devices.mchan import Mchan
@@ -12,25 +12,23 @@ from pulp_sim.sim.devices.registers import Registers
 from pulp_sim.sim.devices.system import System
 from pulp_sim.sim.devices.timers import TimerRegisters
 from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.faults import describe_fault
+from pulp_sim.sim.faults import stopped_by_fault
 from pulp_sim.sim.hardware.chip import Chip
 from pulp_sim.sim.hardware.cores import NO_PARENT
 from pulp_sim.sim.hardware.counters import Timer
 from pulp_sim.sim.pmsis.console import Console
 from pulp_sim.sim.pmsis.services import Handlers
-from pulp_sim.sim.reporter import Stopped
 from pulp_sim.support.errors import Error
 
-_CLUSTER = L1_BASE + PERIPHERALS
-_FETCH_ENABLE, _BOOT_ADDRESSES, _CLUSTER_TIMER = _CLUSTER + 8, _CLUSTER + 0x40, _CLUSTER + 0x400
+_FETCH_ENABLE, _BOOT_ADDRESSES, _CLUSTER_TIMER = CLUSTER + 8, CLUSTER + 0x40, CLUSTER + 0x400
 _CONTROLLER_TIMER, _FIRST_TIMER_LINE = 0x1A10_B000, 10
 _CONSOLE, _EXIT, _HAS_EXITED = range(0x1A10_F000, 0x1A11_0000), 0x1A10_40A0, 1 << 31
 # Registers that only have to keep what is written: clocks, the cache's controls, pads and the SoC's events.
 _STORAGE = [
     range(start, start + size)
     for start, size in [
-        (_CLUSTER, 0x400),
-        (_CLUSTER + 0x1400, 0x400),
+        (CLUSTER, 0x400),
+        (CLUSTER + 0x1400, 0x400),
         (0x1A10_0000, 0x1000),
         (0x1A10_4000, 0x1000),
         (0x1A10_6000, 0x1000),
@@ -65,10 +63,6 @@ class Bus:
         lib = self._machine.lib
         return {lib.STOP_READ: self._read, lib.STOP_WRITE: self._write, lib.STOP_SYSTEM: self._execute}
 
-    def _fault(self, core: int, stop: int) -> Stopped:
-        self._machine.memory.strayed = True
-        return Stopped(describe_fault(self._machine, self._reporter, core, stop))
-
     def _address(self, core: int) -> int:
         address: int = self._machine.cores[core].fault_address
         return address if core == CONTROLLER else global_address(address)
@@ -82,7 +76,7 @@ class Bus:
         elif address < _NULL_REACH and self._machine.state.is_sdk:
             value = self._read_near_null(core, address)
         else:
-            raise self._fault(core, self._machine.lib.STOP_READ)
+            raise stopped_by_fault(self._emulator, core, self._machine.lib.STOP_READ)
         self._registers.complete_read(core, value)
 
     def _write(self, core: int, _: object) -> None:
@@ -94,27 +88,23 @@ class Bus:
         elif any(address in span for span in _STORAGE):
             self._stored[address] = value
         elif address < 4 and self._machine.state.is_sdk and is_in_dma_call(self._machine, core):
-            self._reporter.report(
-                self._reporter.place(core), Kind.NULL_DMA_HANDLE, "a DMA transfer has a NULL handle"
-            )
+            self._reporter.report(core, Kind.NULL_DMA_HANDLE, "a DMA transfer has a NULL handle")
             self._machine.memory.write(L1_BASE, value.to_bytes(4, "little"))
             if self._emulator.checkers:
                 self._emulator.checkers.define(L1_BASE, 4)
         else:
-            raise self._fault(core, self._machine.lib.STOP_WRITE)
+            raise stopped_by_fault(self._emulator, core, self._machine.lib.STOP_WRITE)
 
     def _read_near_null(self, core: int, address: int) -> int:
         """On the chip, it reads whatever is at the start of the core's own memory."""
-        self._reporter.report(
-            self._reporter.place(core), Kind.NULL_LOAD, "read through a NULL pointer", f"address {address:#x}"
-        )
+        self._reporter.report(core, Kind.NULL_LOAD, "read through a NULL pointer", f"address {address:#x}")
         it = self._machine.instruction(self._machine.cores[core].pc)
         content = self._machine.memory.read((L2_BASE if core == CONTROLLER else L1_BASE) + address, it.width)
         return int.from_bytes(content, "little", signed=it.sign_extends)
 
     def _execute(self, core: int, _: object) -> None:
         if not self._system.execute(core):
-            raise self._fault(core, self._machine.lib.STOP_SYSTEM)
+            raise stopped_by_fault(self._emulator, core, self._machine.lib.STOP_SYSTEM)
 
     def _start_cores(self, core: int, cores: int) -> None:
         if cores >> (count := self._emulator.target.cores):

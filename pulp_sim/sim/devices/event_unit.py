@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from pulp_sim.model.target import L1_BASE, MAX_CORES, PERIPHERALS
+from pulp_sim.model.peripherals import CLUSTER
+from pulp_sim.model.target import MAX_CORES
 from pulp_sim.sim.devices.registers import Registers
 from pulp_sim.sim.devices.stacks import TaskStacks
 from pulp_sim.sim.emulator import Emulator
@@ -14,17 +15,10 @@ from pulp_sim.sim.hardware.sync import Barrier, Ordering
 from pulp_sim.sim.machine import Machine
 
 DMA_EVENT = 8
-_OWN = L1_BASE + PERIPHERALS + 0x4000  # each core sees its own registers here
-_SOFTWARE_EVENTS_FROM_OUTSIDE = L1_BASE + PERIPHERALS + 0xE00
-_MASK, _INTERRUPT_MASK, _BUFFER, _BUFFER_MASKED, _CLEAR, _WAIT, _WAIT_AND_CLEAR = (
-    0,
-    0xC,
-    0x1C,
-    0x20,
-    0x28,
-    0x38,
-    0x3C,
-)
+_OWN = CLUSTER + 0x4000  # each core sees its own registers here
+_SOFTWARE_EVENTS_FROM_OUTSIDE = CLUSTER + 0xE00
+_MASK, _INTERRUPT_MASK, _BUFFER, _BUFFER_MASKED = 0, 0xC, 0x1C, 0x20
+_CLEAR, _WAIT, _WAIT_AND_CLEAR = 0x28, 0x38, 0x3C
 _DISPATCH, _TEAM, _MUTEX, _SOFTWARE_EVENTS, _BARRIERS = 0x80, 0x84, 0xC0, 0x100, 0x200
 _BARRIER_SIZE, _BARRIER_TARGETS, _BARRIER_WAITS = 0x20, 0xC, (0x18, 0x1C)
 _COUNT = 8  # of software events, and of barriers

@@ -5,13 +5,14 @@ So a transfer stays busy until a core that has seen it so asks again or sleeps, 
 """
 
 from pulp_sim.model.finding import Kind
+from pulp_sim.model.peripherals import CLUSTER
 from pulp_sim.model.target import L1_BASE, PERIPHERALS
 from pulp_sim.sim.devices.event_unit import DMA_EVENT, EventUnit
 from pulp_sim.sim.devices.registers import Registers
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.dma import COUNTERS, LARGEST_SIZE, Command, Dma
 
-_ADDRESSES = L1_BASE + PERIPHERALS + 0x1800, L1_BASE + PERIPHERALS + 0x4400
+_ADDRESSES = CLUSTER + 0x1800, CLUSTER + 0x4400
 _STATUS = 4
 _TO_LOCAL, _EXTERNAL_2D, _SENDS_EVENT, _LOCAL_2D = 1 << 17, 1 << 19, 1 << 20, 1 << 23
 
@@ -92,9 +93,7 @@ class Mchan:
         self._polling.discard(core)
         groups = [group for counter, group in self._groups.items() if counters >> counter & 1]
         if not groups and counters.bit_count() == 1:
-            self._reporter.report(
-                self._reporter.place(core), Kind.API_MISUSE, "a wait on a DMA transfer that was never started"
-            )
+            self._reporter.report(core, Kind.API_MISUSE, "a wait on a DMA transfer that was never started")
         unfinished = self._dma.known_to(core)
         self._dma.wait(core, [group for group in groups if group not in unfinished])
         for group in groups:

@@ -74,7 +74,7 @@ class Mutex:
     def unlock(self, core: int) -> None:
         if not self.is_held_by(core):
             message = "a core leaves a critical section that it has not entered"
-            self._reporter.report(self._reporter.place(core), Kind.API_MISUSE, message, *self.notes())
+            self._reporter.report(core, Kind.API_MISUSE, message, *self.notes())
         if self._queue and self._queue.popleft()[1] is Wait.MUTEX:  # as on the chip, whoever held it
             self._ordering.release(core)
         if self._queue:

@@ -24,9 +24,6 @@ class DmaCalls:
     def handlers(self) -> Handlers:
         return {Service.DMA_START: self._start, Service.DMA_WAIT: self._wait, Service.DMA_FLUSH: self._flush}
 
-    def _report(self, core: int, kind: Kind, message: str, *notes: str) -> None:
-        self._reporter.report(self._reporter.place(core), kind, message, *notes)
-
     def _enter(self, core: int) -> None:
         if core not in self._in_a_call:
             self._in_a_call.add(core)
@@ -44,7 +41,7 @@ class DmaCalls:
         group = self._dma.latest[core] if merges else self._dma.take_counter(core)
         self._leave(core)
         if core == CONTROLLER:
-            self._report(
+            self._reporter.report(
                 core, Kind.API_MISUSE, "the controller uses the DMA, which only cluster cores can reach"
             )
         if mode & _MERGE:
@@ -52,11 +49,13 @@ class DmaCalls:
         else:
             self._merged.pop(handle, None)
         if not handle:
-            self._report(core, Kind.NULL_DMA_HANDLE, "a DMA transfer has a NULL handle")
+            self._reporter.report(core, Kind.NULL_DMA_HANDLE, "a DMA transfer has a NULL handle")
             self._without_handle.setdefault(core, []).append(group)
         elif 0 < external < group + bool(merges) and mode & _SHORT_SIZE:
             note = "starting a copy writes its id over `ext`, so set `ext` again before each start"
-            self._report(core, Kind.API_MISUSE, "a DMA transfer has an earlier id as its address", note)
+            self._reporter.report(
+                core, Kind.API_MISUSE, "a DMA transfer has an earlier id as its address", note
+            )
             return group
         size = self._cut(core, "size", size, _LARGEST_SHORT if mode & _SHORT_SIZE else LARGEST_SIZE)
         length = self._cut(core, "row length", length, _LARGEST_SHORT) if mode & _TWO_D else size
@@ -66,7 +65,7 @@ class DmaCalls:
     def _cut(self, core: int, what: str, value: int, largest: int) -> int:
         if value > largest:
             message = f"the SDK cuts a DMA {what} of {value:,} bytes to {largest.bit_length()} bits"
-            self._report(
+            self._reporter.report(
                 core, Kind.DMA_HAZARD, message, f"it becomes {value & largest:,}; split the transfer"
             )
         return value & largest
@@ -81,10 +80,12 @@ class DmaCalls:
             self._finish(core, [group])
         elif handle in self._merged:
             note = "it gets no id; wait on the handle of the first transfer, which has merge = 0"
-            self._report(core, Kind.API_MISUSE, "a wait on the handle of a merged DMA transfer", note)
+            self._reporter.report(
+                core, Kind.API_MISUSE, "a wait on the handle of a merged DMA transfer", note
+            )
             self._finish(core, [self._merged[handle]])  # so that this one fault has one finding
         else:
-            self._report(core, Kind.API_MISUSE, "a wait on a DMA transfer that was never started")
+            self._reporter.report(core, Kind.API_MISUSE, "a wait on a DMA transfer that was never started")
 
     def _flush(self, core: int, _: object) -> None:
         self._finish(core, self._dma.known_to(core, finished=True))

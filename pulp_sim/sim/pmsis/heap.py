@@ -56,7 +56,7 @@ class Heap:
                 history = ("allocated", block.allocated_at), ("freed", block.freed_at)
                 notes += tuple(f"{verb} by {self._reporter.site(place)}" for verb, place in history if place)
             self._reporter.report(
-                self._reporter.place(core),
+                core,
                 Kind.BAD_FREE,
                 message,
                 *notes,
@@ -77,7 +77,7 @@ class Heap:
         else:
             if self._memory.is_in_transfer(block):
                 message = f"{block.name} is freed while a DMA transfer is under way"
-                self._reporter.report(self._reporter.place(core), Kind.DMA_HAZARD, message, buffer=block.name)
+                self._reporter.report(core, Kind.DMA_HAZARD, message, buffer=block.name)
             if size is not None and round_up(size, HEAP_UNIT) != round_up(block.size, HEAP_UNIT):
                 complain(f"{block.name} of {plural(block.size, 'byte')} is freed with size {size:,}")
             self._memory.release(region, block, core)

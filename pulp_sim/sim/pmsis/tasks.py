@@ -39,12 +39,9 @@ class Tasks:
             Service.NEXT_EVENT: self._next_event,
         }
 
-    def _report(self, core: int, kind: Kind, message: str, *notes: str) -> None:
-        self._reporter.report(self._reporter.place(core), kind, message, *notes)
-
     def _open(self, core: int, _: object) -> None:
         if core != CONTROLLER or self._tasks:
-            self._report(core, Kind.API_MISUSE, "the cluster is opened while it runs a task")
+            self._reporter.report(core, Kind.API_MISUSE, "the cluster is opened while it runs a task")
             return
         self._is_open = True
         self._team.release_stacks()
@@ -54,7 +51,9 @@ class Tasks:
 
     def _require_open(self, core: int, _: object) -> None:
         if core == CONTROLLER and not self._is_open:
-            self._report(core, Kind.API_MISUSE, "a task is sent to a cluster that has not been opened")
+            self._reporter.report(
+                core, Kind.API_MISUSE, "a task is sent to a cluster that has not been opened"
+            )
 
     def _send(self, core: int, arguments: Sequence[int], event: int | None) -> int:
         entry, argument, stacks, master, worker, count = arguments[0:6]
@@ -68,7 +67,7 @@ class Tasks:
             self._memory.require(core, stacks, sum(task.sizes), "write")
         elif (needed := self._needed(task)) > l1.capacity:
             reason = str(l1.too_small("with the cores' stacks, the app needs", needed))
-            self._report(
+            self._reporter.report(
                 core, Kind.TASK_NOT_RUN, "the stacks of a task do not fit, so sending it gives -1", reason
             )
             return -1
@@ -107,7 +106,9 @@ class Tasks:
 
     def _push_event(self, core: int, arguments: Sequence[int]) -> None:
         if arguments[0] in self._events:
-            self._report(core, Kind.API_MISUSE, "a pi_task_t is pushed while it is still in the queue")
+            self._reporter.report(
+                core, Kind.API_MISUSE, "a pi_task_t is pushed while it is still in the queue"
+            )
         self._push(core, arguments[0])
 
     def _push(self, core: int, event: int) -> None:

@@ -117,7 +117,7 @@ class Team:
     def _lock(self, core: int, _: object) -> None:
         if core == CONTROLLER:
             message = "the controller enters the critical section, which only cluster cores can reach"
-            self._reporter.report(self._reporter.place(core), Kind.API_MISUSE, message)
+            self._reporter.report(core, Kind.API_MISUSE, message)
         self._mutex.lock(core)
 
     def stuck(self, core: int, message: str, *notes: str) -> Stopped:
