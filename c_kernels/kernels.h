@@ -3,12 +3,16 @@
  *
  * Those shapes are written for the CHW layout: x[c,h,w] is the input and y[c,ho,wo] the output. In HWC, an
  * image is [h,w,c] and conv2d's weights are [cout,kh,kw,cin]. The gradient of a tensor t is called dt, and
- * has the same shape. Every function overwrites its outputs. */
+ * has the same shape. Every function overwrites its outputs.
+ *
+ * The names are those for float32. common/real.h says how the 16-bit forms are built and named. */
 #pragma once
+
+#include "common/real.h"
 
 /* A tensor (`data`) and its gradient (`diff`). A step reads only the pointers that it needs. */
 struct blob {
-    float *data, *diff;
+    real_t *data, *diff;
     int dim, W, H, C;
 };
 
@@ -22,11 +26,20 @@ enum implementation {
 struct Conv2D_args {
     struct blob *input, *coeff, *bias, *output;
     int Lpad, Rpad, Upad, Dpad, stride_h, stride_w;
-    float *i2c_buffer, *bt_buffer;
+    real_t *i2c_buffer, *bt_buffer;
     int skip_wg_grad, skip_in_grad;
     int HWC, USE_BIASES, USE_IM2COL, USE_DMA_IM2COL;
     enum implementation implementation;
     int l1_budget;
+    int dilation_h, dilation_w, groups; /* 0 means 1 */
+};
+
+/* The padding is that of the conv2d which this layer reverses, so it is cut from the output. */
+struct Transp_Conv2D_args {
+    struct blob *input, *coeff, *bias, *output;
+    int inLpad, inRpad, inUpad, inDpad, stride_h, stride_w;
+    int skip_wg_grad, skip_in_grad;
+    int USE_BIASES;
 };
 
 struct DepthWise_Conv_args {
@@ -36,11 +49,12 @@ struct DepthWise_Conv_args {
     int HWC;
     enum implementation implementation;
     int l1_budget;
+    int dilation_h, dilation_w; /* 0 means 1 */
 };
 
 struct PointWise_Conv_args {
     struct blob *input, *coeff, *output;
-    float *transpose_buffer; /* unused: the matrix product reads a transpose in place */
+    real_t *transpose_buffer; /* unused: the matrix product reads a transpose in place */
     int skip_wg_grad, skip_in_grad;
     int HWC;
 };
@@ -53,7 +67,7 @@ struct Linear_args {
 
 struct im2col_args {
     struct blob *input, *c, *output; /* c is the blob of the weights, which gives the kernel size */
-    float *pBuffer;
+    real_t *pBuffer;
     int Lpad, Rpad, Upad, Dpad;
     int mod; /* 0 unfolds input->data; 1 unfolds output->diff, with a patch for each input pixel */
     int stride_w, stride_h;
@@ -62,7 +76,7 @@ struct im2col_args {
 
 /* The arguments of C[N,M] = A[N,K] B[K,M]. With trans_B, B is stored as [M,K]. */
 struct matMul_args {
-    float *A, *B, *C;
+    real_t *A, *B, *C;
     int N, M, K;
     int trans_B;
     enum implementation implementation;
@@ -72,6 +86,12 @@ struct matMul_args {
 /* The shape of an input in CHW, and the size (kh, kw) and stride (sh, sw) of the pooling window. */
 struct pool_shape {
     int c, h, w, kh, kw, sh, sw;
+    int top, bottom, left, right; /* the padding, each less than the window */
+};
+
+struct adam_step {
+    float rate, beta1, beta2, eps;
+    int t; /* 1 for the first step */
 };
 
 /* Only the master core calls these functions, and they fork the team themselves. bw_cl computes both
@@ -96,39 +116,91 @@ void pulp_linear_fp32_bw_param_grads_cl(void *Linear_args);
 void pulp_linear_fp32_bw_input_grads_cl(void *Linear_args);
 void pulp_linear_fp32_bw_cl(void *Linear_args);
 
+void pulp_transp_conv2d_fp32_fw_cl(void *Transp_Conv2D_args);
+void pulp_transp_conv2d_fp32_bw_param_grads_cl(void *Transp_Conv2D_args);
+void pulp_transp_conv2d_fp32_bw_input_grads_cl(void *Transp_Conv2D_args);
+void pulp_transp_conv2d_fp32_bw_cl(void *Transp_Conv2D_args);
 void mm_tiled(void *matMul_args);
 
-/* All NUM_CORES cores call the functions from here to sgd. The output is complete after the next barrier
+/* All NUM_CORES cores call the functions from here to adam. The output is complete after the next barrier
  * or join. */
 void pulp_im2col_fp32(void *im2col_args);
 void pulp_im2row_fp32(void *im2col_args);
 
 void mm(void *matMul_args);
-void bmm(const float *a, const float *b, float *c, int n, int k, int m, int batch_a, int batch_b);
+void bmm(const real_t *a, const real_t *b, real_t *c, int n, int k, int m, int batch_a, int batch_b);
 
 /* For a matrix w[n,k], these compute y = w x, dw = dy x^T, and dx = w^T dy. */
-void mv_float32(const float *w, const float *x, float *y, int n, int k);
-void mv_outer_float32(const float *dy, const float *x, float *dw, int n, int k);
-void mv_transposed_float32(const float *w, const float *dy, float *dx, int n, int k);
+void mv_float32(const real_t *w, const real_t *x, real_t *y, int n, int k);
+void mv_outer_float32(const real_t *dy, const real_t *x, real_t *dw, int n, int k);
+void mv_transposed_float32(const real_t *w, const real_t *dy, real_t *dx, int n, int k);
 void mv_float64(const double *w, const double *x, double *y, int n, int k);
 void mv_outer_float64(const double *dy, const double *x, double *dw, int n, int k);
 void mv_transposed_float64(const double *w, const double *dy, double *dx, int n, int k);
 
 /* y may be the same tensor as inputs[0]. */
-void scaled_sum(const float *const *inputs, const float *scales, int count, float *y, int n);
+void scaled_sum(const real_t *const *inputs, const real_t *scales, int count, real_t *y, int n);
 
-void relu(const float *x, float *y, int n);
-void relu_input_grad(const float *x, const float *dy, float *dx, int n);
+void relu(const real_t *x, real_t *y, int n);
+void relu_input_grad(const real_t *x, const real_t *dy, real_t *dx, int n);
 
-void maxpool(const float *x, float *y, const struct pool_shape *shape);
-void maxpool_input_grad(const float *x, const float *dy, float *dx, const struct pool_shape *shape);
-void avgpool(const float *x, float *y, const struct pool_shape *shape);
-void avgpool_input_grad(const float *dy, float *dx, const struct pool_shape *shape);
+void maxpool(const real_t *x, real_t *y, const struct pool_shape *shape);
+void maxpool_input_grad(const real_t *x, const real_t *dy, real_t *dx, const struct pool_shape *shape);
+void avgpool(const real_t *x, real_t *y, const struct pool_shape *shape);
+void avgpool_input_grad(const real_t *dy, real_t *dx, const struct pool_shape *shape);
 
-void sgd(float *w, const float *dw, float rate, int n);
+void sigmoid(const real_t *x, real_t *y, int n);
+void sigmoid_input_grad(const real_t *x, const real_t *dy, real_t *dx, int n);
+void tanh_activation(const real_t *x, real_t *y, int n);
+void tanh_activation_input_grad(const real_t *x, const real_t *dy, real_t *dx, int n);
+void gelu(const real_t *x, real_t *y, int n);
+void gelu_input_grad(const real_t *x, const real_t *dy, real_t *dx, int n);
+void gelu_tanh(const real_t *x, real_t *y, int n);
+void gelu_tanh_input_grad(const real_t *x, const real_t *dy, real_t *dx, int n);
+void leaky_relu(const real_t *x, real_t *y, int n, float slope);
+void leaky_relu_input_grad(const real_t *x, const real_t *dy, real_t *dx, int n, float slope);
+void add(const real_t *x, const real_t *b, real_t *y, int n);
+void add_input_grad(const real_t *dy, real_t *dx, real_t *db, int n);
+void softmax(const real_t *x, real_t *y, int rows, int n);
+void softmax_input_grad(const real_t *x, const real_t *dy, real_t *dx, int rows, int n);
+
+/* The scratch holds n * NUM_CORES floats, and for the gradient n * (2 * NUM_CORES + 3 * heads). */
+void attention(const real_t *q, const real_t *k, const real_t *v, real_t *y, float *scratch, int n, int d,
+               int heads);
+void attention_input_grad(const real_t *q, const real_t *k, const real_t *v, const real_t *dy, real_t *dq,
+                          real_t *dk, real_t *dv, float *scratch, int n, int d, int heads);
+
+/* The scratch holds 2 * rows floats. */
+void layernorm(const real_t *x, const real_t *w, const real_t *b, real_t *y, int rows, int n, float eps);
+void layernorm_weight_grad(const real_t *x, const real_t *dy, real_t *dw, real_t *db, float *scratch,
+                           int rows, int n, float eps);
+void layernorm_input_grad(const real_t *x, const real_t *w, const real_t *dy, real_t *dx, int rows, int n,
+                          float eps);
+void rmsnorm(const real_t *x, const real_t *w, real_t *y, int rows, int n, float eps);
+void rmsnorm_weight_grad(const real_t *x, const real_t *dy, real_t *dw, float *scratch, int rows, int n,
+                         float eps);
+void rmsnorm_input_grad(const real_t *x, const real_t *w, const real_t *dy, real_t *dx, int rows, int n,
+                        float eps);
+
+void instancenorm(const real_t *x, const real_t *w, const real_t *b, real_t *y, int c, int height, int width,
+                  float eps);
+void instancenorm_weight_grad(const real_t *x, const real_t *dy, real_t *dw, real_t *db, int c, int height,
+                              int width, float eps);
+void instancenorm_input_grad(const real_t *x, const real_t *w, const real_t *dy, real_t *dx, int c,
+                             int height, int width, float eps);
+void batchnorm(const real_t *x, const real_t *w, const real_t *b, real_t *y, const real_t *mean,
+               const real_t *var, real_t *batch_mean, real_t *batch_var, int batch, int c, int height,
+               int width, float eps);
+void batchnorm_weight_grad(const real_t *x, const real_t *dy, real_t *dw, real_t *db, const real_t *mean,
+                           const real_t *var, int batch, int c, int height, int width, float eps);
+void batchnorm_input_grad(const real_t *x, const real_t *w, const real_t *dy, real_t *dx, const real_t *mean,
+                          const real_t *var, int batch, int c, int height, int width, float eps);
+
+void sgd(real_t *w, const real_t *dw, float rate, int n);
+void adam(real_t *w, const real_t *dw, real_t *m, real_t *v, int n, const struct adam_step *step);
 
 /* The losses of an output x[n] against a target t[n]. They run on the one core that calls them. */
-void softmax_cross_entropy(const float *x, const float *t, float *loss, int n);
-void softmax_cross_entropy_input_grad(const float *x, const float *t, float *dx, int n);
-void mse(const float *x, const float *t, float *loss, int n);
-void mse_input_grad(const float *x, const float *t, float *dx, int n);
+void softmax_cross_entropy(const real_t *x, const real_t *t, real_t *loss, int n);
+void softmax_cross_entropy_input_grad(const real_t *x, const real_t *t, real_t *dx, int n);
+void mse(const real_t *x, const real_t *t, real_t *loss, int n);
+void mse_input_grad(const real_t *x, const real_t *t, real_t *dx, int n);

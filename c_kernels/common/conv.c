@@ -15,9 +15,10 @@ void conv_pack(struct conv *conv)
 
     /* Depthwise weights are [c, kh, kw] in both layouts. */
     int taps = conv->rows.taps * conv->columns.taps, interleaved = conv->hwc && !conv->depthwise;
-    conv->w.out = conv->depthwise ? taps : taps * conv->cin;
+    int inputs = conv->groups > 1 ? conv->cin / conv->groups : conv->cin; /* of one filter */
+    conv->w.out = conv->depthwise ? taps : taps * inputs;
     conv->w.in = interleaved ? 1 : taps;
-    conv->w.column = interleaved ? conv->cin : 1;
+    conv->w.column = interleaved ? inputs : 1;
     conv->w.row = conv->w.column * conv->columns.taps;
 }
 

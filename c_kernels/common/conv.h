@@ -16,12 +16,12 @@ struct axis {
 
 /* In an image and in a filter, the integers are strides, counted in elements. */
 struct image {
-    float *data;
+    real_t *data;
     int channel, row, column;
 };
 
 struct filter {
-    float *data;
+    real_t *data;
     int out, in, row, column;
 };
 
@@ -31,10 +31,12 @@ struct conv {
     struct axis rows, columns;
     struct image x, y;
     struct filter w;
-    float *bias;    /* NULL if there is none */
+    real_t *bias;   /* NULL if there is none */
     int hwc;        /* the layout is HWC, not CHW */
     int depthwise;  /* if set, cin equals cout, and w.in equals w.out */
     int accumulate; /* add to the output; depthwise kernels do so only in the weight gradient */
+    /* The kernels ignore these. conv_fork.c gives them convolutions that have neither. */
+    int row_dilation, column_dilation, groups;
 };
 
 /* A kernel that takes a struct conv. Every core calls it. */
@@ -44,12 +46,19 @@ typedef void conv_kernel(void *conv);
 void conv_pack(struct conv *conv);
 
 /* Sets the sizes, pointers and strides from a layer's blobs. The caller must already have set the layout,
- * and the stride and padding of each axis. */
+ * the groups, and the stride and padding of each axis. */
 void conv_bind(struct conv *conv, enum step step, const struct blob *input, const struct blob *coeff,
                const struct blob *output);
 
 /* Computes an input gradient by running a forward kernel. Every core calls it. */
 void conv_input_grad_by_phases(const struct conv *conv, conv_kernel *forward);
+
+/* Forks `kernel`, and for a dilated filter once for each phase. Only the master core calls it.
+ */
+void conv_fork(struct conv *conv, enum step step, conv_kernel *kernel);
+/* Make `conv` describe its first group of channels as a convolution of its own, and then the next. */
+void conv_first_group(struct conv *conv);
+void conv_next_group(struct conv *conv);
 
 /* Runs `kernel` on tiles of tensors in L2. It overwrites `conv` to describe each tile. Only the master
  * core calls it. */
@@ -73,7 +82,12 @@ conv_kernel dw_kernel_forward_tuned, dw_kernel_weight_grad_tuned, dw_kernel_inpu
 conv_kernel dw_kernel_forward_blocked, dw_kernel_weight_grad_blocked;
 
 /* Writes the patches of x, each as a row or as a column of `buffer`. Every core calls it. */
-void conv_unfold(const struct conv *conv, enum step step, float *buffer, int patch_to_row, int use_dma);
+void conv_unfold(const struct conv *conv, enum step step, real_t *buffer, int patch_to_row, int use_dma);
+
+static inline int is_dilated(const struct conv *conv)
+{
+    return (conv->row_dilation | conv->column_dilation) > 1;
+}
 
 static inline int input_of(const struct axis *axis, int output, int tap)
 {
@@ -101,17 +115,17 @@ static inline struct range outputs_of_input(const struct axis *axis, int input)
                           imin(axis->out, steps_below(input + axis->pad + 1, axis->stride))};
 }
 
-static inline float *pixel(const struct image *image, int channel, int row, int column)
+static inline real_t *pixel(const struct image *image, int channel, int row, int column)
 {
     return image->data + (channel * image->channel + row * image->row + column * image->column);
 }
 
-static inline float *weight(const struct filter *filter, int out, int in, int row, int column)
+static inline real_t *weight(const struct filter *filter, int out, int in, int row, int column)
 {
     return filter->data + (out * filter->out + in * filter->in + row * filter->row + column * filter->column);
 }
 
-static inline void put(float *to, float value, int accumulate)
+static inline void put(real_t *to, float value, int accumulate)
 {
-    *to = accumulate ? *to + value : value;
+    *to = rounded(accumulate ? *to + value : value);
 }

@@ -8,6 +8,7 @@ enum { X, W, Y, BIAS };
 struct job {
     struct conv *tile;
     int top, left; /* the layer's padding */
+    enum step step;
     conv_kernel *kernel;
 };
 
@@ -20,19 +21,26 @@ static const struct order {
     [INPUT_GRAD] = {.cin = 0, .rows = 1, .columns = 2, .cout = 3, .first_summed = 3},
 };
 
+static int extent_of(const struct axis *axis, int dilation)
+{
+    return (axis->taps - 1) * dilation + 1;
+}
+
 /* The input gradient is tiled over dx, and has its halo in dy. The other steps are tiled over y. */
-static struct tiled_axis of_x(const struct axis *axis, int loop, enum step step)
+static struct tiled_axis of_x(const struct axis *axis, int dilation, int loop, enum step step)
 {
     if (step == INPUT_GRAD)
         return following(loop, axis->in);
-    return (struct tiled_axis){axis->in, loop, axis->stride, 1, -axis->pad, axis->taps - axis->pad};
+    return (struct tiled_axis){axis->in, loop,       axis->stride,
+                               1,        -axis->pad, extent_of(axis, dilation) - axis->pad};
 }
 
-static struct tiled_axis of_y(const struct axis *axis, int loop, enum step step)
+static struct tiled_axis of_y(const struct axis *axis, int dilation, int loop, enum step step)
 {
     if (step != INPUT_GRAD)
         return following(loop, axis->out);
-    return (struct tiled_axis){axis->out, loop, 1, axis->stride, axis->pad - axis->taps + 1, axis->pad + 1};
+    return (struct tiled_axis){axis->out,    loop, 1, axis->stride, axis->pad - extent_of(axis, dilation) + 1,
+                               axis->pad + 1};
 }
 
 static void narrow(struct axis *axis, int pad, struct range inputs, struct range outputs)
@@ -58,7 +66,7 @@ static void compute(const void *arg, const struct part parts[OPERANDS], int accu
     tile->y.data = parts[Y].data;
     tile->bias = x[channels].first == 0 ? parts[BIAS].data : NULL; /* in the first slice of cin only */
     tile->accumulate = accumulate;
-    pi_cl_team_fork(NUM_CORES, job->kernel, tile);
+    conv_fork(tile, job->step, job->kernel);
 }
 
 /* Puts the channels before or after the two other axes. */
@@ -87,10 +95,10 @@ static void describe(struct tiling *tiling, const struct conv *conv, enum step s
         cin.loop = cout.loop = 0;
     }
     struct operand *operands = tiling->operands;
-    set_axes(&operands[X], conv->hwc, cin, of_x(rows, order->rows, step),
-             of_x(columns, order->columns, step));
-    set_axes(&operands[Y], conv->hwc, cout, of_y(rows, order->rows, step),
-             of_y(columns, order->columns, step));
+    set_axes(&operands[X], conv->hwc, cin, of_x(rows, conv->row_dilation, order->rows, step),
+             of_x(columns, conv->column_dilation, order->columns, step));
+    set_axes(&operands[Y], conv->hwc, cout, of_y(rows, conv->row_dilation, order->rows, step),
+             of_y(columns, conv->column_dilation, order->columns, step));
     operands[W].axes[0] = cout;
     operands[W].axes[conv->hwc && !conv->depthwise ? 2 : 1] = conv->depthwise ? whole(1) : cin;
     operands[W].axes[conv->hwc && !conv->depthwise ? 1 : 2] = whole(rows->taps * columns->taps);
@@ -110,7 +118,7 @@ static void describe(struct tiling *tiling, const struct conv *conv, enum step s
  * forking `kernel` on each tile. Depthwise weights are w[c,kh,kw]. Only the master core calls it. */
 void conv_tiled(struct conv *conv, enum step step, conv_kernel *kernel, int l1_budget)
 {
-    struct job job = {conv, conv->rows.pad, conv->columns.pad, kernel};
+    struct job job = {conv, conv->rows.pad, conv->columns.pad, step, kernel};
     struct tiling tiling;
     describe(&tiling, conv, step);
     tiling.compute = compute;

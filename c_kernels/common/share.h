@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pmsis.h"
+#include "real.h"
 
 /* Marks a function that must be inlined, so that it is specialised for its constant arguments. At -O0 it
  * is not forced, because that would overflow the stacks. */
@@ -28,16 +29,8 @@ SPECIALISED float pinned(float value)
     return value;
 }
 
-/* With floats in the integer registers, PULP's loads and stores can move their pointer, and its loops need no
- * branch. PULP's own GCC uses those by itself, and clang needs them written out. */
-#if defined(__gap9__) && defined(__clang__)
-#define XPULP_ASSEMBLY 1
-#else
-#define XPULP_ASSEMBLY 0
-#endif
-
 /* Returns **at, and then moves the pointer by `step` bytes. */
-SPECIALISED float load_and_advance(const float **at, int step)
+SPECIALISED float load_and_advance(const real_t **at, int step)
 {
     float value;
 #if XPULP_ASSEMBLY
@@ -46,20 +39,20 @@ SPECIALISED float load_and_advance(const float **at, int step)
     value = **at;
     const char *next = (const char *)*at + step;
     PIN(next);
-    *at = (const float *)next;
+    *at = (const real_t *)next;
 #endif
     return value;
 }
 
-SPECIALISED void store_and_advance(float **at, int step, float value)
+SPECIALISED void store_and_advance(real_t **at, int step, float value)
 {
 #if XPULP_ASSEMBLY
     __asm__("p.sw %2, %3(%0!)" : "+r"(*at), "=m"(**at) : "r"(value), "r"(step));
 #else
-    **at = value;
+    **at = rounded(value);
     char *next = (char *)*at + step;
     PIN(next);
-    *at = (float *)next;
+    *at = (real_t *)next;
 #endif
 }
 

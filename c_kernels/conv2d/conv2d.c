@@ -14,18 +14,27 @@ static void run(const struct Conv2D_args *args, enum step step)
     conv.columns.stride = args->stride_w;
     conv.columns.pad = args->Lpad;
     conv.hwc = args->HWC;
+    conv.row_dilation = imax(1, args->dilation_h);
+    conv.column_dilation = imax(1, args->dilation_w);
+    conv.groups = imax(1, args->groups);
     conv.depthwise = conv.accumulate = 0;
     conv.bias = NULL;
     if (args->USE_BIASES && step != INPUT_GRAD)
         conv.bias = step == FORWARD ? args->bias->data : args->bias->diff;
     conv_bind(&conv, step, args->input, args->coeff, args->output);
 
-    if (args->implementation == IMPL_TILED)
-        conv_tiled(&conv, step, tuned[step], args->l1_budget);
-    else if (args->USE_IM2COL)
+    conv_kernel *kernel = args->implementation == IMPL_PLAIN ? plain[step] : tuned[step];
+    int groups = conv.groups;
+    if (groups == 1 && args->implementation == IMPL_TILED) {
+        conv_tiled(&conv, step, kernel, args->l1_budget);
+    } else if (groups == 1 && args->USE_IM2COL && !is_dilated(&conv)) {
         conv2d_by_im2col(&conv, step, args);
-    else
-        pi_cl_team_fork(NUM_CORES, args->implementation == IMPL_PLAIN ? plain[step] : tuned[step], &conv);
+    } else if (groups == 1) {
+        conv_fork(&conv, step, kernel);
+    } else { /* a group is not packed in HWC, as the DMA would need it, so groups are never tiled */
+        for (conv_first_group(&conv); groups > 0; groups--, conv_next_group(&conv))
+            conv_fork(&conv, step, kernel);
+    }
 }
 
 /* Computes y[cout,ho,wo] by convolving x[cin,h,w] with w[cout,cin,kh,kw], and adds the bias b[cout] if

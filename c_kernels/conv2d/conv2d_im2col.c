@@ -10,7 +10,7 @@ struct job {
 };
 
 /* Writes the weights as the input gradient needs them: flipped[cin, patch of dy], with the taps reversed. */
-static void flip_weights(const struct conv *conv, float *flipped)
+static void flip_weights(const struct conv *conv, real_t *flipped)
 {
     int kh = conv->rows.taps, kw = conv->columns.taps, taps = kh * kw;
     int channel_step = conv->hwc ? 1 : taps, tap_step = conv->hwc ? conv->cout : 1;
@@ -18,7 +18,7 @@ static void flip_weights(const struct conv *conv, float *flipped)
     for (int c = mine.first; c < mine.end; c++)
         for (int u = 0; u < kh; u++)
             for (int v = 0; v < kw; v++) {
-                float *to = flipped + c * conv->cout * taps + (u * kw + v) * tap_step;
+                real_t *to = flipped + c * conv->cout * taps + (u * kw + v) * tap_step;
                 for (int o = 0; o < conv->cout; o++)
                     to[o * channel_step] = *weight(&conv->w, o, c, kh - 1 - u, kw - 1 - v);
             }
@@ -28,18 +28,19 @@ static void add_bias(const struct conv *conv)
 {
     struct range mine = my_share(conv->rows.out * conv->columns.out);
     for (int o = 0; o < conv->cout; o++) {
-        float bias = conv->bias[o], *y = pixel(&conv->y, o, 0, 0);
+        float bias = conv->bias[o];
+        real_t *y = pixel(&conv->y, o, 0, 0);
         for (int position = mine.first; position < mine.end; position++)
-            y[position * conv->y.column] += bias;
+            put(y + position * conv->y.column, bias, 1);
     }
 }
 
 /* Describes the product image[channels,pixels] = filters[channels,patch] patches[patch,pixels] in CHW, or
  * its transpose in HWC. */
-static struct product filtering(const struct job *job, const float *filters, float *image, int channels,
+static struct product filtering(const struct job *job, const real_t *filters, real_t *image, int channels,
                                 int patch, int pixels)
 {
-    const float *patches = job->args->i2c_buffer;
+    const real_t *patches = job->args->i2c_buffer;
     if (job->conv->hwc)
         return product_of(as_stored(patches, patch), transposed(filters, patch), image, pixels, patch,
                           channels);
@@ -57,7 +58,7 @@ static struct product product_for(const struct job *job)
         return filtering(job, job->args->bt_buffer, conv->x.data, conv->cin, conv->cout * taps,
                          conv->rows.in * conv->columns.in);
     struct matrix dy = {conv->y.data, conv->y.channel, conv->y.column};
-    const float *buffer = job->args->i2c_buffer;
+    const real_t *buffer = job->args->i2c_buffer;
     struct matrix patches = conv->hwc ? as_stored(buffer, patch) : transposed(buffer, positions);
     return product_of(dy, patches, conv->w.data, conv->cout, positions, patch);
 }

@@ -14,11 +14,11 @@ void conv2d_forward_plain(void *arg)
         struct range us = taps_of_output(rows, i);
         for (int j = 0; j < columns->out; j++) {
             struct range vs = taps_of_output(columns, j);
-            float sum = conv->bias ? conv->bias[o] : 0;
+            float sum = conv->bias ? (float)conv->bias[o] : 0;
             for (int u = us.first; u < us.end; u++)
                 for (int v = vs.first; v < vs.end; v++)
                     for (int c = 0; c < conv->cin; c++)
-                        sum += *weight(&conv->w, o, c, u, v) *
+                        sum += (float)*weight(&conv->w, o, c, u, v) *
                                *pixel(&conv->x, c, input_of(rows, i, u), input_of(columns, j, v));
             put(pixel(&conv->y, o, i, j), sum, conv->accumulate);
         }
@@ -55,7 +55,7 @@ void conv2d_weight_grad_plain(void *arg)
                 float sum = 0;
                 for (int i = is.first; i < is.end; i++)
                     for (int j = js.first; j < js.end; j++)
-                        sum += *pixel(&conv->y, o, i, j) *
+                        sum += (float)*pixel(&conv->y, o, i, j) *
                                *pixel(&conv->x, c, input_of(rows, i, u), input_of(columns, j, v));
                 put(weight(&conv->w, o, c, u, v), sum, conv->accumulate);
             }
@@ -81,7 +81,7 @@ void conv2d_input_grad_plain(void *arg)
                 for (int j = js.first; j < js.end; j++) {
                     int u = row - input_of(rows, i, 0), v = column - input_of(columns, j, 0);
                     for (int o = 0; o < conv->cout; o++)
-                        sum += *weight(&conv->w, o, c, u, v) * *pixel(&conv->y, o, i, j);
+                        sum += (float)*weight(&conv->w, o, c, u, v) * *pixel(&conv->y, o, i, j);
                 }
             put(pixel(&conv->x, c, row, column), sum, conv->accumulate);
         }

@@ -15,12 +15,12 @@
  * needs no bounds test. All output channels share the table. */
 struct pixels {
     struct tap {
-        const float *w;
+        const real_t *w;
         struct cursor x; /* advances through the input channels */
     } taps[TAPS_AT_ONCE], *end;
     int top[TILE], left[TILE], y[TILE];
     int u, v; /* the first tap that is not yet in the table */
-    float zero;
+    real_t zero;
 };
 
 static void locate(const struct conv *conv, int first, struct pixels *pixels)
@@ -46,21 +46,21 @@ static void locate(const struct conv *conv, int first, struct pixels *pixels)
 static NOINLINE int list_taps(const struct conv *restrict conv, struct pixels *restrict pixels)
 {
     unsigned height = conv->rows.in, width = conv->columns.in;
-    int step = conv->x.channel * sizeof(float);
+    int step = conv->x.channel * sizeof(real_t);
     uintptr_t corners[TILE]; /* not pointers, since they may lie outside x */
     for (int p = 0; p < TILE; p++) {
         int corner = pixels->top[p] * conv->x.row + pixels->left[p] * conv->x.column;
-        corners[p] = (uintptr_t)conv->x.data + corner * (int)sizeof(float);
+        corners[p] = (uintptr_t)conv->x.data + corner * (int)sizeof(real_t);
         PIN(corners[p]);
     }
     struct tap *tap = pixels->taps;
     int u = pixels->u, v = pixels->v, u_end = conv->columns.taps ? conv->rows.taps : 0;
     while (u < u_end && tap < pixels->taps + TAPS_AT_ONCE) {
-        int used = 0, offset = (u * conv->x.row + v * conv->x.column) * (int)sizeof(float);
+        int used = 0, offset = (u * conv->x.row + v * conv->x.column) * (int)sizeof(real_t);
         PIN(offset);
         for (int p = 0; p < TILE; p++) {
             if ((unsigned)(pixels->top[p] + u) < height && (unsigned)(pixels->left[p] + v) < width) {
-                tap->x.at[p] = (const float *)(corners[p] + offset);
+                tap->x.at[p] = (const real_t *)(corners[p] + offset);
                 tap->x.steps[p] = step;
                 used = 1;
             } else {
@@ -94,7 +94,7 @@ SPECIALISED void forward_tile(const struct conv *conv, int o, const struct pixel
     if (conv->bias && !resume)
         for (int i = 0; i < height; i++)
             for (int p = 0; p < TILE; p++)
-                tile.sum[i][p] = conv->bias[imin(o + i, conv->cout - 1)];
+                tile_set(&tile, i, p, conv->bias[imin(o + i, conv->cout - 1)]);
 
     int w_step = conv->w.in, w_reach = (conv->cin - 1) * w_step;
     for (const struct tap *tap = pixels->taps; tap != pixels->end; tap++) {

@@ -5,7 +5,7 @@
 
 /* The pixels of dy and of x that are multiplied for one tap. The pointers are into the first channel. */
 struct region {
-    const float *dy, *x;
+    const real_t *dy, *x;
     int height, width;
 };
 
@@ -26,7 +26,7 @@ struct channels {
 };
 
 SPECIALISED void sum_tile(const struct conv *conv, const struct channels *channels,
-                          const struct region *region, float *dw, int height)
+                          const struct region *region, real_t *dw, int height)
 {
     struct register_tile tile;
     tile_begin(&tile, height, dw, channels->w_rows, channels->w_columns, conv->accumulate);
@@ -48,13 +48,13 @@ SPECIALISED void sum_tile(const struct conv *conv, const struct channels *channe
 }
 
 static NOINLINE void sum_whole_tile(const struct conv *conv, const struct channels *channels,
-                                    const struct region *region, float *dw)
+                                    const struct region *region, real_t *dw)
 {
     sum_tile(conv, channels, region, dw, TALLEST_TILE);
 }
 
 static NOINLINE void sum_half_tile(const struct conv *conv, const struct channels *channels,
-                                   const struct region *region, float *dw)
+                                   const struct region *region, real_t *dw)
 {
     sum_tile(conv, channels, region, dw, HALF_TILE);
 }

@@ -16,7 +16,8 @@ static conv_kernel *kernel_for(const struct DepthWise_Conv_args *args, enum step
     if (args->implementation == IMPL_GUARDED)
         return guarded[step];
     int has_padding = args->Lpad || args->Rpad || args->Upad || args->Dpad;
-    return has_padding || args->stride_h > 1 || args->stride_w > 1 ? padded[step] : dense[step];
+    int has_gaps = (args->stride_h | args->stride_w | args->dilation_h | args->dilation_w) > 1;
+    return has_padding || has_gaps ? padded[step] : dense[step];
 }
 
 static void run(const struct DepthWise_Conv_args *args, enum step step)
@@ -27,6 +28,9 @@ static void run(const struct DepthWise_Conv_args *args, enum step step)
     conv.columns.stride = args->stride_w;
     conv.columns.pad = args->Lpad;
     conv.hwc = args->HWC;
+    conv.row_dilation = imax(1, args->dilation_h);
+    conv.column_dilation = imax(1, args->dilation_w);
+    conv.groups = 1;
     conv.depthwise = 1;
     conv.accumulate = 0;
     conv.bias = NULL;
@@ -35,7 +39,7 @@ static void run(const struct DepthWise_Conv_args *args, enum step step)
     if (args->implementation == IMPL_TILED)
         conv_tiled(&conv, step, kernel_for(args, step), args->l1_budget);
     else
-        pi_cl_team_fork(NUM_CORES, kernel_for(args, step), &conv);
+        conv_fork(&conv, step, kernel_for(args, step));
 }
 
 /* Computes y[c,ho,wo] by convolving each channel of x[c,h,w] with its own filter in w[c,kh,kw]. Only the

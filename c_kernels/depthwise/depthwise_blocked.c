@@ -6,7 +6,7 @@
 
 /* A strided 2D view of one operand: its first element, and its strides in elements. */
 struct view {
-    const float *first;
+    const real_t *first;
     int row, column;
 };
 
@@ -15,11 +15,12 @@ SPECIALISED void sum_rectangle(float sums[TILE], struct view a, const int a_chan
                                const int b_channels[TILE], int height, int width)
 {
     for (int i = 0; i < height; i++) {
-        const float *left = a.first + i * a.row, *right = b.first + i * b.row, *end = left + width * a.column;
+        const real_t *left = a.first + i * a.row, *right = b.first + i * b.row,
+                     *end = left + width * a.column;
         do {
             UNROLL
             for (int t = 0; t < TILE; t++)
-                sums[t] += left[a_channels[t]] * right[b_channels[t]];
+                sums[t] += (float)left[a_channels[t]] * right[b_channels[t]];
             left += a.column;
             right += b.column;
             PIN(left);
@@ -48,7 +49,8 @@ void dw_kernel_forward_blocked(void *arg)
         struct range us = taps_of_output(&rows, ho);
         for (int wo = 0; wo < columns.out; wo++) {
             struct range vs = taps_of_output(&columns, wo);
-            float sums[TILE] = {0}, *y = pixel(&conv->y, c, ho, wo);
+            float sums[TILE] = {0};
+            real_t *y = pixel(&conv->y, c, ho, wo);
             if (us.first < us.end && vs.first < vs.end) {
                 int hi = input_of(&rows, ho, us.first), wi = input_of(&columns, wo, vs.first);
                 struct view w = {weight(&conv->w, c, 0, us.first, vs.first), conv->w.row, conv->w.column};
@@ -56,7 +58,7 @@ void dw_kernel_forward_blocked(void *arg)
                 sum_rectangle(sums, w, w_channels, x, x_channels, us.end - us.first, vs.end - vs.first);
             }
             for (int t = 0; t < TILE; t++)
-                y[y_channels[t]] = sums[t];
+                y[y_channels[t]] = rounded(sums[t]);
         }
     }
 }

@@ -17,9 +17,9 @@ void dw_kernel_forward_guarded(void *arg)
                     for (int v = 0; v < columns->taps; v++) {
                         int hi = input_of(rows, ho, u), wi = input_of(columns, wo, v);
                         if (hi >= 0 && hi < rows->in && wi >= 0 && wi < columns->in)
-                            sum += *weight(&conv->w, c, 0, u, v) * *pixel(&conv->x, c, hi, wi);
+                            sum += (float)*weight(&conv->w, c, 0, u, v) * *pixel(&conv->x, c, hi, wi);
                     }
-                *pixel(&conv->y, c, ho, wo) = sum;
+                *pixel(&conv->y, c, ho, wo) = rounded(sum);
             }
 }
 
@@ -37,7 +37,7 @@ void dw_kernel_weight_grad_guarded(void *arg)
                     for (int wo = 0; wo < columns->out; wo++) {
                         int hi = input_of(rows, ho, u), wi = input_of(columns, wo, v);
                         if (hi >= 0 && hi < rows->in && wi >= 0 && wi < columns->in)
-                            sum += *pixel(&conv->y, c, ho, wo) * *pixel(&conv->x, c, hi, wi);
+                            sum += (float)*pixel(&conv->y, c, ho, wo) * *pixel(&conv->x, c, hi, wi);
                     }
                 put(weight(&conv->w, c, 0, u, v), sum, conv->accumulate);
             }
@@ -59,8 +59,8 @@ void dw_kernel_input_grad_guarded(void *arg)
                         int ho = down / rows->stride, wo = across / columns->stride;
                         if (down >= 0 && down % rows->stride == 0 && ho < rows->out && across >= 0 &&
                             across % columns->stride == 0 && wo < columns->out)
-                            sum += *weight(&conv->w, c, 0, u, v) * *pixel(&conv->y, c, ho, wo);
+                            sum += (float)*weight(&conv->w, c, 0, u, v) * *pixel(&conv->y, c, ho, wo);
                     }
-                *pixel(&conv->x, c, hi, wi) = sum;
+                *pixel(&conv->x, c, hi, wi) = rounded(sum);
             }
 }

@@ -17,9 +17,9 @@ void dw_kernel_forward_padded(void *arg)
             float sum = 0;
             for (int u = us.first; u < us.end; u++)
                 for (int v = vs.first; v < vs.end; v++)
-                    sum += *weight(&conv->w, c, 0, u, v) *
+                    sum += (float)*weight(&conv->w, c, 0, u, v) *
                            *pixel(&conv->x, c, input_of(rows, ho, u), input_of(columns, wo, v));
-            *pixel(&conv->y, c, ho, wo) = sum;
+            *pixel(&conv->y, c, ho, wo) = rounded(sum);
         }
     }
 }
@@ -40,7 +40,7 @@ void dw_kernel_weight_grad_padded(void *arg)
             float sum = 0;
             for (int ho = ho_min; ho <= ho_max; ho++)
                 for (int wo = wo_min; wo <= wo_max; wo++)
-                    sum += *pixel(&conv->y, c, ho, wo) *
+                    sum += (float)*pixel(&conv->y, c, ho, wo) *
                            *pixel(&conv->x, c, input_of(rows, ho, u), input_of(columns, wo, v));
             put(weight(&conv->w, c, 0, u, v), sum, conv->accumulate);
         }
@@ -63,9 +63,9 @@ void dw_kernel_input_grad_padded(void *arg)
             float sum = 0;
             for (int ho = ho_min; ho <= ho_max; ho++)
                 for (int wo = wo_min; wo <= wo_max; wo++)
-                    sum += *pixel(&conv->y, c, ho, wo) *
+                    sum += (float)*pixel(&conv->y, c, ho, wo) *
                            *weight(&conv->w, c, 0, hi - input_of(rows, ho, 0), wi - input_of(columns, wo, 0));
-            *pixel(&conv->x, c, hi, wi) = sum;
+            *pixel(&conv->x, c, hi, wi) = rounded(sum);
         }
     }
 }

@@ -13,8 +13,8 @@ void dw_kernel_forward(void *arg)
             float sum = 0;
             for (int u = 0; u < conv->rows.taps; u++)
                 for (int v = 0; v < conv->columns.taps; v++)
-                    sum += *weight(&conv->w, c, 0, u, v) * *pixel(&conv->x, c, ho + u, wo + v);
-            *pixel(&conv->y, c, ho, wo) = sum;
+                    sum += (float)*weight(&conv->w, c, 0, u, v) * *pixel(&conv->x, c, ho + u, wo + v);
+            *pixel(&conv->y, c, ho, wo) = rounded(sum);
         }
     }
 }
@@ -30,7 +30,7 @@ void dw_kernel_weight_grad(void *arg)
             float sum = 0;
             for (int ho = 0; ho < conv->rows.out; ho++)
                 for (int wo = 0; wo < conv->columns.out; wo++)
-                    sum += *pixel(&conv->y, c, ho, wo) * *pixel(&conv->x, c, ho + u, wo + v);
+                    sum += (float)*pixel(&conv->y, c, ho, wo) * *pixel(&conv->x, c, ho + u, wo + v);
             put(weight(&conv->w, c, 0, u, v), sum, conv->accumulate);
         }
     }
@@ -49,8 +49,8 @@ void dw_kernel_input_grad(void *arg)
             float sum = 0;
             for (int u = u_min; u <= u_max; u++)
                 for (int v = v_min; v <= v_max; v++)
-                    sum += *weight(&conv->w, c, 0, u, v) * *pixel(&conv->y, c, hi - u, wi - v);
-            *pixel(&conv->x, c, hi, wi) = sum;
+                    sum += (float)*weight(&conv->w, c, 0, u, v) * *pixel(&conv->y, c, hi - u, wi - v);
+            *pixel(&conv->x, c, hi, wi) = rounded(sum);
         }
     }
 }

@@ -3,18 +3,18 @@
 #include "../kernels.h"
 
 /* Computes y[n] = max(x[n], 0). Every core calls it. */
-void relu(const float *x, float *y, int n)
+void relu(const real_t *x, real_t *y, int n)
 {
     struct range mine = my_share(n);
     for (int i = mine.first; i < mine.end; i++)
-        y[i] = x[i] > 0 ? x[i] : 0;
+        y[i] = (float)x[i] > 0 ? x[i] : (real_t)0;
 }
 
 /* Sets dx[n] to dy[n] where x[n] is positive, and to 0 elsewhere, including where x is 0. Every core calls
  * it. */
-void relu_input_grad(const float *x, const float *dy, float *dx, int n)
+void relu_input_grad(const real_t *x, const real_t *dy, real_t *dx, int n)
 {
     struct range mine = my_share(n);
     for (int i = mine.first; i < mine.end; i++)
-        dx[i] = x[i] > 0 ? dy[i] : 0;
+        dx[i] = (float)x[i] > 0 ? dy[i] : (real_t)0;
 }

@@ -3,9 +3,9 @@
 #include "../kernels.h"
 
 /* Updates the weights in place: w[n] -= rate * dw[n]. Every core calls it. */
-void sgd(float *w, const float *dw, float rate, int n)
+void sgd(real_t *w, const real_t *dw, float rate, int n)
 {
     struct range mine = my_share(n);
     for (int i = mine.first; i < mine.end; i++)
-        w[i] -= rate * dw[i];
+        w[i] = rounded(w[i] - rate * dw[i]);
 }

@@ -10,30 +10,30 @@ struct unfolding {
     struct image image;
     int channels, hwc;
     struct axis rows, columns;
-    float *buffer;
+    real_t *buffer;
     struct dma_batch *dma; /* NULL if the cores do the copying */
 };
 
 /* Writes one run of `length` elements at `to`. Those in `inside` come from image[origin + index * step],
  * and the others are zero. */
-SPECIALISED void write_run(const struct unfolding *job, float *to, int length, struct range inside,
+SPECIALISED void write_run(const struct unfolding *job, real_t *to, int length, struct range inside,
                            int origin, int step)
 {
-    const float *image = job->image.data;
+    const real_t *image = job->image.data;
     int index = 0;
     if (inside.first < inside.end) {
         for (; index < inside.first; index++)
-            ((volatile float *)to)[index] = 0; /* volatile, or these few stores become a call of memset */
+            ((volatile real_t *)to)[index] = 0; /* volatile, or these few stores become a call of memset */
         if (job->dma)
             dma_start(job->dma, PI_CL_DMA_DIR_EXT2LOC, image + (origin + index * step), to + index,
-                      inside.end - index, sizeof(float), step * sizeof(float));
+                      inside.end - index, sizeof(real_t), step * sizeof(real_t));
         else
             for (; index < inside.end; index++)
                 to[index] = image[origin + index * step];
         index = inside.end;
     }
     for (; index < length; index++)
-        ((volatile float *)to)[index] = 0;
+        ((volatile real_t *)to)[index] = 0;
 }
 
 static struct range if_inside(const struct axis *rows, int row, struct range run)
@@ -53,7 +53,7 @@ static void patches_to_columns(const struct unfolding *job)
         int tap = job->hwc ? item / job->channels : item - c * taps;
         int u = tap / columns.taps, v = tap - u * columns.taps;
         struct range js = outputs_of_tap(&columns, v);
-        float *to = job->buffer + item * rows.out * columns.out;
+        real_t *to = job->buffer + item * rows.out * columns.out;
         for (int i = 0; i < rows.out; i++, to += columns.out) {
             int row = input_of(&rows, i, u);
             int origin = c * image.channel + row * image.row + input_of(&columns, 0, v) * image.column;
@@ -72,7 +72,7 @@ static void patches_to_rows(const struct unfolding *job)
     const struct image image = job->image;
     int planes = job->hwc ? 1 : job->channels, length = columns.taps * image.column;
     struct range mine = my_share(rows.out * columns.out);
-    float *to = job->buffer + mine.first * planes * rows.taps * length;
+    real_t *to = job->buffer + mine.first * planes * rows.taps * length;
     for (int item = mine.first; item < mine.end; item++) {
         int i = item / columns.out, j = item - i * columns.out;
         struct range vs = taps_of_output(&columns, j), run = {vs.first * image.column, vs.end * image.column};
@@ -106,13 +106,13 @@ static void dilated_patches(const struct unfolding *job, int patch_to_row)
     int tap_step = (job->hwc ? job->channels : 1) * element_step;
     struct range mine = my_share(positions);
     for (int item = mine.first; item < mine.end; item++) {
-        float *to = job->buffer + item * position_step;
+        real_t *to = job->buffer + item * position_step;
         for (int u = 0; u < rows->taps; u++) {
             int i = dilated_index(rows, item / columns->out, u);
             for (int v = 0; v < columns->taps; v++, to += tap_step) {
                 int j = dilated_index(columns, item % columns->out, v);
                 for (int c = 0; c < job->channels; c++)
-                    to[c * channel_step] = i < 0 || j < 0 ? 0 : *pixel(&job->image, c, i, j);
+                    to[c * channel_step] = i < 0 || j < 0 ? (real_t)0 : *pixel(&job->image, c, i, j);
             }
         }
     }
@@ -126,7 +126,7 @@ static struct axis backwards(const struct axis *axis)
 
 /* Unfolds x[cin,h,w] into buffer[cin*kh*kw,ho*wo]. For the input gradient, it unfolds dy[cout,ho,wo] into
  * buffer[cout*kh*kw,h*w]. With `patch_to_row`, the buffer is transposed. Every core calls it. */
-void conv_unfold(const struct conv *conv, enum step step, float *buffer, int patch_to_row, int use_dma)
+void conv_unfold(const struct conv *conv, enum step step, real_t *buffer, int patch_to_row, int use_dma)
 {
     struct dma_batch dma;
     dma.pending = 0;
@@ -156,6 +156,7 @@ static void unfold(const struct im2col_args *args, int patch_to_row)
     conv.columns.pad = args->Lpad;
     conv.hwc = args->HWC;
     conv.depthwise = 0;
+    conv.groups = 1;
     conv_bind(&conv, step, args->input, args->c, args->output);
     conv_unfold(&conv, step, args->pBuffer, patch_to_row, args->USE_DMA);
 }

@@ -11,7 +11,7 @@ static void forward(void *arg)
     pi_cl_team_barrier();
     struct range mine = my_share(args->output->dim);
     for (int o = mine.first; o < mine.end; o++)
-        args->output->data[o] += args->bias->data[o];
+        args->output->data[o] = rounded((float)args->output->data[o] + args->bias->data[o]);
 }
 
 static void weight_grad(void *arg)

@@ -8,10 +8,11 @@ void matmul_plain(void *arg)
     struct range mine = my_share(p->n * p->m);
     int i = mine.first / p->m, j = mine.first % p->m;
     for (int item = mine.first; item < mine.end; item++) {
-        float sum = p->accumulate ? p->c[item] : 0;
+        float sum = p->accumulate ? (float)p->c[item] : 0;
         for (int k = 0; k < p->k; k++)
-            sum += p->a.data[i * p->a.row + k * p->a.column] * p->b.data[k * p->b.row + j * p->b.column];
-        p->c[item] = sum;
+            sum +=
+                (float)p->a.data[i * p->a.row + k * p->a.column] * p->b.data[k * p->b.row + j * p->b.column];
+        p->c[item] = rounded(sum);
         if (++j == p->m)
             j = 0, i++;
     }

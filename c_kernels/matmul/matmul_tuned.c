@@ -12,7 +12,7 @@ SPECIALISED void multiply_strip(const struct product *given, int i, struct range
     int a_rows[TILE], c_rows[TILE], b_column = adjacent ? 1 : p.b.column;
     tile_offsets(a_rows, i, p.n, p.a.row);
     tile_offsets(c_rows, i, p.n, p.m);
-    const float *last = p.a.data + a_rows[0] + (p.k - 1) * p.a.column;
+    const real_t *last = p.a.data + a_rows[0] + (p.k - 1) * p.a.column;
     for (int j = columns.first; j < columns.end; j += TILE) {
         int b_columns[TILE], c_columns[TILE], width = adjacent ? TILE : p.m - j;
         tile_offsets(b_columns, 0, width, b_column);
@@ -21,9 +21,12 @@ SPECIALISED void multiply_strip(const struct product *given, int i, struct range
         cursor_begin(&a, p.a.data, a_rows, p.a.column);
         cursor_begin(&b, p.b.data + j * b_column, b_columns, p.b.row);
         struct register_tile tile;
-        if (!XPULP_ASSEMBLY && a_spacing == CONTIGUOUS && p.k > 1 && !p.accumulate)
+
+#if !XPULP_ASSEMBLY && !TWO_LANES
+        if (a_spacing == CONTIGUOUS && p.k > 1 && !p.accumulate)
             tile_begin_with_products(&tile, height, &a, a_spacing, &b, b_spacing);
         else
+#endif
             tile_begin(&tile, height, p.c + j, c_rows, c_columns, p.accumulate);
         tile_accumulate(&tile, height, &a, a_spacing, &b, b_spacing, (struct terms){p.k, last});
         tile_store(&tile, height, p.c + j, c_rows, c_columns);
@@ -61,7 +64,8 @@ static NOINLINE void multiply_tiles(const struct product *p, struct range mine)
             half_strip(p, i, (struct range){first, end});
             continue;
         }
-        int split = p->a.column == 1 && p->b.column == 1 ? end - end % TILE : first;
+        int split =
+            p->a.column == 1 && is_adjacent(p->b.data, p->b.row, p->b.column) ? end - end % TILE : first;
         if (first < split)
             adjacent_strip(p, i, (struct range){first, split});
         if (split < end)
@@ -80,7 +84,7 @@ void matmul_tuned(void *arg)
     }
     struct range mine = my_share((unsigned)(p->n + TALLEST_TILE - 1) / TALLEST_TILE * tiles_in(p->m));
     /* Cores that began at the same column would load the same words of b in the same cycles. */
-    int middle = XPULP_ASSEMBLY ? imin(mine.end, mine.first + pi_core_id() % 4) : mine.first;
+    int middle = XPULP_ASSEMBLY || TWO_LANES ? imin(mine.end, mine.first + pi_core_id() % 4) : mine.first;
     multiply_tiles(p, (struct range){middle, mine.end});
     if (mine.first < middle)
         multiply_tiles(p, (struct range){mine.first, middle});

@@ -2,7 +2,7 @@
  * [cout,cin] in CHW and [cin,cout] in HWC. */
 #include "../matmul/matmul.h"
 
-static void multiply(struct matrix a, struct matrix b, float *c, int n, int k, int m)
+static void multiply(struct matrix a, struct matrix b, real_t *c, int n, int k, int m)
 {
     struct product product = product_of(a, b, c, n, k, m);
     pi_cl_team_fork(NUM_CORES, matmul_tuned, &product);
@@ -14,7 +14,7 @@ void pulp_conv_pw_fp32_fw_cl(void *arg)
 {
     const struct PointWise_Conv_args *args = arg;
     int cin = args->input->C, cout = args->output->C, pixels = args->input->H * args->input->W;
-    float *x = args->input->data, *w = args->coeff->data, *y = args->output->data;
+    real_t *x = args->input->data, *w = args->coeff->data, *y = args->output->data;
     if (args->HWC)
         multiply(as_stored(x, cin), as_stored(w, cout), y, pixels, cin, cout);
     else
@@ -27,7 +27,7 @@ void pulp_conv_pw_fp32_bw_param_grads_cl(void *arg)
 {
     const struct PointWise_Conv_args *args = arg;
     int cin = args->input->C, cout = args->output->C, pixels = args->input->H * args->input->W;
-    float *x = args->input->data, *dw = args->coeff->diff, *dy = args->output->diff;
+    real_t *x = args->input->data, *dw = args->coeff->diff, *dy = args->output->diff;
     if (args->HWC)
         multiply(transposed(x, cin), as_stored(dy, cout), dw, cin, pixels, cout);
     else
@@ -40,7 +40,7 @@ void pulp_conv_pw_fp32_bw_input_grads_cl(void *arg)
 {
     const struct PointWise_Conv_args *args = arg;
     int cin = args->input->C, cout = args->output->C, pixels = args->input->H * args->input->W;
-    float *dx = args->input->diff, *w = args->coeff->data, *dy = args->output->diff;
+    real_t *dx = args->input->diff, *w = args->coeff->data, *dy = args->output->diff;
     if (args->HWC)
         multiply(as_stored(dy, cout), transposed(w, cout), dx, pixels, cout, cin);
     else

@@ -1,17 +1,35 @@
-/* Max and average pooling, in CHW and without padding. Windows may overlap, so each core takes whole
- * channels. The output has ho = (h - kh) / sh + 1 rows and wo = (w - kw) / sw + 1 columns. */
+/* Max and average pooling, in CHW. Windows may overlap, so each core takes whole channels. The output has
+ * ho = (h + top + bottom - kh) / sh + 1 rows, and likewise wo columns. */
 #include "../common/share.h"
 #include "../kernels.h"
 
-/* Returns the offset of the largest element in the window. In a tie, it is that of the first. */
-static int argmax(const float *window, const struct pool_shape *s)
+/* The part of a window that lies inside the input. It is never empty. */
+struct patch {
+    int corner, height, width;
+};
+
+/* Runs the block that follows for each window of the channels `mine`, in the order of the outputs. */
+#define FOR_EACH_WINDOW(s, mine)                                                                             \
+    for (int c = mine.first; c < mine.end; c++)                                                              \
+        for (int row = -s->top; row + s->kh <= s->h + s->bottom; row += s->sh)                               \
+            for (int column = -s->left; column + s->kw <= s->w + s->right; column += s->sw)
+
+static inline struct patch patch_at(const struct pool_shape *s, int c, int row, int column)
 {
-    int best = 0;
-    float top = window[0];
-    for (int u = 0; u < s->kh; u++)
-        for (int at = u * s->w; at < u * s->w + s->kw; at++)
-            if (window[at] > top) {
-                top = window[at];
+    int i = imax(0, row), j = imax(0, column);
+    return (struct patch){(c * s->h + i) * s->w + j, imin(s->h, row + s->kh) - i,
+                          imin(s->w, column + s->kw) - j};
+}
+
+/* Returns the index of the largest element. In a tie, it is that of the first. */
+static int argmax(const real_t *x, struct patch patch, int w)
+{
+    int best = patch.corner;
+    float largest = x[best];
+    for (int u = 0, start = patch.corner; u < patch.height; u++, start += w)
+        for (int at = start; at < start + patch.width; at++)
+            if (x[at] > largest) {
+                largest = x[at];
                 best = at;
             }
     return best;
@@ -19,74 +37,67 @@ static int argmax(const float *window, const struct pool_shape *s)
 
 static int outputs_per_channel(const struct pool_shape *s)
 {
-    return steps_below(s->h - s->kh + 1, s->sh) * steps_below(s->w - s->kw + 1, s->sw);
+    return steps_below(s->h + s->top + s->bottom - s->kh + 1, s->sh) *
+           steps_below(s->w + s->left + s->right - s->kw + 1, s->sw);
 }
 
-static void clear_channels(float *dx, struct range channels, const struct pool_shape *s)
+static void clear_channels(real_t *dx, struct range channels, const struct pool_shape *s)
 {
     for (int i = channels.first * s->h * s->w; i < channels.end * s->h * s->w; i++)
         dx[i] = 0;
 }
 
 /* Sets each element of y[c,ho,wo] to the maximum of its window in x[c,h,w]. Every core calls it. */
-void maxpool(const float *x, float *y, const struct pool_shape *s)
+void maxpool(const real_t *x, real_t *y, const struct pool_shape *s)
 {
     struct range mine = my_share(s->c);
     y += mine.first * outputs_per_channel(s);
-    for (int c = mine.first; c < mine.end; c++)
-        for (int row = 0; row + s->kh <= s->h; row += s->sh)
-            for (int column = 0; column + s->kw <= s->w; column += s->sw) {
-                const float *window = x + (c * s->h + row) * s->w + column;
-                *y++ = window[argmax(window, s)];
-            }
+    FOR_EACH_WINDOW (s, mine) {
+        *y++ = x[argmax(x, patch_at(s, c, row, column), s->w)];
+    }
 }
 
 /* Computes dx[c,h,w] by adding each element of dy[c,ho,wo] at the place where its window in x[c,h,w] has
  * its maximum. Every core calls it. */
-void maxpool_input_grad(const float *x, const float *dy, float *dx, const struct pool_shape *s)
+void maxpool_input_grad(const real_t *x, const real_t *dy, real_t *dx, const struct pool_shape *s)
 {
     struct range mine = my_share(s->c);
     clear_channels(dx, mine, s);
     dy += mine.first * outputs_per_channel(s);
-    for (int c = mine.first; c < mine.end; c++)
-        for (int row = 0; row + s->kh <= s->h; row += s->sh)
-            for (int column = 0; column + s->kw <= s->w; column += s->sw) {
-                int corner = (c * s->h + row) * s->w + column;
-                dx[corner + argmax(x + corner, s)] += *dy++;
-            }
+    FOR_EACH_WINDOW (s, mine) {
+        int best = argmax(x, patch_at(s, c, row, column), s->w);
+        dx[best] = rounded((float)dx[best] + *dy++);
+    }
 }
 
 /* Sets each element of y[c,ho,wo] to the mean of its window in x[c,h,w]. Every core calls it. */
-void avgpool(const float *x, float *y, const struct pool_shape *s)
+void avgpool(const real_t *x, real_t *y, const struct pool_shape *s)
 {
     struct range mine = my_share(s->c);
     float scale = 1.0f / (s->kh * s->kw);
     y += mine.first * outputs_per_channel(s);
-    for (int c = mine.first; c < mine.end; c++)
-        for (int row = 0; row + s->kh <= s->h; row += s->sh)
-            for (int column = 0; column + s->kw <= s->w; column += s->sw) {
-                const float *window = x + (c * s->h + row) * s->w + column;
-                float sum = 0;
-                for (int u = 0; u < s->kh; u++)
-                    for (int v = 0; v < s->kw; v++)
-                        sum += window[u * s->w + v];
-                *y++ = sum * scale;
-            }
+    FOR_EACH_WINDOW (s, mine) {
+        struct patch patch = patch_at(s, c, row, column);
+        float sum = 0;
+        for (int u = 0; u < patch.height; u++)
+            for (int v = 0; v < patch.width; v++)
+                sum += x[patch.corner + u * s->w + v];
+        *y++ = rounded(sum * scale);
+    }
 }
 
 /* Computes dx[c,h,w] by spreading each element of dy[c,ho,wo] evenly over its window. Every core calls it. */
-void avgpool_input_grad(const float *dy, float *dx, const struct pool_shape *s)
+void avgpool_input_grad(const real_t *dy, real_t *dx, const struct pool_shape *s)
 {
     struct range mine = my_share(s->c);
     float scale = 1.0f / (s->kh * s->kw);
     clear_channels(dx, mine, s);
     dy += mine.first * outputs_per_channel(s);
-    for (int c = mine.first; c < mine.end; c++)
-        for (int row = 0; row + s->kh <= s->h; row += s->sh)
-            for (int column = 0; column + s->kw <= s->w; column += s->sw) {
-                float *window = dx + (c * s->h + row) * s->w + column, part = *dy++ * scale;
-                for (int u = 0; u < s->kh; u++)
-                    for (int v = 0; v < s->kw; v++)
-                        window[u * s->w + v] += part;
-            }
+    FOR_EACH_WINDOW (s, mine) {
+        struct patch patch = patch_at(s, c, row, column);
+        float part = *dy++ * scale;
+        for (int u = 0; u < patch.height; u++)
+            for (real_t *to = dx + patch.corner + u * s->w, *end = to + patch.width; to < end; to++)
+                *to = rounded(*to + part);
+    }
 }

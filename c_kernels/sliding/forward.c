@@ -35,7 +35,7 @@ SPECIALISED float slide(struct window window, struct input_rows *rows, struct sl
     return sums[0];
 }
 
-SPECIALISED void put_and_advance(float **y, int step, float value, int accumulate)
+SPECIALISED void put_and_advance(real_t **y, int step, float value, int accumulate)
 {
     store_and_advance(y, step, accumulate ? **y + value : value);
 }
@@ -59,7 +59,7 @@ SPECIALISED void put_and_advance(float **y, int step, float value, int accumulat
 
 /* Takes steps of a 3x3 window that load no padding, as a hardware loop, and stores their outputs. */
 SPECIALISED void slide_3x3(int stride, int count, struct input_rows *rows, struct sliding_sums *state,
-                           float **y, int y_step)
+                           real_t **y, int y_step)
 {
     float x[MOST_ROWS], done;
     if (stride == 1)
@@ -73,7 +73,7 @@ SPECIALISED void slide_3x3(int stride, int count, struct input_rows *rows, struc
 #endif
 
 SPECIALISED void inner_steps(struct window window, int count, struct input_rows *rows,
-                             struct sliding_sums *state, float **y, int y_step, int accumulate)
+                             struct sliding_sums *state, real_t **y, int y_step, int accumulate)
 {
 #if XPULP_ASSEMBLY
     if (window.rows == 3 && !accumulate && count > 0) {
@@ -112,7 +112,7 @@ SPECIALISED struct row_plan plan_row(const struct axis *columns, struct window w
 }
 
 SPECIALISED void forward_row(struct window window, const struct row_plan *plan, int width,
-                             struct input_rows *rows, struct sliding_sums *state, float *y, int y_step,
+                             struct input_rows *rows, struct sliding_sums *state, real_t *y, int y_step,
                              int accumulate)
 {
     UNROLL_ALL
@@ -140,9 +140,9 @@ SPECIALISED void forward_row(struct window window, const struct row_plan *plan, 
 
 /* One pass over the output rows `hos` of channel c, with the filter's rows from u on. */
 SPECIALISED void forward_pass(struct window window, const struct conv *conv, const struct row_plan *given,
-                              const float *x, int c, int u, struct range hos, int accumulate)
+                              const real_t *x, int c, int u, struct range hos, int accumulate)
 {
-    const float zero = 0;
+    const real_t zero = 0;
     const struct row_plan plan = *given;
     const struct image input = conv->x;
     struct sliding_sums state;
@@ -153,11 +153,11 @@ SPECIALISED void forward_pass(struct window window, const struct conv *conv, con
             state.w[r][v] = *weight(&conv->w, c, 0, u + r, v);
     }
     int top = input_of(&conv->rows, hos.first, u), down = conv->rows.stride, height = conv->rows.in;
-    int y_row = conv->y.row, y_step = conv->y.column * FLOAT_BYTES;
-    uintptr_t corner = (uintptr_t)x + (top * input.row + imax(0, plan.column) * input.column) * FLOAT_BYTES;
-    float *y = pixel(&conv->y, c, hos.first, 0);
+    int y_row = conv->y.row, y_step = conv->y.column * ELEMENT_BYTES;
+    uintptr_t corner = (uintptr_t)x + (top * input.row + imax(0, plan.column) * input.column) * ELEMENT_BYTES;
+    real_t *y = pixel(&conv->y, c, hos.first, 0);
     for (int n = hos.end - hos.first; n > 0;
-         n--, top += down, corner += down * input.row * FLOAT_BYTES, y += y_row) {
+         n--, top += down, corner += down * input.row * ELEMENT_BYTES, y += y_row) {
         if (accumulate && window.rows == 1 && (unsigned)top >= (unsigned)height)
             continue;
         struct input_rows rows;
@@ -166,16 +166,16 @@ SPECIALISED void forward_pass(struct window window, const struct conv *conv, con
     }
 }
 
-typedef void pass(const struct conv *conv, const struct row_plan *plan, const float *x, int c, int u,
+typedef void pass(const struct conv *conv, const struct row_plan *plan, const real_t *x, int c, int u,
                   struct range hos);
 
 /* Only a convolution of one input channel has a bias. */
 static NOINLINE void fill_with_bias(const struct conv *conv, int c, struct range hos)
 {
     float bias = conv->bias[c];
-    int step = conv->y.column * FLOAT_BYTES, width = conv->columns.out;
+    int step = conv->y.column * ELEMENT_BYTES, width = conv->columns.out;
     for (int ho = hos.first; ho < hos.end; ho++) {
-        float *y = pixel(&conv->y, c, ho, 0);
+        real_t *y = pixel(&conv->y, c, ho, 0);
         for (int n = width; n > 0; n--)
             store_and_advance(&y, step, bias);
     }
@@ -196,7 +196,7 @@ static void forward(const struct conv *conv, int x_channel, const struct row_pla
 }
 
 #define PASS(name, accumulate, ...)                                                                          \
-    static NOINLINE void name(const struct conv *conv, const struct row_plan *plan, const float *x, int c,   \
+    static NOINLINE void name(const struct conv *conv, const struct row_plan *plan, const real_t *x, int c,  \
                               int u, struct range hos)                                                       \
     {                                                                                                        \
         forward_pass((struct window){__VA_ARGS__}, conv, plan, x, c, u, hos, accumulate);                    \

@@ -9,7 +9,7 @@ enum { K = 3, BLOCK = 2 };
 struct blocks {
     float w[K][K];
     struct input_rows dy; /* the output rows a - 1 and a */
-    float *dx[BLOCK];     /* a row in the padding points to a spare float, with a step of 0 */
+    real_t *dx[BLOCK];    /* a row in the padding points to a spare element, with a step of 0 */
     int dx_steps[BLOCK];
     float from_left[BLOCK]; /* what the window to the left adds to the first column */
 };
@@ -36,8 +36,8 @@ SPECIALISED void store_block(struct blocks *row, int has_dy, int has_first, int 
 /* Computes the rows of blocks `as` of channel c. The padding on the left is 0 or 1. */
 static NOINLINE void input_grad_rows(const struct conv *conv, int c, struct range as)
 {
-    const float zero = 0;
-    float spare;
+    const real_t zero = 0;
+    real_t spare;
     struct blocks row;
     for (int u = 0; u < K; u++)
         for (int v = 0; v < K; v++)
@@ -46,15 +46,15 @@ static NOINLINE void input_grad_rows(const struct conv *conv, int c, struct rang
     int pad = conv->columns.pad, columns = conv->columns.in + pad, outputs = conv->columns.out;
     int inner = imin(columns / BLOCK, outputs) - pad, rest = columns - BLOCK * (inner + pad);
     int top = BLOCK * as.first - conv->rows.pad, height = conv->rows.in, dy_height = conv->rows.out;
-    uintptr_t dy_row = (uintptr_t)dy.data + (c * dy.channel + (as.first - 1) * dy.row) * FLOAT_BYTES;
-    uintptr_t dx_row = (uintptr_t)dx.data + (c * dx.channel + top * dx.row) * FLOAT_BYTES;
-    for (int a = as.first; a < as.end; a++, dy_row += dy.row * FLOAT_BYTES) {
+    uintptr_t dy_row = (uintptr_t)dy.data + (c * dy.channel + (as.first - 1) * dy.row) * ELEMENT_BYTES;
+    uintptr_t dx_row = (uintptr_t)dx.data + (c * dx.channel + top * dx.row) * ELEMENT_BYTES;
+    for (int a = as.first; a < as.end; a++, dy_row += dy.row * ELEMENT_BYTES) {
         input_rows_begin(&row.dy, BLOCK, dy_row, a - 1, &dy, dy_height, &zero);
         UNROLL_ALL
-        for (int r = 0; r < BLOCK; r++, top++, dx_row += dx.row * FLOAT_BYTES) {
+        for (int r = 0; r < BLOCK; r++, top++, dx_row += dx.row * ELEMENT_BYTES) {
             int is_inside = (unsigned)top < (unsigned)height;
-            row.dx[r] = is_inside ? (float *)dx_row : &spare;
-            row.dx_steps[r] = is_inside ? dx.column * FLOAT_BYTES : 0;
+            row.dx[r] = is_inside ? (real_t *)dx_row : &spare;
+            row.dx_steps[r] = is_inside ? dx.column * ELEMENT_BYTES : 0;
             row.from_left[r] = 0;
         }
         if (pad)

@@ -61,7 +61,7 @@ SPECIALISED struct row_plan plan_row(const struct axis *columns, struct window w
 }
 
 SPECIALISED void correlate_row(struct window window, const struct row_plan *plan, int width,
-                               struct input_rows *rows, struct correlation *state, const float *dy,
+                               struct input_rows *rows, struct correlation *state, const real_t *dy,
                                int dy_step)
 {
     int ring = overlap(window) + 1;
@@ -95,21 +95,21 @@ SPECIALISED void correlate_row(struct window window, const struct row_plan *plan
 SPECIALISED void sum_pass(struct window window, const struct conv *conv, const struct row_plan *given, int c,
                           int u, struct range hos, float result[MOST_ROWS][MOST_TAPS])
 {
-    const float zero = 0;
+    const real_t zero = 0;
     const struct row_plan plan = *given;
     const struct image input = conv->x;
     struct correlation state = {0};
     int top = input_of(&conv->rows, hos.first, u), down = conv->rows.stride, height = conv->rows.in;
     int offset = c * input.channel + top * input.row + imax(0, plan.column) * input.column;
-    uintptr_t corner = (uintptr_t)input.data + offset * FLOAT_BYTES;
-    const float *dy = pixel(&conv->y, c, hos.first, 0);
+    uintptr_t corner = (uintptr_t)input.data + offset * ELEMENT_BYTES;
+    const real_t *dy = pixel(&conv->y, c, hos.first, 0);
     for (int n = hos.end - hos.first; n > 0;
-         n--, top += down, corner += down * input.row * FLOAT_BYTES, dy += conv->y.row) {
+         n--, top += down, corner += down * input.row * ELEMENT_BYTES, dy += conv->y.row) {
         if (window.rows == 1 && (unsigned)top >= (unsigned)height)
             continue;
         struct input_rows rows;
         input_rows_begin(&rows, window.rows, corner, top, &input, height, &zero);
-        correlate_row(window, &plan, conv->columns.in, &rows, &state, dy, conv->y.column * FLOAT_BYTES);
+        correlate_row(window, &plan, conv->columns.in, &rows, &state, dy, conv->y.column * ELEMENT_BYTES);
     }
     UNROLL_ALL
     for (int r = 0; r < window.rows; r++) {

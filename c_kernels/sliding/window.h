@@ -13,7 +13,7 @@
 #define UNROLL_ALL _Pragma("GCC unroll 5")
 #endif
 
-enum { MOST_ROWS = 3, MOST_TAPS = 5, FLOAT_BYTES = sizeof(float) };
+enum { MOST_ROWS = 3, MOST_TAPS = 5, ELEMENT_BYTES = sizeof(real_t) };
 
 /* It must be a compile-time constant. A filter with more rows takes several passes, since only so many
  * weights fit in the registers. */
@@ -67,18 +67,18 @@ SPECIALISED struct steps steps_along(const struct axis *columns, struct window w
 /* Pointers that advance along the input rows of one output row. A row in the padding points to a zero, with a
  * step of 0. */
 struct input_rows {
-    const float *at[MOST_ROWS];
+    const real_t *at[MOST_ROWS];
     int steps[MOST_ROWS]; /* in bytes */
 };
 
 /* `corner` is the first input to load, in row `top`. It is a number, since that row may lie outside x. */
 SPECIALISED void input_rows_begin(struct input_rows *rows, int count, uintptr_t corner, int top,
-                                  const struct image *x, int height, const float *zero)
+                                  const struct image *x, int height, const real_t *zero)
 {
     UNROLL_ALL
     for (int u = 0; u < count; u++) {
-        rows->at[u] = (const float *)(corner + u * x->row * FLOAT_BYTES);
-        rows->steps[u] = x->column * FLOAT_BYTES;
+        rows->at[u] = (const real_t *)(corner + u * x->row * ELEMENT_BYTES);
+        rows->steps[u] = x->column * ELEMENT_BYTES;
         if (__builtin_expect((unsigned)(top + u) >= (unsigned)height, 0)) {
             PIN(zero); /* keeps this a branch, which is cheaper than two selections */
             rows->at[u] = zero;

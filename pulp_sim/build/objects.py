@@ -111,7 +111,7 @@ class Unit:
                     twin = ""
                 text = assembly.refusing_differences(text, twin)
         elif self._may_lose_half_rounding(text):
-            return self._to_assembly(folder, seconds, "-ffp-contract=on")
+            return self._to_assembly(folder, seconds, "-ffp-contract=on", "-Wno-overriding-option")
         return text, diagnostics
 
     def _may_lose_half_rounding(self, text: str) -> bool:

@@ -18,6 +18,7 @@ from pulp_sim.build.objects import Object, Unit, compile_all
 from pulp_sim.isa.sets import SETS, STANDARD, checked_name
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath
+from pulp_sim.support.loading import located
 from pulp_sim.support.validate import instance
 
 SOURCE_SUFFIXES = (".c", ".C", ".S", ".s")  # a .C file is taken as C too
@@ -54,11 +55,16 @@ class Build:
                 for name, v in define.items()
             ]
         cc = os.fspath(instance("cc", cc, str | os.PathLike, "the name or path of a compiler"))
-        flags = [*compiler_flags.split(cflags), *(f"-I{folder}" for folder in _listed("include", include))]
+        flags = [
+            *compiler_flags.split(cflags),
+            *(f"-I{located(folder)}" for folder in _listed("include", include)),
+        ]
         flags += [f"-D{macro}" for macro in _listed("define", define)]
         vars(self).update(
             sources=tuple(
-                dict.fromkeys(path for pattern in _listed("sources", sources) for path in _expand(pattern))
+                dict.fromkeys(
+                    path for pattern in _listed("sources", sources) for path in _expand(located(pattern))
+                )
             ),
             cc=str(Path(cc).absolute()) if os.sep in cc else cc,
             _flags=tuple(compiler_flags.anchored(flags)),
@@ -112,6 +118,9 @@ class Build:
 
     def with_sources(self, sources: Paths) -> "Build":
         return Build(sources, cc=self.cc, cflags=self._flags)
+
+    def with_flags(self, *flags: str) -> "Build":
+        return Build(self.sources, cc=self.cc, cflags=[*self._flags, *flags])
 
     def with_options(self, cc: str, options: Iterable[str]) -> "Build":
         """The same sources, headers and macros, built another way."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pulp_sim.cli import arguments
 from pulp_sim.cli import options as shared
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import GuestOutput, note, print_json, say
@@ -54,12 +55,12 @@ def run(**options: Any) -> int:
     from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver
     from pulp_sim.sim.observers.observing import Observing
 
-    files, target, as_json = options["files"], shared.target_of(options), options["as_json"]
+    files, target, as_json = options["files"], arguments.target_of(options), options["as_json"]
     if is_prebuilt(files):
-        shared.note_ignored("the program is already built", "cc", "cflags", "include", "define")
+        arguments.note_ignored("the program is already built", "cc", "cflags", "include", "define")
         program = load_app(files[0], options["isa"])
     else:
-        program = _built(shared.build_of(options, files), target.cores)
+        program = _built(arguments.build_of(options, files), target.cores)
     output = GuestOutput()
 
     def write_trace(lines: str) -> None:
@@ -112,10 +113,10 @@ def build(**options: Any) -> int:
     words = options["words"]
     first_flag = next((position for position, word in enumerate(words) if word.startswith("-")), len(words))
     if words[first_flag:] or options["sdk"]:
-        shared.note_ignored("the flags after -- take its place", "cflags")
+        arguments.note_ignored("the flags after -- take its place", "cflags")
         options["cflags"] = words[first_flag:]
-    plan = shared.build_of(options, words[:first_flag])
-    cores = shared.target_of(options).cores
+    plan = arguments.build_of(options, words[:first_flag])
+    cores = arguments.target_of(options).cores
     if options["sdk"]:
         plan, foreign = as_the_sdk_would(plan, cores)
         if foreign:

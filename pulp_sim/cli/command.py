@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import click
 
 from pulp_sim import __version__
-from pulp_sim.cli import apps, cycles, info, kernels, miscompiles
+from pulp_sim.cli import apps, audit, cycles, info, kernels, miscompiles
 from pulp_sim.cli.outputs import protect_inputs
 from pulp_sim.cli.signals import interrupted_status, treat_as_ctrl_c
 from pulp_sim.report.terminal import print_json, say
@@ -54,7 +54,7 @@ def _guarded(verb: Callable[..., int], /, **options: Any) -> int:
     return verb(**options)
 
 
-for module in (kernels, apps, miscompiles, cycles, info):
+for module in (kernels, audit, apps, miscompiles, cycles, info):
     for command in vars(module).values():
         if isinstance(command, click.Command) and command.callback:
             command.callback = functools.partial(_guarded, command.callback)

@@ -1,11 +1,14 @@
 """The verb that times kernels."""
 
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
-from pulp_sim.cli import kernels
+from pulp_sim.cli import arguments, kernels
 from pulp_sim.cli import options as shared
+from pulp_sim.cli.options import Options
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import print_json, progress
 
@@ -14,8 +17,40 @@ def _core_counts(text: str) -> list[int]:
     return list(dict.fromkeys(int(count) for count in text.split(",")))
 
 
+def _alternatives(words: Sequence[str]) -> list[tuple[list[str], list[str]]]:
+    """Each choice of one NAME=VALUE for each name, and those of its words that the others lack."""
+    by_name: dict[str, list[str]] = {}
+    for word in dict.fromkeys(words):
+        by_name.setdefault(word.partition("=")[0], []).append(word)
+    compared = {word for group in by_name.values() if group[1:] for word in group}
+    return [(list(each), [w for w in each if w in compared]) for each in itertools.product(*by_name.values())]
+
+
+def _builds(options: Options) -> Iterator[tuple[Options, str]]:
+    settings = [
+        f"{name}{equals}{value}"
+        for name, equals, values in (word.partition("=") for word in options["settings"])
+        for value in values.split(",")
+    ]
+    for cc, flags, (macros, own_macros), (fields, own_fields) in itertools.product(
+        options["cc"] or [None],
+        options["cflags"] or [None],
+        _alternatives(options["define"]),
+        _alternatives(settings),
+    ):
+        title = " ".join([*(f"-D{word}" for word in own_macros), *own_fields])
+        yield options | {"cc": cc, "cflags": flags, "define": macros, "settings": fields}, title
+
+
 @click.command()
 @shared.operator
+@click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    metavar="'NAME=VALUE...'",
+    help="One of several shapes. n=16,32 works too.",
+)
 @shared.step
 @shared.users_kernels
 @shared.compiler(several=True)
@@ -38,21 +73,38 @@ def _core_counts(text: str) -> list[int]:
 @shared.saving
 @shared.as_json
 def bench(**options: Any) -> int:
-    """Check a kernel, then count its cycles: every variant of the shape, unless one is named."""
+    """Check a kernel, then count its cycles: every variant of the shape, unless one is named.
+
+    Give --cc, --cflags, or one name of -D or --set, several times to compare the values.
+    """
+    from pulp_sim.ops.registry import assignments
     from pulp_sim.report import cycles, plot
+    from pulp_sim.testing import baseline as baselines
     from pulp_sim.testing import bench as benchmarks
 
-    op, given = shared.split_words(options)
-    op = shared.named(op)
+    op, given = arguments.split_words(options)
+    op = arguments.named(op)
     if options["plot"]:
         plot.plot_format(options["plot"])
-    baseline = benchmarks.load_baseline(options["baseline"]) if options["baseline"] else None
-    builds = [
-        {"cc": cc, "cflags": flags} for cc in options["cc"] or [None] for flags in options["cflags"] or [None]
+    baseline = baselines.load_baseline(options["baseline"]) if options["baseline"] else None
+    targets = [arguments.target_of(options | {"cores": count}) for count in options["cores"] or [None]]
+    found = arguments.catalog_of(options).find(op)
+    shapes = [
+        shape
+        for words in options["shapes"] or [""]
+        for shape in benchmarks.shapes_in(found, given | assignments(words.split()))
     ]
-    compared = [kernel for build in builds for kernel in shared.kernels_of(options | build, op)]
-    targets = [shared.target_of(options | {"cores": count}) for count in options["cores"] or [None]]
-    jobs = benchmarks.plan(compared, targets, given, options["step"])
+    types = (
+        {"dtype": [shape.get("dtype", "float32") for shape in shapes]}
+        if any("dtype" in s for s in shapes)
+        else {}
+    )
+    compared = [
+        (kernel, title)
+        for each, title in _builds(options)
+        for kernel in arguments.kernels_of(each, op, types, targets[0].cores)
+    ]
+    jobs = benchmarks.plan(compared, targets, shapes, options["step"])
     with progress("timing", len(jobs)) as advance:
         how = benchmarks.Method(
             not options["no_checks"], options["max_instructions"], choose_engine(options["engine"])
@@ -65,10 +117,10 @@ def bench(**options: Any) -> int:
         for saved in kernels.keep_for_replay(result.runners[f.case], [f], options["save_to"])
     ]
     if baseline is not None:
-        benchmarks.compare(result, baseline, options["tolerance"] / 100)
+        baselines.compare(result, baseline, options["tolerance"] / 100)
     titled = [(label, each.cycles) for label, each in zip(cycles.labels(measured), measured, strict=True)]
     if options["save_baseline"] and summary.ok and not result.regressions:
-        benchmarks.save_baseline(options["save_baseline"], result)
+        baselines.save_baseline(options["save_baseline"], result)
     if options["timeline"] and measured:
         cycles.write_timeline(options["timeline"], titled)
     if options["plot"] and measured:

@@ -1,24 +1,39 @@
 """The verbs that describe pulp-sim and this machine."""
 
+from typing import Any
+
 import click
 
+from pulp_sim.cli import arguments
 from pulp_sim.cli import options as shared
 from pulp_sim.report.terminal import print_json, table
 
 
 @click.command("list")
-@click.argument("op", required=False)
+@shared.operator
 @shared.as_json
-def list_operators(op: str | None, as_json: bool) -> int:
-    """Show the operators and their default parameters, or one in detail."""
-    from pulp_sim.ops.registry import all_ops, find_op
-    from pulp_sim.report.checks import operators_json, show_operators
+def list_operators(**options: Any) -> int:
+    """Show the operators and their default parameters, or one with its tensors and C functions."""
+    from pulp_sim.report.operators import operator_json, show_operator, show_operators
+    from pulp_sim.testing.signature import describe_step
 
-    ops = [find_op(op)] if op else list(all_ops().values())
-    if as_json:
-        print_json({"operators": operators_json(ops)})
+    (name, given), catalog = arguments.split_words(options), arguments.catalog_of(options)
+    if name:
+        op = catalog.find(name)
+        params = op.parse(given)
+        steps = [
+            describe_step(each, step, params)
+            for each in catalog.kernels_of(op)
+            for step in each.steps() or op.steps
+        ]
+        if options["as_json"]:
+            print_json({"operators": [operator_json(op, params, steps)]})
+        else:
+            show_operator(op, params, steps)
+    elif options["as_json"]:
+        print_json({"operators": [operator_json(op, op.defaults) for op in catalog.ops.values()]})
     else:
-        show_operators(ops, in_detail=bool(op))
+        show_operators(catalog.ops.values())
     return 0
 
 

@@ -1,19 +1,21 @@
 """The verbs that hold kernels to their golden models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from pulp_sim.cli import arguments
 from pulp_sim.cli import options as shared
 from pulp_sim.cli.options import Options
 from pulp_sim.cli.signals import interrupted_status
 from pulp_sim.model.case import DATA_KINDS
-from pulp_sim.model.engine import INTERPRETER_FIRST, UNICORN, Engine, choose_engine
+from pulp_sim.model.engine import INTERPRETER_FIRST, UNICORN, choose_engine
 from pulp_sim.report.terminal import note, print_json, progress, say
 from pulp_sim.support.errors import Error
 
 if TYPE_CHECKING:
+    from pulp_sim.golden.vectors import Golden
     from pulp_sim.model.finding import Finding
     from pulp_sim.model.summary import Summary
     from pulp_sim.testing.runner import CaseRunner
@@ -27,19 +29,7 @@ kernel_options = shared.group(
     shared.running,
     shared.seed,
 )
-_outputs = shared.group(shared.saving, shared.junit, shared.as_json)
-
-
-def runners_of(options: Options, op: str | None, auto: Engine) -> "list[CaseRunner]":
-    from pulp_sim.sim.observers.observing import Observing
-    from pulp_sim.testing.runner import CaseRunner
-
-    target, observing = shared.target_of(options), Observing(not options["no_checks"])
-    engine = choose_engine(options["engine"], auto=auto)
-    return [
-        CaseRunner(kernel, target, observing, options["max_instructions"], engine=engine)
-        for kernel in shared.kernels_of(options, op)
-    ]
+outputs = shared.group(shared.saving, shared.junit, shared.as_json)
 
 
 def keep_for_replay(runner: "CaseRunner", findings: "Sequence[Finding]", folder: str) -> "list[Finding]":
@@ -52,7 +42,9 @@ def keep_for_replay(runner: "CaseRunner", findings: "Sequence[Finding]", folder:
         return list(findings)
 
 
-def conclude(summary: "Summary", options: Options, **more: Any) -> int:
+def conclude(
+    summary: "Summary", options: Options, show: Callable[[], None] | None = None, **more: Any
+) -> int:
     from pulp_sim.report.checks import show_summary
 
     status = None
@@ -66,9 +58,18 @@ def conclude(summary: "Summary", options: Options, **more: Any) -> int:
             status = 2
     if options["as_json"]:
         print_json(summary.to_json() | more)
+    elif show:
+        show()
     else:
         show_summary(summary)
     return status or status_of(summary)
+
+
+def _golden_file(options: Options, path: str) -> "Golden":
+    from pulp_sim.golden.vectors import Golden, stored_operator
+
+    own = arguments.catalog_of(options).own
+    return Golden.load(path, own.get(stored_operator(path) or "") if own else None)
 
 
 def status_of(summary: "Summary") -> int:
@@ -84,7 +85,7 @@ def status_of(summary: "Summary") -> int:
 @click.option("--inputs", metavar="FILE.npz", help="Run on your own input tensors.")
 @click.option("--boundaries", is_flag=True, help="Run the boundary shapes, with the given parameters pinned.")
 @click.option("--golden", metavar="FILE.npz", help="Run on the vectors stored in this file.")
-@_outputs
+@outputs
 def check(**options: Any) -> int:
     """Run kernels on the cluster and compare them with the golden model.
 
@@ -93,23 +94,29 @@ def check(**options: Any) -> int:
     from pulp_sim.model.summary import Summary
     from pulp_sim.testing.check import carry_out, plan
 
-    op, given = shared.split_words(options)
+    op, given = arguments.split_words(options)
     if options["golden"]:
-        from pulp_sim.golden.vectors import Golden, check_stored
+        from pulp_sim.golden.vectors import check_stored
 
-        shared.note_ignored("the golden file holds the data", "data", "seed", "inputs", "boundaries")
-        stored = Golden.load(options["golden"])
-        (runner,) = runners_of(options, op or stored.op, UNICORN)
-        return conclude(check_stored(runner, stored, given, options["step"]).unless_cut_short(), options)
+        arguments.note_ignored("the golden file holds the data", "data", "seed", "inputs", "boundaries")
+        stored, summary = _golden_file(options, options["golden"]), Summary()
+        if stored.op not in arguments.catalog_of(options).own and (files := stored.provenance().get("ops")):
+            raise Error(
+                f"{options['golden']} is for an operator of your own; add --ops {' --ops '.join(files)}"
+            )
+        types = {"dtype": stored.params.get("dtype", "float32")}
+        for runner in arguments.runners_of(options, op or stored.op, types, UNICORN):
+            summary.merge(check_stored(runner, stored, given, options["step"]))
+        return conclude(summary.unless_cut_short(), options)
     inputs = None
     if options["inputs"]:
         from pulp_sim.golden.archive import read_arrays
 
-        op, inputs = shared.named(op), read_arrays(options["inputs"])
+        op, inputs = arguments.named(op), read_arrays(options["inputs"])
     how = options["step"], options["seed"], options["data"], inputs
     plans = [
-        (runner, plan(runner, given, *how, boundaries=options["boundaries"]))
-        for runner in runners_of(options, op, UNICORN)
+        (runner, plan(runner, given, *how, boundaries=options["boundaries"] or not op))
+        for runner in arguments.runners_of(options, op, given, UNICORN)
     ]
     summary = Summary()
     with progress("checking", sum(len(planned.cases) for _, planned in plans)) as advance:
@@ -134,10 +141,9 @@ def check(**options: Any) -> int:
 @click.option(
     "--seconds", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop after this long instead."
 )
-@click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Local processes.")
-@click.option("--scheduler", metavar="ADDRESS", help="Use the workers of a Dask cluster.")
+@shared.workers
 @shared.data
-@_outputs
+@outputs
 def fuzz(**options: Any) -> int:
     """Search the shapes of an operator for faults, and shrink each.
 
@@ -145,10 +151,10 @@ def fuzz(**options: Any) -> int:
     """
     from pulp_sim.fuzz.campaign import Campaign, Limits
 
-    op, given = shared.split_words(options)
-    limits = Limits(options["cases"], options["seconds"], options["jobs"], options["scheduler"])
+    op, given = arguments.split_words(options)
+    limits = Limits(options["cases"], options["seconds"], options["jobs"] or 1, options["scheduler"])
     campaign = Campaign(
-        runners_of(options, op, INTERPRETER_FIRST),
+        arguments.runners_of(options, op, given, INTERPRETER_FIRST),
         given,
         options["step"],
         options["seed"],
@@ -168,6 +174,7 @@ def fuzz(**options: Any) -> int:
 @click.command()
 @click.argument("path", metavar="CASE.json")
 @click.option("--kernels", multiple=True, metavar="FILE.c", help="Other sources than the saved ones.")
+@shared.ops
 @shared.compiler()
 @shared.engine
 @shared.junit
@@ -178,7 +185,9 @@ def replay(**options: Any) -> int:
 
     from pulp_sim.testing.check import Plan, carry_out
 
-    runner, case = shared.saved_case(options, options["path"], choose_engine(options["engine"], auto=UNICORN))
+    runner, case = arguments.saved_case(
+        options, options["path"], choose_engine(options["engine"], auto=UNICORN)
+    )
     summary = carry_out(runner, Plan([case])).unless_cut_short()
     summary.findings = [replace(finding, replay=options["path"]) for finding in summary.findings]
     return conclude(summary, options)
@@ -210,24 +219,29 @@ def golden(**options: Any) -> int:
     """Write inputs, expected outputs and error bounds. It needs no compiler."""
     from pulp_sim.golden.header import refuse_large_header
     from pulp_sim.golden.vectors import Golden, is_golden, read_arrays
-    from pulp_sim.ops.registry import find_op
 
     if bool(options["output"]) == bool(options["compare"]):
         raise Error("golden takes either -o FILE or --compare OUTPUTS.npz")
     if len(words := options["words"]) == 1 and words[0].lower().endswith(".npz"):
         if options["compare"] and not is_golden(words[0]) and is_golden(options["compare"]):
             words, options["compare"] = [options["compare"]], words[0]
-        shared.note_ignored("the golden file holds the data", "data", "seed", "inputs")
-        vectors = Golden.load(words[0])
+        arguments.note_ignored("the golden file holds the data", "data", "seed", "inputs")
+        vectors = _golden_file(options, words[0])
     else:
-        op, given = shared.split_words(options)
-        op = shared.named(op)
+        op, given = arguments.split_words(options)
+        catalog = arguments.catalog_of(options)
+        found = catalog.find(arguments.named(op))
         if (options["output"] or "").lower().endswith(".h"):  # before the work of making them
-            refuse_large_header(find_op(op).element_count(find_op(op).parse(given), options["step"]))
+            refuse_large_header(found.element_count(found.parse(given), options["step"]))
         inputs = read_arrays(options["inputs"]) if options["inputs"] else None
         vectors = Golden.make(
-            op, step=options["step"], data=options["data"], seed=options["seed"], inputs=inputs, params=given
-        )
+            found,
+            step=options["step"],
+            data=options["data"],
+            seed=options["seed"],
+            inputs=inputs,
+            params=given,
+        ).made_with(catalog.files if found.name in catalog.own else ())
     if options["compare"]:
         return conclude(vectors.compare(read_arrays(options["compare"]), step=options["step"]), options)
     vectors.save(options["output"], prefix=options["prefix"], memory=options["memory"])

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pulp_sim.cli import apps, kernels
+from pulp_sim.cli import apps, arguments, kernels
 from pulp_sim.cli import options as shared
 from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.report.terminal import note, print_json, progress
@@ -15,6 +15,7 @@ from pulp_sim.support.errors import Error
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE.c... | CASE.json")
+@shared.ops
 @shared.compiler()
 @shared.cores()
 @shared.memories
@@ -50,9 +51,9 @@ def triage(**options: Any) -> int:
     files, started, engine = options["files"], time.monotonic(), choose_engine(options["engine"])
     workload: Workload
     if len(files) == 1 and files[0].lower().endswith(".json"):
-        workload = SavedCase(*shared.saved_case(options, files[0], engine))
+        workload = SavedCase(*arguments.saved_case(options, files[0], engine))
     else:
-        build, target = shared.build_of(options, files), shared.target_of(options)
+        build, target = arguments.build_of(options, files), arguments.target_of(options)
         workload = App(build, target, options["max_instructions"], options["fail_on"], engine)
     inputs = [*files, *workload.build.sources]
     folder = OutputFolder(Path(options["output"]), inputs) if options["reduce"] else None
@@ -90,8 +91,11 @@ def sweep(**options: Any) -> int:
     from pulp_sim.report.triage import show_sweep, sweep_json
     from pulp_sim.triage.sweep import sweep as run_sweep
 
-    op, given = shared.split_words(options)
-    (runner,) = kernels.runners_of(options, shared.named(op), INTERPRETER_FIRST)
+    op, given = arguments.split_words(options)
+    runner, *others = arguments.runners_of(options, arguments.named(op), given, INTERPRETER_FIRST)
+    if others:
+        names = ", ".join(each.kernel.label or "the usual one" for each in (runner, *others))
+        raise Error(f"sweep takes one kernel, and there are several: {names}; see --entry")
     with progress("sweeping", 1.0) as advance:
         cells = run_sweep(
             runner,

@@ -1,24 +1,13 @@
-"""Options that several verbs share, and the objects that they describe."""
+"""Options that several verbs share."""
 
-import contextlib
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from pulp_sim.isa.sets import SETS
 from pulp_sim.model.case import DATA_KINDS
-from pulp_sim.model.engine import ENGINES, Engine
-from pulp_sim.support.errors import Error
-
-if TYPE_CHECKING:
-    from pulp_sim.build.sources import Build
-    from pulp_sim.model.case import Case
-    from pulp_sim.model.target import Target
-    from pulp_sim.testing.kernel import Kernel
-    from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.model.engine import ENGINES
 
 Options = dict[str, Any]
 Decorator = Callable[[Any], Any]
@@ -95,7 +84,8 @@ data = click.option(
     "--data", type=click.Choice(DATA_KINDS), multiple=True, help="Repeatable. Default: every kind."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object on stdout, and nothing else.")
-operator = click.argument("words", nargs=-1, metavar="[OP] [NAME=VALUE]...")
+ops = click.option("--ops", multiple=True, metavar="FILE.py", help="Your own Ops and Kernels. Repeatable.")
+operator = group(click.argument("words", nargs=-1, metavar="[OP] [NAME=VALUE]..."), ops)
 users_kernels = group(
     click.option(
         "--kernels",
@@ -103,6 +93,7 @@ users_kernels = group(
         metavar="FILE.c",
         help="Your sources, not the built-in kernels. Repeatable; globs work.",
     ),
+    click.option("--entry", metavar="NAME", help="The C function to call. With a glob, each match in turn."),
     click.option(
         "--set", "settings", multiple=True, metavar="FIELD=VALUE", help="Set a field of your argument struct."
     ),
@@ -124,114 +115,7 @@ saving = click.option(
     show_default=True,
 )
 junit = click.option("--junit", metavar="FILE", help="Also write JUnit XML.")
-
-
-def target_of(options: Options) -> "Target":
-    from pulp_sim.model.target import Target, parse_size
-
-    named = options.get("target")
-    target = Target.load(named) if named and named != "pulp-open" else Target()
-    changes = {name: parse_size(options[name]) for name in ("l1", "l2") if options.get(name)}
-    return replace(target, **changes, cores=target.cores if options["cores"] is None else options["cores"])
-
-
-def build_of(options: Options, sources: Sequence[str]) -> "Build":
-    from pulp_sim.build import flags
-    from pulp_sim.build.sources import Build
-    from pulp_sim.report.terminal import note
-
-    cflags = DEFAULT_CFLAGS if options["cflags"] is None else options["cflags"]
-    build = Build(
-        sources,
-        cc=options["cc"] or "clang",
-        cflags=cflags,
-        include=options["include"],
-        define=options["define"],
-        isa=options["isa"],
-    )
-    if build.architecture.has_soft_floats_on(build.compiler):
-        note(f"{build.compiler} cannot keep floats in the integer registers, so it computes them in software")
-    if dropped := [flag for flag in dict.fromkeys(build.flags) if flags.is_dropped(flag, build.compiler)]:
-        note(f"dropped {' '.join(dropped)}: only for PULP's own toolchain, or of no use here")
-    return build
-
-
-def split_words(options: Options) -> tuple[str | None, dict[str, str]]:
-    """The operator and its parameters. Sources among them, which the shell made of a glob, join --kernels."""
-    from pulp_sim.build.sources import SOURCE_SUFFIXES
-    from pulp_sim.ops.registry import assignments
-
-    sources = [word for word in options["words"] if options.get("kernels") and word.endswith(SOURCE_SUFFIXES)]
-    options["kernels"] = (*options.get("kernels", ()), *sources)
-    words = [word for word in options["words"] if word not in sources]
-    if words and "=" in words[0]:
-        raise Error(f"name an operator before {words[0]}; `pulp-sim list` shows them")
-    given = assignments(words[1:])
-    if words:
-        _point_to_options(words[0], given)
-    return words[0] if words else None, given
-
-
-def _point_to_options(op: str, given: dict[str, str]) -> None:
-    from pulp_sim.ops.registry import find_op
-
-    flags = {flag for option in click.get_current_context().command.params for flag in option.opts}
-    for name in given.keys() - {param.name for param in find_op(op).params}:
-        if (flag := f"--{name.replace('_', '-')}") in flags:
-            raise Error(f"{op} has no parameter {name!r}; did you mean the option {flag}?")
-
-
-def note_ignored(reason: str, *names: str) -> None:
-    """Say which of these options were given although they have no effect."""
-    from pulp_sim.report.terminal import note
-
-    context = click.get_current_context()
-    for option in context.command.params:
-        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
-            note(f"{option.opts[-1]} is ignored: {reason}")
-
-
-def named(op: str | None) -> str:
-    if op is None:
-        raise Error("name an operator; `pulp-sim list` shows them")
-    return op
-
-
-def kernels_of(options: Options, op: str | None) -> "list[Kernel]":
-    """The kernel of one operator, or of each that has the step."""
-    from pulp_sim.ops.registry import all_ops, assignments, find_op
-    from pulp_sim.testing.kernel import Kernel
-
-    ops = [find_op(op)] if op else [o for o in all_ops().values() if options["step"] in (None, *o.steps)]
-    build = build_of(options, options["kernels"])
-    settings = {name: _literal(value) for name, value in assignments(options["settings"]).items()}
-    how = {name: options[name] for name in ("accumulates", "rtol", "atol")}
-    return [Kernel(each, build, settings=settings, **how) for each in ops]
-
-
-def _literal(text: str) -> int | float | str:
-    with contextlib.suppress(ValueError):
-        return int(text, 0)
-    with contextlib.suppress(ValueError):
-        return float(text)
-    return text
-
-
-def saved_case(options: Options, path: str, engine: Engine) -> "tuple[CaseRunner, Case]":
-    """A saved case, with whatever the command line changes of its build."""
-    from pulp_sim.build import flags
-    from pulp_sim.build.architecture import is_architectural
-    from pulp_sim.build.sources import Build
-    from pulp_sim.testing.saved import load_case
-
-    def rebuilt(saved: "Build") -> "Build":
-        steering = flags.split(saved.options if options["cflags"] is None else options["cflags"])
-        if isa := options["isa"]:
-            steering = (*(f for f in steering if not is_architectural(f)), f"-march={SETS[isa].march}")
-        changed = saved.with_options(options["cc"] or saved.cc, steering)
-        sources = options.get("kernels") or saved.sources
-        return Build(
-            sources, cc=changed.cc, cflags=changed.flags, include=options["include"], define=options["define"]
-        )
-
-    return load_case(path, rebuilt, engine)
+workers = group(
+    click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Local processes."),
+    click.option("--scheduler", metavar="ADDRESS", help="Use the workers of a Dask cluster."),
+)

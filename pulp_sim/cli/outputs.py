@@ -8,7 +8,7 @@ from pulp_sim.support.errors import Error
 from pulp_sim.support.files import refuse_to_overwrite
 
 _OUTPUTS = ("output", "junit", "timeline", "plot", "save_baseline")
-_INPUTS = ("files", "words", "kernels", "path", "golden", "inputs", "compare", "target")
+_INPUTS = ("files", "words", "kernels", "ops", "path", "golden", "inputs", "compare", "target")
 
 
 def protect_inputs(options: Mapping[str, Any]) -> None:

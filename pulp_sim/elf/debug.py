@@ -11,7 +11,7 @@ from typing import Any
 from elftools.dwarf.dwarf_expr import DWARFExprParser
 from elftools.elf.elffile import ELFFile
 
-from pulp_sim.elf.types import Die, Record, Signature, Type, TypeReader, attribute, name_of, path_to
+from pulp_sim.elf.types import Die, Record, Signature, Type, TypeReader, attribute, name_of, origin, path_to
 from pulp_sim.model.finding import Frame
 from pulp_sim.model.target import L2_BASE
 
@@ -63,6 +63,16 @@ class DebugInfo:
         unit = self._unit_at(pc)
         scopes = unit.scopes_at(pc) if unit and not unit.is_assembly else []
         return self._types.signature(scopes[0]) if scopes else None
+
+    def structs_pointed_to(self, pc: int) -> list[str]:
+        """By the outermost variables of a function, in order. That shows what it casts a `void *` to."""
+        unit = self._unit_at(pc)
+        functions = unit.scopes_at(pc)[:1] if unit else []
+        variables = (
+            die for each in functions for die in origin(each).iter_children() if die.tag in _VARIABLES
+        )
+        targets = (getattr(self._types.type_of(die), "target", None) for die in variables)
+        return [target.name for target in targets if isinstance(target, Record)]
 
     def records(self, near: int) -> Iterator[tuple[str, Die]]:
         """The names of structs and typedefs, those of the file that holds the address `near` first."""

@@ -73,6 +73,11 @@ class Program:
     def record(self, name: str, near: int) -> Record | None:
         return self._ask(("record", name, near), lambda: self._debug.record(name, near), None, store=True)
 
+    def structs_pointed_to(self, address: int) -> list[str]:
+        return self._ask(
+            ("structs", address), lambda: self._debug.structs_pointed_to(address), [], store=True
+        )
+
     def record_names(self) -> list[str]:
         return self._ask("records", lambda: [name for name, _ in self._debug.records(0)], [])
 

@@ -25,6 +25,10 @@ class Scalar(Type):
     kind: str  # as numpy's: b, c, f, i or u, and V for any other
     enumerators: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def is_bfloat16(self) -> bool:
+        return self.kind == "f" and self.name in ("__bf16", "float16alt")
+
 
 @dataclass(eq=False)
 class Pointer(Type):

@@ -20,9 +20,17 @@ _MOST_SPLITS = 3  # of the wrong values of one function
 
 
 class Analysis:
-    def __init__(self, runner: CaseRunner, space: Space, evidence: Evidence) -> None:
+    def __init__(self, runner: CaseRunner, space: Space, evidence: Evidence, deadline: float) -> None:
         self._space, self._evidence = space, evidence
-        prober, self._patterns = Prober(runner, quick=True), Patterns(space.op, space.cores)
+        unused = {
+            a.param.name
+            for a in space.axes
+            if a.param.is_optional and not a.param.built_in and len(a.values) == 1
+        }
+        prober, self._patterns = (
+            Prober(runner, quick=True, deadline=deadline),
+            Patterns(space.op, space.cores, unused),
+        )
         groups = by_fault(evidence.findings)
         position = {id(finding): number for number, finding in enumerate(evidence.findings)}
         self._faults = [

@@ -26,6 +26,8 @@ from pulp_sim.support import clock
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.support.validate import LARGEST, whole_number
 from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
+from pulp_sim.testing.offers import offers_of
+from pulp_sim.testing.resolve import resolved
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.testing.vectors import data_kinds
 
@@ -77,9 +79,26 @@ def fuzz_kernel(
     engine = option_or_parameter(kernel.op, given, "engine", engine)
     engine = choose_engine("auto" if engine is None else engine, auto=INTERPRETER_FIRST)
     kernel = kernel.for_isa(option_or_parameter(kernel.op, given, "isa", isa))
-    runner = CaseRunner(kernel, target_with(target, cores), Observing(checks), engine=engine)
-    runner.data_function = data if callable(data) else None
-    return Campaign([runner], given, step, seed, limits, data_kinds(data)).run().unless_cut_short()
+    target = target_with(target, cores)
+    runners = [
+        CaseRunner(each, target, Observing(checks), engine=engine)
+        for each in resolved([kernel], target.cores, given, step)
+    ]
+    for runner in runners:
+        runner.data_function = data if callable(data) else None
+    return Campaign(runners, given, step, seed, limits, data_kinds(data)).run().unless_cut_short()
+
+
+def space_of(
+    runner: CaseRunner,
+    given: Mapping[str, Any],
+    step: str | None,
+    seed: int,
+    kinds: Sequence[str] | None = None,
+) -> Space:
+    steps, cores = runner.kernel.steps(step), runner.target.cores
+    Space(runner.kernel, given, steps, cores, seed)  # refuses a wrong range before anything is compiled
+    return Space(runner.kernel, given, steps, cores, seed, kinds, offers_of(runner, steps, given))
 
 
 class Campaign:
@@ -94,14 +113,12 @@ class Campaign:
     ) -> None:
         seed = whole_number("seed", seed, -LARGEST)
         self._runners, self._limits = runners, limits
-        self._spaces = [
-            Space(runner.kernel, given, runner.kernel.steps(step), runner.target.cores, seed, kinds)
-            for runner in runners
-        ]
+        self._spaces = [space_of(runner, given, step, seed, kinds) for runner in runners]
 
     def runner_of(self, finding: Finding) -> CaseRunner:
+        wanted = finding.case and (finding.case.op, finding.case.entry)
         return next(
-            runner for runner in self._runners if finding.case and runner.kernel.op.name == finding.case.op
+            runner for runner in self._runners if (runner.kernel.op.name, runner.kernel.label) == wanted
         )
 
     def run(self, advance: Advance = lambda amount, label: None) -> Summary:
@@ -185,10 +202,11 @@ class Search:
         if batch.summary.interrupted:
             raise KeyboardInterrupt
 
-    def conclusion(self) -> Summary:
+    def conclusion(self, deadline: float = math.inf) -> Summary:
+        """After the `deadline`, faults are reported as they are, without more shrinking."""
         summary, started = self._summary, clock.now()
         with contextlib.closing(self._runner.driver):
-            summary.findings = Analysis(self._runner, self.space, self._evidence).findings()
+            summary.findings = Analysis(self._runner, self.space, self._evidence, deadline).findings()
         summary.notes += reach_note(self.space, self._runner.target.l1, self._evidence.large)
         summary.seconds += clock.now() - started
         return summary

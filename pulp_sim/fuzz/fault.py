@@ -151,7 +151,7 @@ class Fault:
         """Shapes that differ from a failing one in one number. Those are the hardest test of a pattern."""
         space, known = self._space, set(self.failing)
         bases = [case_of(finding) for finding in (self.smallest, *sorted(self.findings, key=self._size)[:12])]
-        free = [n for n, axis in enumerate(space.axes) if axis.usual > 1]
+        free = [n for n, axis in enumerate(space.axes) if len(axis.values) > 1]
         for _ in range(_DRAWS * bool(free)):
             base, axis = dice.pick(bases), dice.pick(free)
             point = list(space.point(base.params))

@@ -54,7 +54,7 @@ class LargeCases:
 
         def up_to(limit: int) -> Case:
             lowered = (min(at, limit) if axis.grows else at for axis, at in zip(axes, point, strict=True))
-            return replace(case, params=self._space.params(tuple(lowered)))
+            return replace(case, params=self._space.params(self._space.aligned(list(lowered))))
 
         finishes, hangs = 0, max(point[n] for n in self._sizes)
         while hangs > finishes + 1:
@@ -84,7 +84,9 @@ class LargeCases:
         start = self._lowered(self._space.point(base.params), grown, alone)
 
         def shape(extra: int) -> Params:
-            return self._space.params(tuple(at + extra * (n in grown) for n, at in enumerate(start)))
+            return self._space.params(
+                self._space.aligned([at + extra * (n in grown) for n, at in enumerate(start)])
+            )
 
         def is_too_large(extra: int) -> bool:
             try:

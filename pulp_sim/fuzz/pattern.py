@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,15 +37,16 @@ class Pattern(NamedTuple):
 class Patterns:
     """Finds patterns in the shapes of one operator."""
 
-    def __init__(self, op: Op, cores: int) -> None:
+    def __init__(self, op: Op, cores: int, left_out: Collection[str]) -> None:
+        self._params = [param for param in op.params if param.name not in left_out]
         self._op, self._units = op, list(dict.fromkeys(unit for unit in (cores, 2, 4, 3, 5, 16) if unit > 1))
-        self._names = [*(name for param in op.params for name in param.part_names), *op.conditions]
+        self._names = [*(name for param in self._params for name in param.part_names), *op.conditions]
         self._rows: dict[Params, list[int]] = {}
 
     def _row(self, shape: Params) -> list[int]:
         if shape not in self._rows:
             row = self._rows[shape] = []
-            for param in self._op.params:
+            for param in self._params:
                 value = shape[param.name]
                 row += (
                     value
@@ -103,7 +104,7 @@ class Patterns:
     def _conditions(self, seen: Columns) -> Iterator[Condition]:
         """The simplest come first, and win ties. Thresholds are those of the shapes `seen`."""
         numbers: list[str] = []
-        for param in self._op.params:
+        for param in self._params:
             if isinstance(param.default, str):
                 value = int(seen[param.name][0])
                 yield Condition(

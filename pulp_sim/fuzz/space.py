@@ -12,13 +12,15 @@ from pulp_sim.model.case import Case, Params
 from pulp_sim.model.data import TRAINING_DATA
 from pulp_sim.ops.param import VALUE_LIMIT, Param, parts_of
 from pulp_sim.ops.registry import assignments
-from pulp_sim.support.errors import Error
+from pulp_sim.support.errors import Error, Mistake
 from pulp_sim.testing.boundaries import REGISTER_TILE
 from pulp_sim.testing.kernel import Kernel
+from pulp_sim.testing.offers import Offers
 
 # Faults show on small shapes, and those run many times faster: most cases are cut down to the first.
 _WORK_CAPS = [1500] * 14 + [5000] * 5 + [20_000]
 _DRAWS = 400
+_GAINED_SHARE = 0.15
 # Exact data finds nearly every fault of a shape, so it comes up most often.
 _DATA_TURNS = ["exact", "real"] * 2 + ["exact"] * 2 + [*TRAINING_DATA]
 
@@ -35,7 +37,7 @@ class Axis(NamedTuple):
 
     @property
     def grows(self) -> bool:
-        return self.usual < len(self.values)
+        return self.param.is_size and self.usual < len(self.values)
 
 
 class Dice:
@@ -60,9 +62,14 @@ class Space:
         cores: int,
         seed: int,
         kinds: Sequence[str] | None = None,
+        offers: Offers | None = None,
     ) -> None:
         self.kinds = kinds or _DATA_TURNS
         self.op, self.steps, self.cores, self.seed = kernel.op, steps, cores, seed
+        self.label, given = kernel.label, {**kernel.fixed, **given}
+        self._gained: list[
+            list[dict[int, int]]
+        ] = []  # for each parameter, the positions of its offered values
         for name in given:
             self.op.param(name)
         self.axes: list[Axis] = []
@@ -71,7 +78,11 @@ class Space:
                 self.axes += [
                     Axis(param, values, True, len(values)) for values in _domains(param, given[param.name])
                 ]
-            elif not kernel.knows(param.name):
+            elif param.gained:
+                self._add_gained(
+                    param, (offers or {}).get(param.name) or param.usual_choices or [param.default]
+                )
+            elif param.is_constant or not kernel.knows(param.name):
                 self.axes += [Axis(param, [param.default], True, 1)] * param.width
             else:
                 usual = param.choices or range(param.low, param.upper(cores) + 1)
@@ -81,6 +92,21 @@ class Space:
         starts = itertools.accumulate((param.width for param in self.op.params), initial=0)
         self._places = [(p.name, start, p.width) for p, start in zip(self.op.params, starts, strict=False)]
         self._typical = [self._positions(assignments(typical.split())) for typical in self.op.typical]
+
+        first = {name: start for name, start, _ in self._places}
+        self._multiples = [(first[p.name], first[p.multiple_of]) for p in self.op.params if p.multiple_of]
+
+    def _add_gained(self, param: Param, offered: Sequence[Any]) -> None:
+        """A choice is drawn like any other. A number is at its default, or now and then at a value on offer."""
+        if param.choices:
+            self.axes.append(Axis(param, offered, False, len(offered)))
+            return
+        values, start = range(param.low, param.high + 1 if offered[1:] else param.low + 1), len(self.axes)
+        self.axes += [Axis(param, values, False, 1)] * param.width
+        if offered[1:]:
+            self._gained.append(
+                [dict(enumerate(map(values.index, parts_of(each)), start)) for each in offered[1:]]
+            )
 
     def _positions(self, given: Mapping[str, str]) -> dict[int, int]:
         """By axis, for those of the values that are within the ranges."""
@@ -104,6 +130,15 @@ class Space:
             }
         )
 
+    def aligned(self, point: Sequence[int]) -> Point:
+        """With each size that has to be a multiple raised to the next one, if its range has that."""
+        raised = list(point)
+        for size, divisor in self._multiples:
+            values, value = self.axes[size].values, self.axes[size].values[point[size]]
+            if (value := value + -value % max(1, self.axes[divisor].values[point[divisor]])) in values:
+                raised[size] = values.index(value)
+        return tuple(raised)
+
     def point(self, params: Params) -> Point:
         return tuple(
             axis.values.index(value) for axis, value in zip(self.axes, self._flat(params), strict=True)
@@ -119,11 +154,13 @@ class Space:
         for _ in range(_DRAWS):
             try:
                 params = self._draw(dice)
+            except Mistake:
+                raise
             except Error as error:
                 refusal = error
             else:
                 found = True
-                yield Case(self.op.name, params, step, data, seed, self.cores)
+                yield Case(self.op.name, params, step, data, seed, self.cores, entry=self.label)
         if not found:
             raise Error(f"found no valid shape in these ranges: {refusal}")
 
@@ -134,6 +171,9 @@ class Space:
         )  # squares are common
         while len(point) < len(self.axes):
             axes = self.axes[len(point) : len(point) + self.axes[len(point)].param.width]
+            if axes[0].usual == 1 and (axes[0].param.gained or axes[0].param.is_constant):
+                point += [0] * len(axes)  # without a throw, so a seed gives the shapes that it gave before
+                continue
             mood = dice.chance()
             drawn = [self._position(dice, axis, common) for axis in axes]
             if not axes[0].param.is_size and not axes[0].param.choices and mood < 0.45:
@@ -147,7 +187,11 @@ class Space:
         if self._typical and dice.chance() < 0.15:
             positions = dice.pick(self._typical)
             point = [positions.get(n, at) for n, at in enumerate(point)]
-        return self._cut_down(dice, point)
+        for offered in self._gained:
+            if dice.chance() < _GAINED_SHARE:
+                positions = dice.pick(offered)
+                point = [positions.get(n, at) for n, at in enumerate(point)]
+        return self._cut_down(dice, self.aligned(point))
 
     def _position(self, dice: Dice, axis: Axis, common: int | None) -> int:
         count = axis.usual
@@ -169,24 +213,27 @@ class Space:
             return near if low <= near <= high else anywhere
         return anywhere
 
-    def _cut_down(self, dice: Dice, point: list[int]) -> Params:
+    def _cut_down(self, dice: Dice, point: Point) -> Params:
         """One size keeps its value whatever it costs, so that the whole of each range is reached."""
         sizes = [n for n, axis in enumerate(self.axes) if axis.param.is_size and not axis.given]
         if sizes:
             sizes.remove(dice.pick(sizes))
-        cap, params = dice.pick(_WORK_CAPS), self.params(tuple(point))
+        cap, params = dice.pick(_WORK_CAPS), self.params(point)
         while sizes and self.op.work(params) > cap:
             axis = max((dice.pick(sizes), dice.pick(sizes)), key=point.__getitem__)
-            smaller = [*point[:axis], dice.below(point[axis] * 2 // 3 + 1), *point[axis + 1 :]]
+            before = point[axis]
+            smaller = self.aligned([*point[:axis], dice.below(before * 2 // 3 + 1), *point[axis + 1 :]])
             with contextlib.suppress(Error):
-                params, point = self.params(tuple(smaller)), smaller
-            if point is not smaller or not point[axis]:
+                params, point = self.params(smaller), smaller
+            if point[axis] in (0, before):
                 sizes.remove(axis)
         return params
 
 
 def _domains(param: Param, given: Any) -> list[Sequence[Any]]:
     """From 3, "3,5", "1..8" or range(1, 9); for choices also "chw,hwc"."""
+    if param.is_constant:
+        return [[param.parse(given)]]
     parts = parts_of(given)
     if param.choices:
         named = [

@@ -31,7 +31,10 @@ def read_arrays(path: StrPath) -> dict[str, Array]:
 def pack_arrays(arrays: Mapping[str, Array]) -> bytes:
     """numpy has changed the padding of its headers before, so they are written here."""
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        for name, array in arrays.items():
+        for name, given in arrays.items():
+            array = (
+                given.astype(np.float32) if given.dtype.name == "bfloat16" else given
+            )  # .npy has no such type
             header = f"{{'descr': '{array.dtype.str}', 'fortran_order': False, 'shape': {array.shape}}}"
             header += " " * (-(len(header) + 11) % 64) + "\n"
             start = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode()

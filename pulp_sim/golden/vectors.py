@@ -1,7 +1,7 @@
 """Golden vectors: inputs, expected outputs and error bounds, for use away from the emulator."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,12 @@ from pulp_sim.golden.archive import pack_arrays, read_arrays
 from pulp_sim.golden.header import c_header
 from pulp_sim.model.arguments import unmasked
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
+from pulp_sim.model.elements import element_type, is_float, is_half, is_integer
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.model.numerics import Array, Expected, Shape
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
-from pulp_sim.ops.op import Op, Vectors, checked_tensor
+from pulp_sim.ops.op import BFLOAT16_BITS, Op, Vectors, checked_tensor
 from pulp_sim.ops.registry import find_op
 from pulp_sim.support.documents import field_of, parse_document
 from pulp_sim.support.errors import Error, unknown
@@ -26,9 +27,9 @@ from pulp_sim.testing.check import Plan, carry_out
 from pulp_sim.testing.kernel import given_parameters, option_or_parameter
 from pulp_sim.testing.runner import CaseRunner
 
-__all__ = ["Golden", "check_stored", "is_golden", "read_arrays"]
+__all__ = ["Golden", "check_stored", "is_golden", "read_arrays", "stored_operator"]
 
-FORMAT = 1
+FORMAT = 2  # adds 16-bit and integer tensors, and --ops; other files are still written as format 1
 _META = "meta"
 
 
@@ -42,6 +43,7 @@ class Golden:
     seed: int
     inputs: dict[str, Array]
     _steps: dict[str, dict[str, Expected]]
+    _ops_files: tuple[str, ...] = ()  # only their names, as a hint: opening the file never runs them
 
     @property
     def outputs(self) -> dict[str, Array]:
@@ -77,14 +79,17 @@ class Golden:
             instance("inputs", inputs, Mapping, "a mapping of names to arrays")
         parsed, steps = op.parse(given), op.step_names(step)
         if inputs is None:
-            tensors = {
-                name: array for each in steps for name, array in op.inputs(parsed, each, data, seed).items()
-            }
+            tensors: dict[str, Array] = {}
+            for each in steps:
+                for name, array in op.inputs(parsed, each, data, seed).items():
+                    # The steps draw the same data, but one may have made it sparser.
+                    if name not in tensors or np.count_nonzero(array) < np.count_nonzero(tensors[name]):
+                        tensors[name] = array
         else:
             tensors, data = op.checked_inputs(parsed, steps, inputs), OWN_DATA
         expected = {
             each: {
-                name: _narrowed(name, wide, op.dtype(parsed))
+                name: _narrowed(name, wide, op.dtype(parsed, name))
                 for name, wide in op.expected(parsed, each, tensors, reproducible=True).items()
             }
             for each in steps
@@ -92,8 +97,10 @@ class Golden:
         return cls(op.name, parsed, data, seed, tensors, expected)
 
     def provenance(self) -> dict[str, Any]:
+        dtypes = {name: array.dtype.name for name, array in (self.inputs | self.outputs).items()}
+        is_new = self._ops_files or not {*dtypes.values()} <= {"float32", "float64"}
         return {
-            "format": FORMAT,
+            "format": FORMAT if is_new else 1,
             "kind": "golden",
             "op": self.op,
             "params": self.params.to_json(),
@@ -101,7 +108,11 @@ class Golden:
             "data": self.data,
             "steps": {step: list(outputs) for step, outputs in self._steps.items()},
             "bit_for_bit": [name for name, expected in self._expected.items() if expected.bound is None],
+            **({"dtypes": dtypes, "ops": list(self._ops_files)} if is_new else {}),
         }
+
+    def made_with(self, files: Iterable[StrPath]) -> "Golden":
+        return replace(self, _ops_files=tuple(Path(file).name for file in files))
 
     def header(self, *, prefix: str = "golden", memory: str = "l2") -> str:
         return c_header(self.provenance(), self.params, self.inputs, self._expected, prefix, memory)
@@ -121,20 +132,56 @@ class Golden:
 
     @classmethod
     def load(cls, path: StrPath, op: Op | None = None) -> "Golden":
-        """`op` is for an operator of your own."""
+        """`op` is for an operator of your own. Without it, such a file can still judge outputs."""
         arrays = read_arrays(path)
         if not _has_meta(arrays):
             raise Error(f"{path} is not a golden file of pulp-sim: it has no {_META}")
         meta = parse_document(arrays[_META].item(), str(path), "golden", FORMAT)
         try:
+            if op is None and meta.get("ops"):
+                return cls._as_stored(meta, arrays)
             return cls._from(op or find_op(field_of(meta, "op", str)), meta, arrays)
         except Error as error:
             raise Error(f"{path}: {error}") from None
 
     @classmethod
+    def _as_stored(cls, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Golden":
+        try:
+            dtypes = {name: element_type(dtype) for name, dtype in meta["dtypes"].items()}
+
+            def stored(key: str, name: str) -> Array:
+                return _tensor(arrays, key, arrays[name].shape, dtypes[name])
+
+            def expected(name: str) -> Expected:
+                return Expected(
+                    stored(name, name), None if name in meta["bit_for_bit"] else stored(f"{name}_bound", name)
+                )
+
+            steps = {step: {name: expected(name) for name in names} for step, names in meta["steps"].items()}
+            inputs = {
+                name: stored(name, name)
+                for name in dtypes
+                if all(name not in each for each in steps.values())
+            }
+            params = Params(
+                {name: tuple(v) if isinstance(v, list) else v for name, v in meta["params"].items()}
+            )
+            return cls(
+                str(meta["op"]),
+                params,
+                str(meta["data"]),
+                int(meta["seed"]),
+                inputs,
+                steps,
+                tuple(meta["ops"]),
+            )
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise Error(f"its {_META} is damaged: {error}") from None
+
+    @classmethod
     def _from(cls, op: Op, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Golden":
         params, listed = op.parse(field_of(meta, "params", dict)), field_of(meta, "steps", dict)
-        shapes, dtype, exactly = op.tensors(params), op.dtype(params), field_of(meta, "bit_for_bit", list)
+        shapes, exactly = op.tensors(params), field_of(meta, "bit_for_bit", list)
         if (data := field_of(meta, "data", str)) not in (*DATA_KINDS, OWN_DATA):
             raise Error(unknown("kind of data", data, DATA_KINDS))
         inputs = op.checked_inputs(params, [name for step in listed for name in op.step_names(step)], arrays)
@@ -142,7 +189,10 @@ class Golden:
         for step in listed:
             steps[step] = {}
             for name, now in op.expected(params, step, inputs).items():
-                values, bound = (_tensor(arrays, key, shapes[name], dtype) for key in (name, f"{name}_bound"))
+                values, bound = (
+                    _tensor(arrays, key, shapes[name], op.dtype(params, name))
+                    for key in (name, f"{name}_bound")
+                )
                 steps[step][name] = Expected(values, None if name in exactly else bound, now.nearest)
         if not steps:
             raise Error("it holds no step")
@@ -187,12 +237,23 @@ def check_stored(runner: CaseRunner, golden: Golden, variant: Mapping[str, str],
     for name in variant.keys() - free:
         if params[name] != golden.params[name] and not op.param(name).built_in:
             raise Error(f"the golden file has another {name}: {golden.params}")
-    cases = [replace(case, params=params) for case in golden._cases(step, runner.target.cores)]
+    cases = [
+        replace(case, params=params, entry=runner.kernel.label)
+        for case in golden._cases(step, runner.target.cores)
+        if case.step in runner.kernel.steps(step) or not runner.kernel.label
+    ]
     runner.stored = {
         name: Vectors({n: golden.inputs[n] for n in op.steps[name].inputs if n in golden.inputs}, outputs)
         for name, outputs in golden._steps.items()
     }
     return carry_out(runner, Plan(cases))
+
+
+def stored_operator(path: StrPath) -> str | None:
+    """The name of the operator that a golden file is for."""
+    arrays = read_arrays(path)
+    meta = parse_document(arrays[_META].item(), str(path), "golden", FORMAT) if _has_meta(arrays) else {}
+    return str(meta["op"]) if "op" in meta else None
 
 
 def is_golden(path: StrPath) -> bool:
@@ -213,16 +274,29 @@ def _captured(outputs: Mapping[str, Array], name: str, like: Array) -> Array:
     if name not in outputs:
         raise Error(f"the outputs have no {name}")
     array = unmasked(outputs[name], name)
-    if array.dtype.kind != "f":
+    if like.dtype.name == "bfloat16" and array.dtype.str in BFLOAT16_BITS:
+        array = array.view(like.dtype)
+    if not (is_integer if is_integer(like.dtype) else is_float)(array.dtype):
         raise Error(f"{name} is {array.dtype}, and must be {like.dtype}")
     if array.shape not in (like.shape, (like.size,)):
         raise Error(f"{name} has the shape {array.shape}, and must have {like.shape} or be flat")
+    if is_integer(like.dtype) and not np.array_equal(array, array.astype(like.dtype)):
+        raise Error(f"{name} has values that {like.dtype} cannot hold")
     with np.errstate(over="ignore", invalid="ignore"):
         return np.ascontiguousarray(array, like.dtype).reshape(like.shape)
 
 
 def _narrowed(name: str, wide: Expected, dtype: np.dtype[Any]) -> Expected:
     """In the kernel's own type. The bound grows by what that rounds away."""
+    if is_integer(dtype):
+        allowed = np.broadcast_to(0 if wide.bound is None else wide.bound, wide.values.shape)
+        return Expected(wide.values.astype(dtype), allowed.astype(dtype))
+    if is_half(dtype):  # ml_dtypes does not take long doubles
+        wide = replace(
+            wide,
+            values=wide.values.astype(float),
+            bound=None if wide.bound is None else np.asarray(wide.bound, float),
+        )
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.ascontiguousarray(wide.values, dtype)
         needed = np.abs(values - wide.values) + (0 if wide.bound is None else wide.bound)
@@ -231,5 +305,5 @@ def _narrowed(name: str, wide: Expected, dtype: np.dtype[Any]) -> Expected:
         raise Error(f"with these inputs {name} overflows {dtype}")
     if wide.bound is None:
         return Expected(values, None)
-    bound = np.where(bound < needed, np.nextafter(bound, np.inf), bound)
-    return Expected(values + 0, bound, wide.nearest)  # + 0 clears -0
+    bound = np.where(bound < needed, np.nextafter(bound, dtype.type(np.inf)), bound)
+    return Expected(values + dtype.type(0), bound, wide.nearest)  # + 0 clears -0

@@ -78,6 +78,15 @@ class Out(_Blank):
     is_output = True
 
 
+class Stacked(Out):
+    """One buffer for several outputs of the same shape, one after the other."""
+
+    def __init__(self, *parts: Buffer) -> None:
+        super().__init__(
+            (len(parts), *parts[0].shape), parts[0].dtype, name=",".join(str(p.name) for p in parts)
+        )
+
+
 class Scratch(_Blank):
     """It starts poisoned, and what the guest leaves in it does not matter."""
 
@@ -103,6 +112,17 @@ class Spare:
     """The value of an Interface field that a kernel can do without."""
 
     value: Any
+
+
+@dataclass(slots=True)
+class Factor:
+    """The value of an Interface field that counts as 1 if the struct lacks it, such as a stride.
+
+    A struct that has only the field named `or_in` gets the value there.
+    """
+
+    value: int
+    or_in: str = ""
 
 
 class Call:

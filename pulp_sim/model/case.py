@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # the command line reads DATA_KINDS before it needs numpy
     from pulp_sim.model.numerics import Array
 
-Value = int | str | tuple[int, ...]
+Value = int | float | str | tuple[int, ...]
 
 DATA_KINDS = ("exact", "real", "normal", "zeros", "ties", "one-sign", "offset", "outlier")
 OWN_DATA = "user"
@@ -93,9 +93,21 @@ class Case:
     inputs: Inputs | None = None
     earlier: "tuple[Case, ...]" = ()  # the calls that the kernel gets before this one, on the same memory
     fills_memory: bool = False  # it was made as large as memory allows
+    in_l2: bool = False  # all its tensors are, since they do not fit in L1
+    entry: str | None = None  # tells apart several kernels of one operator
+
+    @property
+    def subject(self) -> str:
+        """What a report calls the kernel."""
+        return f"{self.op} ({self.entry})" if self.entry else self.op
 
     def to_json(self) -> dict[str, Any]:
         """Without the inputs, which may be large."""
         plain = {name: getattr(self, name) for name in ("op", "params", "step", "data", "seed", "cores")}
         earlier = {"earlier": [case.to_json() for case in self.earlier]} if self.earlier else {}
-        return plain | {"params": self.params.to_json()} | earlier
+        return (
+            plain
+            | {"params": self.params.to_json()}
+            | earlier
+            | ({"entry": self.entry} if self.entry else {})
+        )

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pulp_sim.model.elements import format_of, is_half
 from pulp_sim.model.numerics import Array, Shape
+
+_GOLDEN_FRACTION = 0x9E37_79B9  # of 2^32; its multiples spread evenly, at nearly any stride
 
 
 def random_words(key: str, count: int) -> NDArray[np.uint32]:
@@ -21,9 +24,9 @@ def _signed(magnitudes: Array, words: Array, shape: Shape, dtype: np.dtype[Any])
 
 
 def exact_data(key: str, shape: Shape, dtype: np.dtype[Any], terms: int) -> Array:
-    """Non-zero integers so small that any sum of `terms` products of two is exact in float32."""
+    """Non-zero integers so small that any sum of `terms` products of two is exact."""
     words = random_words(key, math.prod(shape))
-    largest = max(1, math.isqrt((1 << 24) // terms))
+    largest = max(1, math.isqrt(min(1 << 24, format_of(dtype).exact_up_to) // terms))
     return _signed((words >> 1) % largest + 1.0, words, shape, dtype)
 
 
@@ -31,7 +34,7 @@ def real_data(key: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
     """Magnitudes in [1, 2) with random signs."""
     words = random_words(key, math.prod(shape))
     # 26 bits are more than a float keeps, yet few enough that a long double sums the products exactly.
-    bits = 23 if dtype == np.float32 else 26
+    bits = min(26, format_of(dtype).digits - 1)
     return _signed(1.0 + (words >> (32 - bits)) / (1 << bits), words, shape, dtype)
 
 
@@ -40,6 +43,9 @@ def distinct_data(key: str, shape: Shape, dtype: np.dtype[Any], whole: bool) -> 
     count = math.prod(shape)
     words = random_words(key, count)
     ranks = np.argsort(words, kind="stable")
+    if is_half(dtype):  # neighbouring bit patterns around that of 1, which a large tensor has to repeat
+        one, span = int(np.ones((), dtype).view(np.uint16)), min(max(1, count), 1 << 14)
+        return _signed((one - span // 2 + ranks % span).astype(np.uint16).view(dtype), words, shape, dtype)
     if whole:
         return _signed(ranks + 1.0, words, shape, dtype)
     spacing = max(1, (1 << 23) // max(1, count))
@@ -47,10 +53,34 @@ def distinct_data(key: str, shape: Shape, dtype: np.dtype[Any], whole: bool) -> 
     return _signed(patterns.view(np.float32), words, shape, dtype)
 
 
+def kept_terms(key: str, shape: Shape, seed: int, rounds: int) -> Array:
+    """Which elements sparse data keeps: one in `rounds`, and both ends of the longest axis.
+
+    They are spread evenly, and `rounds` consecutive seeds keep every element once.
+    """
+    start = int(random_words(key, 1)[0])
+    places = (start + np.arange(math.prod(shape), dtype=np.uint64) * _GOLDEN_FRACTION) % (1 << 32)
+    kept = (places * rounds >> 32 == seed % rounds).reshape(shape)
+    if kept.size and shape:
+        np.moveaxis(kept, shape.index(max(shape)), 0)[[0, -1]] = True
+    return np.asarray(kept)
+
+
+def integer_data(kind: str, key: str, name: str, seed: int, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    """Any value of the type; or a kind of training data, in steps of 1/16 and saturated at 8 bits."""
+    if kind not in TRAINING_DATA:
+        words = random_words(key, math.prod(shape)).astype(np.int64)
+        return words.astype(np.int32 if dtype.kind == "i" else np.uint32).astype(dtype).reshape(shape)
+    values, limits = training_data(kind, key, name, seed, shape, np.dtype(float)), np.iinfo(dtype)
+    scaled = np.rint(16 * (values if limits.min else np.abs(values)))
+    return np.asarray(np.clip(scaled, limits.min, limits.max).astype(dtype))
+
+
 class Draw:
     """The random numbers of one tensor. Consecutive seeds go through its signs and outliers' places."""
 
-    def __init__(self, key: str, name: str, seed: int, count: int) -> None:
+    def __init__(self, key: str, name: str, seed: int, count: int, exponents: range) -> None:
+        self._exponents = exponents
         words = random_words(key, 3 * count + 8)
         self.traits, (first, second, self.spare) = words[:8].tolist(), words[8:].reshape(3, count)
         # The sum of four uniform numbers is close to a normal one. Here its deviation is 1.15.
@@ -59,8 +89,8 @@ class Draw:
         self.count, self.sign, self.turn = count, (-1) ** ((seed + len(name)) % 2), seed // 2
 
     def large(self) -> float:
-        """From 128 to 32,768, which overflows expf but no sum of products."""
-        return float(self.sign * (1 + self.traits[0] / 2**32) * 2 ** (7 + self.traits[1] % 8))
+        exponent = self._exponents[self.traits[1] % len(self._exponents)]
+        return float(self.sign * (1 + self.traits[0] / 2**32) * 2**exponent)
 
 
 def _normal(draw: Draw) -> Array:
@@ -101,5 +131,10 @@ TRAINING_DATA = {
 }
 
 
-def training_data(kind: str, key: str, name: str, seed: int, shape: Shape, dtype: np.dtype[Any]) -> Array:
-    return TRAINING_DATA[kind].values(Draw(key, name, seed, math.prod(shape))).astype(dtype).reshape(shape)
+def training_data(
+    kind: str, key: str, name: str, seed: int, shape: Shape, dtype: np.dtype[Any], large: range | None = None
+) -> Array:
+    """`large` holds the exponents of offsets and outliers. They overflow expf, but no sum of products."""
+    exponents = range(4, 8) if is_half(dtype) else large or range(7, 15)
+    draw = Draw(key, name, seed, math.prod(shape), exponents)
+    return TRAINING_DATA[kind].values(draw).astype(dtype).reshape(shape)

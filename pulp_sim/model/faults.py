@@ -76,7 +76,7 @@ def _headed(group: Sequence[Finding]) -> Finding:
 
 def mark_of(finding: Finding) -> Signature:
     """Equal in any two cases for findings that are one fault."""
-    where = finding.case and (finding.case.op, finding.case.step)
+    where = finding.case and (finding.case.subject, finding.case.step)
     if is_outcome(finding) or finding.kind not in _STRAY_ACCESSES:
         return finding.signature
     if finding.kind is Kind.UNINITIALISED and finding.in_argument:

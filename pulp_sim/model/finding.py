@@ -39,6 +39,7 @@ class Kind(StrEnum):
     REPEATED_STORES = "repeated-stores"
     MISALIGNED = "misaligned"
     SOFT_DOUBLE = "soft-double"
+    SOFT_HALF = "soft-half"
     OVERWRITTEN = "overwritten"
     CONTROLLER_STACK = "controller-stack"
     TASK_NOT_RUN = "task-not-run"
@@ -50,6 +51,7 @@ WARNINGS = {
     Kind.REPEATED_STORES,
     Kind.MISALIGNED,
     Kind.SOFT_DOUBLE,
+    Kind.SOFT_HALF,
     Kind.OVERWRITTEN,
     Kind.CONTROLLER_STACK,
     Kind.TASK_NOT_RUN,
@@ -120,6 +122,7 @@ class Finding:
     corrupts: bool = field(default=False, repr=False)  # it wrote outside an object
     address: int | None = None  # the first byte at fault, if a checker saw the access
     by_stores: bool = False  # a store was at fault; of a race, both accesses were stores
+    wrong: Array | None = field(default=None, repr=False, compare=False)  # which elements of `buffer` are
     whole_variable: bool = False  # an uninitialised read of a scalar variable, not of an element or a field
 
     @property
@@ -137,14 +140,16 @@ class Finding:
     @functools.cached_property
     def signature(self) -> tuple[object, ...]:
         """Equal for repeats of one finding: the same kind, at the same place, on the same object."""
+        if self.kind is Kind.SOFT_HALF:  # it is about the build, and holds for every line
+            return (self.kind,)
         places = {site.place for site in (self.site, self.other) if site}
         if self.kind is Kind.WRONG_VALUE:  # the line that stored it is seldom the one at fault
             places = {(frame.function, 0) for frame in self.site.frames[-1:]}
-        return self.kind, self.buffer, *sorted(places), self.case and (self.case.op, self.case.step)
+        return self.kind, self.buffer, *sorted(places), self.case and (self.case.subject, self.case.step)
 
     def __str__(self) -> str:
         title = "WARN" if self.kind in WARNINGS else "FAIL"
-        about = f"{self.case.op} {self.case.step}: " if self.case else ""
+        about = f"{self.case.subject} {self.case.step}: " if self.case else ""
         rows = [f"  {label:<7} {text}" for label, text in self._rows()]
         return printable("\n".join([f"{title}  {about}{self.message} [{self.kind}]", *rows]))
 

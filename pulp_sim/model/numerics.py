@@ -1,5 +1,6 @@
 """The rule that says when a result is right. docs/numerics.md gives the reasons."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -7,27 +8,38 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pulp_sim.model.elements import format_of, is_half
 from pulp_sim.support.text import plural
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
-# Fills outputs, heap blocks and red zones. It is a signalling NaN, which no arithmetic produces,
-# and as an address it lies outside every memory.
-POISON = 0x7FA5A5A5
+# Fills outputs, heap blocks and red zones. It is a NaN as a float and in both lanes of either 16-bit type,
+# and two of it are a NaN as a double. No arithmetic produces it, and as an address it lies outside every
+# memory.
+POISON = 0x7FF5_7FF5
 
 
-def rounding_bound(roundings: int, magnitude: Array, dtype: np.dtype[Any]) -> Array:
+def rounding_bound(roundings: int | Array, magnitude: Array, dtype: np.dtype[Any]) -> Array:
     """How far `roundings` roundings, in any order, can move a sum whose terms add up to `magnitude`."""
-    limits = np.finfo(dtype)
-    growth = roundings * float(limits.eps) / 2
-    bound: Array = growth / (1 - growth) * magnitude + (roundings - 1) * float(limits.smallest_subnormal)
-    return bound
+    form = format_of(dtype)
+    growth, underflow = roundings * form.unit, (roundings - 1) * form.smallest
+    if not is_half(dtype):
+        return np.asarray(growth / (1 - growth) * magnitude + underflow)
+    # That form has no meaning past 1/unit terms. This one holds for any number (Jeannerod and Rump, 2013).
+    return np.where(magnitude <= form.largest, growth * magnitude + underflow, np.inf)
+
+
+def sums_exactly(total: Array, magnitude: Array, dtype: np.dtype[Any]) -> Array:
+    """Where whole terms have only exact partial sums in a 16-bit type, even on top of one more input."""
+    limit = format_of(dtype).exact_up_to
+    return np.asarray((magnitude + np.abs(total)) / 2 + math.isqrt(limit) <= limit)
 
 
 class Mismatch(NamedTuple):
     first: int  # the flat index of the first wrong element
     message: str
+    wrong: Array  # true for each wrong element
 
 
 class Tolerance(NamedTuple):
@@ -73,21 +85,27 @@ class Expected:
         """The right answer that `actual` should be compared with."""
         if self.nearest and self._wrong(actual).any():
             with np.errstate(invalid="ignore", over="ignore"):
-                return self.nearest(actual.astype(self.values.dtype), 0.0)
+                return self.nearest(actual.astype(np.promote_types(self.values.dtype, np.float32)), 0.0)
         return self
 
     def deviation(self, actual: Array) -> Deviation:
         with np.errstate(all="ignore"):
-            errors = np.abs(actual - self.values)
+            errors = self._errors(actual)
             both = errors, errors / np.abs(self.values)
         return Deviation(*(float(each[np.isfinite(each)].max(initial=0)) for each in both))
+
+    def _errors(self, actual: Array) -> Array:
+        """Stored values are in the kernel's own type, in which a difference could round or wrap."""
+        is_narrow = self.values.dtype.kind != "f" or self.values.itemsize < 4
+        return np.asarray(np.abs(actual - (self.values.astype(float) if is_narrow else self.values)))
 
     def _wrong(self, actual: Array) -> Array:
         with np.errstate(invalid="ignore", over="ignore"):
             if self.bound is None:
                 bits = f"u{actual.itemsize}"
                 return np.asarray(actual.view(bits) != self.values.astype(actual.dtype).view(bits))
-            return np.asarray(~(np.abs(actual - self.values) <= self.bound))  # so that NaN is wrong
+            errors = self._errors(actual)
+            return np.asarray(~((errors <= self.bound) & (errors < np.inf)))  # so that NaN is wrong
 
     def mismatch(self, name: str, actual: Array) -> "Mismatch | None":
         if not (wrong := self._wrong(actual)).any():
@@ -99,15 +117,18 @@ class Expected:
         bound = 0 if self.bound is None else np.broadcast_to(self.bound, wrong.shape)[index]
         return Mismatch(
             int(wrong.argmax()),
-            f"{element(name, index)} is {found}, expected {actual.dtype.type(self.values[index])!s}"
+            f"{element(name, index)} is {found}, expected {self.values[index].astype(actual.dtype)!s}"
             + (f" within {float(bound):.2g}" if bound else "")
             + f" ({wrong.sum():,} of {plural(wrong.size, 'element')} wrong)",
+            wrong,
         )
 
 
 def is_poison(values: Array) -> Array:
-    words = np.ascontiguousarray(values).reshape(-1).view(np.uint32).reshape(*values.shape, -1)
-    return np.asarray((words == POISON).all(axis=-1))
+    if values.itemsize == 1:  # any byte is a plausible result
+        return np.zeros(values.shape, bool)
+    halves = np.ascontiguousarray(values).reshape(-1).view(np.uint16).reshape(*values.shape, -1)
+    return np.asarray((halves == POISON & 0xFFFF).all(axis=-1))
 
 
 def element(name: str, index: tuple[Any, ...]) -> str:

@@ -74,7 +74,7 @@ class Summary:
         return self.tallies.setdefault((op, step), Tally())
 
     def add(self, case: Case, result: Result) -> None:
-        tally = self.tally(case.op, case.step)
+        tally = self.tally(case.subject, case.step)
         tally.cases += 1
         tally.failed += not result.ok
         tally.instructions += result.instructions
@@ -91,7 +91,7 @@ class Summary:
             self.largest_error = other.largest_error.joined(self.largest_error)
 
     def add_unsupported(self, case: Case, reason: str) -> None:
-        self.tally(case.op, case.step).unsupported += 1
+        self.tally(case.subject, case.step).unsupported += 1
         self.reasons[reason] += 1
 
     def merge(self, other: "Summary") -> None:

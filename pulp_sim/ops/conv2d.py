@@ -5,35 +5,46 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.arguments import Interface
+from pulp_sim.model.arguments import Factor, Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops import layer, window
-from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import LAYOUT, Param, implementation, switch
+from pulp_sim.ops.step import Step
 from pulp_sim.ops.window import from_chw, output_size, patches, scatter, to_chw
 
 
 def shapes(p: Params) -> dict[str, Shape]:
     return {
         "x": window.image_shape(p, p.cin, p.h, p.w),
-        "w": (p.cout, *window.image_shape(p, p.cin, *p.k)),
+        "w": (p.cout, *window.image_shape(p, p.cin // p.groups, *p.k)),
         "y": window.image_shape(p, p.cout, *output_size(p)),
     } | ({"b": (p.cout,)} if p.bias else {})
 
 
+def by_group(p: Params, formula: str, one: Array, other: Array) -> Array:
+    """An einsum in each group of channels. The first axis of each tensor is the one that is grouped."""
+    parts = (
+        zip(np.split(one, p.groups), np.split(other, p.groups), strict=True)
+        if p.groups > 1
+        else [(one, other)]
+    )
+    return np.concatenate([np.einsum(formula, *pair) for pair in parts])
+
+
 def forward(p: Params, x: Array, w: Array, b: Array) -> dict[str, Array]:
-    y = np.einsum("cijuv,ocuv->oij", patches(p, x), to_chw(p, w))
+    y = by_group(p, "cijuv,ocuv->oij", patches(p, x), to_chw(p, w))
     return {"y": from_chw(p, y + b[:, None, None] if p.bias else y)}
 
 
 def weight_grad(p: Params, x: Array, dy: Array) -> dict[str, Array]:
-    dw = np.einsum("cijuv,oij->ocuv", patches(p, x), to_chw(p, dy))
+    dw = by_group(p, "cijuv,oij->ocuv", patches(p, x), to_chw(p, dy))
     return {"dw": from_chw(p, dw)} | ({"db": to_chw(p, dy).sum((1, 2))} if p.bias else {})
 
 
 def input_grad(p: Params, w: Array, dy: Array) -> dict[str, Array]:
-    return {"dx": scatter(p, np.einsum("ocuv,oij->cijuv", to_chw(p, w), to_chw(p, dy)))}
+    return {"dx": scatter(p, by_group(p, "ocuv,oij->cijuv", to_chw(p, w), to_chw(p, dy)))}
 
 
 def arguments(p: Params, t: Any) -> Interface:
@@ -44,15 +55,16 @@ def arguments(p: Params, t: Any) -> Interface:
     return Interface(
         "Conv2D_args",
         input=layer.blob(t, "x", p.cin, p.h, p.w),
-        coeff=layer.blob(t, "w", p.cin, *p.k),
+        coeff=layer.blob(t, "w", p.cin // p.groups, *p.k),
         output=layer.blob(t, "y", p.cout, *output_size(p)),
         bias=layer.bias_blob(p, t),
+        groups=Factor(p.groups),
         USE_BIASES=p.bias,
         USE_IM2COL=int(p.method == "im2col"),
         USE_DMA_IM2COL=p.dma,
         **layer.window_fields(p),
-        **layer.scratch("i2c_buffer", unfolded * (in_l1 and p.method == "im2col")),
-        **layer.scratch("bt_buffer", transposed * in_l1),
+        **layer.scratch(p, "i2c_buffer", unfolded * (in_l1 and p.method == "im2col")),
+        **layer.scratch(p, "bt_buffer", transposed * in_l1),
         **layer.implementation_fields(p, t),
     )
 
@@ -65,8 +77,8 @@ OPS = [
     Op(
         "conv2d",
         [
-            Param("cin", 4, per_core=True, help="input channels"),
-            Param("cout", 8, per_core=True, help="output channels"),
+            Param("cin", 4, per_core=True, multiple_of="groups", help="input channels"),
+            Param("cout", 8, per_core=True, multiple_of="groups", help="output channels"),
             *(*window.IMAGE, window.KERNEL, window.STRIDE, window.PAD),
             switch("bias", "add b, and compute db"),
             LAYOUT,
@@ -74,12 +86,14 @@ OPS = [
             switch("dma", "x and dy are in L2, and im2col fetches them by DMA"),
             implementation("plain", "tiled"),
             layer.BUDGET,
+            window.DILATION,
+            Param("groups", 1, high=4, gained=(2, 3, 4), help="sets of channels that are convolved apart"),
         ],
         shapes,
-        Step(forward, call("forward"), lambda p: p.cin * math.prod(p.k) + p.bias),
+        Step(forward, call("forward"), lambda p: p.cin // p.groups * math.prod(p.k) + p.bias),
         Step(weight_grad, call("weight_grad"), lambda p: math.prod(output_size(p))),
-        Step(input_grad, call("input_grad"), lambda p: p.cout * math.prod(p.k)),
-        macs=lambda p: p.cin * p.cout * math.prod(p.k) * math.prod(output_size(p)),
+        Step(input_grad, call("input_grad"), lambda p: p.cout // p.groups * math.prod(p.k)),
+        macs=lambda p: p.cin // p.groups * p.cout * math.prod(p.k) * math.prod(output_size(p)),
         summary="2D convolution",
         presets=[f"cin=2 cout=3 bias={n % 2} {shape}" for n, shape in enumerate(window.AWKWARD_WINDOWS)],
         typical=window.TYPICAL_WINDOWS,
@@ -88,6 +102,7 @@ OPS = [
         variants=["", "impl=plain", "method=im2col", "method=im2col dma=1", "impl=tiled"],
         sources=[
             "common/conv.c",
+            "common/conv_fork.c",
             "conv2d/*.c",
             "sliding/forward.c",
             "common/conv_tiled.c",

@@ -9,8 +9,9 @@ from pulp_sim.model.arguments import Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops import layer, window
-from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import LAYOUT, Param, implementation
+from pulp_sim.ops.step import Step
 from pulp_sim.ops.window import from_chw, output_size, patches, scatter, to_chw
 
 
@@ -57,6 +58,7 @@ OPS = [
             *(*window.IMAGE, window.KERNEL, window.STRIDE, window.PAD, LAYOUT),
             implementation("plain", "tiled", "guarded"),
             layer.BUDGET,
+            window.DILATION,
         ],
         shapes,
         Step(forward, call("forward"), lambda p: math.prod(p.k)),
@@ -73,6 +75,7 @@ OPS = [
             "depthwise/*.c",
             "sliding/*.c",
             "common/conv.c",
+            "common/conv_fork.c",
             "common/conv_tiled.c",
             *layer.TILING_SOURCES,
         ],

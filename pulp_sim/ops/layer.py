@@ -5,10 +5,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from pulp_sim.model.arguments import Call, Interface, Scratch, Spare
+from pulp_sim.model.arguments import Call, Factor, Interface, Scratch, Spare
 from pulp_sim.model.case import Params
-from pulp_sim.ops.op import Binding
+from pulp_sim.model.elements import element_type
 from pulp_sim.ops.param import Param
+from pulp_sim.ops.step import Binding
 from pulp_sim.ops.window import is_hwc, padding
 
 BUDGET = Param(
@@ -17,12 +18,12 @@ BUDGET = Param(
 
 TILING_SOURCES = "common/tiling.c", "common/dma.c", "common/l1_pool.c"
 
-_ENTRY_POINTS = {"forward": "fw_cl", "weight_grad": "bw_param_grads_cl", "input_grad": "bw_input_grads_cl"}
+LAYER_STEPS = {"forward": "fw_cl", "weight_grad": "bw_param_grads_cl", "input_grad": "bw_input_grads_cl"}
 _IMPLEMENTATIONS = ("tuned", "plain", "tiled", "guarded")  # as enum implementation in c_kernels/kernels.h
 
 
 def layer_call(layer: str, step: str, arguments: Callable[[Params, Any], Interface]) -> Binding:
-    return functools.partial(_call, f"pulp_{layer}_fp32_{_ENTRY_POINTS[step]}", arguments)
+    return functools.partial(_call, f"pulp_{layer}_fp32_{LAYER_STEPS[step]}", arguments)
 
 
 def _call(function: str, arguments: Callable[[Params, Any], Interface], p: Params, t: Any) -> Call:
@@ -37,14 +38,41 @@ def blob(t: Any, name: str, channels: int, height: int, width: int) -> Interface
 
 
 def window_fields(p: Params) -> dict[str, Any]:
-    """A kernel that has no stride fields runs at stride 1."""
-    stride_h, stride_w = (Spare(1) if stride == 1 else stride for stride in p.stride)
-    pads = dict(zip(("Upad", "Dpad", "Lpad", "Rpad"), padding(p), strict=True))
-    return {**pads, "stride_h": stride_h, "stride_w": stride_w, "HWC": int(is_hwc(p))}
+    fields: dict[str, Any] = dict(zip(("Upad", "Dpad", "Lpad", "Rpad"), padding(p), strict=True))
+    fields |= {"stride_h": Factor(p.stride[0]), "stride_w": Factor(p.stride[1]), "HWC": int(is_hwc(p))}
+    down, across = p.get("dilation", (1, 1))
+    both = "dilation" * (down == across)
+    return fields | {"dilation_h": Factor(down, both), "dilation_w": Factor(across, both)}
 
 
-def scratch(name: str, floats: int) -> dict[str, Spare]:
-    return {name: Spare(Scratch(floats, name=name))}
+def scratch(p: Params, name: str, elements: int) -> dict[str, Spare]:
+    return {name: Spare(Scratch(elements, element_type(p.dtype), name=name))}
+
+
+def plain_call(function: str, *arguments: str) -> Binding:
+    """A function that every core calls, with these tensors and parameters."""
+    return functools.partial(_plain_call, function, arguments)
+
+
+def _plain_call(function: str, names: tuple[str, ...], p: Params, t: Any) -> Call:
+    return Call(function, *(p[name] if name in vars(p) else getattr(t, name) for name in names), team=True)
+
+
+def call_in_16_bits(call: Call, function: str) -> Call:
+    arguments = (
+        Interface(in_16_bits(each.name), **each.fields)
+        if isinstance(each, Interface) and "args" in each.name
+        else each
+        for each in call.args
+    )
+    return Call(function, *arguments, team=call.team)
+
+
+def in_16_bits(name: str) -> str:
+    """What the layer interface calls a function or a struct in its 16-bit form."""
+    if "fp16" in name:
+        return name
+    return name.replace("fp32", "fp16") if "fp32" in name else f"{name}_fp16"
 
 
 def implementation_fields(p: Params, t: Any) -> dict[str, int]:

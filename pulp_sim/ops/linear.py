@@ -8,8 +8,9 @@ from pulp_sim.model.arguments import Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Array
 from pulp_sim.ops import layer
-from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param, switch
+from pulp_sim.ops.step import Step
 
 
 def forward(p: Params, x: Array, w: Array, b: Array) -> dict[str, Array]:

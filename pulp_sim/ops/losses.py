@@ -1,22 +1,26 @@
 """Losses of an output x against a target t. docs/numerics.md derives the bounds."""
 
+from typing import Any
+
 import numpy as np
 
 from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Params
+from pulp_sim.model.elements import FORMATS
 from pulp_sim.model.numerics import Array
-from pulp_sim.ops.op import Binding, Op, Step
+from pulp_sim.ops.op import Op, Sparse
 from pulp_sim.ops.param import Param
+from pulp_sim.ops.softmax import ABSENT_LOGIT
+from pulp_sim.ops.step import DERIVED, Binding, Step
 from pulp_sim.support.errors import Error
 
-UNIT = 2.0**-24
+UNIT, SMALLEST_NORMAL = FORMATS["float32"].unit, FORMATS["float32"].smallest_normal
 LIBRARY_ERROR = 4  # of expf and logf, in units: 2 ulp
-SMALLEST_NORMAL = 2.0**-126
 LARGE_LOGIT = 101
 
 
-def log_softmax(x: Array) -> Array:
-    return np.asarray(x - x.max() - np.log(np.exp(x - x.max()).sum()))
+def log_softmax(x: Any) -> Any:
+    return x - x.max() - np.log(np.exp(x - x.max()).sum())
 
 
 def error_of_sum(x: Array) -> float:
@@ -55,16 +59,19 @@ OPS = [
             lambda p, x, t: {"y": -t @ log_softmax(x)},
             call("softmax_cross_entropy", "y"),
             bound=cross_entropy_bound,
+            half_bound=DERIVED,
         ),
         input_grad=Step(
             lambda p, x, t: {"dx": np.exp(log_softmax(x)) * t.sum() - t},
             call("softmax_cross_entropy_input_grad", "dx"),
             bound=cross_entropy_grad_bound,
+            half_bound=DERIVED,
         ),
         summary="cross-entropy of softmax(x) against the one-hot t",
         presets=["n=10"],
         sources=["losses/losses.c"],
         # Whole logits go up to 100, where a kernel that does not subtract the maximum overflows.
+        sparse=Sparse(["x"], lambda p: p.n, {"x": ABSENT_LOGIT}),
         exact_below={"x": LARGE_LOGIT},
         reshape_data={"t": lambda t: np.arange(t.size) == t.argmax()},
     ),
@@ -73,11 +80,12 @@ OPS = [
         [Param("n", 10, high=72, help="elements")],
         shapes,
         forward=Step(
-            lambda p, x, t: {"y": np.mean((x - t) ** 2)},
+            lambda p, x, t: {"y": ((x - t) ** 2).mean()},
             call("mse", "y"),
             lambda p: p.n + 4,
             exact=False,
             magnitude=lambda p, x, t: {"y": np.mean((x + t) ** 2)},
+            half_bound=DERIVED,
         ),
         input_grad=Step(
             lambda p, x, t: {"dx": 2 * (x - t) / p.n},
@@ -85,8 +93,10 @@ OPS = [
             3,
             exact=False,
             magnitude=lambda p, x, t: {"dx": 2 * (x + t) / p.n},
+            half_bound=DERIVED,
         ),
         summary="mean squared error",
+        sparse=Sparse(["x", "t"], lambda p: p.n),
         presets=["n=10"],
         sources=["losses/losses.c"],
     ),

@@ -5,8 +5,9 @@ from typing import Any
 from pulp_sim.model.arguments import Call, Interface
 from pulp_sim.model.case import Params
 from pulp_sim.ops import layer
-from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param, implementation, switch
+from pulp_sim.ops.step import Step
 
 
 def call(p: Params, t: Any) -> Call:

@@ -1,16 +1,23 @@
 """Matrix times vector, y[n] = w[n,k] x[k]. Its gradients are an outer product and a transposed product."""
 
+from typing import Any
+
 import numpy as np
 
 from pulp_sim.model.arguments import Call
-from pulp_sim.ops.op import Binding, Op, Step
+from pulp_sim.model.case import Params
+from pulp_sim.model.elements import HALVES
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param
+from pulp_sim.ops.step import Binding, Step
 
 
 def call(function: str, *tensors: str) -> Binding:
-    return lambda p, t: Call(
-        f"{function}_{p.dtype}", *(getattr(t, name) for name in tensors), p.n, p.k, team=True
-    )
+    def bind(p: Params, t: Any) -> Call:
+        name = function if p.dtype in HALVES else f"{function}_{p.dtype}"
+        return Call(name, *(getattr(t, tensor) for tensor in tensors), p.n, p.k, team=True)
+
+    return bind
 
 
 OPS = [
@@ -19,7 +26,13 @@ OPS = [
         [
             Param("n", 32, high=72, per_core=True, help="rows"),
             Param("k", 32, high=72, per_core=True, help="columns"),
-            Param("dtype", "float32", choices=("float32", "float64")),
+            Param(
+                "dtype",
+                "float32",
+                choices=("float32", "float64", *HALVES),
+                gained=HALVES,
+                help="of every tensor",
+            ),
         ],
         lambda p: {"w": (p.n, p.k), "x": p.k, "y": p.n},
         Step(lambda p, w, x: {"y": w @ x}, call("mv", "w", "x", "y"), lambda p: p.k),

@@ -1,55 +1,38 @@
 """An operator: its shapes, its mathematics, and how its kernels are called."""
 
 import functools
-import inspect
 import math
+import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pulp_sim.model import data as kinds
-from pulp_sim.model import numerics
-from pulp_sim.model.arguments import Call, unmasked
+from pulp_sim.model.arguments import unmasked
 from pulp_sim.model.case import DATA_KINDS, Params, Value
+from pulp_sim.model.elements import DType, element_type, format_of, is_half, is_integer
 from pulp_sim.model.numerics import Array, Expected, Shape
-from pulp_sim.ops.param import Param
+from pulp_sim.ops.param import DTYPE, Param
+from pulp_sim.ops.step import Evaluation, Step
+from pulp_sim.support.blame import blaming
 from pulp_sim.support.errors import Error, unknown
 
 STEPS = ("forward", "weight_grad", "input_grad")
 ELEMENT_LIMIT = 1 << 24  # of one tensor
 WORK_LIMIT = 1 << 30  # arithmetic operations of one step
+BFLOAT16_BITS = "|V2", "<V2", "<u2"  # as numpy saves that type, and as people do
+# Sparse data fills this share of the range of exact integers. A sum that rounds anyway gets only a few terms.
+_EXACT_SHARE, _ROUNDED_TERMS = 0.85, 4
 
-Model = Callable[..., Mapping[str, Any]]
-Binding = Callable[[Params, Any], Call]
 
+class Sparse(NamedTuple):
+    """How exact data in 16 bits keeps the sums short, for an operator whose results are never exact."""
 
-@dataclass(frozen=True)
-class Step:
-    """One step of an operator. `model(p, x, w, ...)` names its inputs, and returns its outputs by name.
-
-    An output that sums `terms` products gets the rounding bound of such a sum, and must be exact on exact
-    data unless `exact` is false. `magnitude` is the model with every term made positive; by default it is the
-    model itself, on absolute values. Other mathematics gives its own `bound`. With neither `terms` nor
-    `bound`, the step only moves data, and is compared bit for bit. If its one output has several right
-    answers, `nearest(p, actual, slack, x, ...)` gives the Expected that is closest to a kernel's.
-    """
-
-    model: Model
-    call: Binding | None = None
-    terms: int | Callable[[Params], int] | None = None
-    exact: bool = True
-    magnitude: Model | None = None
-    bound: Model | None = None
-    nearest: Callable[..., Expected] | None = None
-
-    @functools.cached_property
-    def inputs(self) -> tuple[str, ...]:
-        return tuple(inspect.signature(self.model).parameters)[1:]
-
-    def terms_for(self, params: Params) -> int:
-        return self.terms(params) if callable(self.terms) else self.terms or 0
+    inputs: Collection[str]
+    terms: Callable[[Params], int]  # of its longest sum
+    absent: Mapping[str, float] = {}  # what stands for a missing term in an input, if 0 does not
 
 
 class Vectors(NamedTuple):
@@ -60,7 +43,7 @@ class Vectors(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Op:
     """`shapes(p)` gives each tensor's shape; a gradient such as dx has that of x. It raises Error for
-    parameters that do not go together."""
+    parameters that do not go together, unless `valid(p)` has already refused them."""
 
     name: str
     params: Sequence[Param]
@@ -83,6 +66,19 @@ class Op:
     # For the boundary shapes of `check`: each group lists alternatives, and every pair of two groups is run.
     boundaries: Sequence[Sequence[str]] = ()
     other_operations: Callable[[Params], int] = lambda p: 0  # besides MACs, such as the taps of a pool
+    valid: Callable[[Params], bool] | None = None
+    # The element types of the tensors that do not have the operator's own, by name.
+    dtypes: Mapping[str, Any] | Callable[[Params], Mapping[str, Any]] = field(default_factory=dict)
+    sparse: Sparse | None = None
+    large: range | None = None  # the exponents of offsets and outliers, if the usual ones would hide a fault
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(param, Param) for param in self.params):
+            raise Error(f"the parameters of {self.name} must be a list of Param")
+        if not all(isinstance(step, Step) for step in self.steps.values()):
+            raise Error(f"each step of {self.name} must be a Step")
+        if self.sources and all(param.name != "dtype" for param in self.params):
+            vars(self).update(params=(*self.params, DTYPE))  # c_kernels/ builds for each of those types
 
     @functools.cached_property
     def steps(self) -> dict[str, Step]:
@@ -109,6 +105,11 @@ class Op:
             raise Error(unknown(f"parameter of {self.name}", name, self._params_by_name))
         return self._params_by_name[name]
 
+    @property
+    def defaults(self) -> Params:
+        """Of every parameter that a user's kernel can have."""
+        return Params({param.name: param.parse(param.default) for param in self.params if not param.built_in})
+
     def parse(self, given: Mapping[str, Any]) -> Params:
         """The given parameters and the defaults of the rest, checked."""
         values = {name: self.param(name).parse(value) for name, value in given.items()}
@@ -117,7 +118,16 @@ class Op:
 
     def from_values(self, values: Mapping[str, Value]) -> Params:
         """From a parsed value for each parameter. Raises Error if they do not go together."""
-        params = Params(values, [p.name for p in self.params if p.built_in and values[p.name] == p.default])
+        params = Params(values, [name for name, default in self._optional.items() if values[name] == default])
+        for param in self._multiples:
+            if not (divisor := values[param.multiple_of]) or params[param.name] % divisor:
+                raise Error(
+                    f"{param.name}={values[param.name]} is not a multiple of {param.multiple_of}={divisor}"
+                )
+        if self.valid:
+            with blaming(f"`valid` of {self.name}", self.valid):
+                if not self.valid(params):
+                    raise Error(f"{params} is not a valid shape of {self.name}")
         shapes = self.tensors(params)
         if (count := max(map(math.prod, shapes.values()), default=0)) > ELEMENT_LIMIT:
             name = next(name for name, shape in shapes.items() if math.prod(shape) == count)
@@ -126,11 +136,36 @@ class Op:
             raise Error(f"this shape takes {count:,} operations, which is past the limit of {WORK_LIMIT:,}")
         return params
 
+    @functools.cached_property
+    def _optional(self) -> dict[str, Value]:
+        return {param.name: param.parse(param.default) for param in self.params if param.is_optional}
+
+    @functools.cached_property
+    def _multiples(self) -> list[Param]:
+        return [param for param in self.params if param.multiple_of]
+
+    def fitted(self, given: Mapping[str, Any]) -> Params:
+        """As `parse`, but a size that has to be a multiple is raised to the next one."""
+        values = dict(given)
+        for param in self._multiples:
+            size, divisor = (
+                each.number(values.get(each.name, each.default))
+                for each in (param, self.param(param.multiple_of))
+            )
+            values[param.name] = size + -size % max(1, divisor)
+        return self.parse(values)
+
     def tensors(self, params: Params) -> dict[str, Shape]:
         return _tensors(self, params)
 
-    def dtype(self, params: Params) -> np.dtype[Any]:
-        return np.dtype(str(params.get("dtype", "float32")))
+    def dtype(self, params: Params, name: str = "") -> DType:
+        """Of a tensor or its gradient, or with no name the type that the operator computes in."""
+        if name and self.dtypes:
+            with blaming(f"`dtypes` of {self.name}"):
+                named = self.dtypes(params) if callable(self.dtypes) else self.dtypes
+                if given := named.get(name) or named.get(name.removeprefix("d")):
+                    return element_type(given if isinstance(given, str) else np.dtype(given).name)
+        return element_type(str(params.get("dtype", "float32")))
 
     def work(self, params: Params) -> int:
         """Roughly what a kernel has to do."""
@@ -150,25 +185,54 @@ class Op:
         """One input. It is the same for every step and variant, and in every release."""
         if mode not in DATA_KINDS:
             raise Error(unknown("kind of data", str(mode), DATA_KINDS))
-        key, dtype = f"{seed} {mode} {name} {'x'.join(map(str, shape))}", self.dtype(params)
+        key, dtype = f"{seed} {mode} {name} {'x'.join(map(str, shape))}", self.dtype(params, name)
         steps = self.steps.values()
         must_differ = name in self.selectors and not any(step.nearest for step in steps)
-        if mode in kinds.TRAINING_DATA and not must_differ:
-            values = kinds.training_data(mode, key, name, seed, shape, dtype)
+        if is_integer(dtype):
+            values = kinds.integer_data(mode, key, name, seed, shape, dtype)
+        elif mode in kinds.TRAINING_DATA and not must_differ:
+            values = kinds.training_data(mode, key, name, seed, shape, dtype, self.large)
         elif name in self.selectors or all(step.terms is None and step.bound is None for step in steps):
             values = kinds.distinct_data(key, shape, dtype, whole=mode == "exact")
         elif mode == "exact":  # with room for one more term, which a kernel that accumulates adds
-            values = kinds.exact_data(key, shape, dtype, max(step.terms_for(params) for step in steps) + 1)
-            values = np.fmod(values, self.exact_below[name]) if name in self.exact_below else values
+            terms = max(step.terms_for(params) for step in steps) + 1
+            largest = self.exact_below.get(name)
+            values = kinds.exact_data(key, shape, dtype, terms)
+            values = values if largest is None else np.fmod(values, dtype.type(largest))
+            if self.sparse and is_half(dtype):  # a term that is lost must not be a small one
+                values = np.sign(values)
         else:
             values = kinds.real_data(key, shape, dtype)
-        return self.reshape_data[name](values).astype(dtype) if name in self.reshape_data else values
+        if reshape := self.reshape_data.get(name):
+            with blaming(f"`reshape_data` of {self.name}", reshape):
+                return reshape(values).astype(dtype)
+        return values
+
+    def sparse_rounds(self, params: Params, step: str) -> int:
+        """How many consecutive seeds of exact data it takes for every term of a sum to have been there."""
+        if not is_half(dtype := self.dtype(params)):
+            return 1
+        terms = self.sparse.terms(params) if self.sparse else self.steps[step].terms_for(params)
+        is_exact = self.steps[step].exact and not self.sparse
+        return max(
+            1,
+            math.ceil(terms / (_EXACT_SHARE * format_of(dtype).exact_up_to if is_exact else _ROUNDED_TERMS)),
+        )
 
     def inputs(self, params: Params, step: str, mode: str, seed: int) -> dict[str, Array]:
         shapes = self.tensors(params)
-        return {
+        inputs = {
             n: self.data(params, n, shapes[n], mode, seed) for n in self.steps[step].inputs if n in shapes
         }
+        if mode == "exact" and inputs and (rounds := self.sparse_rounds(params, step)) > 1:
+            # One factor of each product is enough. It is dy if there is one, since db sums that alone.
+            sparse = self.sparse or Sparse(["dy" if "dy" in inputs else next(iter(inputs))], len)
+            for name in inputs.keys() & sparse.inputs:
+                kept = kinds.kept_terms(str(shapes[name]), shapes[name], seed, rounds)
+                inputs[name] = np.where(
+                    kept, inputs[name], inputs[name].dtype.type(sparse.absent.get(name, 0))
+                )
+        return inputs
 
     def checked_inputs(
         self, params: Params, steps: Sequence[str], arrays: Mapping[str, Array]
@@ -181,84 +245,56 @@ class Op:
                     raise Error(
                         f"the inputs have no {name}, which {step} needs; they have: {' '.join(arrays)}"
                     )
-                found[name] = checked_tensor(name, arrays[name], shapes[name], self.dtype(params))
+                found[name] = checked_tensor(name, arrays[name], shapes[name], self.dtype(params, name))
         return found
 
     def expected(
         self, params: Params, step_name: str, inputs: Mapping[str, Array], *, reproducible: bool = False
     ) -> dict[str, Expected]:
-        """`reproducible` sums in long double, where generated data is exact in any order."""
-        step, dtype, shapes = self.steps[step_name], self.dtype(params), self.tensors(params)
-        precision = np.longdouble if reproducible or dtype == np.float64 else np.float64
-        wide = {name: inputs[name].astype(precision) for name in step.inputs if name in inputs}
-
-        def evaluate(model: Model, values: Mapping[str, Array]) -> dict[str, Array]:
-            outputs = model(params, *(values.get(name) for name in step.inputs))
-            if not isinstance(outputs, Mapping):
-                raise Error(f"the model of {self.name} must return its outputs by name, as in {{'y': ...}}")
-            return {name: _shaped(name, np.asarray(value), shapes) for name, value in outputs.items()}
-
-        expected = self._bounded(params, step, wide, evaluate)
-        if choose := step.nearest:
-            given = [wide.get(name) for name in step.inputs]
-            return {
-                name: replace(each, nearest=lambda actual, slack: choose(params, actual, slack, *given))
-                for name, each in expected.items()
-            }
-        return expected
-
-    def _bounded(
-        self,
-        params: Params,
-        step: Step,
-        wide: Mapping[str, Array],
-        evaluate: Callable[[Model, Mapping[str, Array]], dict[str, Array]],
-    ) -> dict[str, Expected]:
-        outputs, dtype = evaluate(step.model, wide), self.dtype(params)
-        if step.bound:
-            bounds = evaluate(step.bound, wide)
-            return {name: Expected(values, bounds[name]) for name, values in outputs.items()}
-        if not (terms := step.terms_for(params)):
-            return {
-                name: Expected(values, None if step.terms is None else 0.0)
-                for name, values in outputs.items()
-            }
-        positive = {
-            name: values if name in self.selectors else np.abs(values) for name, values in wide.items()
+        """`reproducible` makes our own models sum in long double, where drawn data is exact in any order."""
+        step, dtype = self.steps[step_name], self.dtype(params)
+        is_long = (reproducible and self.sources) or max(
+            [dtype.itemsize, *(each.itemsize for each in inputs.values())]
+        ) > 4
+        wide = {
+            name: inputs[name].astype(np.longdouble if is_long else np.float64)
+            for name in step.inputs
+            if name in inputs
         }
-        whole = step.exact and all((values == np.rint(values)).all() for values in wide.values())
-        expected = {}
-        for name, magnitude in evaluate(step.magnitude or step.model, positive).items():
-            if (np.abs(outputs[name]) > magnitude * (1 + 1e-9)).any():
-                raise Error(
-                    f"{self.name} subtracts, so its step needs a `magnitude`: the model with plus signs"
-                )
-            exact = whole and magnitude.max(initial=0) <= 1 << 24
-            bound = 0.0 if exact else numerics.rounding_bound(terms + 1, magnitude, dtype)
-            expected[name] = Expected(outputs[name], bound)
-        return expected
+        dtype_of = functools.partial(self.dtype, params)
+        title, shapes = f"{self.name} {step_name}", self.tensors(params)
+        return Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors).expected(dtype)
 
 
 @functools.lru_cache(64)  # one case asks several times
 def _tensors(op: Op, params: Params) -> dict[str, Shape]:
-    shapes = {name: (s,) if isinstance(s, int) else tuple(s) for name, s in op.shapes(params).items()}
-    return shapes | {f"d{name}": shape for name, shape in shapes.items()}
+    with blaming(f"the shapes of {op.name}", op.shapes):
+        shapes = {
+            name: tuple(map(operator.index, each if isinstance(each, tuple | list) else [each]))
+            for name, each in op.shapes(params).items()
+        }
+    if negative := [name for name, shape in shapes.items() if shape and min(shape) < 0]:
+        raise Error(f"with {params}, {negative[0]} would have the shape {shapes[negative[0]]}")
+    return shapes | {f"d{name}": shape for name, shape in shapes.items() if f"d{name}" not in shapes}
 
 
-def checked_tensor(name: str, given: Any, shape: Shape, dtype: np.dtype[Any]) -> Array:
+def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType) -> Array:
     array = unmasked(given, name)
-    if array.dtype.newbyteorder("=") != dtype:
+    if dtype.name == "bfloat16" and array.dtype != dtype:
+        array = _as_bfloat16(name, array, dtype)
+    if array.dtype != dtype and array.dtype.newbyteorder("=") != dtype:
         raise Error(f"{name} is {array.dtype}, and must be {dtype}")
     if array.shape != shape:
         raise Error(f"{name} has the shape {array.shape}, and must have {shape}")
     if not np.isfinite(array).all():
         raise Error(f"{name} holds NaN or infinity")
-    return np.ascontiguousarray(array, dtype)
+    return np.ascontiguousarray(array, dtype).reshape(shape)
 
 
-def _shaped(name: str, values: Array, shapes: Mapping[str, Shape]) -> Array:
-    if name not in shapes:
-        raise Error(f"the model returns an {unknown('tensor', name, shapes)}")
-    if values.shape != shapes[name] and not values.size == math.prod(shapes[name]) == 1:
-        raise Error(f"the model returns {name} with the shape {values.shape}, not {shapes[name]}")
-    return values.reshape(shapes[name])
+def _as_bfloat16(name: str, array: Array, dtype: DType) -> Array:
+    """An .npz file has no such type, so it comes as its bits or as float32."""
+    if array.dtype.str in BFLOAT16_BITS:
+        return array.view(dtype)
+    if array.dtype == np.float32 and not np.array_equal(array.astype(dtype), array, equal_nan=True):
+        raise Error(f"{name} is float32 with values that bfloat16 cannot hold; round them first")
+    return array.astype(dtype) if array.dtype == np.float32 else array

@@ -1,5 +1,6 @@
 """One parameter of an operator."""
 
+import contextlib
 import functools
 import numbers
 import re
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pulp_sim.model.case import Value
+from pulp_sim.model.elements import HALVES
 from pulp_sim.support.errors import Error, unknown
 
 VALUE_LIMIT = 1 << 24
@@ -18,7 +20,8 @@ class Param:
     """A whole number from `low` up, `width` of them, or one of `choices`. The fuzzer goes up to `high`.
 
     A few cases go beyond it, as far as memory allows, if the size `grows`. By default that is so for the
-    built-in operators and where `high` is not given.
+    built-in operators and where `high` is not given. A float `default` makes it a constant of the formula,
+    such as an epsilon, which is never drawn.
     """
 
     name: str
@@ -32,6 +35,9 @@ class Param:
     help: str = ""
     parts: tuple[str, ...] = ()  # what a report calls each of its `width` numbers
     grows: bool | None = None
+    multiple_of: str = ""  # another parameter, which must divide this size
+    # Values that older kernels do not know. Unless named, they run only on a kernel that shows that it does.
+    gained: tuple[Value, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.high:
@@ -49,7 +55,20 @@ class Param:
 
     @functools.cached_property
     def is_size(self) -> bool:
-        return not self.choices and self.width == 1 and self.low > 0
+        return not (self.choices or self.gained or self.is_constant) and self.width == 1 and self.low > 0
+
+    @property
+    def is_constant(self) -> bool:
+        return isinstance(self.default, float)
+
+    @functools.cached_property
+    def usual_choices(self) -> tuple[int | str, ...]:
+        return tuple(choice for choice in self.choices if choice not in self.gained)
+
+    @functools.cached_property
+    def is_optional(self) -> bool:
+        """Whether a kernel can be unaware of it. Its default is then not printed or saved."""
+        return self.built_in or self.is_constant or (bool(self.gained) and len(self.usual_choices) < 2)
 
     def upper(self, cores: int) -> int:
         return max(self.high, 4 * cores + 1) if self.per_core else self.high
@@ -62,12 +81,20 @@ class Param:
             if text not in by_name:
                 raise Error(unknown(f"value of {self.name}", text[:40], by_name))
             return by_name[text]
+        if self.is_constant:
+            return self._constant(given)
         parts = parts_of(given)
         if len(parts) not in (1, self.width):
             wanted = f"1 or {self.width} numbers" if self.width > 1 else "one number"
             raise Error(f"{self.name} takes {wanted}, not {len(parts)}")
         values = tuple(map(self.number, parts))
         return values[0] if self.width == 1 else values * (self.width // len(values))
+
+    def _constant(self, given: Any) -> float:
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            if 0 <= (value := float(given)) <= VALUE_LIMIT:
+                return value
+        raise Error(f"{self.name} must be a number from 0 to {VALUE_LIMIT:,}, not {given!r:.40}")
 
     def number(self, given: Any) -> int:
         if isinstance(given, str) and re.fullmatch(r"\s*[-+]?[0-9]{1,30}\s*", given):
@@ -101,3 +128,9 @@ def implementation(*choices: str) -> Param:
 
 
 LAYOUT = Param("layout", "chw", choices=("chw", "hwc"), help="order of the axes in memory")
+DTYPE = Param("dtype", "float32", choices=("float32", *HALVES), gained=HALVES, help="of every tensor")
+ELEMENTS = Param("n", 256, high=200, per_core=True, help="elements")
+ROWS = (
+    Param("rows", 8, per_core=True, help="rows, each on its own"),
+    Param("n", 16, high=40, per_core=True, help="elements of a row"),
+)

@@ -8,8 +8,9 @@ from pulp_sim.model.arguments import Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops import layer, window
-from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import LAYOUT, Param
+from pulp_sim.ops.step import Step
 from pulp_sim.ops.window import is_hwc
 
 
@@ -41,7 +42,7 @@ def arguments(p: Params, t: Any) -> Interface:
         coeff=layer.blob(t, "w", p.cin, 1, 1),
         output=layer.blob(t, "y", p.cout, p.h, p.w),
         HWC=int(is_hwc(p)),
-        **layer.scratch("transpose_buffer", transposed),
+        **layer.scratch(p, "transpose_buffer", transposed),
     )
 
 

@@ -1,19 +1,27 @@
-"""Max and average pooling, in CHW and without padding."""
+"""Max and average pooling, in CHW. As in PyTorch, padding never is the maximum, and counts as 0 in the mean."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.arguments import Call
+from pulp_sim.model.arguments import Call, Interface
 from pulp_sim.model.case import Params
+from pulp_sim.model.elements import element_type, format_of
 from pulp_sim.model.numerics import Array, Expected, Shape, rounding_bound
 from pulp_sim.ops import window
-from pulp_sim.ops.op import Binding, Op, Step
+from pulp_sim.ops.op import Op, Sparse
 from pulp_sim.ops.param import Param
+from pulp_sim.ops.step import Binding, Model, Step
 from pulp_sim.ops.ties import choose_winners
 from pulp_sim.ops.window import output_size, patches, scatter
+from pulp_sim.support.errors import Error
 
-PARAMS = Param("c", 8, per_core=True, help="channels"), *window.IMAGE, window.KERNEL, window.STRIDE
+PAD = replace(
+    window.PAD, gained=((1, 1, 1, 1), (0, 1, 0, 1), (1, 0, 0, 0), (0, 0, 1, 0), (2, 1, 0, 2), (1, 2, 3, 0))
+)
+PARAMS = Param("c", 8, per_core=True, help="channels"), *window.IMAGE, window.KERNEL, window.STRIDE, PAD
 PRESETS = (
     "c=2 h=4 w=6 k=2 stride=2",
     "c=3 h=7 w=5 k=3,2 stride=2,1",
@@ -23,6 +31,8 @@ PRESETS = (
 
 
 def shapes(p: Params) -> dict[str, Shape]:
+    if max(p.pad[:2]) >= p.k[0] or max(p.pad[2:]) >= p.k[1] or (any(p.pad) and not p.h * p.w):
+        raise Error("a window would lie wholly in the padding; each padding must be less than the kernel")
     return {"x": (p.c, p.h, p.w), "y": (p.c, *output_size(p))}
 
 
@@ -36,21 +46,23 @@ def operations(p: Params) -> int:
 
 def max_input_grad(p: Params, x: Array, dy: Array) -> dict[str, Array]:
     """Of equal maxima, the first gets the gradient, as in PyTorch."""
-    windows, dx = patches(p, x), np.zeros_like(x)
+    windows, dx = patches(p, x, -np.inf), np.zeros_like(x)
     channels, rows, columns = np.ix_(*map(np.arange, dy.shape))
     tops = windows.max(axis=4)  # of each row of a window: an argmax over whole windows would copy them all
     down = tops.argmax(axis=3)
     across = windows[channels, rows, columns, down].argmax(axis=3)
-    np.add.at(dx, (channels, rows * p.stride[0] + down, columns * p.stride[1] + across), dy)
+    winners = channels, rows * p.stride[0] + down - p.pad[0], columns * p.stride[1] + across - p.pad[2]
+    np.add.at(dx, winners, dy)
     return {"dx": dx}
 
 
 def nearest_max_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: Array) -> Expected:
-    windows, values = patches(p, x), max_input_grad(p, x, dy)["dx"]
+    windows, values = patches(p, x, -np.inf), max_input_grad(p, x, dy)["dx"]
     tied = windows == windows.max(axis=(3, 4), keepdims=True)
     magnitude = scatter(p, tied * np.abs(dy)[..., None, None])
-    is_exact = (dy == np.rint(dy)).all() and magnitude.max() <= 1 << 24
-    bound = rounding_bound(taps(p) + 1, magnitude, np.dtype(np.float32)) * (not is_exact)
+    dtype = element_type(p.dtype)
+    is_exact = (dy == np.rint(dy)).all() and magnitude.max() <= format_of(dtype).exact_up_to
+    bound = rounding_bound(taps(p) + 1, magnitude, dtype) * (not is_exact)
     pixels = patches(p, np.arange(p.h * p.w).reshape(1, p.h, p.w)).reshape(-1, taps(p))
     orders = np.arange(taps(p)), np.arange(taps(p)).reshape(p.k[::-1]).T.ravel()
     for c in np.flatnonzero(~(np.abs(dx - values) <= bound + slack).all(axis=(1, 2))):
@@ -69,18 +81,26 @@ def average_input_grad(p: Params, dy: Array) -> dict[str, Array]:
     return {"dx": scatter(p, np.broadcast_to(dy[..., None, None], (*dy.shape, *p.k))) / taps(p)}
 
 
+def average(p: Params, x: Array) -> dict[str, Array]:
+    return {"y": patches(p, x).sum((3, 4)) / taps(p)}
+
+
+def of_terms_present(p: Params, model: Model, given: Array) -> dict[str, Array]:
+    """The bound of a mean in which a term that is 0 adds no rounding."""
+    ((name, magnitude),) = model(p, np.abs(given)).items()
+    present = np.rint(model(p, np.sign(np.abs(given)))[name] * taps(p))
+    dtype = element_type(p.dtype)
+    overflows = magnitude * taps(p) > format_of(dtype).largest
+    return {name: np.where(overflows, np.inf, rounding_bound(present + 3, magnitude, dtype))}
+
+
 def call(function: str, *tensors: str) -> Binding:
-    def bind(p: Params, t: object) -> Call:
-        shape = {
-            "c": p.c,
-            "h": p.h,
-            "w": p.w,
-            "kh": p.k[0],
-            "kw": p.k[1],
-            "sh": p.stride[0],
-            "sw": p.stride[1],
-        }
-        return Call(function, *(getattr(t, name) for name in tensors), shape, team=True)
+    def bind(p: Params, t: Any) -> Call:
+        names = "c", "h", "w", "kh", "kw", "sh", "sw", *PAD.parts
+        shape = dict(zip(names, (p.c, p.h, p.w, *p.k, *p.stride, *p.pad), strict=True))
+        return Call(
+            function, *(getattr(t, name) for name in tensors), Interface("pool_shape", **shape), team=True
+        )
 
     return bind
 
@@ -90,7 +110,9 @@ OPS = [
         "maxpool",
         PARAMS,
         shapes,
-        forward=Step(lambda p, x: {"y": patches(p, x).max((3, 4))}, call("maxpool", "x", "y"), terms=0),
+        forward=Step(
+            lambda p, x: {"y": patches(p, x, -np.inf).max((3, 4))}, call("maxpool", "x", "y"), terms=0
+        ),
         input_grad=Step(
             max_input_grad, call("maxpool_input_grad", "x", "dy", "dx"), taps, nearest=nearest_max_gradient
         ),
@@ -108,15 +130,21 @@ OPS = [
         shapes,
         # Each term is scaled by a reciprocal that was itself rounded: one rounding more, and none is exact.
         forward=Step(
-            lambda p, x: {"y": patches(p, x).sum((3, 4)) / taps(p)},
+            average,
             call("avgpool", "x", "y"),
             lambda p: taps(p) + 1,
             exact=False,
+            half_bound=lambda p, x: of_terms_present(p, average, x),
         ),
         input_grad=Step(
-            average_input_grad, call("avgpool_input_grad", "dy", "dx"), lambda p: taps(p) + 1, exact=False
+            average_input_grad,
+            call("avgpool_input_grad", "dy", "dx"),
+            lambda p: taps(p) + 1,
+            exact=False,
+            half_bound=lambda p, dy: of_terms_present(p, average_input_grad, dy),
         ),
         summary="average pooling",
+        sparse=Sparse(["x", "dy"], taps),
         presets=PRESETS,
         conditions=window.CONDITIONS,
         boundaries=window.boundaries(padded=False),

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pulp_sim.ops.op import Op
+from pulp_sim.support import loading
 from pulp_sim.support.errors import Error, unknown
 
 
@@ -20,6 +21,13 @@ def all_ops() -> dict[str, Op]:
 def find_op(op: Op | str) -> Op:
     if isinstance(op, Op):
         return op
+    own = (
+        [each for each in (*file.names.values(), *file.earlier) if isinstance(each, Op)]
+        if (file := loading.current.get())
+        else []
+    )
+    if found := next((each for each in own if each.name == op), None):
+        return found
     if not isinstance(op, str) or op not in all_ops():
         raise Error(unknown("operator", str(op), all_ops()))
     return all_ops()[op]

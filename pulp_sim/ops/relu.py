@@ -2,11 +2,16 @@
 
 import numpy as np
 
-from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Array, Expected
-from pulp_sim.ops.op import Op, Step
-from pulp_sim.ops.param import Param
+from pulp_sim.ops.layer import plain_call
+from pulp_sim.ops.op import Op
+from pulp_sim.ops.param import ELEMENTS
+from pulp_sim.ops.step import Step
+
+
+def with_some_zeros(x: Array) -> Array:
+    return np.where(np.arange(x.size) % 7 == 5, np.zeros_like(x), x)
 
 
 def nearest_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: Array) -> Expected:
@@ -18,14 +23,12 @@ def nearest_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: A
 OPS = [
     Op(
         "relu",
-        [Param("n", 256, high=200, per_core=True, help="elements")],
+        [ELEMENTS],
         lambda p: {"x": p.n, "y": p.n},
-        forward=Step(
-            lambda p, x: {"y": np.maximum(x, 0)}, lambda p, t: Call("relu", t.x, t.y, p.n, team=True), terms=0
-        ),
+        forward=Step(lambda p, x: {"y": np.maximum(x, 0)}, plain_call("relu", "x", "y", "n"), terms=0),
         input_grad=Step(
             lambda p, x, dy: {"dx": np.where(x > 0, dy, 0)},
-            lambda p, t: Call("relu_input_grad", t.x, t.dy, t.dx, p.n, team=True),
+            plain_call("relu_input_grad", "x", "dy", "dx", "n"),
             terms=0,
             nearest=nearest_gradient,
         ),
@@ -33,6 +36,6 @@ OPS = [
         presets=["n=37"],
         sources=["elementwise/relu.c"],
         selectors=["x"],
-        reshape_data={"x": lambda x: np.where(np.arange(x.size) % 7 == 5, 0, x)},
+        reshape_data={"x": with_some_zeros},
     )
 ]

@@ -5,8 +5,9 @@ from typing import Any
 from pulp_sim.model.arguments import Call, In, InOut
 from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Shape
-from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param, switch
+from pulp_sim.ops.step import Step
 from pulp_sim.support.errors import Error
 
 PASS = 4  # SUM_PASS in c_kernels/elementwise/sum.c: the most inputs that one pass takes

@@ -1,8 +1,9 @@
 """One step of gradient descent, in place: y is w after it."""
 
 from pulp_sim.model.arguments import Call, InOut
-from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param
+from pulp_sim.ops.step import Step
 
 OPS = [
     Op(

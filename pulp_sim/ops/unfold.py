@@ -7,8 +7,9 @@ from pulp_sim.model.arguments import Call, Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops import layer, window
-from pulp_sim.ops.op import Op, Step
+from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import LAYOUT, Param, switch
+from pulp_sim.ops.step import Step
 
 
 def unfolding(name: str, transposed: bool) -> Op:

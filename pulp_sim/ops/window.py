@@ -17,6 +17,16 @@ PAD = Param(
     "pad", 0, low=0, high=3, width=4, help="top,bottom,left,right", parts=("top", "bottom", "left", "right")
 )
 
+DILATION = Param(
+    "dilation",
+    1,
+    high=3,
+    width=2,
+    help="how far apart the taps are: height,width",
+    parts=("dilation_h", "dilation_w"),
+    gained=((2, 2), (3, 3), (2, 1), (1, 3), (3, 2)),
+)
+
 # Shapes on which real libraries have been wrong.
 AWKWARD_WINDOWS = (
     "h=4 w=5 k=3 pad=1",
@@ -69,31 +79,37 @@ def padding(p: Params) -> tuple[int, int, int, int]:
     return top, bottom, left, right
 
 
+def extent(p: Params) -> tuple[int, int]:
+    """How many rows and columns a window spans."""
+    down, across = p.get("dilation", (1, 1))
+    return (p.k[0] - 1) * down + 1, (p.k[1] - 1) * across + 1
+
+
 def output_size(p: Params) -> tuple[int, int]:
+    rows, columns = extent(p)
     top, bottom, left, right = padding(p)
     height, width = p.h + top + bottom, p.w + left + right
-    if p.k[0] > height or p.k[1] > width:
-        raise Error(
-            f"the {p.k[0]}x{p.k[1]} kernel is larger than the padded input, which is {height}x{width}"
-        )
+    if rows > height or columns > width:
+        raise Error(f"the {rows}x{columns} kernel is larger than the padded input, which is {height}x{width}")
     if height * width > 1 << 24:
         raise Error(
             f"the padded input is {height:,}x{width:,}, which is past the limit of {1 << 24:,} elements"
         )
-    return (height - p.k[0]) // p.stride[0] + 1, (width - p.k[1]) // p.stride[1] + 1
+    return (height - rows) // p.stride[0] + 1, (width - columns) // p.stride[1] + 1
 
 
 def _is_too_tall(p: Params) -> bool:
-    return bool(p.h + padding(p)[0] < p.k[0])
+    return bool(p.h + padding(p)[0] < extent(p)[0])
 
 
 def _is_too_wide(p: Params) -> bool:
-    return bool(p.w + padding(p)[2] < p.k[1])
+    return bool(p.w + padding(p)[2] < extent(p)[1])
 
 
 def _has_remainder(p: Params) -> bool:
     top, bottom, left, right = padding(p)
-    return bool((p.h + top + bottom - p.k[0]) % p.stride[0] or (p.w + left + right - p.k[1]) % p.stride[1])
+    rows, columns = extent(p)
+    return bool((p.h + top + bottom - rows) % p.stride[0] or (p.w + left + right - columns) % p.stride[1])
 
 
 CONDITIONS = {
@@ -130,17 +146,20 @@ def _padded(p: Params, channels: int, like: Array) -> tuple[Array, Array]:
 
 def _slide(p: Params, padded: Array) -> Array:
     channel, row, column = padded.strides
-    strides = channel, row * p.stride[0], column * p.stride[1], row, column
+    down, across = p.get("dilation", (1, 1))
+    strides = channel, row * p.stride[0], column * p.stride[1], row * down, column * across
     shape = len(padded), *output_size(p), *p.k
     return (
         np.ndarray(shape, padded.dtype, padded, 0, strides) if padded.size else np.zeros(shape, padded.dtype)
     )
 
 
-def patches(p: Params, x: Array) -> Array:
+def patches(p: Params, x: Array, padded_with: float = 0) -> Array:
     """[c, ho, wo, kh, kw] from an image in the operator's layout."""
     x = to_chw(p, x)
     whole, inner = _padded(p, len(x), x)
+    if padded_with:
+        whole[...] = padded_with
     inner[...] = x
     return _slide(p, whole)
 

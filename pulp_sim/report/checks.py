@@ -1,12 +1,9 @@
-"""The outcome of checking cases, and the list of operators."""
+"""The outcome of checking cases."""
 
 from collections.abc import Iterable
-from typing import Any
 
-from pulp_sim.model.case import format_value
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.summary import Summary
-from pulp_sim.ops.op import Op
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural
 
@@ -59,21 +56,3 @@ def show_summary(summary: Summary) -> None:
     counts += [f"{summary.unsupported:,} unsupported"] * bool(summary.unsupported)
     ending = ", interrupted" if summary.interrupted else ""
     say(f"{'PASS' if summary.ok else 'FAIL'}  {', '.join(counts)} in {summary.seconds:.1f} s{ending}")
-
-
-def show_operators(ops: Iterable[Op], *, in_detail: bool) -> None:
-    for op in ops:
-        say(f"{op.name}: {op.summary} ({', '.join(op.steps)})\n  {op.parse({})}")
-        if in_detail:
-            say()
-            rows = [
-                (p.name, format_value(p.default), "|".join(map(str, p.choices)), p.help) for p in op.params
-            ]
-            table(("parameter", "default", "choices", "meaning"), rows, left=4)
-
-
-def operators_json(ops: Iterable[Op]) -> list[dict[str, Any]]:
-    return [
-        {"op": op.name, "summary": op.summary, "steps": list(op.steps), "params": op.parse({}).to_json()}
-        for op in ops
-    ]

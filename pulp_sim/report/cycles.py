@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from pulp_sim.model.case import Params
 from pulp_sim.model.cycles import DMA_TRACK, Cycles
 from pulp_sim.model.target import CONTROLLER
 from pulp_sim.report.checks import show_findings, show_remarks
@@ -21,7 +22,16 @@ def labels(measurements: Sequence[Measurement]) -> list[str]:
     varies = [
         position == 0 or len(set(column)) > 1 for position, column in enumerate(zip(*parts, strict=True))
     ]
-    return [", ".join(part for part, shown in zip(row, varies, strict=True) if shown) for row in parts]
+    return [
+        ", ".join(part for part, shown in zip(row, varies, strict=True) if shown and part) for row in parts
+    ]
+
+
+def title_of(measurements: Sequence[Measurement]) -> str:
+    """The operator, and the parameters that all the shapes share."""
+    first = measurements[0]
+    varying = {word.partition("=")[0] for word in first.shape.split()}
+    return f"{first.case.op} {Params({n: v for n, v in first.case.params.items() if n not in varying})}"
 
 
 def show_benchmark(benchmark: Benchmark) -> None:
@@ -29,7 +39,7 @@ def show_benchmark(benchmark: Benchmark) -> None:
     show_findings([*summary.warnings, *summary.findings])
     if measurements:
         first = measurements[0]
-        say(f"{first.case.op} {first.case.params}\n")
+        say(f"{title_of(measurements)}\n")
         columns = [_columns(measured) for measured in measurements]
         header = [name for name in columns[0] if any(row[name] != "" for row in columns)]
         named = list(zip(labels(measurements), columns, measurements, strict=True))
@@ -56,6 +66,7 @@ def _percent(cycles: Cycles, share: str) -> str:
 
 def _columns(m: Measurement) -> dict[str, object]:
     return {
+        "rank": m.rank or "",
         "cores": m.case.cores,
         "cycles": m.cycles.total,
         "vs baseline": f"{m.cycles.total / m.baseline_cycles - 1:+.1%}" if m.baseline_cycles else "",

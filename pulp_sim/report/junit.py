@@ -14,7 +14,9 @@ def write_junit(path: StrPath, summary: Summary) -> None:
         if found := [
             f
             for f in summary.findings
-            if any(each.case and (each.case.op, each.case.step) == (op, step) for each in (f, *f.symptoms))
+            if any(
+                each.case and (each.case.subject, each.case.step) == (op, step) for each in (f, *f.symptoms)
+            )
         ]:
             failure = ElementTree.SubElement(
                 test, "failure", type=found[0].kind, message=printable(found[0].message)

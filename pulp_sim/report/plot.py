@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pulp_sim.report.cycles import labels
+from pulp_sim.report.cycles import labels, title_of
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.testing.bench import Measurement
@@ -30,7 +30,7 @@ def write_plot(path: StrPath, measurements: Sequence[Measurement]) -> None:
         height = max(4.2 if scaling else 2.6, 1.8 + 0.3 * len(measurements))
         figure = Figure(figsize=(14 if scaling else 10, height), layout="constrained")
         axes = figure.subplots(1, 1 + scaling, squeeze=False, width_ratios=[2, 1][: 1 + scaling])[0]
-        figure.suptitle(f"{measurements[0].case.op} {measurements[0].case.params}")
+        figure.suptitle(title_of(measurements))
         _breakdown(axes[0], measurements)
         figure.legend(loc="outside lower center", ncols=10, frameon=False)
         if scaling:

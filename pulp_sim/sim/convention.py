@@ -94,7 +94,7 @@ class Convention:
         letter = kind.kind.replace("b", "u") if isinstance(kind, Scalar) else "u"
         in_floats = self._in_float_register(kind) or (self._hard_float and letter == "c")
         raw = b"".join(struct.pack("<I", register(in_floats, n)) for n in range(round_up(kind.size, 4) // 4))
-        if kind.name == "__bf16":
+        if isinstance(kind, Scalar) and kind.is_bfloat16:
             raw, kind = b"\0\0" + raw, _FLOAT
         value: int | float | complex = np.frombuffer(raw, f"<{letter}{kind.size}", 1).item()
         return value

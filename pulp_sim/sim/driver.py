@@ -36,6 +36,7 @@ class Programs:
     def __init__(self, build: Build, cores: int, objects: list[Object] | None = None) -> None:
         self.build, self._cores, self._objects = build, cores, objects
         self._linked: dict[Entry, Program] = {}
+        self._missing: dict[str, str] = {}
 
     @property
     def objects(self) -> list[Object]:
@@ -45,14 +46,27 @@ class Programs:
 
     def __getstate__(self) -> dict[str, Any]:
         """What is linked travels to workers; of the objects they need only the names of the functions."""
-        names = [Object("", b"", dict.fromkeys(built.functions, ""), "", ()) for built in self.objects]
+        names = [
+            Object("", b"", dict.fromkeys(built.functions, ""), "", (), built.definitions)
+            for built in self.objects
+        ]
         return {**vars(self), "_objects": names}
 
-    def _prebuilt(self, path: str, function: str) -> Program:
+    def _prebuilt(self, path: str) -> Program:
         if () not in self._linked:
             is_chosen = any(flag.startswith("-march=") for flag in self.build.flags)
             self._linked[()] = load_app(path, self.build.isa if is_chosen else None)
-        image = self._linked[()].image
+        return self._linked[()]
+
+    @functools.cached_property
+    def functions(self) -> set[str]:
+        """The names that can be called, and in sources also those of global variables."""
+        if self.build.elf:
+            return {each.name for each in self._prebuilt(self.build.elf).image.functions}
+        return {name for built in self.objects for name in built.definitions}
+
+    def _prebuilt_with(self, path: str, function: str) -> Program:
+        image = self._prebuilt(path).image
         if function not in image.addresses and not (image.sdk and function == MAIN_SYMBOL):
             known = sorted(each.name for each in image.functions)
             reason = unknown("function", function, known) if known else "it has no symbols"
@@ -61,18 +75,22 @@ class Programs:
 
     def __getitem__(self, entry: Entry) -> Program:
         if self.build.elf:
-            return self._prebuilt(self.build.elf, entry[0])
+            return self._prebuilt_with(self.build.elf, entry[0])
         if entry not in self._linked:
             self._linked[entry] = Program(link(self.objects, self.build.architecture, entry))
-        program = self._linked[entry]
-        if entry[0] not in program.image.addresses:
-            known = {name for built in self.objects for name in built.functions}
-            if entry[0] in known:
-                raise Unsupported(f"{entry[0]} is static, so it cannot be called by name")
-            raise Unsupported(
-                f"the sources lack an entry point: {unknown('function', entry[0], sorted(known))}"
+        if entry[0] not in self._linked[entry].image.addresses:
+            raise Unsupported(self.why_missing(entry[0]))
+        return self._linked[entry]
+
+    def why_missing(self, function: str) -> str:
+        if function not in self._missing:  # a suggestion takes long to find
+            known = sorted({name for built in self.objects for name in built.functions} or self.functions)
+            self._missing[function] = (
+                f"{function} is static, so it cannot be called by name"
+                if function in known
+                else f"the sources lack an entry point: {unknown('function', function, known)}"
             )
-        return program
+        return self._missing[function]
 
 
 class Driver:
@@ -87,7 +105,7 @@ class Driver:
         while self._emulators:
             self._emulators.popitem()[1].close()
 
-    def _emulator(self, program: Program) -> Emulator:
+    def emulator(self, program: Program) -> Emulator:
         if program not in self._emulators:
             if len(self._emulators) == _EMULATORS_KEPT:
                 self._emulators.popitem(last=False)[1].close()
@@ -96,7 +114,7 @@ class Driver:
         return self._emulators[program]
 
     def prepare(self, programs: Programs, call: Call, settings: Settings) -> Invocation:
-        return Invocation(self._emulator(programs[entry_of(call, settings)]), call, settings)
+        return Invocation(self.emulator(programs[entry_of(call, settings)]), call, settings)
 
     def perform(self, execute: Execute, budget: int, *, quick: bool = False) -> Result:
         conditions = Conditions(budget, quick=quick)
@@ -113,7 +131,7 @@ class Driver:
         stream: Callable[[bytes], None] | None = None,
     ) -> Result:
         conditions = Conditions(budget, stream, failure_pattern(fail_on))
-        return execute_and_confirm(functools.partial(run_main, self._emulator(program)), conditions)
+        return execute_and_confirm(functools.partial(run_main, self.emulator(program)), conditions)
 
 
 def entry_of(call: Call, settings: Settings) -> Entry:

@@ -13,6 +13,7 @@ from pulp_sim.sim.memory import Block, Memory
 
 _SOFT_DOUBLE = [f"__{name}df3" for name in ("add", "sub", "mul", "div")]
 _SOFT_DOUBLE += [f"__{name}df2" for name in ("lt", "le", "gt", "ge", "eq", "ne", "unord")]
+SOFT_HALF = ["__extendhfsf2", *(f"__trunc{wide}f{half}f2" for wide in "sd" for half in "hb")]
 
 
 class Machine:
@@ -44,9 +45,9 @@ class Machine:
             ]
         for span in program.image.runtime:
             self.mark(*span, self.lib.TRAIT_RUNTIME)
-        for name in _SOFT_DOUBLE:
+        for name in *_SOFT_DOUBLE, *SOFT_HALF:
             if address := program.image.addresses.get(name):
-                self.mark(address, address + 1, self.lib.TRAIT_SOFT_DOUBLE)
+                self.mark(address, address + 1, self.lib.TRAIT_SOFT_FLOAT)
         self.lib.machine_open(state)
         self.start = functools.partial(self.lib.machine_start, state)
         self.run = functools.partial(self.lib.machine_run, state)

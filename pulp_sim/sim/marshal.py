@@ -11,7 +11,8 @@ import numpy as np
 
 from pulp_sim.elf.program import Program
 from pulp_sim.elf.types import ArrayOf, Field, Pointer, Record, Scalar, Type, layout_of
-from pulp_sim.model.arguments import Buffer, In, InOut, Interface, Settings, Spare, Struct, unmasked
+from pulp_sim.model.arguments import Buffer, Factor, In, InOut, Interface, Settings, Spare, Struct, unmasked
+from pulp_sim.model.elements import is_half
 from pulp_sim.model.numerics import Array
 from pulp_sim.support.errors import Error, Unsupported, unknown
 
@@ -88,10 +89,11 @@ class Marshaller:
         settings, self._settings, content = self._settings, {}, into.content
         assert isinstance(content, bytearray)
         if isinstance(value, Interface):
+            place_factors(record, given)
             self._leave_at_zero(record, given, settings)
         for name, item in (given | settings).items():
             if (member := record.fields.get(name)) is not None:
-                item = item.value if isinstance(item, Spare) else item
+                item = item.value if isinstance(item, Spare | Factor) else item
                 if type(item) is int and 0 <= item < 1 << 31 and member.is_word:  # most fields, and quick
                     _WORD.pack_into(content, offset + member.offset, item)
                 else:
@@ -106,8 +108,10 @@ class Marshaller:
     def _leave_at_zero(self, record: Record, given: Mapping[str, Any], settings: Settings) -> None:
         """Setting a known field to 0 stands for a caller that never sets it, as if the struct lacked it."""
         for name, value in settings.items():
-            if value == 0 and name in record.fields and _is_needed(given.get(name)):
-                raise Unsupported(f"{name} is set to 0, and this case needs another value")
+            own = given.get(name)
+            differs = value == 0 or (isinstance(own, Factor) and own.value != value)
+            if differs and name in record.fields and _is_needed(own):
+                raise Unsupported(f"{name} is set to {value}, and this case needs another value")
         if unset := [name for name in record.fields if name not in given and name not in settings]:
             self.zero_fields[record.name] = unset
 
@@ -200,7 +204,15 @@ class Marshaller:
         return datum
 
 
+def place_factors(record: Record, given: dict[str, Any]) -> None:
+    for name, item in list(given.items()):
+        if type(item) is Factor and item.or_in in record.fields:
+            given[item.or_in] = item if name in record.fields else given.pop(name)
+
+
 def _is_needed(value: Any) -> bool:
+    if isinstance(value, Factor):
+        return value.value != 1
     return not isinstance(value, Spare) and value not in (None, 0)
 
 
@@ -215,14 +227,15 @@ def _check_element_type(kind: Type | None, dtype: np.dtype[Any], name: str) -> N
         raise Error(f"{name} has the type {dtype}, which C cannot read")
     if not isinstance(kind, Scalar) or kind.name == "char":
         return
-    if kind.name == "__bf16":  # numpy has none: its bits will do
+    if kind.is_bfloat16:  # its bits will do too
         fits = dtype.itemsize == 2 and dtype.kind != "f"
     else:
         fits = dtype.itemsize == kind.size and (
             dtype.kind == kind.kind or {dtype.kind, kind.kind} <= set("biu")
         )
-    if not fits:
-        raise Error(f"{name} is {dtype}, and the C code takes {kind.name}")
+    if not fits:  # a library has one 16-bit type, and the cases in the other cannot run
+        failure = Unsupported if is_half(dtype) and kind.size == 2 else Error
+        raise failure(f"{name} is {dtype}, and the C code takes {kind.name}")
 
 
 def _integer(kind: Scalar, width: int, value: Any, path: str) -> int:
@@ -249,7 +262,7 @@ def _scalar(kind: Scalar, value: Any, path: str) -> bytes:
         return _integer(kind, 8 * kind.size, value, path).to_bytes(kind.size, "little")
     if kind.kind == "f" and kind.size <= 8 and isinstance(value, numbers.Real):
         try:
-            if kind.name == "__bf16":
+            if kind.is_bfloat16:
                 (bits,) = struct.unpack("<I", struct.pack("<f", value))
                 return struct.pack("<H", (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
             return struct.pack({2: "<e", 4: "<f", 8: "<d"}[kind.size], value)
@@ -262,7 +275,7 @@ def symbols_named(arguments: Iterable[Any]) -> set[str]:
     """The strings among the arguments. The link must keep what they name."""
     names, values = set(), list(arguments)
     for value in values:  # which grows as they are unpacked
-        if type(value) is int or value is None or isinstance(value, Buffer):
+        if type(value) is int or value is None or isinstance(value, Buffer | Factor):
             continue
         if isinstance(value, Struct):
             values += value.fields.values()

@@ -24,6 +24,10 @@ class Unsupported(Error):
     """The sources cannot run this case: they lack an entry point or a struct field."""
 
 
+class Mistake(Error):
+    """A user's operator or binding is wrong, so no verdict on the kernel can be given."""
+
+
 class DoesNotFit(Error):
     """The case needs more L1 or L2 than the target has."""
 

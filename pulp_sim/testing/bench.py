@@ -1,34 +1,36 @@
-"""Cycles of kernels that have been shown to be right, and their comparison with a baseline."""
+"""Cycles of kernels that have been shown to be right."""
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pulp_sim.model.case import Case, format_value
 from pulp_sim.model.cycles import Cycles
+from pulp_sim.model.elements import is_half
 from pulp_sim.model.engine import Engine
 from pulp_sim.model.faults import distinct_faults
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
-from pulp_sim.ops.registry import find_op
+from pulp_sim.ops.op import STEPS, Op
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.support.documents import field_of, read_document, write_document
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
-from pulp_sim.support.files import StrPath
 from pulp_sim.testing.boundaries import variants
 from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.loop import run_cases
+from pulp_sim.testing.offers import offers_of
 from pulp_sim.testing.runner import CaseRunner
 
-BASELINE_FORMAT = 1
+SHAPE_LIMIT = 1000
 
 
 @dataclass(eq=False)
 class Measurement:
     case: Case
+    shape: str  # the parameters that differ among the shapes
     variant: str
     cc: str
     cflags: str
@@ -38,6 +40,8 @@ class Measurement:
     peak_macs_per_cycle: int
     l1_peak: int
     seconds: float
+    options: str  # the values of -D and --set that are being compared
+    rank: int | None = None  # among the entry points, on one shape and build
     speedup: float | None = None  # over the same on the fewest cores measured
     baseline_cycles: int | None = None
 
@@ -48,7 +52,8 @@ class Measurement:
     @property
     def series(self) -> tuple[str, ...]:
         """Equal for measurements that differ only in their cores."""
-        return self.case.step, self.variant, self.cc, self.cflags
+        case = self.case
+        return case.step, case.entry or "", self.shape, self.variant, self.cc, self.cflags, self.options
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -58,6 +63,9 @@ class Measurement:
             "macs": self.macs,
             "macs_per_cycle": self.macs_per_cycle,
             "variant": self.variant,
+            "entry": self.case.entry,
+            "rank": self.rank,
+            "options": self.options,
             "cc": self.cc,
             "cflags": self.cflags,
             "peak_macs_per_cycle": self.peak_macs_per_cycle,
@@ -82,6 +90,8 @@ class Job(NamedTuple):
     target: Target
     values: dict[str, Any]
     step: str
+    shape: str
+    options: str
 
 
 class Method(NamedTuple):
@@ -90,24 +100,48 @@ class Method(NamedTuple):
     engine: Engine
 
 
+def shapes_in(op: Op, given: Mapping[str, str]) -> list[dict[str, str]]:
+    """A parameter that is one number or one choice may have several values, as in n=16,32."""
+    values = [text.split(",") if op.param(name).width == 1 else [text] for name, text in given.items()]
+    if (count := math.prod(map(len, values))) > SHAPE_LIMIT:
+        raise Error(f"that makes {count:,} shapes, which is past the limit of {SHAPE_LIMIT:,}")
+    return [dict(zip(given, each, strict=True)) for each in itertools.product(*values)]
+
+
 def plan(
-    kernels: Sequence[Kernel], targets: Sequence[Target], given: Mapping[str, Any], step: str | None
+    kernels: Sequence[tuple[Kernel, str]],
+    targets: Sequence[Target],
+    shapes: Sequence[Mapping[str, Any]],
+    step: str | None,
 ) -> list[Job]:
-    """Every variant of the shape, unless one is named."""
-    first = kernels[0]
-    first.op.parse(given)
-    ways = variants(first)
-    ways = [{}] if any(name in given for way in ways for name in way) else ways
-    combinations = itertools.product(first.steps(step), ways, kernels, targets)
-    return [Job(kernel, target, {**given, **way}, step) for step, way, kernel, target in combinations]
+    """Every variant of each shape, unless one is named. Each kernel comes with what sets its options apart."""
+    varying = [
+        name for name in {n: 0 for s in shapes for n in s} if len({shape.get(name) for shape in shapes}) > 1
+    ]
+    jobs = []
+    for shape, (kernel, options) in itertools.product(shapes, kernels):
+        offers = offers_of(CaseRunner(kernel, targets[0], Observing(checks=False)), kernel.steps(step), shape)
+        given = {name: values[0] for name, values in offers.items()} | {**kernel.fixed, **shape}
+        params, ways = kernel.op.parse(given), variants(kernel)
+        ways = [{}] if any(name in given for way in ways for name in way) else ways
+        title = " ".join(f"{name}={format_value(params[name])}" for name in varying)
+        jobs += [
+            (
+                (shapes.index(shape), STEPS.index(each), ways.index(way)),
+                Job(kernel, target, given | way, each, title, options),
+            )
+            for each, way, target in itertools.product(kernel.steps(step), ways, targets)
+        ]
+    return [job for _, job in sorted(jobs, key=lambda item: item[0])]
 
 
 def measure(jobs: Sequence[Job], seed: int, how: Method, advance: Callable[[], None]) -> Benchmark:
     benchmark = Benchmark()
     too_large: DoesNotFit | None = None
     for job in jobs:
+        op = job.kernel.op
         case = Case(
-            job.kernel.op.name, job.kernel.op.parse(job.values), job.step, "real", seed, job.target.cores
+            op.name, op.parse(job.values), job.step, "real", seed, job.target.cores, entry=job.kernel.label
         )
         try:
             _check_and_time(benchmark, job, case, how)
@@ -128,7 +162,22 @@ def measure(jobs: Sequence[Job], seed: int, how: Method, advance: Callable[[], N
             measured.speedup = (
                 min(series, key=lambda other: other.case.cores).cycles.total / measured.cycles.total
             )
+    _rank(benchmark.measurements)
     return benchmark
+
+
+def _rank(measurements: list[Measurement]) -> None:
+    """Puts the entry points that compete on one case in the order of their cycles."""
+    contests: dict[object, list[Measurement]] = {}
+    for measured in measurements:
+        step, _, *rest = measured.series
+        contests.setdefault((step, measured.case.params, measured.case.cores, *rest), []).append(measured)
+    measurements.clear()
+    for rivals in contests.values():
+        rivals.sort(key=lambda measured: measured.cycles.total)
+        for rank, measured in enumerate(rivals, 1):
+            measured.rank = rank if measured.case.entry else None
+        measurements += rivals
 
 
 def _variant(kernel: Kernel, case: Case) -> str:
@@ -157,48 +206,14 @@ def _check_and_time(benchmark: Benchmark, job: Job, case: Case, method: Method) 
         if summary.findings or summary.interrupted:
             return
     if (result := results[-1]).cycles:
-        how = _variant(kernel, case), kernel.build.cc, kernel.build.options
+        how = job.shape, _variant(kernel, case), kernel.build.cc, kernel.build.options
+        has_lanes = kernel.build.isa == "xgap9" and is_half(kernel.op.dtype(case.params))
         counts = (
             result.instructions,
             kernel.op.macs(case.params),
-            job.target.peak_macs_per_cycle,
+            job.target.peak_macs_per_cycle * (2 if has_lanes else 1),
             result.l1_peak,
         )
-        benchmark.measurements.append(Measurement(case, *how, result.cycles, *counts, result.seconds))
-
-
-def save_baseline(path: StrPath, benchmark: Benchmark) -> None:
-    write_document(
-        path, "baseline", BASELINE_FORMAT, {"results": [m.to_json() for m in benchmark.measurements]}
-    )
-
-
-def load_baseline(path: StrPath) -> list[dict[str, Any]]:
-    document = read_document(path, "baseline", BASELINE_FORMAT)
-    kinds = {"op": str, "step": str, "params": dict, "cores": int, "cc": str, "cflags": str, "cycles": int}
-    try:
-        rows = [field_of({"a result": row}, "a result", dict) for row in field_of(document, "results", list)]
-        return [{name: field_of(row, name, kind) for name, kind in kinds.items()} for row in rows]
-    except Error as error:
-        raise Error(f"{path}: {error}") from None
-
-
-def compare(benchmark: Benchmark, baseline: Sequence[Mapping[str, Any]], tolerance: float) -> None:
-    """Each result is held to the baseline's for its case: of the same build, or else the best."""
-    for measured in benchmark.measurements:
-        now = measured.to_json()
-        same = [
-            row
-            for row in baseline
-            if all(row[key] == now[key] for key in ("op", "step", "cores"))
-            and find_op(row["op"]).parse(row["params"]) == measured.case.params
-        ]
-        same = [row for row in same if (row["cc"], row["cflags"]) == (measured.cc, measured.cflags)] or same
-        if same:
-            measured.baseline_cycles = before = min(row["cycles"] for row in same)
-            if measured.cycles.total > before * (1 + tolerance):
-                benchmark.regressions.append(measured)
-    if benchmark.measurements and all(
-        measured.baseline_cycles is None for measured in benchmark.measurements
-    ):
-        raise Error("the baseline has no result for this operator, shape, step and number of cores")
+        benchmark.measurements.append(
+            Measurement(case, *how, result.cycles, *counts, result.seconds, job.options)
+        )

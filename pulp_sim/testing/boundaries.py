@@ -1,6 +1,5 @@
 """The shapes that `check` runs when it is given none."""
 
-import contextlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,8 +7,9 @@ from typing import Any
 from pulp_sim.model.case import Params
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.registry import assignments
-from pulp_sim.support.errors import Error
+from pulp_sim.support.errors import Error, Mistake
 from pulp_sim.testing.kernel import Kernel
+from pulp_sim.testing.offers import Offers
 
 REGISTER_TILE = 4  # kernels commonly work on this many rows or columns at once
 
@@ -21,20 +21,39 @@ def variants(kernel: Kernel) -> list[dict[str, str]]:
     return [variant for variant in every if all(map(kernel.knows, variant))]
 
 
-def boundary_shapes(kernel: Kernel, cores: int, pinned: Mapping[str, Any]) -> list[Params]:
+def boundary_shapes(kernel: Kernel, cores: int, pinned: Mapping[str, Any], offers: Offers) -> list[Params]:
     """The operator's presets come first. Shapes that do not go with the `pinned` values are left out."""
-    shapes = []
-    for values in *_candidates(kernel, cores), *[{}] * bool(pinned):
-        with contextlib.suppress(Error):  # a boundary size may not go with the rest
-            shapes.append(kernel.op.parse(values | dict(pinned)))
-    return list(dict.fromkeys(shapes)) or [kernel.op.parse(pinned)]
+    op, shapes = kernel.op, []
+    usual = {name: values[0] for name, values in offers.items()}
+    for values in *_candidates(kernel, cores), *_gained(kernel, offers), *[{}] * bool(pinned):
+        try:
+            shapes.append(op.parse(vars(op.fitted(usual | values | dict(pinned))) | dict(pinned)))
+        except Mistake:
+            raise
+        except Error:  # a boundary size may not go with the rest
+            continue
+    return list(dict.fromkeys(shapes)) or [op.parse(usual | dict(pinned))]
+
+
+def _presets(op: Op) -> list[Values]:
+    return [assignments(preset.split()) for preset in op.presets] or [{}]
+
+
+def _ways(kernel: Kernel) -> list[Values]:
+    layouts = [{"layout": c} for p in kernel.op.params if p.name == "layout" for c in p.choices] or [{}]
+    return [variant | layout for variant in variants(kernel) for layout in layouts]
+
+
+def _gained(kernel: Kernel, offers: Offers) -> Iterator[Values]:
+    """Each preset with each further value that is on offer, by each way in turn."""
+    turns = itertools.cycle(_ways(kernel))
+    for name, values in offers.items():
+        for value in filter(kernel.op.param(name).gained.__contains__, values):
+            yield from (preset | next(turns) | {name: value} for preset in _presets(kernel.op))
 
 
 def _candidates(kernel: Kernel, cores: int) -> Iterator[Values]:
-    op = kernel.op
-    presets: list[Values] = [assignments(preset.split()) for preset in op.presets] or [{}]
-    layouts = [{"layout": c} for p in op.params if p.name == "layout" for c in p.choices] or [{}]
-    ways: list[Values] = [variant | layout for variant in variants(kernel) for layout in layouts]
+    op, presets, ways = kernel.op, _presets(kernel.op), _ways(kernel)
     yield from (preset | way for preset in presets for way in ways)
     # One size at a time goes just below, to and just above a boundary, by each way in turn.
     turns = itertools.cycle(ways)
@@ -57,8 +76,8 @@ def _factors(op: Op, cores: int, left_out: set[str]) -> list[list[Values]]:
         sizes = 1, REGISTER_TILE, (cores if param.per_core else REGISTER_TILE) + 1
         if (
             param.name not in left_out
-            and not param.built_in
-            and (levels := param.choices or sizes * param.is_size)
+            and not param.is_optional
+            and (levels := param.usual_choices or sizes * param.is_size)
         ):
             factors.append([{param.name: level} for level in levels])
     return factors

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
+from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params, Value
 from pulp_sim.model.data import TRAINING_DATA
+from pulp_sim.model.elements import HALVES
 from pulp_sim.model.engine import UNICORN, choose_engine
 from pulp_sim.model.faults import distinct_faults, mark_of, marks_of
 from pulp_sim.model.finding import Finding
@@ -22,13 +23,16 @@ from pulp_sim.support.validate import LARGEST, instance, whole_number
 from pulp_sim.testing.boundaries import boundary_shapes, variants
 from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
 from pulp_sim.testing.loop import Listener, run_cases
+from pulp_sim.testing.offers import offers_of
 from pulp_sim.testing.probe import Prober
+from pulp_sim.testing.resolve import resolved
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.testing.values import depends_on_values, with_simplest_values
 from pulp_sim.testing.vectors import data_kinds, own_cases
 
 ONE_SHAPE = "only this one shape was run; --boundaries runs the boundary shapes with these values pinned"
 _GOLDEN_RATIO = 1.618034  # its multiples pick half of a list, and fall in step with no pattern in it
+_WORK_OF_ROUNDS = 1 << 20
 _CALLED_AGAIN = 12  # cases of each step that leave state behind
 
 
@@ -55,12 +59,20 @@ def check_kernel(
     data, inputs, engine = (option_or_parameter(kernel.op, given, *each) for each in options.items())
     engine = choose_engine("auto" if engine is None else engine, auto=UNICORN)
     kernel = kernel.for_isa(option_or_parameter(kernel.op, given, "isa", isa))
-    runner = CaseRunner(kernel, target_with(target, cores), Observing(checks), engine=engine)
     if inputs is not None:
         instance("inputs", inputs, Mapping, "a mapping of names to arrays")
-    runner.data_function = data if callable(data) else None
-    planned = plan(runner, given, step, seed, data_kinds(data), inputs, boundaries=boundaries)
-    return carry_out(runner, planned).unless_cut_short()
+    target, summary = target_with(target, cores), Summary()
+    for each in resolved([kernel], target.cores, given, step):
+        runner = CaseRunner(each, target, Observing(checks), engine=engine)
+        runner.data_function = data if callable(data) else None
+        summary.merge(
+            carry_out(
+                runner, plan(runner, given, step, seed, data_kinds(data), inputs, boundaries=boundaries)
+            )
+        )
+        if summary.interrupted:
+            break
+    return summary.unless_cut_short()
 
 
 @dataclass
@@ -84,26 +96,51 @@ def plan(
 ) -> Plan:
     kernel, op, cores = runner.kernel, runner.kernel.op, runner.target.cores
     seed, steps = whole_number("seed", seed, -LARGEST), kernel.steps(step)
+    for name, value in given.items():
+        op.param(name).parse(value)
+    is_one_shape, given = bool(given) and not boundaries, {**kernel.fixed, **given}
+    offers = offers_of(runner, steps, given)
+
+    def case(params: Params, step: str, kind: str, more: int = 0) -> Case:
+        return Case(op.name, params, step, kind, seed + more, cores, entry=kernel.label)
+
+    if inputs is not None or is_one_shape:
+        params = op.parse({name: values[0] for name, values in offers.items()} | given)
     if inputs is not None:
         if boundaries or kinds:
             raise Error("your own inputs cannot be combined with boundary shapes or another kind of data")
-        template = [Case(op.name, op.parse(given), each, OWN_DATA, seed, cores) for each in steps]
-        cases, notes = own_cases(op, template, inputs) if template else ([], [])
+        cases, notes = (
+            own_cases(op, [case(params, each, OWN_DATA) for each in steps], inputs) if steps else ([], [])
+        )
         return Plan(cases, shapes=[], shrinks_values=True, notes=notes)
-    if given and not boundaries:
-        params = op.parse(given)
+    if is_one_shape:
         cases = [
-            Case(op.name, params, each, kind, seed, cores) for each in steps for kind in kinds or DATA_KINDS
+            case(params, each, kind, more)
+            for each in steps
+            for kind in kinds or DATA_KINDS
+            for more in range(_rounds(op, params, each) if kind == "exact" else 1)
         ]
         return Plan(cases, shapes=[], shrinks_values=True, notes=[ONE_SHAPE])
-    for name, value in given.items():
-        op.param(name).parse(value)
-    shapes = boundary_shapes(kernel, cores, given)
-    runs = [(params, kind, 0) for params in shapes for kind in kinds] if kinds else _spread_data(shapes)
-    cases = [
-        Case(op.name, params, each, kind, seed + more, cores) for each in steps for params, kind, more in runs
-    ]
+    # A 16-bit type has code of its own, so it gets all the shapes again.
+    types = offers.get("dtype", ())
+    halves: list[dict[str, Value]] = [{"dtype": each} for each in types if each in HALVES]
+    offers = {**offers, "dtype": [each for each in types if each not in HALVES]} if halves else offers
+    shapes: list[Params] = []
+    runs: list[tuple[Params, str, int]] = []
+    wide: list[dict[str, Value]] = [{}] if len(halves) < len(types) or not types else []
+    for pinned in wide + halves:
+        some = boundary_shapes(
+            kernel, cores, given | pinned, {n: v for n, v in offers.items() if n not in pinned}
+        )
+        shapes += some
+        runs += [(params, kind, 0) for params in some for kind in kinds] if kinds else _spread_data(some)
+    cases = [case(params, each, kind, more) for each in steps for params, kind, more in runs]
     return Plan(cases, must_fit=False, shapes=shapes, shrinks_values=True)
+
+
+def _rounds(op: Op, params: Params, step: str) -> int:
+    """Of sparse data. A large shape has many sums, so a few rounds there try every place in one of them."""
+    return min(op.sparse_rounds(params, step), max(2, _WORK_OF_ROUNDS // max(1, op.work(params))))
 
 
 def _spread_data(shapes: Sequence[Params]) -> list[tuple[Params, str, int]]:

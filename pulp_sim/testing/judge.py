@@ -1,10 +1,12 @@
 """Compares the outputs of one call with the golden model's."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from pulp_sim.model.case import DATA_KINDS, Case
+from pulp_sim.model.elements import is_integer
 from pulp_sim.model.numerics import Array, Deviation, Expected, Mismatch, rounding_bound
 from pulp_sim.ops.op import Vectors
 from pulp_sim.support.errors import Error
@@ -17,25 +19,36 @@ class Verdict(NamedTuple):
     deviation: Deviation | None  # only for a kernel with a tolerance
 
 
+def place_of(name: str, outputs: Collection[str]) -> tuple[str, int] | None:
+    """The buffer that holds an output, and its position there if several are stacked."""
+    return next(((each, each.split(",").index(name)) for each in outputs if name in each.split(",")), None)
+
+
 class Judge:
     def __init__(self, kernel: Kernel, case: Case, vectors: Vectors) -> None:
         self._kernel, self._case, self.vectors = kernel, case, vectors
         self.starts: dict[
             str, Array
         ] = {}  # what the outputs hold before the call, if the kernel adds to them
-        if kernel.accumulates and case.step != "forward":
+        if kernel.adds_in(case.step):
             kind = case.data if case.data in DATA_KINDS[:2] else "real"
             for name, expected in vectors.expected.items():
-                self.starts[name] = kernel.op.data(case.params, name, expected.values.shape, kind, case.seed)
+                start = kernel.op.data(case.params, name, expected.values.shape, kind, case.seed)
+                self.starts[name] = np.sign(start) if is_integer(start.dtype) else start
 
     def verdict(self, outputs: dict[str, Array]) -> Verdict:
         wrong, overwritten, deviation = dict[str, Mismatch](), dict[str, Mismatch](), None
         for name, plain in self.vectors.expected.items():
-            if name not in outputs:
-                raise Error(
-                    f"the binding of {self._case.step} does not pass the output {name} to the C function"
+            if not (place := place_of(name, outputs)):
+                raise self._kernel.mistake_in(
+                    self._case.step, Error(f"it does not pass the output {name} to the C function")
                 )
-            actual = outputs[name].reshape(plain.values.shape)
+            actual = outputs[name] if name in outputs else outputs[place[0]][place[1]]
+            if actual.size != plain.values.size:
+                raise self._kernel.mistake_in(
+                    self._case.step, Error(f"it gives {name} another size than the operator does")
+                )
+            actual = actual.reshape(plain.values.shape)
             if tolerance := self._kernel.tolerance:
                 plain = plain.widened(tolerance.atol + tolerance.rtol * np.abs(plain.values))
             expected = self._added(plain, self.starts[name]) if self.starts else plain
@@ -43,7 +56,7 @@ class Judge:
                 deviation = expected.for_answer(actual).deviation(actual).joined(deviation)
             if mismatch := expected.mismatch(name, actual):
                 # Kernels that add up the weights' gradient over a batch mostly still overwrite the input's.
-                may_overwrite = self.starts and self._case.step == "input_grad"
+                may_overwrite = self.starts and self._case.step == "input_grad" and self._kernel.accumulates
                 (overwritten if may_overwrite and not plain.mismatch(name, actual) else wrong)[name] = (
                     mismatch
                 )
@@ -52,7 +65,9 @@ class Judge:
     def _added(self, expected: Expected, start: Array) -> Expected:
         """The start is one more term: it rounds once more, and may take part in every other rounding."""
         case = self._case
-        if case.data == "exact" and not case.inputs and not np.any(expected.bound):
+        if is_integer(start.dtype) or (
+            case.data == "exact" and not case.inputs and not np.any(expected.bound)
+        ):
             return expected.widened(0.0, start)
         roundings = self._kernel.op.steps[case.step].terms_for(case.params) + 2
         magnitude = np.abs(start.astype(float)) + np.abs(expected.values)

@@ -1,11 +1,13 @@
 """Runs the further cases that shrinking and patterns ask for. Each is run once, whoever asks."""
 
+import math
+import time
 from collections.abc import Callable
 
 from pulp_sim.model.case import Case
 from pulp_sim.model.faults import causes
 from pulp_sim.model.finding import Finding
-from pulp_sim.support.errors import Error
+from pulp_sim.support.errors import Error, Mistake
 from pulp_sim.testing.runner import CaseRunner
 
 # For one fault. It is counted and not timed, so that the result is repeatable.
@@ -16,8 +18,8 @@ Shows = Callable[[Case], Finding | None]
 
 
 class Prober:
-    def __init__(self, runner: CaseRunner, *, quick: bool = False) -> None:
-        self.runner, self._quick = runner, quick
+    def __init__(self, runner: CaseRunner, *, quick: bool = False, deadline: float = math.inf) -> None:
+        self.runner, self._quick, self._deadline = runner, quick, deadline
         self.results: dict[Case, list[Finding] | None] = {}  # None if the case cannot be run
         self._budget = _INSTRUCTION_BUDGET
 
@@ -25,9 +27,11 @@ class Prober:
         self._budget = _INSTRUCTION_BUDGET
 
     def run(self, case: Case) -> list[Finding] | None:
-        if case not in self.results and self._budget > 0:
+        if case not in self.results and self._budget > 0 and time.monotonic() < self._deadline:
             try:
                 result = self.runner.run(case, quick=self._quick)
+            except Mistake:
+                raise
             except Error:  # these sources do not support it, or its results are not finite
                 self.results[case] = None
             else:

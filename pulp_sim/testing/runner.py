@@ -1,6 +1,7 @@
 """Runs one case of a kernel and judges its outputs."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pulp_sim.build.objects import Object
+from pulp_sim.elf.program import Program
 from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out
 from pulp_sim.model.case import OWN_DATA, Case
+from pulp_sim.model.elements import HALVES
 from pulp_sim.model.engine import Engine
-from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.model.finding import Finding, Kind, Site
 from pulp_sim.model.numerics import Array
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import Target
@@ -20,9 +23,9 @@ from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
 from pulp_sim.sim.launch import Invocation
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.series import Series
-from pulp_sim.support.errors import DoesNotFit, Unsupported
-from pulp_sim.support.validate import instance
-from pulp_sim.testing.judge import Judge
+from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
+from pulp_sim.testing.interface import why_unsuited
+from pulp_sim.testing.judge import Judge, place_of
 from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.tensors import Tensors
 from pulp_sim.testing.vectors import DataFunction, vectors_of, with_own_data
@@ -55,11 +58,41 @@ class CaseRunner:
     ) -> None:
         self.kernel, self.target, self.max_instructions = kernel, target, max_instructions
         self.programs = Programs(kernel.build, target.cores, objects)
+        self._half_programs: dict[str, Programs] | None = {} if kernel.is_built_in and not objects else None
+        self._suited: dict[str, str | None] = {}  # by function, why it does not take our arguments
         self.driver = Driver(target, observing, engine)
         self.stored: dict[str, Vectors] = {}  # by step, to be used instead of drawn data
         self.data_function: DataFunction | None = None
+        self.refusal: re.Pattern[str] | None = None  # what a kernel prints when it declines a case
         stacks = target.master_stack + (target.cores - 1) * target.worker_stack
         self.free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
+
+    def programs_for(self, case: Case) -> Programs:
+        if self._half_programs is None or (dtype := case.params.get("dtype")) not in HALVES:
+            return self.programs
+        if dtype not in self._half_programs:
+            self._half_programs[dtype] = Programs(self.kernel.build_for(dtype), self.target.cores)
+        return self._half_programs[dtype]
+
+    def program_for(self, case: Case, call: Call) -> Program:
+        """Raises Unsupported if the sources lack the function, or have one of that name for something else."""
+        program = self.programs_for(case)[entry_of(call, self.kernel.settings)]
+        if self.kernel.op.sources and not self.kernel.own_bindings and not self.kernel.is_built_in:
+            if call.function not in self._suited:
+                self._suited[call.function] = why_unsuited(program, call)
+            if reason := self._suited[call.function]:
+                raise Unsupported(reason)
+        return program
+
+    def _prepare(self, case: Case, call: Call) -> Invocation:
+        program = self.program_for(case, call)
+        emulator = self.driver.emulator(program)
+        try:
+            return Invocation(emulator, call, self.kernel.settings)
+        except (Unsupported, DoesNotFit):
+            raise
+        except Error as error:
+            raise self.kernel.mistake_in(case.step, error) from None
 
     def link_for(self, cases: Iterable[Case]) -> dict[str, str]:
         """Build now what these cases will need, so that neither a stopwatch nor a worker meets a compiler.
@@ -75,7 +108,7 @@ class CaseRunner:
             try:
                 call = self.call_for(case)
                 tried.add(way)
-                self.programs[entry_of(call, self.kernel.settings)]
+                self.program_for(case, call)
                 linked.add(case.step)
             except Unsupported as reason:
                 missing[case.step] = str(reason)
@@ -88,7 +121,7 @@ class CaseRunner:
 
     def load(self, case: Case) -> None:
         """Get a case ready without running it."""
-        self.driver.prepare(self.programs, self.call_for(case), self.kernel.settings)
+        self._prepare(case, self.call_for(case))
 
     def _vectors(self, case: Case) -> tuple[Case, Vectors]:
         if self.stored:
@@ -105,29 +138,25 @@ class CaseRunner:
 
     def _bound(self, case: Case) -> BoundCase:
         case, vectors = self._vectors(case)
+        if self.kernel.entry_points:
+            vectors = vectors._replace(
+                expected={n: e for n, e in vectors.expected.items() if self.kernel.has_output(n)}
+            )
         judge = Judge(self.kernel, case, vectors)
         return BoundCase(case, judge, self._bind(case, vectors, judge.starts))
 
     def _bind(self, case: Case, vectors: Vectors, starts: dict[str, Array]) -> Call:
         op, params = self.kernel.op, case.params
-        for param in op.params:
-            if not self.kernel.knows(param.name) and params[param.name] != param.default:
-                raise Unsupported(f"only the built-in kernels have {param.name}={params[param.name]}")
-        in_l2 = op.in_l2(params)
+        in_l2 = op.tensors(params) if case.in_l2 else op.in_l2(params)
         buffers: dict[str, Buffer] = {}
         for name, data in vectors.inputs.items():
             buffers[name] = In(data, name=name, memory="l2" if name in in_l2 else "l1")
         for name, expected in vectors.expected.items():
             memory = "l2" if name in in_l2 else "l1"
-            blank = Out(expected.values.shape, op.dtype(params), name=name, memory=memory)
+            blank = Out(expected.values.shape, op.dtype(params, name), name=name, memory=memory)
             buffers[name] = InOut(starts[name], name=name, memory=memory) if name in starts else blank
-        tensors = Tensors(buffers, op.tensors(params), op.input_names, self.free_l1)
-        return instance(
-            f"the result of the binding of {case.step}",
-            self.kernel.binding(case.step)(params, tensors),
-            Call,
-            "a Call",
-        )
+        tensors = Tensors(buffers, op.tensors(params), op.input_names, self.free_l1, self.target.cores)
+        return self.kernel.call(case.step, params, tensors)
 
     def budget(self, case: Case) -> int:
         """The instructions that each call of a case may take."""
@@ -146,8 +175,10 @@ class CaseRunner:
         bound = [self._bound(each) for each in (*case.earlier, case)]
         if len({each.call.function for each in bound}) > 1:
             raise Unsupported("the calls of one case must be to one function")
-        calls = [self.driver.prepare(self.programs, each.call, self.kernel.settings) for each in bound]
+        calls = [self._prepare(each.case, each.call) for each in bound]
         result = self.driver.perform(Series(calls), self.budget(case), quick=quick)
+        if self.refusal and (line := self.refusal.search(result.stdout.decode(errors="replace"))):
+            raise Unsupported(f"the kernel declines: {line[0].strip()}")
         last = len(result.earlier)
         for number, before in enumerate(result.earlier):
             if bound[number].judge.verdict(before.outputs).wrong:  # run only that far, to see who stored it
@@ -166,12 +197,18 @@ class CaseRunner:
             result.largest_error = verdict.deviation
             for name, mismatch in verdict.wrong.items():
                 wrong.append(
-                    Finding(Kind.WRONG_VALUE, mismatch.message, call.writer_of(name, mismatch.first), name)
+                    Finding(
+                        Kind.WRONG_VALUE,
+                        mismatch.message,
+                        _writer(call, result, name, mismatch.first),
+                        name,
+                        wrong=mismatch.wrong,
+                    )
                 )
             for name, mismatch in verdict.overwritten.items():
                 message = f"{name} is right, but it is overwritten, not added to"
                 result.warnings.append(
-                    Finding(Kind.OVERWRITTEN, message, call.writer_of(name, mismatch.first), name)
+                    Finding(Kind.OVERWRITTEN, message, _writer(call, result, name, mismatch.first), name)
                 )
         effect, printed = (
             wrong[0].message if wrong else None,
@@ -188,3 +225,8 @@ class CaseRunner:
             for w in result.warnings
             if not (wants_doubles and w.kind is Kind.SOFT_DOUBLE)
         ]
+
+
+def _writer(call: Invocation, result: Result, name: str, index: int) -> Site:
+    buffer, part = place_of(name, result.outputs) or (name, 0)
+    return call.writer_of(buffer, index + part * result.outputs[buffer].size // len(buffer.split(",")))

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -15,17 +16,19 @@ from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Inputs
 from pulp_sim.model.engine import Engine
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.target import Target
-from pulp_sim.ops.op import Op
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support import cache
 from pulp_sim.support.documents import field_of, read_document, write_document
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath
 from pulp_sim.support.text import short_path
-from pulp_sim.testing.kernel import Kernel
+from pulp_sim.testing.catalog import Catalog
+from pulp_sim.testing.kernel import Kernel, tolerance_of
 from pulp_sim.testing.runner import CaseRunner
 
-FORMAT = 2  # adds inputs, earlier calls and a tolerance; a case without those is still written as format 1
+# A case is written in the oldest format that holds it. 2 adds inputs, earlier calls and a tolerance, and 3
+# adds --ops files, an entry point and tensors in L2.
+FORMAT = 3
 
 
 def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
@@ -41,10 +44,16 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
         "checks": runner.driver.observing.checks,
         "max_instructions": runner.max_instructions,
     }
-    if tolerance := runner.kernel.tolerance:
+    if tolerance := runner.kernel.given_tolerance:
         content["tolerance"] = tolerance._asdict()
-    version = FORMAT if tolerance or finding.case.inputs or finding.case.earlier else 1
-    path = Path(folder, f"{finding.case.op}-{cache.key(content)[:8]}.json").absolute()
+    if origin := runner.kernel.origin:
+        content |= {"ops": list(origin.files), "kernel": origin.variable}
+    if runner.kernel.entry:
+        content["entry"] = runner.kernel.entry
+    version = 2 if tolerance or finding.case.inputs or finding.case.earlier else 1
+    version = FORMAT if origin or runner.kernel.entry or finding.case.in_l2 else version
+    stem = re.sub(r"[^\w.-]", "_", finding.case.op)[:64]
+    path = Path(folder, f"{stem}-{cache.key(content)[:8]}.json").absolute()
     about = {
         "folder": str(path.parent),
         "compiler": str(runner.kernel.build.compiler),
@@ -55,24 +64,31 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
 
 
 def load_case(
-    path: StrPath, change: Callable[[Build], Build] = lambda build: build, engine: Engine | None = None
+    path: StrPath,
+    change: Callable[[Build], Build] = lambda build: build,
+    engine: Engine | None = None,
+    load_ops: Callable[[list[str]], Catalog] = Catalog,
 ) -> tuple[CaseRunner, Case]:
+    """`load_ops` gets the --ops files that the case names, and has to run them."""
     document = read_document(path, "case", FORMAT)
     try:
         case, build = field_of(document, "case", dict), field_of(document, "build", dict)
         sources, flags = (_strings(build, name) for name in ("sources", "cflags"))
-        if not all(map(os.path.exists, sources)):
-            sources, flags = _moved(
-                sources, flags, field_of(document, "folder", str), Path(path).absolute().parent
-            )
+        files = _strings(document, "ops") if "ops" in document else []
+        if not all(map(os.path.exists, [*sources, *files])):
+            follow = _follower(field_of(document, "folder", str), Path(path).absolute().parent)
+            sources, files = list(map(follow, sources)), list(map(follow, files))
+            flags = [f"-I{follow(flag[2:])}" if flag.startswith("-I") else flag for flag in flags]
         settings = field_of(document, "settings", dict)
         tolerance = field_of(document, "tolerance", dict | None) or {"rtol": 0, "atol": 0}
-        kernel = Kernel(
-            field_of(case, "op", str),
-            change(Build(sources, cc=field_of(build, "cc", str), cflags=flags)),
+        kernel = _kernel_from(load_ops(files) if files else Catalog(), case, document).changed(
+            given_build=change(Build(sources, cc=field_of(build, "cc", str), cflags=flags)),
             settings={name: field_of(settings, name, int | float | str) for name in settings},
             accumulates=field_of(document, "accumulates", bool),
-            **{name: field_of(tolerance, name, int | float) for name in ("rtol", "atol")},
+            given_tolerance=tolerance_of(
+                *(field_of(tolerance, name, int | float) for name in ("rtol", "atol"))
+            ),
+            entry=field_of(document, "entry", str | None),
         )
         target = Target.from_fields(
             {**field_of(document, "target", dict), "cores": field_of(case, "cores", int)}
@@ -81,13 +97,23 @@ def load_case(
         runner = CaseRunner(
             kernel, target, Observing(field_of(document, "checks", bool)), limit, engine=engine
         )
-        return runner, _case_from(kernel.op, case, target.cores)
+        return runner, _case_from(kernel, case, target.cores)
     except Error as error:
         raise Error(f"{path}: {error}") from None
 
 
+def _kernel_from(catalog: Catalog, case: dict[str, Any], document: dict[str, Any]) -> Kernel:
+    kernels = catalog.kernels_of(catalog.find(field_of(case, "op", str)))
+    by_variable = {kernel.origin and kernel.origin.variable: kernel for kernel in kernels}
+    if (variable := field_of(document, "kernel", str | None)) not in by_variable and len(kernels) > 1:
+        raise Error(unknown("Kernel", str(variable), map(str, by_variable)))
+    return by_variable.get(variable, kernels[0])
+
+
 def _case_json(case: Case) -> dict[str, Any]:
     content = case.to_json()
+    if case.in_l2:
+        content["in_l2"] = True
     if case.earlier:
         content["earlier"] = list(map(_case_json, case.earlier))
     if case.inputs:  # little-endian bytes, so that every bit comes back
@@ -98,15 +124,16 @@ def _case_json(case: Case) -> dict[str, Any]:
     return content
 
 
-def _case_from(op: Op, content: dict[str, Any], cores: int) -> Case:
+def _case_from(kernel: Kernel, content: dict[str, Any], cores: int) -> Case:
+    op = kernel.op
     (step,) = op.step_names(field_of(content, "step", str))
     params, data = op.parse(field_of(content, "params", dict)), field_of(content, "data", str)
     inputs = None
     if (stored := field_of(content, "inputs", dict | None)) is not None:
         try:
-            shapes, dtype = op.tensors(params), op.dtype(params)
+            shapes = op.tensors(params)
             arrays = {
-                n: np.frombuffer(base64.b64decode(text), dtype).reshape(shapes[n])
+                n: np.frombuffer(base64.b64decode(text), op.dtype(params, n)).reshape(shapes[n])
                 for n, text in stored.items()
             }
         except (ValueError, TypeError, KeyError) as error:
@@ -119,8 +146,9 @@ def _case_from(op: Op, content: dict[str, Any], cores: int) -> Case:
     calls = [
         field_of({"a call": call}, "a call", dict) for call in field_of(content, "earlier", list | None) or ()
     ]
-    earlier = tuple(_case_from(op, call | {"earlier": None}, cores) for call in calls)
-    return Case(op.name, params, step, data, field_of(content, "seed", int), cores, inputs, earlier)
+    earlier = tuple(_case_from(kernel, call | {"earlier": None}, cores) for call in calls)
+    seed, in_l2 = field_of(content, "seed", int), content.get("in_l2") is True
+    return Case(op.name, params, step, data, seed, cores, inputs, earlier, in_l2=in_l2, entry=kernel.label)
 
 
 def _strings(build: dict[str, Any], name: str) -> list[str]:
@@ -130,7 +158,7 @@ def _strings(build: dict[str, Any], name: str) -> list[str]:
     return list(items)
 
 
-def _moved(sources: list[str], flags: list[str], before: str, now: Path) -> tuple[list[str], list[str]]:
+def _follower(before: str, now: Path) -> Callable[[str], str]:
     """For a project that moved with its saved cases: the same paths, from the case's new place."""
 
     def follow(path: str) -> str:
@@ -139,4 +167,4 @@ def _moved(sources: list[str], flags: list[str], before: str, now: Path) -> tupl
                 return os.path.normpath(found)
         return path
 
-    return list(map(follow, sources)), [f"-I{follow(f[2:])}" if f.startswith("-I") else f for f in flags]
+    return follow

@@ -22,7 +22,7 @@ def call_again(runner: CaseRunner, first: Case, shapes: Iterable[Params]) -> Res
     if first.inputs and not runner.data_function:
         second = replace(second, data="real")
     # A choice such as impl or dtype may select another function, which has a program of its own.
-    choices = {name: value for name, value in vars(first.params).items() if isinstance(value, str)}
+    choices = {name: value for name, value in vars(first.params).items() if isinstance(value, str | float)}
     others = (params for params in itertools.islice(shapes, _SHAPES_TRIED) if params != first.params)
     for params in itertools.chain(others, [first.params]):
         try:

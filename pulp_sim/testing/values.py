@@ -34,7 +34,8 @@ def with_simplest_values(op: Op, finding: Finding, shows: Shows) -> Finding:
         runs = _MOST_RUNS // len(arrays)
         for part, value in _simplifications(arrays, name):
             trial = arrays[name].copy()
-            trial.flat[part] = value
+            with np.errstate(all="ignore"):
+                trial.flat[part] = np.array(value).astype(trial.dtype)
             if name in op.reshape_data:  # a one-hot target has to stay one
                 trial = op.reshape_data[name](trial).astype(trial.dtype)
             if runs and _complexity(trial) < _complexity(arrays[name]):
@@ -46,6 +47,7 @@ def with_simplest_values(op: Op, finding: Finding, shows: Shows) -> Finding:
 
 def _complexity(values: Array) -> tuple[int, int, float]:
     """Fewer values that are not zero, then fewer digits, then smaller magnitudes, then positive ones."""
+    values = values.astype(np.float32 if values.itemsize < 4 else values.dtype)
     distinct = np.unique(values)
     digits = sum(len(str(abs(value)).removesuffix(".0")) for value in distinct[:64])
     return (

@@ -8,9 +8,11 @@ import numpy as np
 
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Inputs
 from pulp_sim.model.data import TRAINING_DATA, random_words
+from pulp_sim.model.elements import format_of, is_half, is_integer
 from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops.op import Op, Vectors, checked_tensor
-from pulp_sim.support.errors import Error, unknown
+from pulp_sim.support.blame import mistake
+from pulp_sim.support.errors import Error, Mistake, unknown
 
 DataFunction = Callable[[str, Shape, np.random.Generator], Any]
 
@@ -34,7 +36,11 @@ def with_own_data(op: Op, case: Case, function: DataFunction) -> Case:
         if given is not None:
             try:
                 with np.errstate(over="ignore"):
-                    values = np.asanyarray(given).astype(drawn.dtype, casting="same_kind")
+                    values = np.asanyarray(given)
+                    values = values.astype(
+                        float if is_half(drawn.dtype) else drawn.dtype, casting="same_kind"
+                    )
+                    values = values.astype(drawn.dtype)
             except (TypeError, ValueError):
                 raise Error(f"the data function gives {given!r:.40} for {name}, and not numbers") from None
             arrays[name] = checked_tensor(f"{name} from the data function", values, drawn.shape, drawn.dtype)
@@ -42,25 +48,36 @@ def with_own_data(op: Op, case: Case, function: DataFunction) -> Case:
 
 
 def vectors_of(op: Op, case: Case) -> tuple[Case, Vectors]:
-    """An operator may be undefined at a zero or overflow at an outlier. Such a case gets real data."""
-    if case.inputs is None and case.data not in TRAINING_DATA:
-        inputs = op.inputs(case.params, case.step, case.data, case.seed)
-        return case, Vectors(inputs, op.expected(case.params, case.step, inputs))
+    """An operator may be undefined at a zero or overflow at an outlier. Such a case gets plainer data."""
     if case.inputs:
-        return case, _finite(op, case, dict(case.inputs.arrays))
+        return case, _finite(op, case, dict(case.inputs.arrays), with_bounds=False)
+    has_plainer = case.data in TRAINING_DATA or (case.data == "real" and is_half(op.dtype(case.params)))
+    inputs = op.inputs(case.params, case.step, case.data, case.seed)
+    if op.sources and not has_plainer:  # our own operators are defined on it
+        return case, Vectors(inputs, op.expected(case.params, case.step, inputs))
     try:
-        return case, _finite(op, case, op.inputs(case.params, case.step, case.data, case.seed))
-    except (Error, ArithmeticError, ValueError):
-        return vectors_of(op, replace(case, data="real"))
+        return case, _finite(op, case, inputs, with_bounds=has_plainer)
+    except Error as error:
+        is_undefined = isinstance(error.__cause__, ArithmeticError | ValueError)
+        if isinstance(error, Mistake) and not (has_plainer and is_undefined):
+            raise
+        if has_plainer:
+            return vectors_of(op, replace(case, data="exact" if case.data == "real" else "real"))
+        advice = Error(f"{error}, on {case.data} data; `reshape_data` can keep the inputs in its domain")
+        raise mistake(f"the model of {op.name} {case.step}", op.steps[case.step].model, advice) from None
 
 
-def _finite(op: Op, case: Case, inputs: dict[str, Array]) -> Vectors:
-    largest = np.finfo(op.dtype(case.params)).max
+def _finite(op: Op, case: Case, inputs: dict[str, Array], *, with_bounds: bool) -> Vectors:
+    """`with_bounds` also refuses inputs on which a right kernel may overflow along the way."""
     with np.errstate(all="ignore"):
         expected = op.expected(case.params, case.step, inputs)
         for name, each in expected.items():
-            if not (np.abs(each.values) + (0 if each.bound is None else each.bound) <= largest).all():
-                raise Error(f"with these inputs {name} overflows {op.dtype(case.params)} or is undefined")
+            dtype, slack = (
+                op.dtype(case.params, name),
+                each.bound if with_bounds and each.bound is not None else 0,
+            )
+            if not is_integer(dtype) and not (np.abs(each.values) + slack <= format_of(dtype).largest).all():
+                raise Error(f"with these inputs {name} overflows {dtype} or is undefined")
     return Vectors(inputs, expected)
 
 

@@ -17,7 +17,7 @@ from pulp_sim.model.engine import NATIVE, UNICORN, Engine
 from pulp_sim.model.finding import Kind
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
-from pulp_sim.sim.driver import Driver, Programs, entry_of
+from pulp_sim.sim.driver import Driver, Programs
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError, CompilerCrash, DoesNotFit
 from pulp_sim.testing.runner import CaseRunner
@@ -188,7 +188,10 @@ class App(Workload):
 class SavedCase(Workload):
     def __init__(self, runner: CaseRunner, case: Case) -> None:
         super().__init__(
-            runner.kernel.build, runner.target, runner.max_instructions or BUDGET, runner.driver.engine
+            runner.kernel.build_for(case.params.get("dtype")),
+            runner.target,
+            runner.max_instructions or BUDGET,
+            runner.driver.engine,
         )
         self.runner, self.case = runner, case
 
@@ -197,9 +200,7 @@ class SavedCase(Workload):
     ) -> tuple[Result, Program]:
         runner = CaseRunner(self.runner.kernel, target, observing, self.budget, objects, self.engine)
         try:
-            return runner.run(self.case), runner.programs[
-                entry_of(runner.call_for(self.case), runner.kernel.settings)
-            ]
+            return runner.run(self.case), runner.program_for(self.case, runner.call_for(self.case))
         finally:
             runner.driver.close()
 

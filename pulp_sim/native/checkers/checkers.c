@@ -83,8 +83,8 @@ OUT_OF_LINE void step_rarely(Checkers *checkers, uint32_t pc, const Instruction 
     int core = machine_of(checkers)->core;
     if (it->traits & TRAIT_NEW_SP)
         stack_check(checkers, core);
-    if (it->traits & TRAIT_SOFT_DOUBLE)
-        lint_soft_double(checkers, core, pc);
+    if (it->traits & TRAIT_SOFT_FLOAT)
+        lint_soft_float(checkers, core, pc);
     if (it->traits & (TRAIT_LOOP_SETTING | TRAIT_LOOP_END))
         loops_step(checkers, core, pc, it);
     if (undefined_in_registers(checkers, core))

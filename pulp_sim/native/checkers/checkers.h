@@ -7,7 +7,7 @@
 #include "checkers/shortcut.h"
 
 /* What the checkers look at, unless they are following values through the registers. */
-#define USUAL_INTEREST (TRAIT_ACCESS | TRAIT_JUMP | TRAIT_NEW_SP | TRAIT_SOFT_DOUBLE | TRAIT_LOOP_SETTING)
+#define USUAL_INTEREST (TRAIT_ACCESS | TRAIT_JUMP | TRAIT_NEW_SP | TRAIT_SOFT_FLOAT | TRAIT_LOOP_SETTING)
 
 /* The shadow bits that some byte of an access has, and those that all have. */
 typedef struct {
@@ -78,4 +78,4 @@ void stack_check(Checkers *checkers, int core);
 void loops_step(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction);
 
 void lint_alignment(Checkers *checkers, const Access *access);
-void lint_soft_double(Checkers *checkers, int core, uint32_t pc);
+void lint_soft_float(Checkers *checkers, int core, uint32_t pc);

@@ -7,9 +7,9 @@ void lint_alignment(Checkers *checkers, const Access *access)
         record(checkers, EVENT_MISALIGNED, access, access->address);
 }
 
-void lint_soft_double(Checkers *checkers, int core, uint32_t pc)
+void lint_soft_float(Checkers *checkers, int core, uint32_t pc)
 {
     Machine *machine = machine_of(checkers);
     if (checkers->in_kernel && is_users(machine, machine->previous_pc))
-        record(checkers, EVENT_SOFT_DOUBLE, &(Access){.core = core, .pc = pc}, pc);
+        record(checkers, EVENT_SOFT_FLOAT, &(Access){.core = core, .pc = pc}, pc);
 }

@@ -55,8 +55,8 @@ enum Trait {
     TRAIT_ANY = 1,
     TRAIT_ACCESS = 2,
     TRAIT_JUMP = 4,
-    TRAIT_NEW_SP = 8,       /* the instruction before it writes sp */
-    TRAIT_SOFT_DOUBLE = 16, /* the entry of a routine for double arithmetic */
+    TRAIT_NEW_SP = 8,      /* the instruction before it writes sp */
+    TRAIT_SOFT_FLOAT = 16, /* the entry of a routine for doubles or 16-bit floats */
     TRAIT_TRACED = 32,
     TRAIT_LOOP_SETTING = 512,
     TRAIT_RUNTIME = 2048,   /* it is not the user's code */

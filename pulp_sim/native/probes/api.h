@@ -15,7 +15,7 @@ typedef struct {
  * did. */
 typedef struct {
     Observer observer;
-    uint32_t nan_at, infinity_at, negative_zero_at, soft_double_at;
+    uint32_t nan_at, infinity_at, negative_zero_at, soft_float_at;
     bool *met_special;       /* for each halfword of the user's code */
     uint32_t user_pc[CORES]; /* a value seen in a library is attributed to its caller */
 } FloatProbe;

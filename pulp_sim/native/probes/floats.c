@@ -30,8 +30,8 @@ static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_
     Machine *machine = observer->machine;
     if (is_users(machine, pc) || !probe->user_pc[machine->core])
         probe->user_pc[machine->core] = pc;
-    if (it->traits & TRAIT_SOFT_DOUBLE && is_users(machine, machine->previous_pc)) {
-        probe->soft_double_at = probe->soft_double_at ? probe->soft_double_at : machine->previous_pc;
+    if (it->traits & TRAIT_SOFT_FLOAT && is_users(machine, machine->previous_pc)) {
+        probe->soft_float_at = probe->soft_float_at ? probe->soft_float_at : machine->previous_pc;
         for (int high = REG_A0 + 1; high <= REG_A0 + 3; high += 2)
             classify(probe, machine->previous_pc, register_value(machine, high), 0x7ff00000);
     }

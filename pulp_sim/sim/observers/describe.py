@@ -12,7 +12,7 @@ from pulp_sim.model.finding import Finding, Kind, Site
 from pulp_sim.model.numerics import POISON, element
 from pulp_sim.model.peripherals import device_at
 from pulp_sim.model.target import CONTROLLER, PAGE, SDK_CONTROLLER_STACK
-from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.machine import SOFT_HALF, Machine
 from pulp_sim.sim.memory import Block, Use
 from pulp_sim.sim.observers.arena import MarkedBuffers
 from pulp_sim.support.text import plural
@@ -154,10 +154,8 @@ class Describer:
             message = f"the controller needs {stack_peaks[CONTROLLER]:,} bytes of stack"
             note = f"the SDK gives it {SDK_CONTROLLER_STACK:,}; make large variables static"
             return self._finding(seen, Kind.CONTROLLER_STACK, message, note, buffer=None)
-        if event.type == lib.EVENT_SOFT_DOUBLE:
-            routine = self._program.function_at(event.address)
-            note = f"a call to {routine}; look for a constant such as 1.2 for 1.2f"
-            return self._finding(seen, Kind.SOFT_DOUBLE, "double arithmetic in software", note, buffer=None)
+        if event.type == lib.EVENT_SOFT_FLOAT:
+            return self._soft_float(seen)
         if event.type == lib.EVENT_LOOP:
             return self._loop(seen)
         name, part = self._name(seen)
@@ -167,6 +165,17 @@ class Describer:
         if event.type == lib.EVENT_DMA:
             return self._dma(seen, name, part)
         return self._race(seen, name, part)
+
+    def _soft_float(self, seen: Sighting) -> Finding:
+        addresses, entry = self._program.image.addresses, seen.event.address
+        if routine := next((name for name in SOFT_HALF if addresses.get(name) == entry), None):
+            notes = (
+                f"a call to {routine}, so the cycles say nothing about a chip with 16-bit floats",
+                "with --isa xgap9 float16 runs in hardware; bfloat16 also needs assembly or PULP's compiler",
+            )
+            return self._finding(seen, Kind.SOFT_HALF, "16-bit arithmetic in software", *notes, buffer=None)
+        note = f"a call to {self._program.function_at(entry)}; look for a constant such as 1.2 for 1.2f"
+        return self._finding(seen, Kind.SOFT_DOUBLE, "double arithmetic in software", note, buffer=None)
 
     def _overflow(self, seen: Sighting, needed: int) -> Finding:
         event = seen.event

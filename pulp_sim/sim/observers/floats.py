@@ -31,7 +31,7 @@ class FloatProbe:
             bool(state.infinity_at or flags & (_OVERFLOW | _DIVIDE_BY_ZERO)),
             bool(state.negative_zero_at),
             # Doubles are computed in software, which raises no flags: they may have been rounded.
-            bool(state.soft_double_at or flags & (_INEXACT | _UNDERFLOW)),
+            bool(state.soft_float_at or flags & (_INEXACT | _UNDERFLOW)),
             frames[0] if frames else None,
             frozenset(
                 self._machine.program.function_at(L2_BASE + 2 * int(slot))

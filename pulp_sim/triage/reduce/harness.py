@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from pulp_sim.elf.program import Program
+from pulp_sim.golden.header import c_literals
 from pulp_sim.golden.vectors import Golden
-from pulp_sim.model.arguments import Buffer, Spare, Struct
+from pulp_sim.model.arguments import Buffer, Factor, Spare, Struct
+from pulp_sim.model.elements import c_type
+from pulp_sim.sim.marshal import place_factors
 from pulp_sim.support.errors import Error
 from pulp_sim.triage.trials import SavedCase
 
@@ -22,7 +25,7 @@ class Harness:
 
     def text(self) -> str:
         case, runner = self._saved.case, self._saved.runner
-        if runner.kernel.accumulates:
+        if runner.kernel.adds_in(case.step):
             raise Error("a case of a kernel that accumulates cannot be reduced")
         if case.earlier or runner.kernel.tolerance:
             raise Error("a case with earlier calls or with a tolerance cannot be reduced")
@@ -57,7 +60,7 @@ class Harness:
         ])  # fmt: skip
 
     def _value(self, value: Any, pointee: Any, settings: Mapping[str, Any]) -> str:
-        if isinstance(value, Spare):
+        if isinstance(value, Spare | Factor):
             return self._value(value.value, pointee, settings)
         if isinstance(value, Buffer | Struct | Mapping | list):
             if id(value) not in self._names:
@@ -70,18 +73,17 @@ class Harness:
 
     def _definition(self, name: str, value: Any, pointee: Any, settings: Mapping[str, Any]) -> str:
         if isinstance(value, Buffer):
-            numbers = (
-                value.data.ravel().tolist() if value.data is not None and value.data is not None else [0.0]
-            )
-            kind, size = "double" if value.dtype == np.float64 else "float", max(1, int(np.prod(value.shape)))
+            numbers = c_literals(value.data) if value.data is not None else ["0"]
+            size = max(1, int(np.prod(value.shape)))
             return (
-                f"PI_{value.memory.upper()} {kind} {name}[{size}] = {{{', '.join(n.hex() for n in numbers)}}}"
+                f"PI_{value.memory.upper()} {c_type(value.dtype)} {name}[{size}] = {{{', '.join(numbers)}}}"
             )
         if isinstance(value, list):
             return f"void *{name}[] = {{{', '.join(self._value(item, None, {}) for item in value)}}}"
         record = pointee if getattr(pointee, "fields", None) else self._program.record(value.name, self._near)
         given = {**(value.fields if isinstance(value, Struct) else value), **settings}
         assert record
+        place_factors(record, given)
         return f"struct {record.name} {name} = {{{', '.join(self._fields(record, given))}}}"
 
     def _fields(self, record: Any, given: Mapping[str, Any]) -> Iterator[str]:

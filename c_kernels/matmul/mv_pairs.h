@@ -1,0 +1,58 @@
+/* The products of mv.c on both lanes, which hold neighbours in a row of w[n,k]. Each returns false, and does
+ * nothing, if the rows cannot be read as pairs. */
+#pragma once
+
+#include "../common/lanes.h"
+
+static int mv_by_pairs(const real_t *w, const real_t *x, real_t *y, int n, int k)
+{
+    if (!has_aligned_rows(w, k) || !has_aligned_rows(x, k))
+        return 0;
+    struct range mine = my_share(n);
+    for (int i = mine.first; i < mine.end; i += 2) {
+        int next = imin(i + 1, mine.end - 1);
+        const pair_t *upper = (const pair_t *)(w + i * k), *lower = (const pair_t *)(w + next * k);
+        pair_t first = 0, second = 0;
+        for (const pair_t *xs = (const pair_t *)x; xs != (const pair_t *)(x + k); xs++) {
+            first = add_products(first, *upper++, *xs);
+            second = add_products(second, *lower++, *xs);
+        }
+        y[i] = rounded((float)lane_of(first, 0) + lane_of(first, 1));
+        y[next] = rounded((float)lane_of(second, 0) + lane_of(second, 1));
+    }
+    return 1;
+}
+
+static int mv_transposed_by_pairs(const real_t *w, const real_t *dy, real_t *dx, int n, int k)
+{
+    if (!has_aligned_rows(w, k) || !has_aligned_rows(dx, k))
+        return 0;
+    const pair_t *rows = (const pair_t *)w;
+    int width = k / 2;
+    struct range mine = my_share(width);
+    for (int j = mine.first; j < mine.end; j += 2) {
+        int next = imin(j + 1, mine.end - 1);
+        pair_t first = 0, second = 0;
+        for (int i = 0; i < n; i++) {
+            first = add_scaled(first, rows[i * width + j], dy[i]);
+            second = add_scaled(second, rows[i * width + next], dy[i]);
+        }
+        ((pair_t *)dx)[j] = first;
+        ((pair_t *)dx)[next] = second;
+    }
+    return 1;
+}
+
+static int mv_outer_by_pairs(const real_t *dy, const real_t *x, real_t *dw, int n, int k)
+{
+    if (!has_aligned_rows(dw, k) || !has_aligned_rows(x, k))
+        return 0;
+    struct range mine = my_share(n);
+    pair_t *to = (pair_t *)(dw + mine.first * k);
+    for (int i = mine.first; i < mine.end; i++) {
+        real_t scale = dy[i];
+        for (const pair_t *xs = (const pair_t *)x; xs != (const pair_t *)(x + k); xs++)
+            *to++ = add_scaled(0, *xs, scale);
+    }
+    return 1;
+}

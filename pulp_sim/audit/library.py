@@ -1,0 +1,101 @@
+"""A library as it lies in a folder: its sources, its include folders and its compile-time variants."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from pulp_sim.build.sources import SOURCE_LIMIT
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import TOOLCHAIN, read_limited
+
+FILE_LIMIT = 5000
+
+_NOISE = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+_FUNCTION = re.compile(
+    r"^[ \t]*(?!static|else|return)\w[\w \t*()]*?[\s*](\w+)\s*\([^;{}()]*\)\s*\{", re.MULTILINE
+)
+_TESTED = re.compile(r"^\s*#\s*(?:ifn?def\s+|(?:el)?if\b[^\n]*?defined[\s(]+)([A-Za-z]\w*)", re.MULTILINE)
+_DEFINED = re.compile(r"^\s*#\s*define\s+(\w+)", re.MULTILINE)
+# These only print or count, or approximate on purpose, so that a finding would say nothing.
+_NO_VARIANT = re.compile(r"DEBUG|VERBOSE|PROF|TRACE|STATS|TEST|FAST|APPROX|RSQRT|NUM_CORES", re.IGNORECASE)
+
+
+class Library:
+    def __init__(self, folder: str, is_excluded: Callable[[Path], bool]) -> None:
+        self.root = Path(folder).absolute()
+        if not self.root.is_dir():
+            raise Error(f"{folder} is not a folder")
+        self._files: list[Path] = []
+        for parent, folders, names in os.walk(self.root):
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+            self._files += [
+                p for p in paths if p.suffix in (".c", ".S", ".h") and p.is_file() and not is_excluded(p)
+            ]
+            if len(self._files) > FILE_LIMIT:
+                raise Error(
+                    f"{folder} has more than the limit of {FILE_LIMIT:,} C files; name a folder inside it"
+                )
+        self.text = functools.cache(self._text)
+
+    def _text(self, path: Path) -> str:
+        try:
+            return _NOISE.sub(" ", read_limited(path, SOURCE_LIMIT).decode("utf-8-sig", "replace"))
+        except Error:  # the compiler will say why
+            return ""
+
+    def functions_in(self, source: Path) -> list[str]:
+        """A guess from the text, for files that have not been compiled."""
+        return [
+            name
+            for name in _FUNCTION.findall(self.text(source))
+            if name not in ("if", "for", "while", "switch")
+        ]
+
+    def sources(self, is_entry_point: Callable[[str], bool]) -> tuple[list[Path], list[Path]]:
+        """Those to build; and the folders that hold an app with a main() and no kernel, which are left out."""
+        by_folder: dict[Path, list[Path]] = {}
+        for path in self._files:
+            if path.suffix != ".h":
+                by_folder.setdefault(path.parent, []).append(path)
+        names = {
+            folder: [n for path in paths for n in self.functions_in(path)]
+            for folder, paths in by_folder.items()
+        }
+        apps = [
+            folder for folder, each in names.items() if "main" in each and not any(map(is_entry_point, each))
+        ]
+        apps = [] if len(apps) == len(by_folder) else apps
+        return [path for folder, paths in by_folder.items() if folder not in apps for path in paths], apps
+
+    def headers_of(self, sources: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+        """The library's headers that the sources reach, and the folders that -I has to name for them."""
+        reached, folders = list(sources), dict[Path, None]()
+        for file in reached:  # which grows
+            for name in _INCLUDE.findall(self.text(file)):
+                if (header := Path(os.path.normpath(file.parent / name))).is_file():
+                    pass
+                elif found := self._nearest(file, name):
+                    header, folders[found.parents[len(Path(name).parts) - 1]] = found, None
+                else:
+                    continue
+                reached += [header] * (header not in reached)
+        return reached[len(sources) :], list(folders)
+
+    def _nearest(self, file: Path, name: str) -> Path | None:
+        if (TOOLCHAIN / "include" / name).exists():  # a library's stand-in for PMSIS must not hide ours
+            return None
+        matches = [path for path in self._files if str(path).endswith(f"/{name}")]
+        return max(
+            matches, key=lambda path: (len(os.path.commonpath([path, file])), -len(path.parts)), default=None
+        )
+
+    def variants(self, files: Collection[Path]) -> list[str]:
+        """The macros that these files test and do not define."""
+        texts = [self.text(path) for path in files]
+        defined = {name for text in texts for name in _DEFINED.findall(text)}
+        tested = dict.fromkeys(name for text in texts for name in _TESTED.findall(text))
+        return [name for name in tested if name not in defined and not _NO_VARIANT.search(name)]

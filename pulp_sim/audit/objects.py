@@ -1,0 +1,62 @@
+"""Compiles each source on its own, and finds the few that an entry point needs."""
+
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+from pulp_sim.build import tools
+from pulp_sim.build.objects import Object, Unit
+from pulp_sim.build.sources import Build
+from pulp_sim.support.errors import BuildError, Error
+
+
+def first_error(error: Error) -> str:
+    lines = str(error).splitlines()
+    return next((line for line in lines if "error:" in line), lines[0])
+
+
+def compile_each(units: Sequence[Unit]) -> list[Object | BuildError]:
+    def attempt(unit: Unit) -> Object | BuildError:
+        try:
+            return unit.compile()
+        except BuildError as error:
+            return error
+
+    return tools.in_parallel(attempt, units)
+
+
+class Objects:
+    def __init__(self, build: Build, cores: int) -> None:
+        results = dict(zip(build.sources, compile_each(build.units(cores)), strict=True))
+        self.failures = {
+            source: first_error(each) for source, each in results.items() if isinstance(each, Error)
+        }
+        self.built = {source: each for source, each in results.items() if isinstance(each, Object)}
+        self._needs = {source: set(_undefined(each)) for source, each in self.built.items()}
+
+    def functions_of(self, source: str) -> list[str]:
+        """Those that can be called by name."""
+        built = self.built[source]
+        return [name for name in built.definitions if name in built.functions or not built.functions]
+
+    def needed_by(self, source: str) -> list[str]:
+        """The source and those that it refers to. Of two that define a name, the nearer one is taken."""
+        needed = [source]
+        for user in needed:  # which grows
+            for name in sorted(self._needs[user]):
+                homes = [other for other, built in self.built.items() if name in built.definitions]
+                if homes and not set(homes) & set(needed):
+                    needed.append(max(homes, key=lambda home: _shared_folders(home, source)))
+        return needed
+
+
+def _shared_folders(one: str, other: str) -> int:
+    return len(set(Path(one).parents) & set(Path(other).parents))
+
+
+def _undefined(built: Object) -> Iterable[str]:
+    for table in ELFFile(io.BytesIO(built.code)).iter_sections("SHT_SYMTAB"):
+        symbols = map(table.get_symbol, range(table["sh_info"], table.num_symbols()))
+        yield from (symbol.name for symbol in symbols if symbol["st_shndx"] == "SHN_UNDEF")

@@ -1,0 +1,124 @@
+"""Lists a library's functions, each with the kernel that will test it or the reason that there is none."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pulp_sim.audit.library import Library
+from pulp_sim.audit.matching import operator_of
+from pulp_sim.audit.objects import Objects, compile_each, first_error
+from pulp_sim.audit.result import Row
+from pulp_sim.build import tools
+from pulp_sim.build.sources import Build
+from pulp_sim.support.errors import Error
+from pulp_sim.support.text import plural, short_path
+from pulp_sim.testing.catalog import Catalog
+from pulp_sim.testing.kernel import Kernel
+from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.testing.signature import example_call
+
+NO_OPERATOR = "it matches no operator; see --ops"
+_REFUSAL = re.compile(
+    r".*\b(not (yet )?(implemented|supported)|unimplemented|unsupported)\b.*", re.IGNORECASE
+)
+
+
+class Survey:
+    def __init__(
+        self,
+        library: Library,
+        options: Build,
+        catalog: Catalog,
+        runner_for: Callable[[Kernel], CaseRunner],
+        cores: int,
+    ) -> None:
+        """`options` is a build without sources."""
+        self._library, self._runner_for, self._cores = library, runner_for, cores
+        self._own = dict(_own_functions(catalog))
+        sources, apps = library.sources(lambda name: name in self._own or operator_of(name) is not None)
+        if not sources:
+            raise Error(f"{short_path(library.root)} holds no .c file")
+        folders = library.headers_of(sources)[1]
+        self._build = options.with_sources(sources).with_flags(*(f"-I{folder}" for folder in folders))
+        self._objects = Objects(self._build, cores)
+        self.broken_files = self._objects.failures
+        self.notes = [f"{plural(len(apps), 'folder')} with a main() and no kernel were left out"] * bool(apps)
+        self.rows = [row for source in self._build.sources for row in self._rows_of(source)]
+        self._programs = self._linked(self.rows)
+        self._name_callers()
+        self.rows += self._variants()
+
+    def _rows_of(self, source: str) -> Iterator[Row]:
+        if source in self.broken_files:
+            reason = f"{short_path(source)} does not compile"
+            yield from (Row(name, source, reason=reason) for name in self._library.functions_in(Path(source)))
+            return
+        build = self._build.with_sources(self._objects.needed_by(source))
+        for name in self._objects.functions_of(source):
+            if own := self._own.get(name):
+                kernel = own.rebuilt(
+                    build.with_flags(*(f for f in own.given_build.flags if f.startswith("-D")))
+                )
+            elif match := operator_of(name):
+                kernel = Kernel(match[0], build, entry=name).changed(only_steps=match[1])
+            else:
+                yield from [Row(name, source, reason=NO_OPERATOR)] * (name != "main")
+                continue
+            yield Row(name, source, op=kernel.op.name, runner=self._runner(kernel))
+
+    def _runner(self, kernel: Kernel) -> CaseRunner:
+        runner = self._runner_for(kernel)
+        runner.refusal = _REFUSAL
+        return runner
+
+    def _linked(self, rows: Sequence[Row]) -> dict[Row, tuple[bytes, set[str]]]:
+        """The code of each row that links, and its functions. The others get their reason."""
+
+        def link(row: Row) -> tuple[bytes, set[str]] | None:
+            assert row.runner
+            try:
+                image = row.runner.programs[row.function,].image
+            except Error as error:
+                row.runner, row.reason = None, f"it does not link: {first_error(error)}"
+                return None
+            return image.code, {each.name for each in image.functions}
+
+        rows = [row for row in rows if row.runner]
+        return {row: found for row, found in zip(rows, tools.in_parallel(link, rows), strict=True) if found}
+
+    def _name_callers(self) -> None:
+        for row in self.rows:
+            callers = (other for other, (_, functions) in self._programs.items() if row.function in functions)
+            if row.reason == NO_OPERATOR and next(callers, None):
+                row.reason = "it is a helper, which is tested only through the entry points that call it"
+
+    def _variants(self) -> list[Row]:
+        """Each entry point again for each macro that changes its code."""
+        given = {flag[2:].partition("=")[0] for flag in self._build.flags if flag.startswith("-D")}
+        pairs = []
+        for row in self._programs:
+            assert row.runner
+            kernel = row.runner.kernel
+            files = {
+                Path(path) for source in kernel.build.sources for path in self._objects.built[source].inputs
+            }
+            for macro in (name for name in self._library.variants(sorted(files)) if name not in given):
+                runner = self._runner(kernel.rebuilt(kernel.build.with_flags(f"-D{macro}")))
+                pairs.append((row, replace(row, variant=macro, runner=runner, causes=[])))
+        builds = {row.runner.kernel.build for _, row in pairs if row.runner}
+        compile_each(list({unit for build in builds for unit in build.units(self._cores)}))  # each only once
+        linked = self._linked([row for _, row in pairs])
+        return [
+            row for plain, row in pairs if row not in linked or linked[row][0] != self._programs[plain][0]
+        ]
+
+
+def _own_functions(catalog: Catalog) -> Iterator[tuple[str, Kernel]]:
+    """The functions that the user's --ops files bind."""
+    for op in dict.fromkeys([*catalog.own.values(), *(kernel.op for kernel in catalog.kernels.values())]):
+        for kernel in catalog.kernels_of(op):
+            steps: dict[str, list[str]] = {}
+            for step in kernel.steps():
+                steps.setdefault(example_call(kernel, step, op.parse({})).function, []).append(step)
+            yield from ((name, kernel.changed(only_steps=tuple(each))) for name, each in steps.items())

@@ -1,0 +1,198 @@
+"""Turns a command's options into the objects that they describe."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from pulp_sim.cli.options import DEFAULT_CFLAGS, Options
+from pulp_sim.isa.sets import SETS
+from pulp_sim.model.engine import Engine, choose_engine
+from pulp_sim.report.terminal import note
+from pulp_sim.support.errors import Error
+from pulp_sim.support.text import short_path
+
+if TYPE_CHECKING:
+    from pulp_sim.build.sources import Build
+    from pulp_sim.model.case import Case
+    from pulp_sim.model.target import Target
+    from pulp_sim.testing.catalog import Catalog
+    from pulp_sim.testing.kernel import Kernel
+    from pulp_sim.testing.runner import CaseRunner
+
+
+def target_of(options: Options) -> "Target":
+    from pulp_sim.model.target import Target, parse_size
+
+    named = options.get("target")
+    target = Target.load(named) if named and named != "pulp-open" else Target()
+    changes = {name: parse_size(options[name]) for name in ("l1", "l2") if options.get(name)}
+    return replace(target, **changes, cores=target.cores if options["cores"] is None else options["cores"])
+
+
+def build_of(options: Options, sources: Sequence[str]) -> "Build":
+    from pulp_sim.build import flags
+    from pulp_sim.build.sources import Build
+
+    cflags = DEFAULT_CFLAGS if options["cflags"] is None else options["cflags"]
+    build = Build(
+        sources,
+        cc=options["cc"] or "clang",
+        cflags=cflags,
+        include=options["include"],
+        define=options["define"],
+        isa=options["isa"],
+    )
+    if build.architecture.has_soft_floats_on(build.compiler):
+        note(f"{build.compiler} cannot keep floats in the integer registers, so it computes them in software")
+    if dropped := [flag for flag in dict.fromkeys(build.flags) if flags.is_dropped(flag, build.compiler)]:
+        note(f"dropped {' '.join(dropped)}: only for PULP's own toolchain, or of no use here")
+    return build
+
+
+def split_words(options: Options) -> tuple[str | None, dict[str, str]]:
+    """The operator and its parameters. Sources among them, which the shell made of a glob, join --kernels."""
+    from pulp_sim.build.sources import SOURCE_SUFFIXES
+    from pulp_sim.ops.registry import assignments
+
+    sources = [word for word in options["words"] if options.get("kernels") and word.endswith(SOURCE_SUFFIXES)]
+    options["kernels"] = (*options.get("kernels", ()), *sources)
+    words = [word for word in options["words"] if word not in sources]
+    op = words.pop(0) if words and "=" not in words[0] else None
+    given = assignments(words)
+    if op:
+        _point_to_options(options, op, given)
+    elif others := given.keys() - {"dtype"}:
+        raise Error(f"name an operator before {min(others)}={given[min(others)]}; `pulp-sim list` shows them")
+    return op, given
+
+
+def _point_to_options(options: Options, op: str, given: dict[str, str]) -> None:
+    flags = {flag for option in click.get_current_context().command.params for flag in option.opts}
+    for name in given.keys() - {param.name for param in catalog_of(options).find(op).params}:
+        if (flag := f"--{name.replace('_', '-')}") in flags:
+            raise Error(f"{op} has no parameter {name!r}; did you mean the option {flag}?")
+
+
+def is_on_command_line(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def note_ignored(reason: str, *names: str) -> None:
+    """Say which of these options were given although they have no effect."""
+
+    for option in click.get_current_context().command.params:
+        if option.name and option.name in names and is_on_command_line(option.name):
+            note(f"{option.opts[-1]} is ignored: {reason}")
+
+
+def named(op: str | None) -> str:
+    if op is None:
+        raise Error("name an operator; `pulp-sim list` shows them")
+    return op
+
+
+def catalog_of(options: Options) -> "Catalog":
+    return _catalog(tuple(options.get("ops") or ()))
+
+
+@functools.cache
+def _catalog(files: tuple[str, ...]) -> "Catalog":
+    from pulp_sim.testing.catalog import Catalog
+
+    return Catalog(files)
+
+
+def kernels_of(options: Options, op: str | None, given: dict[str, Any], cores: int) -> "list[Kernel]":
+    """The kernels of one operator, or of each that has the step and the parameters."""
+    from pulp_sim.testing.resolve import resolved
+
+    catalog = catalog_of(options)
+    if op or options["entry"]:
+        ops = [catalog.find(named(op))]
+    elif catalog.files and not options["kernels"]:
+        ops = list(dict.fromkeys([*catalog.own.values(), *(each.op for each in catalog.kernels.values())]))
+    else:
+        ops = list(catalog.ops.values())
+    if not op:
+        ops = [
+            o
+            for o in ops
+            if options["step"] in (None, *o.steps) and given.keys() <= {p.name for p in o.params}
+        ]
+    build = build_of(options, options["kernels"])
+    kernels = [_with_options(kernel, options, build) for each in ops for kernel in catalog.kernels_of(each)]
+    usable = [kernel for kernel in kernels if kernel.op.sources or kernel.given_build.sources]
+    if kernels and not usable:
+        raise Error(f"{kernels[0].op.name} has no built-in kernel, so it needs sources; see --kernels")
+    return resolved(usable, cores, given, options["step"])
+
+
+def _with_options(kernel: "Kernel", options: Options, build: "Build") -> "Kernel":
+    """What the command line gives takes the place of what an --ops file has."""
+    from pulp_sim.ops.registry import assignments
+    from pulp_sim.testing.kernel import tolerance_of
+
+    if kernel.origin and kernel.origin.variable:
+        keeps_sources = kernel.given_build.sources and not is_on_command_line("kernels")
+        build = _changed_build(options | {"kernels": ()} if keeps_sources else options, kernel.given_build)
+    return kernel.changed(
+        given_build=build,
+        settings=kernel.settings
+        | {name: _literal(text) for name, text in assignments(options["settings"]).items()},
+        accumulates=kernel.accumulates or options["accumulates"],
+        given_tolerance=tolerance_of(options["rtol"], options["atol"]) or kernel.given_tolerance,
+        entry=options["entry"] or kernel.entry,
+    )
+
+
+def runners_of(options: Options, op: str | None, given: dict[str, Any], auto: Engine) -> "list[CaseRunner]":
+    from pulp_sim.sim.observers.observing import Observing
+    from pulp_sim.testing.runner import CaseRunner
+
+    target, observing = target_of(options), Observing(not options["no_checks"])
+    engine = choose_engine(options["engine"], auto=auto)
+    return [
+        CaseRunner(kernel, target, observing, options["max_instructions"], engine=engine)
+        for kernel in kernels_of(options, op, given, target.cores)
+    ]
+
+
+def _literal(text: str) -> int | float | str:
+    with contextlib.suppress(ValueError):
+        return int(text, 0)
+    with contextlib.suppress(ValueError):
+        return float(text)
+    return text
+
+
+def _changed_build(options: Options, build: "Build") -> "Build":
+    from pulp_sim.build import flags
+    from pulp_sim.build.architecture import is_architectural
+    from pulp_sim.build.sources import Build
+
+    steering = flags.split(build.options if options["cflags"] is None else options["cflags"])
+    if isa := options["isa"]:
+        steering = (*(f for f in steering if not is_architectural(f)), f"-march={SETS[isa].march}")
+    changed = build.with_options(options["cc"] or build.cc, steering)
+    sources = options.get("kernels") or build.sources
+    return Build(
+        sources, cc=changed.cc, cflags=changed.flags, include=options["include"], define=options["define"]
+    )
+
+
+def saved_case(options: Options, path: str, engine: Engine) -> "tuple[CaseRunner, Case]":
+    """A saved case, with whatever the command line changes of its build."""
+    from pulp_sim.testing.saved import load_case
+
+    def load_ops(files: list[str]) -> "Catalog":
+        if options["ops"]:
+            return catalog_of(options)
+        note(f"{path} was made with --ops {' '.join(map(short_path, files))}; running that Python now")
+        return _catalog(tuple(files))
+
+    return load_case(path, functools.partial(_changed_build, options), engine, load_ops)

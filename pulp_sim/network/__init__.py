@@ -1,0 +1,1 @@
+"""Runs the layers of a PyTorch model on the cluster, under autograd."""

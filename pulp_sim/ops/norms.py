@@ -1,0 +1,133 @@
+"""The normalisations. They differ in the axes that they take the moments over, and in those that w is for."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pulp_sim.model.arguments import Call, Scratch
+from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Shape
+from pulp_sim.ops import window
+from pulp_sim.ops.op import Op, Sparse
+from pulp_sim.ops.param import ROWS, Param
+from pulp_sim.ops.step import DERIVED, Binding, Step
+
+EPS = Param("eps", 1e-5, help="added to the variance")
+CHANNELS = Param("c", 8, per_core=True, help="channels"), *window.IMAGE
+STATISTICS = Param(
+    "statistics",
+    "batch",
+    choices=("batch", "kept", "given"),
+    gained=("kept", "given"),
+    help="kept: also write batch_mean and batch_var; given: read mean and var, as in eval()",
+)
+
+
+@dataclass(frozen=True)
+class Norm:
+    shape: Callable[[Params], Shape]
+    axes: tuple[int, ...]  # that the moments are taken over
+    scaled: int  # the axis that w and b are for
+    is_centred: bool = True
+
+    def shapes(self, p: Params) -> dict[str, Shape]:
+        more = {"kept": ["batch_mean", "batch_var"], "given": ["mean", "var"]}.get(p.get("statistics"), [])
+        vectors = dict.fromkeys(["w", *"b" * self.is_centred, *more], (self.shape(p)[self.scaled],))
+        return {"x": self.shape(p), "y": self.shape(p), **vectors}
+
+    def count(self, p: Params) -> int:
+        return math.prod(self.shape(p)[axis] for axis in self.axes)
+
+    def _spread(self, vector: Any) -> Any:
+        return vector.reshape(-1, *[1] * (-1 - self.scaled))
+
+    def _moments(self, x: Any, mean: Any, var: Any) -> tuple[Any, Any, Any]:
+        """x less its mean, the mean and the variance."""
+        if mean is not None:
+            return x - self._spread(mean), mean, self._spread(var)
+        if self.is_centred:
+            x = x - (mean := x.mean(self.axes, keepdims=True))
+        return x, mean, (x * x).mean(self.axes, keepdims=True)
+
+    def _normalised(self, p: Params, x: Any, mean: Any, var: Any) -> tuple[Any, Any]:
+        centred, _, var = self._moments(x, mean, var)
+        scale = (var + p.eps).rsqrt(p.eps)
+        return centred * scale, scale
+
+    def forward(self, p: Params, x: Any, w: Any, b: Any, mean: Any, var: Any) -> dict[str, Any]:
+        y = self._normalised(p, x, mean, var)[0] * self._spread(w)
+        outputs = {"y": y + self._spread(b) if self.is_centred else y}
+        if p.get("statistics") == "kept":
+            _, mean, var = self._moments(x, None, None)
+            outputs |= {"batch_mean": mean.reshape(-1), "batch_var": var.reshape(-1)}
+        return outputs
+
+    def weight_grad(self, p: Params, x: Any, dy: Any, mean: Any, var: Any) -> dict[str, Any]:
+        others = tuple(axis for axis in range(-len(x.shape), 0) if axis != self.scaled)
+        dw = (dy * self._normalised(p, x, mean, var)[0]).sum(others)
+        return {"dw": dw, "db": dy.sum(others)} if self.is_centred else {"dw": dw}
+
+    def input_grad(self, p: Params, x: Any, w: Any, dy: Any, mean: Any, var: Any) -> dict[str, Any]:
+        normalised, scale = self._normalised(p, x, mean, var)
+        passed = dy * self._spread(w)
+        if mean is not None:
+            return {"dx": passed * scale}
+        dx = passed - normalised * (passed * normalised).mean(self.axes, keepdims=True)
+        return {"dx": (dx - passed.mean(self.axes, keepdims=True) if self.is_centred else dx) * scale}
+
+    def op(self, name: str, summary: str, params: Sequence[Param], presets: Sequence[str]) -> Op:
+        def call(suffix: str, *tensors: str) -> Binding:
+            def bind(p: Params, t: Any) -> Call:
+                arguments = [
+                    getattr(t, each) for each in tensors if self.is_centred or each not in ("b", "db")
+                ]
+                if self.scaled == -1 and t.dw:
+                    arguments.append(Scratch(2 * p.rows, np.float32, name="scratch"))
+                if name == "batchnorm":
+                    arguments += [
+                        t.mean,
+                        t.var,
+                        *[getattr(t, f"batch_{each}", None) for each in ("mean", "var") if t.y],
+                    ]
+                sizes = (p[param.name] for param in params if param is not STATISTICS)
+                return Call(name + suffix, *arguments, *sizes, p.eps, team=True)
+
+            return bind
+
+        return Op(
+            name,
+            [*params, EPS],
+            self.shapes,
+            Step(self.forward, call("", "x", "w", "b", "y"), bound=DERIVED),
+            Step(self.weight_grad, call("_weight_grad", "x", "dy", "dw", "db"), bound=DERIVED),
+            Step(self.input_grad, call("_input_grad", "x", "w", "dy", "dx"), bound=DERIVED),
+            valid=lambda p: self.count(p) > 0,
+            summary=summary,
+            presets=presets,
+            sources=[f"norms/{name}.c", *["norms/batchnorm.c"] * (name == "instancenorm")],
+            reshape_data={"var": np.abs},
+            sparse=Sparse(["x", "dy"], self.count),
+            # From here up, a float's square has no bit left for a spread of 1.
+            large=range(12, 14),
+            other_operations=lambda p: 3 * math.prod(self.shape(p)),
+        )
+
+
+OPS = [
+    Norm(lambda p: (p.rows, p.n), (-1,), -1).op("layernorm", "normalises each row", ROWS, ["rows=3 n=7"]),
+    Norm(lambda p: (p.rows, p.n), (-1,), -1, is_centred=False).op(
+        "rmsnorm", "divides each row by its root mean square", ROWS, ["rows=3 n=7"]
+    ),
+    Norm(lambda p: (p.c, p.h, p.w), (-2, -1), -3).op(
+        "instancenorm", "normalises each channel", CHANNELS, ["c=3 h=2 w=3"]
+    ),
+    Norm(lambda p: (p.batch, p.c, p.h, p.w), (-4, -2, -1), -3).op(
+        "batchnorm",
+        "normalises each channel over a batch",
+        [Param("batch", 2, high=5, help="samples"), *CHANNELS, STATISTICS],
+        ["batch=2 c=3 h=2 w=3", "batch=5 c=2 h=1 w=1"],
+    ),
+]

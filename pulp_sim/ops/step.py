@@ -1,0 +1,175 @@
+"""One step of an operator, and the rule that turns its model into expected values with bounds."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Final, Literal
+
+import numpy as np
+
+from pulp_sim.model import numerics
+from pulp_sim.model.arguments import Call
+from pulp_sim.model.case import Params
+from pulp_sim.model.elements import DType, format_of, is_half, is_integer
+from pulp_sim.model.numerics import Array, Expected, Shape
+from pulp_sim.model.rounded import Rounded
+from pulp_sim.support.blame import blaming, mistake
+from pulp_sim.support.errors import Error, unknown
+
+DERIVED: Final = "derived"
+
+Model = Callable[..., Mapping[str, Any]]
+Binding = Callable[[Params, Any], Call]
+Bound = Model | Literal["derived"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """`model(p, x, w, ...)` names its inputs, and returns its outputs by name.
+
+    An output that sums `terms` products gets the rounding bound of such a sum, and must be exact on exact
+    data unless `exact` is false. `magnitude` is the model with every term made positive; by default it is the
+    model itself, on absolute values. Other mathematics gives its own `bound`, or has it "derived" from the
+    model. With neither `terms` nor `bound`, the step only moves data, and is compared bit for bit. If its one
+    output has several right answers, `nearest(p, actual, slack, x, ...)` gives the Expected that is closest
+    to a kernel's.
+    """
+
+    model: Model
+    call: Binding | None = None
+    terms: int | Callable[[Params], int] | None = None
+    exact: bool = True
+    magnitude: Model | None = None
+    bound: Bound | None = None
+    nearest: Callable[..., Expected] | None = None
+    half_bound: Bound | None = None  # for 16-bit floats, where a count of all terms would allow anything
+
+    def __post_init__(self) -> None:
+        if not callable(self.model):
+            raise Error(f"the model of a Step must be a function, not {self.model!r:.40}")
+        if isinstance(self.bound, str) and self.bound != DERIVED:
+            raise Error(unknown("bound", self.bound, [DERIVED]))
+
+    @functools.cached_property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(inspect.signature(self.model).parameters)[1:]
+
+    def terms_for(self, params: Params) -> int:
+        if not callable(self.terms):
+            return self.terms or 0
+        with blaming("the terms of a step", self.terms):
+            return int(self.terms(params))
+
+
+@dataclass
+class Evaluation:
+    """A step on one set of inputs, which have been widened."""
+
+    title: str
+    step: Step
+    params: Params
+    inputs: Mapping[str, Array]
+    shapes: Mapping[str, Shape]
+    dtype_of: Callable[[str], DType]
+    selectors: Collection[str]
+
+    def expected(self, dtype: DType) -> dict[str, Expected]:
+        """`dtype` is the type that the operator computes in."""
+        step = self.step
+        bound = step.half_bound if step.half_bound and is_half(dtype) else step.bound
+        expected = self._derived(dtype) if isinstance(bound, str) else self._bounded(bound)
+        if choose := step.nearest:
+            arguments = self.params, [self.inputs.get(name) for name in step.inputs]
+            nearest = functools.partial(_nearest, choose, *arguments)
+            return {name: replace(each, nearest=nearest) for name, each in expected.items()}
+        return expected
+
+    def _evaluate(self, model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
+        with blaming(f"the model of {self.title}", model):
+            outputs = model(self.params, *(values.get(name) for name in self.step.inputs))
+            if not isinstance(outputs, Mapping):
+                raise self._wrong(model, "it must return its outputs by name, as in {'y': ...}")
+            return {name: self._shaped(model, name, value) for name, value in outputs.items()}
+
+    def _wrong(self, model: Model, text: str) -> Error:
+        return mistake(f"the model of {self.title}", model, Error(text))
+
+    def _shaped(self, model: Model, name: str, given: Any) -> Any:
+        values = given if isinstance(given, Rounded) else np.asarray(given)
+        if (shape := self.shapes.get(name)) is None:
+            raise self._wrong(model, f"it returns an {unknown('tensor', str(name), self.shapes)}")
+        if isinstance(values, np.ndarray) and values.dtype.kind not in "biuf":
+            raise self._wrong(model, f"it returns {given!r:.40} for {name}, and not numbers")
+        if values.shape != shape and not values.size == np.prod(shape) == 1:
+            raise self._wrong(model, f"it returns {name} with the shape {values.shape}, not {shape}")
+        return values.reshape(shape)
+
+    def _derived(self, dtype: DType) -> dict[str, Expected]:
+        form = format_of(dtype)
+        exact = {name: Rounded(values, 0.0, form) for name, values in self.inputs.items()}
+        with np.errstate(all="ignore"):
+            outputs = self._evaluate(self.step.model, exact)
+        if plain := [name for name, each in outputs.items() if not isinstance(each, Rounded)]:
+            raise self._wrong(
+                self.step.model, f"{plain[0]} is not computed from the inputs, so it has no bound"
+            )
+        # The last term is the rounding of the result, for a kernel that computes in a wider type.
+        return {
+            name: Expected(
+                each.value,
+                np.nan_to_num(each.error, nan=np.inf, posinf=np.inf) + form.unit * np.abs(each.value),
+            )
+            for name, each in outputs.items()
+        }
+
+    def _bounded(self, bound: Model | None) -> dict[str, Expected]:
+        step, outputs = self.step, self._evaluate(self.step.model, self.inputs)
+        expected = {
+            name: self._integers(name, values)
+            for name, values in outputs.items()
+            if is_integer(self.dtype_of(name))
+        }
+        if bound:
+            bounds = self._evaluate(bound, self.inputs)
+            if missing := outputs.keys() - bounds.keys():
+                raise self._wrong(bound, f"it gives no bound for {min(missing)}")
+            return {name: Expected(values, bounds[name]) for name, values in outputs.items()}
+        if len(expected) == len(outputs) or not (terms := step.terms_for(self.params)):
+            equal = None if step.terms is None else 0.0
+            return {name: Expected(values, equal) for name, values in outputs.items()} | expected
+        positive = {name: v if name in self.selectors else np.abs(v) for name, v in self.inputs.items()}
+        magnitudes = self._evaluate(step.magnitude or step.model, positive)
+        return {
+            name: expected.get(name) or self._sum(name, values, magnitudes[name], terms)
+            for name, values in outputs.items()
+        }
+
+    def _integers(self, name: str, values: Array) -> Expected:
+        limits = np.iinfo(dtype := self.dtype_of(name))
+        if (
+            wrong := values[(values != np.rint(values)) | (values < limits.min) | (values > limits.max)]
+        ).size:
+            raise self._wrong(self.step.model, f"{name} is {dtype}, which cannot hold {wrong[0]}")
+        return Expected(values.astype(np.longdouble if dtype.itemsize == 8 else float), 0.0)
+
+    def _sum(self, name: str, values: Array, magnitude: Array, terms: int) -> Expected:
+        if (np.abs(values) > magnitude * (1 + 1e-9)).any():
+            raise self._wrong(
+                self.step.model, "it subtracts, so its step needs a `magnitude`: the model with plus signs"
+            )
+        dtype = self.dtype_of(name)
+        factors = (v for key, v in self.inputs.items() if not (is_half(dtype) and key in self.selectors))
+        whole = self.step.exact and all((factor == np.rint(factor)).all() for factor in factors)
+        if whole and not is_half(dtype) and magnitude.max(initial=0) <= 1 << 24:
+            return Expected(values, 0.0)
+        bound = numerics.rounding_bound(terms + 1, magnitude, dtype)
+        if whole and is_half(dtype):
+            bound = np.where(numerics.sums_exactly(values, magnitude, dtype), 0.0, bound)
+        return Expected(values, bound)
+
+
+def _nearest(
+    choose: Callable[..., Expected], params: Params, inputs: list[Any], actual: Array, slack: Array | float
+) -> Expected:
+    return choose(params, actual, slack, *inputs)
