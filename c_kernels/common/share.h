@@ -25,6 +25,8 @@ SPECIALISED float pinned(float value)
 {
 #ifdef __riscv_flen
     __asm__ volatile("" : "+f"(value));
+#elif TWO_LANES /* it also keeps clang from doing the arithmetic in bfloat16, which would call a library */
+    __asm__ volatile("" : "+r"(value));
 #endif
     return value;
 }

@@ -32,6 +32,13 @@ SPECIALISED void tile_set(struct register_tile *tile, int i, int j, real_t value
     tile->sum[i][j / 2] = j % 2 ? pair_of(other, value) : pair_of(value, other);
 }
 
+/* Stores row i to consecutive elements, of a matrix for which is_adjacent holds. */
+SPECIALISED void tile_store_row(const struct register_tile *tile, int i, real_t *out)
+{
+    ((pair_t *)out)[0] = tile->sum[i][0];
+    ((pair_t *)out)[1] = tile->sum[i][1];
+}
+
 /* Whether the columns of a matrix with these strides can be read with ADJACENT. */
 SPECIALISED int is_adjacent(const real_t *matrix, int row, int column)
 {

@@ -13,5 +13,5 @@ void leaky_relu_input_grad(const real_t *x, const real_t *dy, real_t *dx, int n,
 {
     struct range mine = my_share(n);
     for (int i = mine.first; i < mine.end; i++)
-        dx[i] = (float)x[i] > 0 ? dy[i] : rounded(slope * dy[i]);
+        dx[i] = rounded(((float)x[i] > 0 ? 1 : slope) * dy[i]);
 }

@@ -20,6 +20,9 @@ SPECIALISED void multiply_strip(const struct product *given, int i, struct range
         struct cursor a, b;
         cursor_begin(&a, p.a.data, a_rows, p.a.column);
         cursor_begin(&b, p.b.data + j * b_column, b_columns, p.b.row);
+        real_t *c = p.c + j;
+        if (TWO_LANES)
+            PIN(c); /* or each row gets a pointer of its own, and they spill */
         struct register_tile tile;
 
 #if !XPULP_ASSEMBLY && !TWO_LANES
@@ -27,9 +30,13 @@ SPECIALISED void multiply_strip(const struct product *given, int i, struct range
             tile_begin_with_products(&tile, height, &a, a_spacing, &b, b_spacing);
         else
 #endif
-            tile_begin(&tile, height, p.c + j, c_rows, c_columns, p.accumulate);
+            tile_begin(&tile, height, c, c_rows, c_columns, p.accumulate && !(TWO_LANES && adjacent));
         tile_accumulate(&tile, height, &a, a_spacing, &b, b_spacing, (struct terms){p.k, last});
-        tile_store(&tile, height, p.c + j, c_rows, c_columns);
+        if (adjacent)
+            for (int row = 0; row < height; row++)
+                tile_store_row(&tile, row, c + c_rows[row]);
+        else
+            tile_store(&tile, height, c, c_rows, c_columns);
     }
 }
 
@@ -57,6 +64,9 @@ static NOINLINE void half_strip(const struct product *p, int i, struct range col
 static NOINLINE void multiply_tiles(const struct product *p, struct range mine)
 {
     int across = tiles_in(p->m);
+    int adjacent = p->a.column == 1 && is_adjacent(p->b.data, p->b.row, p->b.column) && is_adjacent(p->c, p->m, 1);
+    if (TWO_LANES && p->accumulate)
+        adjacent = 0; /* loading the sums would take registers from that loop */
     for (int strip = mine.first / across; strip * across < mine.end; strip++) {
         int i = strip * TALLEST_TILE, first = imax(0, mine.first - strip * across) * TILE;
         int end = imin(p->m, (mine.end - strip * across) * TILE);
@@ -64,8 +74,7 @@ static NOINLINE void multiply_tiles(const struct product *p, struct range mine)
             half_strip(p, i, (struct range){first, end});
             continue;
         }
-        int split =
-            p->a.column == 1 && is_adjacent(p->b.data, p->b.row, p->b.column) ? end - end % TILE : first;
+        int split = adjacent ? end - end % TILE : first;
         if (first < split)
             adjacent_strip(p, i, (struct range){first, split});
         if (split < end)
@@ -84,7 +93,7 @@ void matmul_tuned(void *arg)
     }
     struct range mine = my_share((unsigned)(p->n + TALLEST_TILE - 1) / TALLEST_TILE * tiles_in(p->m));
     /* Cores that began at the same column would load the same words of b in the same cycles. */
-    int middle = XPULP_ASSEMBLY || TWO_LANES ? imin(mine.end, mine.first + pi_core_id() % 4) : mine.first;
+    int middle = XPULP_ASSEMBLY ? imin(mine.end, mine.first + pi_core_id() % 4) : mine.first;
     multiply_tiles(p, (struct range){middle, mine.end});
     if (mine.first < middle)
         multiply_tiles(p, (struct range){mine.first, middle});

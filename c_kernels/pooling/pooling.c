@@ -53,7 +53,7 @@ void maxpool(const real_t *x, real_t *y, const struct pool_shape *s)
     struct range mine = my_share(s->c);
     y += mine.first * outputs_per_channel(s);
     FOR_EACH_WINDOW (s, mine) {
-        *y++ = x[argmax(x, patch_at(s, c, row, column), s->w)];
+        *y++ = rounded(x[argmax(x, patch_at(s, c, row, column), s->w)]);
     }
 }
 

@@ -18,6 +18,7 @@ from pulp_sim.support.errors import Error, Mistake
 from pulp_sim.testing.runner import CaseRunner
 
 DEFAULT_SECONDS, DEFAULT_CASES = 150, 1000
+_LEAST_SECONDS = 0.1  # that an entry point gets even when the budget is spent
 _SEARCHING = 0.4  # of an entry point's time; the rest is for shrinking, which few need
 _LEAST_FOR_SHRINKING = 4  # times that time
 
@@ -36,7 +37,7 @@ def run_task(content: bytes, seconds: float, seconds_left: float) -> Summary:
     try:
         search = Search(task.runner, space_of(task.runner, task.given, None, task.seed))
         if search.space.steps:
-            search.run(task.cases, seconds * _SEARCHING, None, lambda part, label: None)
+            search.run(task.cases, max(seconds * _SEARCHING, _LEAST_SECONDS), None, lambda part, label: None)
         return search.conclusion(started + min(seconds_left, seconds * (1 + _LEAST_FOR_SHRINKING)))
     except Mistake:
         raise

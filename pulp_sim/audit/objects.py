@@ -17,7 +17,7 @@ def first_error(error: Error) -> str:
     return next((line for line in lines if "error:" in line), lines[0])
 
 
-def compile_each(units: Sequence[Unit]) -> list[Object | BuildError]:
+def _compile_each(units: Sequence[Unit]) -> list[Object | BuildError]:
     def attempt(unit: Unit) -> Object | BuildError:
         try:
             return unit.compile()
@@ -29,7 +29,7 @@ def compile_each(units: Sequence[Unit]) -> list[Object | BuildError]:
 
 class Objects:
     def __init__(self, build: Build, cores: int) -> None:
-        results = dict(zip(build.sources, compile_each(build.units(cores)), strict=True))
+        results = dict(zip(build.sources, _compile_each(build.units(cores)), strict=True))
         self.failures = {
             source: first_error(each) for source, each in results.items() if isinstance(each, Error)
         }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pulp_sim.audit.library import Library
 from pulp_sim.audit.matching import operator_of
-from pulp_sim.audit.objects import Objects, compile_each, first_error
+from pulp_sim.audit.objects import Objects, first_error
 from pulp_sim.audit.result import Row
 from pulp_sim.build import tools
 from pulp_sim.build.sources import Build
@@ -18,6 +18,7 @@ from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.testing.signature import example_call
 
+VARIANT_LIMIT = 6
 NO_OPERATOR = "it matches no operator; see --ops"
 _REFUSAL = re.compile(
     r".*\b(not (yet )?(implemented|supported)|unimplemented|unsupported)\b.*", re.IGNORECASE
@@ -96,22 +97,23 @@ class Survey:
     def _variants(self) -> list[Row]:
         """Each entry point again for each macro that changes its code."""
         given = {flag[2:].partition("=")[0] for flag in self._build.flags if flag.startswith("-D")}
-        pairs = []
+        files = {Path(path) for built in self._objects.built.values() for path in built.inputs}
+        macros = [name for name in self._library.variants(sorted(files)) if name not in given]
+        if left_out := macros[VARIANT_LIMIT:]:
+            self.notes.append(f"these macros were not tried: {' '.join(left_out)}; see -D")
+        return [row for macro in macros[:VARIANT_LIMIT] for row in self._with_macro(macro)]
+
+    def _with_macro(self, macro: str) -> list[Row]:
+        build = self._build.with_sources(self._objects.built).with_flags(f"-D{macro}")
+        objects, plain = Objects(build, self._cores), {}
+        self.notes += [f"{short_path(file)} does not compile with -D{macro}" for file in objects.failures]
         for row in self._programs:
-            assert row.runner
-            kernel = row.runner.kernel
-            files = {
-                Path(path) for source in kernel.build.sources for path in self._objects.built[source].inputs
-            }
-            for macro in (name for name in self._library.variants(sorted(files)) if name not in given):
-                runner = self._runner(kernel.rebuilt(kernel.build.with_flags(f"-D{macro}")))
-                pairs.append((row, replace(row, variant=macro, runner=runner, causes=[])))
-        builds = {row.runner.kernel.build for _, row in pairs if row.runner}
-        compile_each(list({unit for build in builds for unit in build.units(self._cores)}))  # each only once
-        linked = self._linked([row for _, row in pairs])
-        return [
-            row for plain, row in pairs if row not in linked or linked[row][0] != self._programs[plain][0]
-        ]
+            if row.runner and row.file in objects.built and row.function in objects.functions_of(row.file):
+                kernel = row.runner.kernel
+                kernel = kernel.rebuilt(kernel.build.with_sources(objects.needed_by(row.file)).with_flags(f"-D{macro}"))
+                plain[replace(row, variant=macro, runner=self._runner(kernel), causes=[])] = row
+        linked = self._linked(list(plain))
+        return [row for row in plain if row not in linked or linked[row][0] != self._programs[plain[row]][0]]
 
 
 def _own_functions(catalog: Catalog) -> Iterator[tuple[str, Kernel]]:

@@ -31,8 +31,8 @@ def offers_of(runner: CaseRunner, steps: Sequence[str], given: Mapping[str, Any]
         elif gained := _shown(runner, steps, param, known):
             kept = [value for value in usual if _runs(runner, steps, known | {param.name: value})]
             offers[param.name] = [*kept, *gained]
-        else:
-            offers[param.name] = usual
+        else:  # a function with fp16 in its name has no other type, and its cases will say what is wrong
+            offers[param.name] = HALVES if param.name == "dtype" and "fp16" in (kernel.entry or "") else usual
         known[param.name] = offers[param.name][0]
     return offers
 
