@@ -1,5 +1,7 @@
-"""The `cluster` fixture, and options that run a suite on another compiler, engine or number of cores."""
+"""The `cluster` fixture, options for a whole suite, and saved cases as tests."""
 
+import contextlib
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,7 @@ import pytest
 
 from pulp_sim.isa.sets import SETS
 from pulp_sim.model.engine import ENGINES
+from pulp_sim.support.errors import Error
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -66,3 +69,56 @@ def cluster(
     yield make
     for each in made:
         each.close()
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "SavedCaseFile | None":
+    if file_path.suffix != ".json" or not _is_saved_case(file_path):
+        return None
+    return SavedCaseFile.from_parent(parent, path=file_path)
+
+
+def _is_saved_case(path: Path) -> bool:
+    """By its first lines, since any project's test data passes through here."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return bool(re.search(rb'"format": *\d+,\s*"kind": *"case"', file.read(256)))
+    return False
+
+
+class SavedCaseFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        yield SavedCaseItem.from_parent(self, name=self.path.stem)
+
+
+class SavedCaseItem(pytest.Item):
+    """It passes once the kernel no longer fails the case."""
+
+    def runtest(self) -> None:
+        from pulp_sim.build import flags
+        from pulp_sim.model.engine import UNICORN, choose_engine
+        from pulp_sim.testing.catalog import Catalog
+        from pulp_sim.testing.check import Plan, carry_out
+        from pulp_sim.testing.saved import load_case
+
+        def load_ops(files: list[str]) -> Catalog:
+            self.add_report_section("call", "pulp-sim", f"runs the Python of --ops {' '.join(files)}")
+            return Catalog(files)
+
+        option, given = self.config.getoption, " ".join(map(str, self.config.invocation_params.args))
+        runner, case = load_case(
+            self.path,
+            lambda build: build.with_options(
+                option("--pulp-cc") if "--pulp-cc" in given else build.cc,
+                flags.split(option("--pulp-cflags") if "--pulp-cflags" in given else build.options),
+            ),
+            choose_engine(option("--pulp-engine"), auto=UNICORN),
+            load_ops,
+        )
+        carry_out(runner, Plan([case])).unless_cut_short().assert_ok()
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, AssertionError | Error):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"saved case {self.name}"

@@ -64,7 +64,8 @@ static NOINLINE void half_strip(const struct product *p, int i, struct range col
 static NOINLINE void multiply_tiles(const struct product *p, struct range mine)
 {
     int across = tiles_in(p->m);
-    int adjacent = p->a.column == 1 && is_adjacent(p->b.data, p->b.row, p->b.column) && is_adjacent(p->c, p->m, 1);
+    int adjacent =
+        p->a.column == 1 && is_adjacent(p->b.data, p->b.row, p->b.column) && is_adjacent(p->c, p->m, 1);
     if (TWO_LANES && p->accumulate)
         adjacent = 0; /* loading the sums would take registers from that loop */
     for (int strip = mine.first / across; strip * across < mine.end; strip++) {

@@ -2,15 +2,16 @@
 
 import pickle
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pulp_sim.audit.result import Audit, Row
 from pulp_sim.audit.survey import Survey
 from pulp_sim.build import host
 from pulp_sim.fuzz.campaign import Limits, Search, space_of
 from pulp_sim.fuzz.workers import Workers, WorkersLost
+from pulp_sim.model.case import Params
 from pulp_sim.model.faults import is_outcome
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.summary import Summary
@@ -25,7 +26,6 @@ _LEAST_FOR_SHRINKING = 4  # times that time
 
 class Task(NamedTuple):
     runner: CaseRunner
-    given: Mapping[str, Any]
     seed: int
     cases: int
 
@@ -35,7 +35,7 @@ def run_task(content: bytes, seconds: float, seconds_left: float) -> Summary:
     host.built.update(libraries)
     started = time.monotonic()
     try:
-        search = Search(task.runner, space_of(task.runner, task.given, None, task.seed))
+        search = Search(task.runner, space_of(task.runner, {}, None, task.seed))
         if search.space.steps:
             search.run(task.cases, max(seconds * _SEARCHING, _LEAST_SECONDS), None, lambda part, label: None)
         return search.conclusion(started + min(seconds_left, seconds * (1 + _LEAST_FOR_SHRINKING)))
@@ -47,12 +47,13 @@ def run_task(content: bytes, seconds: float, seconds_left: float) -> Summary:
 
 def fuzz_all(
     survey: Survey,
-    ranges: Callable[[str], Mapping[str, Any]],
+    judge: Callable[[Row, Summary], Summary],
     seed: int,
     limits: Limits,
     advance: Callable[[float, str], None],
 ) -> Audit:
-    """`ranges` gives an operator's parameters. Time that an entry point leaves goes to those after it."""
+    """`judge` may change what an entry point's campaign has found. Time that an entry point leaves goes to
+    those after it."""
     import cloudpickle
 
     rows = [row for row in survey.rows if row.runner]
@@ -62,8 +63,8 @@ def fuzz_all(
 
     def tasks() -> Iterator[tuple[bytes, float, float]]:
         for done, row in enumerate(rows):
-            assert row.runner and row.op
-            task = Task(row.runner, ranges(row.op), seed, limits.cases or DEFAULT_CASES)
+            assert row.runner
+            task = Task(row.runner, seed, limits.cases or DEFAULT_CASES)
             left = max(0.0, started + budget - time.monotonic())
             yield (
                 cloudpickle.dumps((task, host.built)),
@@ -76,7 +77,7 @@ def fuzz_all(
     try:
         results = workers.map(run_task, tasks()) if workers else (run_task(*task) for task in tasks())
         for row, summary in zip(rows, results, strict=True):
-            _take(audit, row, summary)
+            _take(audit, row, judge(row, summary))
             advance(1 / len(rows), row.function)
     except WorkersLost as error:
         audit.summary.interrupted, audit.summary.error = True, str(error)
@@ -100,9 +101,10 @@ def _take(audit: Audit, row: Row, summary: Summary) -> None:
                 finding, notes=(*finding.notes, *[f"built with -D{row.variant}"] * bool(row.variant))
             )
             audit.summary.findings.append(known)
-            audit.runners[id(known)] = row.runner
         row.causes += [known] * (not any(known is cause for cause in row.causes))
-    if summary.tolerance:
+    if (fixed := row.runner.kernel.fixed) and summary.cases and not row.variant:
+        audit.summary.notes.append(f"{row.function} was run only with {Params(fixed)}")
+    if summary.tolerance and not row.variant:
         rtol, atol = summary.tolerance
         audit.summary.notes.append(
             f"{row.function} approximates, so it was judged with rtol={rtol:g} atol={atol:g}"

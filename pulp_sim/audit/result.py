@@ -38,7 +38,6 @@ class Audit:
     summary: Summary
     rows: list[Row]
     broken_files: dict[str, str]  # the first error of each file that does not compile
-    runners: dict[int, CaseRunner] = field(default_factory=dict)  # by the id of each finding
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -110,7 +110,9 @@ class Survey:
         for row in self._programs:
             if row.runner and row.file in objects.built and row.function in objects.functions_of(row.file):
                 kernel = row.runner.kernel
-                kernel = kernel.rebuilt(kernel.build.with_sources(objects.needed_by(row.file)).with_flags(f"-D{macro}"))
+                kernel = kernel.rebuilt(
+                    kernel.build.with_sources(objects.needed_by(row.file)).with_flags(f"-D{macro}")
+                )
                 plain[replace(row, variant=macro, runner=self._runner(kernel), causes=[])] = row
         linked = self._linked(list(plain))
         return [row for row in plain if row not in linked or linked[row][0] != self._programs[plain[row]][0]]

@@ -137,7 +137,7 @@ def _whole_backward(name: str, op: str, one: EntryPoint | None = None) -> Iterat
     """bw_cl computes both gradients, and is checked with each in turn skipped."""
 
     def bind(step: str, skipped: str, p: Params, t: Any) -> Call:
-        own = one.call if one else find_op(op).steps[step].call
+        own = (one and one.call) or find_op(op).steps[step].call
         assert own
         (arguments,) = own(p, t).args
         return Call("", Interface(arguments.name, **arguments.fields, **{skipped: 1}))
@@ -216,6 +216,13 @@ def _entry_points() -> Iterator[EntryPoint]:
     yield EntryPoint("mm_broadcast_fp32", "bmm", "forward", _on_master(_broadcast))
     yield EntryPoint("mm_add", "matmul", "forward", adds=True, is_alternative=True)
     yield EntryPoint("mv_fp16_SIMD_*", "matmul", "forward", fixed={"m": 1, "trans_b": 0}, is_alternative=True)
+    # In HWC its 16-bit pointwise layer has other weights and scratch than the layer interface.
+    for step, suffix in LAYER_STEPS.items():
+        layer = EntryPoint(
+            f"pulp_conv_pw_fp16_{suffix}", "pointwise", step, fixed={"layout": "chw"}, is_alternative=True
+        )
+        yield layer
+    yield from _whole_backward("pulp_conv_pw_fp16_bw_cl", "pointwise", layer)
     layers = {"conv2d": "conv2d", "depthwise": "conv_dw", "pointwise": "conv_pw", "linear": "linear"}
     for op, stem in (layers | {"conv2d_transposed": "transp_conv2d"}).items():
         yield from _whole_backward(f"pulp_{stem}_fp32_bw_cl", op)

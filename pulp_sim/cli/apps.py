@@ -1,12 +1,13 @@
 """The verbs for whole PMSIS apps."""
 
-import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pulp_sim.cli import arguments
+from pulp_sim.cli import arguments, debugging
 from pulp_sim.cli import options as shared
+from pulp_sim.cli.gate import Gate
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import GuestOutput, note, print_json, say
 
@@ -41,16 +42,19 @@ def _built(build: "Build", cores: int) -> "Program":
 @shared.cores()
 @shared.running
 @fail_on
-@click.option("--trace", metavar="FUNCTION", help="Print the instructions that run in it.")
-@click.option("--profile", is_flag=True, help="Cycles by function and by line.")
-@click.option("--timeline", metavar="FILE.json", help="Cores, barriers and DMA as a trace for Perfetto.")
+@shared.inspecting
+@shared.profiling
 @click.option("--stats", is_flag=True, help="Instructions and peak stack use of each core.")
+@shared.known
+@shared.sarif
+@shared.project
 @shared.as_json
 def run(**options: Any) -> int:
     """Build and run a PMSIS app."""
     from pulp_sim.model.faults import causes
     from pulp_sim.model.result import Interrupted
     from pulp_sim.report.apps import app_json, show_app
+    from pulp_sim.report.checks import show_known
     from pulp_sim.sim.app import is_prebuilt, load_app
     from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver
     from pulp_sim.sim.observers.observing import Observing
@@ -61,21 +65,18 @@ def run(**options: Any) -> int:
         program = load_app(files[0], options["isa"])
     else:
         program = _built(arguments.build_of(options, files), target.cores)
-    output = GuestOutput()
-
-    def write_trace(lines: str) -> None:
-        if as_json:
-            sys.stderr.write(lines)
-        else:
-            output.write(lines.encode(errors="backslashreplace"))
-
-    timed = options["profile"] or bool(options["timeline"])
-    observing = Observing(
-        not options["no_checks"], timed, trace=options["trace"] and (options["trace"], write_trace)
-    )
-    budget = options["max_instructions"] or MAX_INSTRUCTIONS
+    output, gate, engine = GuestOutput(), Gate(options, "run"), choose_engine(options["engine"])
+    profile, annotate = options["profile"] or bool(options["annotate"]), options["annotate"]
+    observing = Observing(not options["no_checks"], profile or bool(options["timeline"]), causes=profile)
+    budget, debugger = options["max_instructions"] or MAX_INSTRUCTIONS, None
+    if options["gdb"] is not None:
+        rehearsal = Driver(target, observing).run_app(
+            program, min(budget, debugging.REHEARSAL_LIMIT), options["fail_on"]
+        )
+        debugger = debugging.debugger_of(options, program.elf, rehearsal)
+    observing = replace(observing, trace=debugging.trace_of(options, output), debugger=debugger)
     try:
-        result = Driver(target, observing, choose_engine(options["engine"])).run_app(
+        result = Driver(target, observing, engine).run_app(
             program, budget, options["fail_on"], None if as_json else output.write
         )
     except Interrupted as interrupted:
@@ -83,15 +84,23 @@ def run(**options: Any) -> int:
             raise
         note("interrupted")
     output.close()
-    result.findings = causes(result.findings)
+    if debugger:
+        debugger.finish(result.value or int(not result.ok))
+    result.findings = gate.judged_app(causes(result.findings))
+    if options["sarif"]:
+        from pulp_sim.report.sarif import write_sarif
+
+        write_sarif(options["sarif"], [*result.findings, *result.warnings], gate.known, files)
     if options["timeline"] and result.cycles:
         from pulp_sim.report.cycles import write_timeline
 
         write_timeline(options["timeline"], [(files[0], result.cycles)])
     if as_json:
-        print_json(app_json(result, options["profile"]))
+        known = {"known": [finding.to_json() for finding in gate.known], "fixed": gate.fixed}
+        print_json(app_json(result, profile, annotate) | known)
     else:
-        show_app(result, stats=options["stats"], profile=options["profile"])
+        show_known(gate.known, gate.fixed, err=True)
+        show_app(result, stats=options["stats"], profile=profile, annotate=annotate)
     return 0 if result.ok else 1
 
 

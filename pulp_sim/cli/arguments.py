@@ -1,9 +1,12 @@
 """Turns a command's options into the objects that they describe."""
 
 import contextlib
+import fnmatch
 import functools
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,6 +21,7 @@ from pulp_sim.support.text import short_path
 
 if TYPE_CHECKING:
     from pulp_sim.build.sources import Build
+    from pulp_sim.golden.vectors import Golden
     from pulp_sim.model.case import Case
     from pulp_sim.model.target import Target
     from pulp_sim.testing.catalog import Catalog
@@ -29,9 +33,36 @@ def target_of(options: Options) -> "Target":
     from pulp_sim.model.target import Target, parse_size
 
     named = options.get("target")
-    target = Target.load(named) if named and named != "pulp-open" else Target()
+    target = Target.from_fields(options.get("project_target", {}) if not named else {})
+    target = Target.load(named) if named and named != "pulp-open" else target
     changes = {name: parse_size(options[name]) for name in ("l1", "l2") if options.get(name)}
     return replace(target, **changes, cores=target.cores if options["cores"] is None else options["cores"])
+
+
+def is_excluded(options: Options, path: str | Path) -> bool:
+    """A glob may match the whole path, its end, or a folder on the way."""
+    from pulp_sim.ops.conditions import is_condition
+
+    globs = [os.path.normpath(text) for text in options["exclude"] if not is_condition(text)]
+    starts = [start for each in globs for start in (os.path.normpath(Path.cwd() / each), f"*/{each}")]
+    forms = [*starts, *(f"{start}/*" for start in starts)]
+    return any(fnmatch.fnmatchcase(str(path), form) for form in forms)
+
+
+def restricted(options: Options, kernels: "Sequence[Kernel]") -> "list[Kernel]":
+    """With the project's ranges, and without the shapes that --exclude names."""
+    from pulp_sim.ops.conditions import exclusions_of, is_condition
+    from pulp_sim.ops.ranges import ranges_by_operator
+
+    every, ops = list(catalog_of(options).ops.values()), [kernel.op for kernel in kernels]
+    exclusions = exclusions_of(ops, every, list(filter(is_condition, options["exclude"])))
+    try:
+        ranges = ranges_by_operator(every, options.get("project_ranges", {}))
+    except Error as error:
+        raise Error(f"{short_path(options['config'])}: ranges: {error}") from None
+    return [
+        each.changed(ranges=ranges[each.op.name], exclusions=exclusions[each.op.name]) for each in kernels
+    ]
 
 
 def build_of(options: Options, sources: Sequence[str]) -> "Build":
@@ -47,6 +78,10 @@ def build_of(options: Options, sources: Sequence[str]) -> "Build":
         define=options["define"],
         isa=options["isa"],
     )
+    if build.sources and options.get("exclude"):
+        if not (kept := [source for source in build.sources if not is_excluded(options, source)]):
+            raise Error("--exclude leaves no source file")
+        build = build.with_sources(kept)
     if build.architecture.has_soft_floats_on(build.compiler):
         note(f"{build.compiler} cannot keep floats in the integer registers, so it computes them in software")
     if dropped := [flag for flag in dict.fromkeys(build.flags) if flags.is_dropped(flag, build.compiler)]:
@@ -114,6 +149,8 @@ def kernels_of(options: Options, op: str | None, given: dict[str, Any], cores: i
     catalog = catalog_of(options)
     if op or options["entry"]:
         ops = [catalog.find(named(op))]
+    elif options.get("operators"):
+        ops = list(map(catalog.find, options["operators"]))
     elif catalog.files and not options["kernels"]:
         ops = list(dict.fromkeys([*catalog.own.values(), *(each.op for each in catalog.kernels.values())]))
     else:
@@ -129,7 +166,13 @@ def kernels_of(options: Options, op: str | None, given: dict[str, Any], cores: i
     usable = [kernel for kernel in kernels if kernel.op.sources or kernel.given_build.sources]
     if kernels and not usable:
         raise Error(f"{kernels[0].op.name} has no built-in kernel, so it needs sources; see --kernels")
-    return resolved(usable, cores, given, options["step"])
+    return resolved(
+        restricted(options, usable),
+        cores,
+        given,
+        options["step"],
+        keeps_absent=bool(options.get("operators")),
+    )
 
 
 def _with_options(kernel: "Kernel", options: Options, build: "Build") -> "Kernel":
@@ -196,3 +239,10 @@ def saved_case(options: Options, path: str, engine: Engine) -> "tuple[CaseRunner
         return _catalog(tuple(files))
 
     return load_case(path, functools.partial(_changed_build, options), engine, load_ops)
+
+
+def golden_file(options: Options, path: str) -> "Golden":
+    from pulp_sim.golden.vectors import Golden, stored_operator
+
+    own = catalog_of(options).own
+    return Golden.load(path, own.get(stored_operator(path) or "") if own else None)

@@ -1,11 +1,14 @@
 """The verb for a whole library."""
 
+import functools
 from typing import Any
 
 import click
 
 from pulp_sim.cli import arguments, kernels
 from pulp_sim.cli import options as shared
+from pulp_sim.cli.gate import Gate
+from pulp_sim.cli.outcome import conclude
 from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.report.terminal import progress
 
@@ -13,6 +16,8 @@ from pulp_sim.report.terminal import progress
 @click.command()
 @click.argument("folder", metavar="DIR")
 @shared.ops
+@shared.project
+@shared.exclude
 @shared.compiler()
 @shared.cores()
 @shared.running
@@ -33,9 +38,11 @@ def audit(**options: Any) -> int:
     """Find the kernels in a folder, and fuzz them all. By default it uses every processor."""
     from pulp_sim.audit.campaigns import fuzz_all
     from pulp_sim.audit.library import Library
+    from pulp_sim.audit.result import Row
     from pulp_sim.audit.survey import Survey
     from pulp_sim.build.tools import processors
     from pulp_sim.fuzz.campaign import Limits
+    from pulp_sim.model.summary import Summary
     from pulp_sim.report.audit import show_audit
     from pulp_sim.sim.observers.observing import Observing
     from pulp_sim.testing.kernel import Kernel
@@ -49,19 +56,23 @@ def audit(**options: Any) -> int:
     def runner_for(kernel: Kernel) -> CaseRunner:
         kernel = kernel.changed(accumulates=kernel.accumulates or options["accumulates"])
         return CaseRunner(
-            kernel, target, Observing(not options["no_checks"]), options["max_instructions"], engine=engine
+            arguments.restricted(options, [kernel])[0],
+            target,
+            Observing(not options["no_checks"]),
+            options["max_instructions"],
+            engine=engine,
         )
 
+    gate = Gate(options, ("audit", limits.cases, limits.seconds))
+
+    def judge(row: Row, summary: Summary) -> Summary:
+        assert row.runner
+        return gate.judged(summary, row.runner, {}, row.variant)
+
     with progress("building", 1.0) as advance:
-        library = Library(options["folder"], lambda path: False)
+        library = Library(options["folder"], functools.partial(arguments.is_excluded, options))
         survey = Survey(
             library, arguments.build_of(options, ()), arguments.catalog_of(options), runner_for, target.cores
         )
-        result = fuzz_all(survey, lambda op: {}, options["seed"], limits, advance)
-    summary = result.summary
-    summary.findings = [
-        saved
-        for f in summary.findings
-        for saved in kernels.keep_for_replay(result.runners[id(f)], [f], options["save_to"])
-    ]
-    return kernels.conclude(summary, options, lambda: show_audit(result), **result.to_json())
+        result = fuzz_all(survey, judge, options["seed"], limits, advance)
+    return conclude(gate.closed(result.summary), options, lambda: show_audit(result), **result.to_json())

@@ -13,8 +13,9 @@ from typing import Any, NoReturn
 import click
 
 from pulp_sim import __version__
-from pulp_sim.cli import apps, audit, cycles, info, kernels, miscompiles
+from pulp_sim.cli import apps, audit, cycles, golden, info, kernels, miscompiles, replay
 from pulp_sim.cli.outputs import protect_inputs
+from pulp_sim.cli.project import apply_project
 from pulp_sim.cli.signals import interrupted_status, treat_as_ctrl_c
 from pulp_sim.report.terminal import print_json, say
 from pulp_sim.support.errors import Error
@@ -50,11 +51,12 @@ def cli() -> None:
 
 
 def _guarded(verb: Callable[..., int], /, **options: Any) -> int:
+    apply_project(options)
     protect_inputs(options)
     return verb(**options)
 
 
-for module in (kernels, audit, apps, miscompiles, cycles, info):
+for module in (kernels, replay, golden, audit, apps, miscompiles, cycles, info):
     for command in vars(module).values():
         if isinstance(command, click.Command) and command.callback:
             command.callback = functools.partial(_guarded, command.callback)

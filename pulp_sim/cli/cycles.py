@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from pulp_sim.cli import arguments, kernels
+from pulp_sim.cli import arguments
 from pulp_sim.cli import options as shared
 from pulp_sim.cli.options import Options
+from pulp_sim.cli.outcome import keep_for_replay, status_of
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import print_json, progress
 
@@ -57,9 +58,8 @@ def _builds(options: Options) -> Iterator[tuple[Options, str]]:
 @shared.cores("One count, or several to compare: 1,2,4,8.", _core_counts)
 @shared.running
 @shared.seed
-@click.option("--profile", is_flag=True, help="Cycles by function and by line.")
+@shared.profiling
 @click.option("--plot", metavar="FILE.png", help="Draw the stalls and the scaling with cores.")
-@click.option("--timeline", metavar="FILE.json", help="Cores, barriers and DMA as a trace for Perfetto.")
 @click.option("--save-baseline", metavar="FILE.json", help="Keep the results, for --baseline.")
 @click.option("--baseline", metavar="FILE.json", help="Exit 1 if a result is slower than it was there.")
 @click.option(
@@ -79,13 +79,12 @@ def bench(**options: Any) -> int:
     """
     from pulp_sim.ops.registry import assignments
     from pulp_sim.report import cycles, plot
+    from pulp_sim.report.profile import show_profile
     from pulp_sim.testing import baseline as baselines
     from pulp_sim.testing import bench as benchmarks
 
     op, given = arguments.split_words(options)
-    op = arguments.named(op)
-    if options["plot"]:
-        plot.plot_format(options["plot"])
+    op, profile = arguments.named(op), options["profile"] or bool(options["annotate"])
     baseline = baselines.load_baseline(options["baseline"]) if options["baseline"] else None
     targets = [arguments.target_of(options | {"cores": count}) for count in options["cores"] or [None]]
     found = arguments.catalog_of(options).find(op)
@@ -107,14 +106,14 @@ def bench(**options: Any) -> int:
     jobs = benchmarks.plan(compared, targets, shapes, options["step"])
     with progress("timing", len(jobs)) as advance:
         how = benchmarks.Method(
-            not options["no_checks"], options["max_instructions"], choose_engine(options["engine"])
+            not options["no_checks"], options["max_instructions"], choose_engine(options["engine"]), profile
         )
         result = benchmarks.measure(jobs, options["seed"], how, advance)
     summary, measured = result.summary.unless_cut_short(), result.measurements
     summary.findings = [
         saved
         for f in summary.findings
-        for saved in kernels.keep_for_replay(result.runners[f.case], [f], options["save_to"])
+        for saved in keep_for_replay(result.runners[f.case], [f], options["save_to"])
     ]
     if baseline is not None:
         baselines.compare(result, baseline, options["tolerance"] / 100)
@@ -126,9 +125,9 @@ def bench(**options: Any) -> int:
     if options["plot"] and measured:
         plot.write_plot(options["plot"], measured)
     if options["as_json"]:
-        print_json(cycles.benchmark_json(result, options["profile"]))
+        print_json(cycles.benchmark_json(result, profile, options["annotate"]))
     else:
         cycles.show_benchmark(result)
-        for label, counted in titled if options["profile"] else ():
-            cycles.show_profile(label, counted)
-    return kernels.status_of(summary) or int(bool(result.regressions))
+        for label, counted in titled if profile else ():
+            show_profile(label, counted, options["annotate"])
+    return status_of(summary) or int(bool(result.regressions))

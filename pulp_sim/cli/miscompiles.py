@@ -8,6 +8,7 @@ import click
 
 from pulp_sim.cli import apps, arguments, kernels
 from pulp_sim.cli import options as shared
+from pulp_sim.cli.outcome import conclude, keep_for_replay
 from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.report.terminal import note, print_json, progress
 from pulp_sim.support.errors import Error
@@ -108,10 +109,8 @@ def sweep(**options: Any) -> int:
     total = Summary()
     for cell in cells:
         if cell.summary:
-            cell.summary.findings = kernels.keep_for_replay(
-                cell.runner, cell.summary.findings, options["save_to"]
-            )
+            cell.summary.findings = keep_for_replay(cell.runner, cell.summary.findings, options["save_to"])
             total.merge(cell.summary)
     if not options["as_json"]:
         show_sweep(cells)
-    return kernels.conclude(total.unless_cut_short(), options, matrix=sweep_json(cells))
+    return conclude(total.unless_cut_short(), options, matrix=sweep_json(cells))

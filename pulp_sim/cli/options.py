@@ -84,8 +84,20 @@ data = click.option(
     "--data", type=click.Choice(DATA_KINDS), multiple=True, help="Repeatable. Default: every kind."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object on stdout, and nothing else.")
+exclude = click.option(
+    "--exclude",
+    multiple=True,
+    metavar="GLOB|CONDITION",
+    help="Leave out source files, or shapes such as 'conv2d stride>1'. Repeatable.",
+)
+project = group(
+    click.option(
+        "--config", metavar="FILE.toml", help="Default: the nearest pulp-sim.toml or pyproject.toml."
+    ),
+    click.option("--no-config", is_flag=True, help="Read no such file."),
+)
 ops = click.option("--ops", multiple=True, metavar="FILE.py", help="Your own Ops and Kernels. Repeatable.")
-operator = group(click.argument("words", nargs=-1, metavar="[OP] [NAME=VALUE]..."), ops)
+operator = group(click.argument("words", nargs=-1, metavar="[OP] [NAME=VALUE]..."), ops, project)
 users_kernels = group(
     click.option(
         "--kernels",
@@ -97,6 +109,7 @@ users_kernels = group(
     click.option(
         "--set", "settings", multiple=True, metavar="FIELD=VALUE", help="Set a field of your argument struct."
     ),
+    exclude,
     click.option("--accumulates", is_flag=True, help="Your gradient kernels add to their outputs."),
     click.option(
         "--rtol",
@@ -115,7 +128,32 @@ saving = click.option(
     show_default=True,
 )
 junit = click.option("--junit", metavar="FILE", help="Also write JUnit XML.")
+sarif = click.option("--sarif", metavar="FILE", help="Also write SARIF 2.1.0, for code scanning.")
+strict = click.option("--strict", is_flag=True, help="An unsupported case fails the run.")
+maps = click.option("--plot", metavar="FILE.png", help="Draw which elements of each wrong tensor are wrong.")
+known = group(
+    click.option("--known", metavar="FILE.json", help="The findings in this file do not fail the run."),
+    click.option("--save-known", metavar="FILE.json", help="Record the findings of this run as known."),
+)
 workers = group(
     click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Local processes."),
     click.option("--scheduler", metavar="ADDRESS", help="Use the workers of a Dask cluster."),
+)
+profiling = group(
+    click.option("--profile", is_flag=True, help="Cycles and stalls, by function and by line."),
+    click.option(
+        "--annotate",
+        type=click.Choice(["source", "assembly"]),
+        multiple=True,
+        help="Show the profile beside that. Repeatable; it implies --profile.",
+    ),
+    click.option("--timeline", metavar="FILE.json", help="Cores, barriers and DMA as a trace for Perfetto."),
+)
+inspecting = group(
+    click.option(
+        "--trace", metavar="FUNCTION", help="Print the instructions that run in it, with their values."
+    ),
+    click.option(
+        "--gdb", type=click.IntRange(0, 65535), metavar="PORT", help="Wait for GDB on this port of 127.0.0.1."
+    ),
 )

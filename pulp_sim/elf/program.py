@@ -18,6 +18,7 @@ from pulp_sim.support.files import ENGINE_HEADER, RUNTIME_PREFIX
 
 if TYPE_CHECKING:
     from pulp_sim.elf.debug import DebugInfo
+    from pulp_sim.isa.disassembler import Disassembler
 
 T = TypeVar("T")
 _RUNTIME_FILE = re.compile(f"^{re.escape(RUNTIME_PREFIX)}|/rtos/(pulpos|pmsis)/")
@@ -66,6 +67,15 @@ class Program:
             return decode(self.image.code, self.isa).tobytes()
 
         return cache.remember(cache.key(self._key, self.isa, ENGINE_HEADER.read_bytes()), decode)
+
+    @functools.cached_property
+    def _disassembler(self) -> "Disassembler":
+        from pulp_sim.isa.disassembler import Disassembler
+
+        return Disassembler(self.image.code, L2_BASE, self.isa)
+
+    def text_at(self, pc: int) -> str:
+        return self._disassembler.text_at(pc)
 
     def signature(self, address: int) -> Signature | None:
         return self._ask(("signature", address), lambda: self._debug.signature(address), None, store=True)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from pulp_sim.model.case import Case, Params
 from pulp_sim.model.data import TRAINING_DATA
 from pulp_sim.ops.param import VALUE_LIMIT, Param, parts_of
+from pulp_sim.ops.ranges import domains_of
 from pulp_sim.ops.registry import assignments
 from pulp_sim.support.errors import Error, Mistake
 from pulp_sim.testing.boundaries import REGISTER_TILE
@@ -66,7 +67,7 @@ class Space:
     ) -> None:
         self.kinds = kinds or _DATA_TURNS
         self.op, self.steps, self.cores, self.seed = kernel.op, steps, cores, seed
-        self.label, given = kernel.label, {**kernel.fixed, **given}
+        self.label, given = kernel.label, {**kernel.ranges, **kernel.fixed, **given}
         self._gained: list[
             list[dict[int, int]]
         ] = []  # for each parameter, the positions of its offered values
@@ -76,7 +77,7 @@ class Space:
         for param in self.op.params:
             if param.name in given:
                 self.axes += [
-                    Axis(param, values, True, len(values)) for values in _domains(param, given[param.name])
+                    Axis(param, values, True, len(values)) for values in domains_of(param, given[param.name])
                 ]
             elif param.gained:
                 self._add_gained(
@@ -228,35 +229,3 @@ class Space:
             if point[axis] in (0, before):
                 sizes.remove(axis)
         return params
-
-
-def _domains(param: Param, given: Any) -> list[Sequence[Any]]:
-    """From 3, "3,5", "1..8" or range(1, 9); for choices also "chw,hwc"."""
-    if param.is_constant:
-        return [[param.parse(given)]]
-    parts = parts_of(given)
-    if param.choices:
-        named = [
-            one
-            for part in parts
-            for one in (
-                part.split("..") if isinstance(part, str) else part if isinstance(part, range) else [part]
-            )
-        ]
-        if not (chosen := set(map(param.parse, named))):
-            raise Error(f"the range {param.name}={given} is empty")
-        return [[choice for choice in param.choices if choice in chosen]]
-    param.parse([param.low] * len(parts))
-    domains: list[Sequence[Any]] = []
-    for part in parts:
-        if isinstance(part, range):
-            values = part if part.step > 0 else part[::-1]
-        else:
-            ends = part.split("..", 1) if isinstance(part, str) else [part]
-            values = range(param.number(ends[0]), param.number(ends[-1]) + 1)
-        if not values:
-            raise Error(f"the range {param.name}={part} is empty")
-        for end in values[0], values[-1]:
-            param.number(end)
-        domains.append(values)
-    return domains * (param.width // len(domains))

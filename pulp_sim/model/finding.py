@@ -11,6 +11,7 @@ import numpy as np
 
 from pulp_sim.model.case import Case, Params
 from pulp_sim.model.numerics import Array, element
+from pulp_sim.model.wrong_map import as_planes, text_map
 from pulp_sim.support.text import plural, printable, short_path
 
 _LINES_SHOWN, _SYMPTOMS_SHOWN, _VALUES_SHOWN = 8, 3, 8
@@ -150,7 +151,7 @@ class Finding:
     def __str__(self) -> str:
         title = "WARN" if self.kind in WARNINGS else "FAIL"
         about = f"{self.case.subject} {self.case.step}: " if self.case else ""
-        rows = [f"  {label:<7} {text}" for label, text in self._rows()]
+        rows = [f"  {label:<7} {text}".rstrip() for label, text in self._rows()]
         return printable("\n".join([f"{title}  {about}{self.message} [{self.kind}]", *rows]))
 
     def _rows(self) -> Iterable[tuple[str, str]]:
@@ -184,14 +185,31 @@ class Finding:
             yield "", f"and {len(others) - _SYMPTOMS_SHOWN} more, which --json lists"
         replay = self.replay and f"pulp-sim replay {self.replay}"
         seen = self.count > 1 and f"{self.count:,} times"
+        if self.effect:
+            yield "effect", self.effect
+        for number, line in enumerate(self._map()):
+            yield "" if number else "map", line
         for label, text in (
-            ("effect", self.effect),
             ("pattern", self.pattern),
             ("seen", seen),
             ("replay", replay),
         ):
             if text:
                 yield label, text
+
+    def wrong_planes(self) -> tuple[str, Array] | None:
+        """The tensor that is wrong in this case, and which of its elements are."""
+        for each in self, *self.symptoms:
+            if each.wrong is not None and each.case and self.case and each.case.params == self.case.params:
+                is_image = each.case.params.get("layout") == "hwc" and each.buffer in ("y", "dx")
+                return str(each.buffer), as_planes(each.wrong, channels_last=is_image)
+        return None
+
+    def _map(self) -> list[str]:
+        if not (wrong := self.wrong_planes()) or wrong[1].size < 2:
+            return []
+        legend, *lines = text_map(wrong[1])
+        return [f"{wrong[0]}: {legend}", *lines]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -206,6 +224,7 @@ class Finding:
             "stack": [{**vars(f), "file": f.file and short_path(f.file)} for f in self.site.frames],
             "other": self.other and self.other.to_json(),
             "effect": self.effect,
+            "map": self._map() or None,
             "pattern": self.pattern,
             "symptoms": [symptom.to_json() for symptom in self.symptoms],
             "shrunk_from": self.shrunk_from and self.shrunk_from.to_json(),

@@ -50,6 +50,7 @@ class Result:
     isa: str | None = None
     notes: list[str] = field(default_factory=list)  # about the run itself, not about the program
     # For the workflows.
+    other_buffers: dict[str, Array] = field(default_factory=dict, repr=False)  # only if they are asked for
     out_of_memory: bool = field(default=False, repr=False)  # an allocation returned NULL
     left_state: bool = field(default=False, repr=False)  # a static has changed, or a block is still allocated
     earlier: list["Result"] = field(

@@ -35,6 +35,10 @@ class Summary:
     isa: str | None = None
     tolerance: Tolerance | None = None
     largest_error: Deviation | None = None  # only with a tolerance
+    excluded: int = 0  # cases that the user has left out
+    is_strict: bool = False  # an unsupported case fails the run
+    known: list[Finding] = field(default_factory=list)  # findings that do not fail the run
+    fixed: list[dict[str, Any]] = field(default_factory=list)  # known findings that no longer occur
     interrupted: bool = False
     error: str | None = None  # what interrupted it, if that was not the user
 
@@ -52,7 +56,12 @@ class Summary:
 
     @property
     def ok(self) -> bool:
-        return self.cases > 0 and not self.findings and not self.error
+        return (
+            self.cases > 0
+            and not self.findings
+            and not self.error
+            and not (self.is_strict and self.unsupported)
+        )
 
     def assert_ok(self) -> None:
         __tracebackhide__ = True
@@ -68,7 +77,10 @@ class Summary:
         return self
 
     def why_nothing_ran(self) -> str:
-        return "; ".join(["no case could be run", *(reason for reason, _ in self.reasons.most_common(3))])
+        reasons = [reason for reason, _ in self.reasons.most_common(3)]
+        return "; ".join(
+            ["no case could be run", *reasons, *["--exclude leaves them out"] * bool(self.excluded)]
+        )
 
     def tally(self, op: str, step: str) -> Tally:
         return self.tallies.setdefault((op, step), Tally())
@@ -101,6 +113,7 @@ class Summary:
         self._take(other)
         self.tolerance = self.tolerance or other.tolerance
         self.reasons += other.reasons
+        self.excluded += other.excluded
         self.seconds += other.seconds
         self.interrupted |= other.interrupted
         self.error = self.error or other.error
@@ -116,6 +129,9 @@ class Summary:
             "isa": self.isa,
             "findings": [finding.to_json() for finding in self.findings],
             "warnings": [warning.to_json() for warning in self.warnings],
+            "known": [finding.to_json() for finding in self.known],
+            "fixed": self.fixed,
+            "excluded": self.excluded,
             "unsupported_reasons": dict(self.reasons),
             "interrupted": self.interrupted,
             "zero_fields": self.zero_fields,

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from pulp_sim.support.errors import Error, unknown
-from pulp_sim.support.files import StrPath, read_limited
+from pulp_sim.support.files import StrPath, read_toml
 from pulp_sim.support.validate import whole_number
 
 L1_BASE = 0x1000_0000
@@ -96,12 +96,7 @@ class Target:
     @classmethod
     def load(cls, path: StrPath) -> "Target":
         """Read a TOML file that gives the fields in which a chip differs from `pulp-open`."""
-        import tomllib
-
-        try:
-            return cls.from_fields(tomllib.loads(read_limited(path, 1 << 20).decode("utf-8-sig", "replace")))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise Error(f"{path} is not valid TOML: {error}") from None
+        return cls.from_fields(read_toml(path))
 
     @classmethod
     def from_fields(cls, fields: dict[str, int | str]) -> "Target":

@@ -16,7 +16,11 @@ def nearest_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: A
     """At x = 0 the gradient may be that of either side."""
     passes = (x > 0) | ((x == 0) & (np.abs(dx - dy) < np.abs(dx - p.slope * dy)))
     values, form = np.where(passes, dy, p.slope * dy), format_of(element_type(p.dtype))
-    return Expected(values, 4 * (form.unit * np.abs(values) + form.smallest * (1 + np.abs(dy))))
+    return Expected(
+        values,
+        form.unit * np.abs(values)
+        + ~passes * 3 * (form.unit * np.abs(values) + form.smallest * (1 + np.abs(dy))),
+    )
 
 
 OPS = [

@@ -1,22 +1,23 @@
 """The outcome of an app. Text goes to stderr, since stdout is the app's."""
 
+from collections.abc import Collection
 from typing import Any
 
 from pulp_sim.model.engine import describe_engines
 from pulp_sim.model.result import Result
 from pulp_sim.report.checks import show_findings
-from pulp_sim.report.cycles import profile_json, show_profile
+from pulp_sim.report.profile import profile_json, show_profile
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural
 
 
-def show_app(result: Result, *, stats: bool, profile: bool) -> None:
+def show_app(result: Result, *, stats: bool, profile: bool, annotate: Collection[str]) -> None:
     if result.warnings or result.findings:
         say(err=True)
     show_findings(result.warnings, err=True)
     show_findings(result.findings, err=True)
     if profile and result.cycles:
-        show_profile("the app", result.cycles, err=True)
+        show_profile("the app", result.cycles, annotate, err=True)
     if stats:
         rows = [
             (core, count, result.stack_peaks.get(core, "-"))
@@ -32,7 +33,7 @@ def show_app(result: Result, *, stats: bool, profile: bool) -> None:
     say(f"{'PASS' if result.ok else 'FAIL'}  {', '.join(facts)} in {result.seconds:.2f} s", err=True)
 
 
-def app_json(result: Result, profile: bool) -> dict[str, Any]:
+def app_json(result: Result, profile: bool, annotate: Collection[str]) -> dict[str, Any]:
     cores = range(len(result.instructions_by_core))
     return {
         "verdict": "pass" if result.ok else "fail",
@@ -50,5 +51,5 @@ def app_json(result: Result, profile: bool) -> dict[str, Any]:
         "cycles": result.cycles and result.cycles.total,
         "instructions_by_core": result.instructions_by_core,
         "stack_peaks": [result.stack_peaks.get(core, 0) for core in cores] if result.stack_peaks else None,
-        "profile": profile_json(result.cycles) if profile and result.cycles else None,
+        "profile": profile_json(result.cycles, annotate) if profile and result.cycles else None,
     }

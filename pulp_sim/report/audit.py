@@ -4,7 +4,7 @@ import textwrap
 from collections import Counter
 
 from pulp_sim.audit.result import Audit
-from pulp_sim.report.checks import show_findings
+from pulp_sim.report.checks import show_findings, show_known
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural, short_path
 
@@ -38,6 +38,7 @@ def show_audit(audit: Audit) -> None:
         say(f"{short_path(file)} does not compile: {error}")
     for text in summary.notes:
         say(f"note: {text}")
+    show_known(summary.known, summary.fixed)
     counts = Counter(row.status for row in audit.rows if row.cases or not row.variant)
     totals = ", ".join(f"{counts[status]:,} {status}" for status in ("passed", "failed", "not covered"))
     facts = f"{plural(len(summary.findings), 'finding')} in {plural(summary.cases, 'case')}"

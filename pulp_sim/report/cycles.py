@@ -1,19 +1,17 @@
-"""Benchmarks and profiles as text, and the timeline as a trace."""
+"""Benchmarks as text, and the timeline as a trace."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from pulp_sim.model.case import Params
 from pulp_sim.model.cycles import DMA_TRACK, Cycles
 from pulp_sim.model.target import CONTROLLER
 from pulp_sim.report.checks import show_findings, show_remarks
+from pulp_sim.report.profile import profile_json
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.files import StrPath, write_atomically
-from pulp_sim.support.text import short_path
 from pulp_sim.testing.bench import Benchmark, Measurement
-
-_PROFILE_ROWS = 15
 
 
 def labels(measurements: Sequence[Measurement]) -> list[str]:
@@ -79,36 +77,6 @@ def _columns(m: Measurement) -> dict[str, object]:
     }
 
 
-def show_profile(title: str, cycles: Cycles, *, err: bool = False) -> None:
-    say(f"\nprofile of {title}: cycles while awake, summed over the cores", err=err)
-    for by_line in (False, True):
-        rows = cycles.profile(by_line=by_line)
-        total = sum(row.cycles for row in rows)
-        cells = [(row.where, row.cycles, f"{row.cycles / total:.1%}", row.instructions) for row in rows]
-        say(err=err)
-        table(
-            ("line" if by_line else "function", "cycles", "share", "instructions"),
-            cells[:_PROFILE_ROWS],
-            err=err,
-        )
-
-
-def profile_json(cycles: Cycles) -> dict[str, list[dict[str, Any]]]:
-    return {
-        name: [
-            {
-                "function": at.function,
-                "file": at.file and short_path(at.file),
-                "line": at.line,
-                "cycles": spent,
-                "instructions": count,
-            }
-            for at, spent, count in cycles.profile(by_line=by_line)
-        ]
-        for name, by_line in (("functions", False), ("lines", True))
-    }
-
-
 def write_timeline(path: StrPath, runs: Sequence[tuple[str, Cycles]]) -> None:
     """Chrome's trace format, which Perfetto opens. It shows a cycle as a microsecond."""
     events: list[dict[str, Any]] = []
@@ -128,14 +96,14 @@ def write_timeline(path: StrPath, runs: Sequence[tuple[str, Cycles]]) -> None:
     write_atomically(path, json.dumps({"traceEvents": events}).encode())
 
 
-def benchmark_json(benchmark: Benchmark, profile: bool) -> dict[str, Any]:
+def benchmark_json(benchmark: Benchmark, profile: bool, annotate: Collection[str]) -> dict[str, Any]:
     return benchmark.summary.to_json() | {
         "verdict": "pass" if benchmark.summary.ok and not benchmark.regressions else "fail",
         "results": [
             m.to_json()
             | {
                 "regression": m in benchmark.regressions,
-                "profile": profile_json(m.cycles) if profile else None,
+                "profile": profile_json(m.cycles, annotate) if profile else None,
             }
             for m in benchmark.measurements
         ],

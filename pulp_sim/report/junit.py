@@ -22,6 +22,10 @@ def write_junit(path: StrPath, summary: Summary) -> None:
                 test, "failure", type=found[0].kind, message=printable(found[0].message)
             )
             failure.text = "\n\n".join(map(str, found))
+        elif summary.is_strict and tally.unsupported:
+            ElementTree.SubElement(
+                test, "failure", type="unsupported", message=f"{tally.unsupported} unsupported cases"
+            )
         elif not tally.cases:
             ElementTree.SubElement(
                 test, "skipped" if summary.cases else "error", message="every case is unsupported"

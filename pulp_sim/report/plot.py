@@ -1,15 +1,21 @@
-"""The picture of a benchmark: where the cycles went, and how they fall with more cores."""
+"""The pictures: of a benchmark, and of the wrong elements of tensors."""
 
+import contextlib
 import importlib.util
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from pulp_sim.model.finding import Finding
 from pulp_sim.report.cycles import labels, title_of
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.testing.bench import Measurement
+
+_MOST_MAPS = 12
 
 
 def plot_format(path: StrPath) -> str:
@@ -21,22 +27,62 @@ def plot_format(path: StrPath) -> str:
     return suffix[1:]
 
 
-def write_plot(path: StrPath, measurements: Sequence[Measurement]) -> None:
+@contextlib.contextmanager
+def drawing(path: StrPath | None, width: float, height: float) -> Iterator[Any]:
+    """Gives a figure, and then writes it."""
     import matplotlib
     from matplotlib.figure import Figure
 
-    scaling = any(measured.speedup for measured in measurements)
     with matplotlib.rc_context({"text.parse_math": False}):
-        height = max(4.2 if scaling else 2.6, 1.8 + 0.3 * len(measurements))
-        figure = Figure(figsize=(14 if scaling else 10, height), layout="constrained")
+        yield (figure := Figure(figsize=(width, height), layout="constrained"))
+        if path:
+            figure.savefig(picture := io.BytesIO(), format=plot_format(path), dpi=120)
+            write_atomically(path, picture.getvalue())
+
+
+def write_maps(path: StrPath, findings: Sequence[Finding]) -> None:
+    """For each finding with a wrong tensor, its planes side by side, with the wrong elements in red."""
+    from matplotlib.colors import ListedColormap
+
+    maps = [(finding, wrong) for finding in findings if (wrong := finding.wrong_planes())][:_MOST_MAPS]
+    with drawing(path, 8, 2.6 * len(maps) or 1) as figure:
+        if not maps:
+            figure.suptitle("no tensor has a wrong element")
+        for position, (finding, (name, planes)) in enumerate(maps, 1):
+            assert finding.case
+            count, rows, columns = planes.shape
+            across = min(count, max(1, round((3 * count * (rows + 1) / (columns + 1)) ** 0.5)))
+            tiles = np.full((-(-count // across) * across, rows + 1, columns + 1), np.nan)
+            tiles[:count, :rows, :columns] = planes
+            sheet = (
+                tiles.reshape(-1, across, rows + 1, columns + 1)
+                .swapaxes(1, 2)
+                .reshape(-1, across * (columns + 1))
+            )
+            axes = figure.add_subplot(len(maps), 1, position)
+            axes.imshow(
+                sheet[:-1, :-1],
+                cmap=ListedColormap(["0.88", "tab:red"]),
+                vmin=0,
+                vmax=1,
+                interpolation="nearest",
+            )
+            title = f"{finding.case.subject} {finding.case.step}: {planes.sum():,} wrong elements of {name}"
+            axes.set_title(f"{title}\n{finding.case.params}", fontsize="small")
+            axes.set_axis_off()
+
+
+def write_plot(path: StrPath, measurements: Sequence[Measurement]) -> None:
+    scaling = any(measured.speedup for measured in measurements)
+    with drawing(
+        path, 14 if scaling else 10, max(4.2 if scaling else 2.6, 1.8 + 0.3 * len(measurements))
+    ) as figure:
         axes = figure.subplots(1, 1 + scaling, squeeze=False, width_ratios=[2, 1][: 1 + scaling])[0]
         figure.suptitle(title_of(measurements))
         _breakdown(axes[0], measurements)
         figure.legend(loc="outside lower center", ncols=10, frameon=False)
         if scaling:
             _scaling(axes[1], measurements)
-        figure.savefig(picture := io.BytesIO(), format=plot_format(path), dpi=120)
-    write_atomically(path, picture.getvalue())
 
 
 def _breakdown(axes: Any, measurements: Sequence[Measurement]) -> None:

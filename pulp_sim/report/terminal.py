@@ -38,16 +38,23 @@ def print_json(content: Mapping[str, Any]) -> None:
 
 
 def table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1, err: bool = False
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    left: int = 1,
+    last_left: int = 0,
+    err: bool = False,
 ) -> None:
-    """The first `left` columns hold words, the rest numbers. Rows never wrap, so that grep works."""
+    """The first `left` and the last `last_left` columns hold words. Rows never wrap, so that grep works."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     grid = Table(box=None, pad_edge=False, header_style="bold")
     for position, title in enumerate(header):
-        grid.add_column(Text(printable(title)), justify="left" if position < left else "right")
+        grid.add_column(
+            Text(printable(title)), justify="right" if left <= position < len(header) - last_left else "left"
+        )
     for row in rows:
         cells = [f"{cell:,}" if type(cell) is int else printable(str(cell)) for cell in row]
         grid.add_row(*(Text(cell, _COLOURS.get(cell.upper(), "")) for cell in cells))

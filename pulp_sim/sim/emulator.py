@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pulp_sim.elf.program import Program
-from pulp_sim.model.engine import Engine
+from pulp_sim.model.engine import NATIVE, Engine
 from pulp_sim.model.target import PERF_EVENTS_CSR, Target
 from pulp_sim.sim.checked_memory import CheckedMemory
 from pulp_sim.sim.devices.allocator_code import AllocatorCode
@@ -38,13 +38,17 @@ class Emulator:
         self.allocator = AllocatorCode(machine) if program.image.sdk else None
         timed = observing.timing or _reads_counters(machine)
         self.checkers = Checkers(machine) if observing.checks else None
-        self.timing = Timing(machine, target) if timed else None
+        self.timing = Timing(machine, target, by_cause=observing.causes) if timed else None
         self.float_probe = FloatProbe(machine) if observing.floats else None
-        self.tracer = Tracer(machine, *observing.trace) if observing.trace else None
+        self.tracer = Tracer(machine, observing) if observing.trace or observing.watch else None
+        self.debugger, self.keeps_scratch = observing.debugger, observing.scratch
         self.quantum = min([_QUANTUM, *(each.quantum for each in (self.timing, self.tracer) if each)])
         self.reporter, self.work = Reporter(machine, self.checkers), Work()
         self.memory = CheckedMemory(machine.memory, self.checkers, self.reporter, self.work)
-        self.engines = Engines(machine, engine, None if self.float_probe or self.tracer else self._setting())
+        is_stepwise = self.float_probe or self.tracer or self.debugger
+        self.engines = Engines(
+            machine, NATIVE if self.debugger else engine, None if is_stepwise else self._setting()
+        )
 
     def _setting(self) -> Setting:
         state, lib, l2 = self.machine.state, self.machine.lib, self.machine.memory.l2

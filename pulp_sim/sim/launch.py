@@ -5,6 +5,7 @@ import numpy as np
 from pulp_sim.elf.image import SdkLayout
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.finding import Finding, Kind, Site
+from pulp_sim.model.numerics import Shape
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import CONTROLLER, MAIN_SYMBOL, SDK_CONTROLLER_STACK, round_up
 from pulp_sim.sim.convention import Convention
@@ -73,6 +74,10 @@ class Invocation:
         self._stacks = [target.master_stack] + [target.worker_stack] * (target.cores - 1)
         self._check_fit()
 
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        return {datum.name: datum.buffer.shape for datum in self._data if datum.buffer}
+
     def _in_l2(self, datum: Datum) -> bool:
         return datum.buffer is not None and datum.buffer.memory == "l2"
 
@@ -98,6 +103,10 @@ class Invocation:
             blocks.append(block)
         for datum in self._data:
             emulator.machine.memory.write(datum.address, datum.to_bytes())
+        if emulator.tracer:
+            emulator.tracer.place(
+                [(d.name, d.address, d.buffer.shape, d.buffer.dtype) for d in self._data if d.buffer]
+            )
         return blocks
 
     def _start(self, core: int) -> None:
@@ -143,10 +152,11 @@ class Invocation:
             result.findings.append(Finding(Kind.APP_FAILED, message, emulator.reporter.site(run.last_core)))
             result.finished = False
         for datum, block in zip(self._data, blocks, strict=True):
-            if datum.is_output and datum.buffer:
+            if datum.buffer and (datum.is_output or emulator.keeps_scratch):
                 content = bytearray(emulator.machine.memory.read(block.address, block.size))
-                result.outputs[datum.name] = np.frombuffer(content, datum.buffer.dtype).reshape(block.shape)
-                if emulator.checkers:
+                kept = result.outputs if datum.is_output else result.other_buffers
+                kept[datum.name] = np.frombuffer(content, datum.buffer.dtype).reshape(block.shape)
+                if emulator.checkers and datum.is_output:
                     result.findings += emulator.checkers.check_output(block, must_be_written=result.finished)
         if result.finished:
             result.value = self._convention.result(self._result_register)

@@ -79,6 +79,9 @@ class Run:
             self._handlers = {lib.STOP_BREAKPOINT: self.allocator.stop, lib.STOP_FETCH: self._return_from_sdk}
         if self.bus:
             self._handlers |= self.bus.handlers()
+        if emulator.tracer:
+            emulator.tracer.is_silent = conditions.is_rerun
+        self._debugger = None if conditions.is_rerun else emulator.debugger
         self._asked: dict[int, int] = {}  # by core, a request that has yet to be served
         self.exit_status: int | None = None
         self.ends_at_join = False  # the function was started on every core, with no master above it
@@ -128,6 +131,7 @@ class Run:
         machine, timing, tracer, work = emulator.machine, emulator.timing, emulator.tracer, emulator.work
         state, quantum, out_of_time, work.spent = machine.state, emulator.quantum, machine.lib.STOP_QUANTUM, 0
         budget, turn_ends = self._conditions.budget, quantum
+        run_turns = self._debugger.attach(emulator, awake) if self._debugger else machine.run
         while awake or (bus and bus.wake_by_timer()):
             core = timing.next_core(awake) if timing else awake[0]
             if core in asked:
@@ -147,13 +151,13 @@ class Run:
                 and asked.keys().isdisjoint(awake)
             )
             cores = bytes(awake if in_a_row else [core])
-            if passed := machine.run(cores, len(cores), turn):
+            if passed := run_turns(cores, len(cores), turn):
                 team.hold(passed)
                 work.request(passed)
             core, stop = cores[passed], state.stop
             work.spent += turn - state.budget
             if tracer:
-                tracer.flush(core, silently=self._conditions.is_rerun)
+                tracer.flush(core)
             if turn_ends <= work.spent < budget:  # also for a core that only ever stops for services
                 awake.append(awake.pop(0))
                 turn_ends = work.spent + quantum
@@ -178,6 +182,8 @@ class Run:
         try:
             self._loop()
         except Stopped as stopped:
+            if self._debugger:
+                self._debugger.end_of_run(stopped.finding)
             finished = stopped.finding is None and machine.state.stop != machine.lib.STOP_OBSERVER
             return self._result(stopped.finding, finished, clock.now() - started)
         except BaseException as error:

@@ -20,6 +20,15 @@ def read_document(path: StrPath, kind: str, newest: int) -> dict[str, Any]:
     return parse_document(read_limited(path, SIZE_LIMIT), str(path), kind, newest)
 
 
+def kind_of(path: StrPath) -> str | None:
+    """What a JSON file says that it is, "" if it is none of ours, and None if it cannot be read."""
+    try:
+        document = json.loads(read_limited(path, SIZE_LIMIT))
+    except (Error, ValueError, RecursionError):
+        return None
+    return str(document.get("kind", "")) if isinstance(document, dict) and "format" in document else ""
+
+
 def parse_document(text: bytes | str, name: str, kind: str, newest: int) -> dict[str, Any]:
     try:
         document = json.loads(text)

@@ -24,6 +24,10 @@ class Unsupported(Error):
     """The sources cannot run this case: they lack an entry point or a struct field."""
 
 
+class Excluded(Unsupported):
+    """The user has said that the kernel does not claim to handle this case."""
+
+
 class Mistake(Error):
     """A user's operator or binding is wrong, so no verdict on the kernel can be given."""
 

@@ -1,11 +1,13 @@
 """Where the shipped C lives, and how files are written."""
 
+import codecs
 import errno
 import os
 import secrets
 import stat
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from pulp_sim.support.errors import Error
 
@@ -71,3 +73,15 @@ def read_limited(path: StrPath, limit: int) -> bytes:
     if too_large or len(content) > limit:
         raise Error(f"{path} is larger than the limit of {limit >> 20} MiB")
     return content
+
+
+def read_toml(path: StrPath) -> dict[str, Any]:
+    import tomllib
+
+    content = read_limited(path, 1 << 20)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Error(f"{path} is in UTF-16, and TOML has to be UTF-8; save it as that")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig", "replace"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Error(f"{path} is not valid TOML: {error}") from None

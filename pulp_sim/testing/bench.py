@@ -98,6 +98,7 @@ class Method(NamedTuple):
     checks: bool
     max_instructions: int | None
     engine: Engine
+    profiles: bool
 
 
 def shapes_in(op: Op, given: Mapping[str, str]) -> list[dict[str, str]]:
@@ -190,7 +191,10 @@ def _check_and_time(benchmark: Benchmark, job: Job, case: Case, method: Method) 
     kernel, results = job.kernel, list[Result]()
     checked, timed = (
         CaseRunner(kernel, job.target, observing, method.max_instructions, engine=method.engine)
-        for observing in (Observing(method.checks), Observing(checks=False, timing=True))
+        for observing in (
+            Observing(method.checks),
+            Observing(checks=False, timing=True, causes=method.profiles),
+        )
     )
     for runner, modes in (checked, ["exact", "real"]), (timed, [case.data]):
         with contextlib.closing(runner.driver):

@@ -6,6 +6,7 @@ from typing import Any
 
 from pulp_sim.model.case import Params
 from pulp_sim.ops.op import Op
+from pulp_sim.ops.ranges import nearest_allowed
 from pulp_sim.ops.registry import assignments
 from pulp_sim.support.errors import Error, Mistake
 from pulp_sim.testing.kernel import Kernel
@@ -27,12 +28,21 @@ def boundary_shapes(kernel: Kernel, cores: int, pinned: Mapping[str, Any], offer
     usual = {name: values[0] for name, values in offers.items()}
     for values in *_candidates(kernel, cores), *_gained(kernel, offers), *[{}] * bool(pinned):
         try:
-            shapes.append(op.parse(vars(op.fitted(usual | values | dict(pinned))) | dict(pinned)))
+            shapes.append(
+                op.parse(vars(op.fitted(within_ranges(kernel, usual | values) | dict(pinned))) | dict(pinned))
+            )
         except Mistake:
             raise
         except Error:  # a boundary size may not go with the rest
             continue
-    return list(dict.fromkeys(shapes)) or [op.parse(usual | dict(pinned))]
+    return list(dict.fromkeys(shapes)) or [op.parse(within_ranges(kernel, usual) | dict(pinned))]
+
+
+def within_ranges(kernel: Kernel, values: Values) -> Values:
+    params = map(kernel.op.param, kernel.ranges)
+    return values | {
+        p.name: nearest_allowed(p, values.get(p.name, p.default), kernel.ranges[p.name]) for p in params
+    }
 
 
 def _presets(op: Op) -> list[Values]:

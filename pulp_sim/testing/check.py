@@ -20,7 +20,7 @@ from pulp_sim.sim.cluster import target_with
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error
 from pulp_sim.support.validate import LARGEST, instance, whole_number
-from pulp_sim.testing.boundaries import boundary_shapes, variants
+from pulp_sim.testing.boundaries import boundary_shapes, variants, within_ranges
 from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
 from pulp_sim.testing.loop import Listener, run_cases
 from pulp_sim.testing.offers import offers_of
@@ -105,7 +105,7 @@ def plan(
         return Case(op.name, params, step, kind, seed + more, cores, entry=kernel.label)
 
     if inputs is not None or is_one_shape:
-        params = op.parse({name: values[0] for name, values in offers.items()} | given)
+        params = op.parse(within_ranges(kernel, {name: values[0] for name, values in offers.items()}) | given)
     if inputs is not None:
         if boundaries or kinds:
             raise Error("your own inputs cannot be combined with boundary shapes or another kind of data")

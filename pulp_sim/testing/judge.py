@@ -36,8 +36,26 @@ class Judge:
                 start = kernel.op.data(case.params, name, expected.values.shape, kind, case.seed)
                 self.starts[name] = np.sign(start) if is_integer(start.dtype) else start
 
+    def _tolerant(self, expected: Expected) -> Expected:
+        tolerance = self._kernel.tolerance
+        return (
+            expected.widened(tolerance.atol + tolerance.rtol * np.abs(expected.values))
+            if tolerance
+            else expected
+        )
+
+    def expectations(self) -> dict[str, Expected]:
+        """With the kernel's tolerance, and with what it adds to."""
+        tolerant = {name: self._tolerant(each) for name, each in self.vectors.expected.items()}
+        return (
+            {name: self._added(each, self.starts[name]) for name, each in tolerant.items()}
+            if self.starts
+            else tolerant
+        )
+
     def verdict(self, outputs: dict[str, Array]) -> Verdict:
         wrong, overwritten, deviation = dict[str, Mismatch](), dict[str, Mismatch](), None
+        expectations = self.expectations()
         for name, plain in self.vectors.expected.items():
             if not (place := place_of(name, outputs)):
                 raise self._kernel.mistake_in(
@@ -49,10 +67,8 @@ class Judge:
                     self._case.step, Error(f"it gives {name} another size than the operator does")
                 )
             actual = actual.reshape(plain.values.shape)
-            if tolerance := self._kernel.tolerance:
-                plain = plain.widened(tolerance.atol + tolerance.rtol * np.abs(plain.values))
-            expected = self._added(plain, self.starts[name]) if self.starts else plain
-            if tolerance:
+            plain, expected = self._tolerant(plain), expectations[name]
+            if self._kernel.tolerance:
                 deviation = expected.for_answer(actual).deviation(actual).joined(deviation)
             if mismatch := expected.mismatch(name, actual):
                 # Kernels that add up the weights' gradient over a batch mostly still overwrite the input's.

@@ -5,15 +5,16 @@ import functools
 import math
 import numbers
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pulp_sim.bindings.entry_point import EntryPoint
 from pulp_sim.build.sources import Build, Paths
 from pulp_sim.model.arguments import Call, Settings
-from pulp_sim.model.case import Params, Value, format_value
+from pulp_sim.model.case import Case, Params, Value, format_value
 from pulp_sim.model.elements import HALVES
 from pulp_sim.model.numerics import Tolerance
+from pulp_sim.ops.conditions import Condition
 from pulp_sim.ops.layer import call_in_16_bits, in_16_bits
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.registry import all_ops, find_op
@@ -67,6 +68,8 @@ class Kernel:
         self.own_bindings, self.given_build = bindings, build_with(build, None)
         self.origin: Origin | None = None
         self.title: str | None = None  # tells it from the operator's other kernels, where `entry` does not
+        self.ranges: Mapping[str, Any] = {}  # of parameters, as `fuzz` takes them
+        self.exclusions: Sequence[Condition] = ()
         self.only_steps: tuple[str, ...] | None = None
         if not loading.current.get():  # in an --ops file, the sources may still come from the command line
             self.build  # noqa: B018
@@ -96,6 +99,11 @@ class Kernel:
     @property
     def label(self) -> str | None:
         return self.entry or self.title
+
+    @property
+    def subject(self) -> str:
+        """As in its cases."""
+        return Case(self.op.name, Params({}), "", entry=self.label).subject
 
     @functools.cached_property
     def build(self) -> Build:

@@ -7,7 +7,7 @@ from pulp_sim.model.faults import causes
 from pulp_sim.model.result import Result
 from pulp_sim.model.summary import Summary
 from pulp_sim.support import clock
-from pulp_sim.support.errors import DoesNotFit, Unsupported
+from pulp_sim.support.errors import DoesNotFit, Excluded, Unsupported
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.testing.state import call_again
 
@@ -40,6 +40,8 @@ def run_cases(
                 try:
                     case, result = run(case) if run else (case, runner.run(case))
                     result = _followed_up(runner, case, result, next_shapes)
+                except Excluded:
+                    summary.excluded += 1
                 except Unsupported as reason:
                     summary.add_unsupported(case, str(reason))
                 except DoesNotFit:

@@ -7,6 +7,7 @@ from typing import Any
 from pulp_sim.model.case import Case, Value
 from pulp_sim.model.elements import HALVES
 from pulp_sim.ops.param import Param
+from pulp_sim.ops.ranges import nearest_allowed
 from pulp_sim.ops.registry import assignments
 from pulp_sim.support.errors import Error
 from pulp_sim.testing.runner import CaseRunner
@@ -24,7 +25,12 @@ def offers_of(runner: CaseRunner, steps: Sequence[str], given: Mapping[str, Any]
     known = {name: value for name, value in given.items() if name == "dtype" and value in HALVES}
     for param in sorted(params, key=lambda param: param.name != "dtype"):  # the rest depend on it
         usual: Sequence[Value] = param.usual_choices or [param.parse(param.default)]
-        if kernel.own_bindings:
+        if param.name in kernel.ranges:  # the user has named it
+            allowed = (
+                nearest_allowed(param, each, kernel.ranges[param.name]) for each in (*usual, *param.gained)
+            )
+            offers[param.name] = list(dict.fromkeys(allowed))
+        elif kernel.own_bindings:
             offers[param.name] = usual
         elif kernel.is_built_in and not kernel.entry:
             offers[param.name] = [*usual, *param.gained * (param.name != "dtype" or _has_halves(runner))]

@@ -18,7 +18,12 @@ from pulp_sim.testing.signature import example_call
 
 
 def resolved(
-    kernels: Sequence[Kernel], cores: int, given: Mapping[str, Any], step: str | None
+    kernels: Sequence[Kernel],
+    cores: int,
+    given: Mapping[str, Any],
+    step: str | None,
+    *,
+    keeps_absent: bool = False,
 ) -> list[Kernel]:
     """A glob in `entry` gives a kernel for each match, and a library's function stands in for a usual one.
 
@@ -37,7 +42,7 @@ def resolved(
         elif present := _present(kernel, functions_of(kernel.build), given, step):
             found += present
         else:
-            absent.append(kernel)
+            (found if keeps_absent else absent).append(kernel)
     return [kernel for kernel in found if kernel.steps(step)] or found or absent
 
 

@@ -23,7 +23,7 @@ from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
 from pulp_sim.sim.launch import Invocation
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.series import Series
-from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
+from pulp_sim.support.errors import DoesNotFit, Error, Excluded, Unsupported
 from pulp_sim.testing.interface import why_unsuited
 from pulp_sim.testing.judge import Judge, place_of
 from pulp_sim.testing.kernel import Kernel
@@ -66,6 +66,12 @@ class CaseRunner:
         self.refusal: re.Pattern[str] | None = None  # what a kernel prints when it declines a case
         stacks = target.master_stack + (target.cores - 1) * target.worker_stack
         self.free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
+
+    def observing(self, observing: Observing) -> "CaseRunner":
+        """Another runner for the same kernel."""
+        return CaseRunner(
+            self.kernel, self.target, observing, self.max_instructions, engine=self.driver.engine
+        )
 
     def programs_for(self, case: Case) -> Programs:
         if self._half_programs is None or (dtype := case.params.get("dtype")) not in HALVES:
@@ -110,18 +116,18 @@ class CaseRunner:
                 tried.add(way)
                 self.program_for(case, call)
                 linked.add(case.step)
+            except (DoesNotFit, Excluded):
+                continue
             except Unsupported as reason:
                 missing[case.step] = str(reason)
-            except DoesNotFit:
-                continue
         return {step: reason for step, reason in missing.items() if step not in linked}
 
     def call_for(self, case: Case) -> Call:
-        return self._bound(case).call
+        return self.bound(case).call
 
-    def load(self, case: Case) -> None:
+    def load(self, case: Case) -> Invocation:
         """Get a case ready without running it."""
-        self._prepare(case, self.call_for(case))
+        return self._prepare(case, self.call_for(case))
 
     def _vectors(self, case: Case) -> tuple[Case, Vectors]:
         if self.stored:
@@ -136,7 +142,9 @@ class CaseRunner:
             case = with_own_data(op, case, self.data_function)
         return vectors_of(op, case)
 
-    def _bound(self, case: Case) -> BoundCase:
+    def bound(self, case: Case) -> BoundCase:
+        if any(excludes(case.params, case.step) for excludes in self.kernel.exclusions):
+            raise Excluded("--exclude leaves out this shape")
         case, vectors = self._vectors(case)
         if self.kernel.entry_points:
             vectors = vectors._replace(
@@ -172,7 +180,7 @@ class CaseRunner:
         `quick` saves the runs that tell which of several lines is at fault. Raises Unsupported or DoesNotFit
         if the case cannot be run.
         """
-        bound = [self._bound(each) for each in (*case.earlier, case)]
+        bound = [self.bound(each) for each in (*case.earlier, case)]
         if len({each.call.function for each in bound}) > 1:
             raise Unsupported("the calls of one case must be to one function")
         calls = [self._prepare(each.case, each.call) for each in bound]

@@ -18,7 +18,7 @@ from pulp_sim.model.finding import Finding
 from pulp_sim.model.target import Target
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support import cache
-from pulp_sim.support.documents import field_of, read_document, write_document
+from pulp_sim.support.documents import field_of, kind_of, read_document, write_document
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath
 from pulp_sim.support.text import short_path
@@ -36,7 +36,7 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
     if finding.case is None or not runner.kernel.can_be_saved:
         return finding
     content = {
-        "case": _case_json(finding.case),
+        "case": case_json(finding.case),
         "build": runner.kernel.given_build.to_json(),
         "target": {name: value for name, value in vars(runner.target).items() if name != "cores"},
         "settings": runner.kernel.settings,
@@ -97,7 +97,7 @@ def load_case(
         runner = CaseRunner(
             kernel, target, Observing(field_of(document, "checks", bool)), limit, engine=engine
         )
-        return runner, _case_from(kernel, case, target.cores)
+        return runner, case_from(kernel, case, target.cores)
     except Error as error:
         raise Error(f"{path}: {error}") from None
 
@@ -110,12 +110,12 @@ def _kernel_from(catalog: Catalog, case: dict[str, Any], document: dict[str, Any
     return by_variable.get(variable, kernels[0])
 
 
-def _case_json(case: Case) -> dict[str, Any]:
+def case_json(case: Case) -> dict[str, Any]:
     content = case.to_json()
     if case.in_l2:
         content["in_l2"] = True
     if case.earlier:
-        content["earlier"] = list(map(_case_json, case.earlier))
+        content["earlier"] = list(map(case_json, case.earlier))
     if case.inputs:  # little-endian bytes, so that every bit comes back
         content["inputs"] = {
             name: base64.b64encode(a.tobytes()).decode() for name, a in case.inputs.arrays.items()
@@ -124,7 +124,7 @@ def _case_json(case: Case) -> dict[str, Any]:
     return content
 
 
-def _case_from(kernel: Kernel, content: dict[str, Any], cores: int) -> Case:
+def case_from(kernel: Kernel, content: dict[str, Any], cores: int) -> Case:
     op = kernel.op
     (step,) = op.step_names(field_of(content, "step", str))
     params, data = op.parse(field_of(content, "params", dict)), field_of(content, "data", str)
@@ -146,7 +146,7 @@ def _case_from(kernel: Kernel, content: dict[str, Any], cores: int) -> Case:
     calls = [
         field_of({"a call": call}, "a call", dict) for call in field_of(content, "earlier", list | None) or ()
     ]
-    earlier = tuple(_case_from(kernel, call | {"earlier": None}, cores) for call in calls)
+    earlier = tuple(case_from(kernel, call | {"earlier": None}, cores) for call in calls)
     seed, in_l2 = field_of(content, "seed", int), content.get("in_l2") is True
     return Case(op.name, params, step, data, seed, cores, inputs, earlier, in_l2=in_l2, entry=kernel.label)
 
@@ -168,3 +168,12 @@ def _follower(before: str, now: Path) -> Callable[[str], str]:
         return path
 
     return follow
+
+
+def saved_cases_in(folder: StrPath) -> list[Path]:
+    """A file that is not even JSON is listed too, so that a damaged case cannot drop out of a suite unseen."""
+    return [
+        path
+        for path in sorted(Path(folder).rglob("*.json"))
+        if path.is_file() and kind_of(path) in ("case", None)
+    ]

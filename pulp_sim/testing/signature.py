@@ -87,4 +87,4 @@ def _declaration(value: Any, position: int) -> str:
         return f"const {c_type(value[0].dtype)} *const *{name}"
     if isinstance(value, int | np.integer | float | np.floating):
         return f"{'int' if isinstance(value, int | np.integer) else 'float'} {name}"
-    return f"{'const void' if isinstance(value, Mapping) else 'void'} *{name}"
+    return f"{'const void' if isinstance(value, Mapping) else 'void'} *{'unused' if value is None else name}{position if value is None else ''}"

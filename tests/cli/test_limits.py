@@ -273,7 +273,7 @@ def test_the_parameter_parser_refuses_or_round_trips(op, data):
 
 
 def test_a_newer_format_is_named(cli, write):
-    assert "format 3" in cli.error("replay", write("c.json", '{"format": 3, "kind": "case"}'))
+    assert "format 99" in cli.error("replay", write("c.json", '{"format": 99, "kind": "case"}'))
 
 
 def test_a_case_saved_by_another_editor_replays(cli, write):

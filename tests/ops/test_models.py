@@ -6,11 +6,15 @@ import numpy as np
 import pytest
 from conftest import need
 
-from pulp_sim import Build, Call, Error, Kernel, Op, Param, Step, check_kernel, fuzz_kernel
+from pulp_sim import Build, Call, Error, Kernel, Op, Param, Step, Target, check_kernel, fuzz_kernel
+from pulp_sim.fuzz.campaign import space_of
 from pulp_sim.fuzz.space import Space
 from pulp_sim.model.data import distinct_data, exact_data, real_data
 from pulp_sim.model.numerics import Expected
 from pulp_sim.ops.registry import all_ops
+from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.testing.vectors import vectors_of
 
 FLOAT = np.dtype("f4")
 
@@ -18,7 +22,7 @@ FLOAT = np.dtype("f4")
 def tensors_of(name, count=40):
     """All inputs and outputs of every step, on shapes as the fuzzer draws them."""
     op = all_ops()[name]
-    space = Space(Kernel(op), {}, list(op.steps), 8, seed=1)
+    space = space_of(CaseRunner(Kernel(op), Target(), Observing()), {}, None, seed=1)
     for number in range(count):
         params, tensors = next(space.cases(number)).params, {}
         for step in op.steps:
@@ -27,35 +31,78 @@ def tensors_of(name, count=40):
         yield params, {key: np.array(value, np.float64) for key, value in tensors.items()}
 
 
-def torch_forward(torch, name, p, t):
+def torch_window(torch, name, p, t):
     functional, hwc = torch.nn.functional, p.get("layout") == "hwc"
-    x = t.get("x")
-    if "h" in p:
-        top, bottom, left, right = p.get("pad", (0, 0, 0, 0))
-        x = functional.pad(x.permute(2, 0, 1) if hwc else x, (left, right, top, bottom))[None]
+    top, bottom, left, right = p.get("pad", (0, 0, 0, 0))
+    if name == "conv2d_transposed":
+        y = functional.conv_transpose2d(t["x"], t["w"], t.get("b"), p.stride)
+        return y[:, top : y.shape[1] - bottom, left : y.shape[2] - right]
+    x = t["x"].permute(2, 0, 1) if hwc else t["x"]
+    x = functional.pad(x, (left, right, top, bottom), value=-np.inf if name == "maxpool" else 0)[None]
     if name.startswith("im2"):
         columns = functional.unfold(x, p.k, stride=p.stride)[0]
         columns = columns.reshape(p.c, -1, columns.shape[1]).transpose(0, 1).flatten(0, 1) if hwc else columns
         return columns if name == "im2col" else columns.T
     y = {
         "conv2d": lambda: functional.conv2d(
-            x, t["w"].permute(0, 3, 1, 2) if hwc else t["w"], t.get("b"), p.stride
+            x, t["w"].permute(0, 3, 1, 2) if hwc else t["w"], t.get("b"), p.stride, 0, p.dilation, p.groups
         ),
-        "depthwise": lambda: functional.conv2d(x, t["w"][:, None], None, p.stride, groups=p.c),
+        "depthwise": lambda: functional.conv2d(x, t["w"][:, None], None, p.stride, 0, p.dilation, p.c),
         "pointwise": lambda: functional.conv2d(x, (t["w"].T if hwc else t["w"])[..., None, None]),
         "maxpool": lambda: functional.max_pool2d(x, p.k, p.stride),
         "avgpool": lambda: functional.avg_pool2d(x, p.k, p.stride),
+    }[name]()
+    return y[0].permute(1, 2, 0) if hwc else y[0]
+
+
+def torch_adam(torch, p, t):
+    w = t["w"].detach().clone().requires_grad_()
+    optimiser, w.grad = torch.optim.Adam([w]), t["dw"].detach()
+    moments = {"exp_avg": t["m"].detach().clone(), "exp_avg_sq": t["v"].detach().clone()}
+    optimiser.state[w] = {"step": torch.tensor(p.t - 1.0), **moments}
+    optimiser.step()
+    for ours, theirs in zip(("new_m", "new_v"), moments.values(), strict=True):
+        assert torch.allclose(t[ours], theirs, rtol=0, atol=1e-11)
+    return w
+
+
+def torch_forward(torch, name, p, t):
+    if "h" in p and "norm" not in name:
+        return torch_window(torch, name, p, t)
+    functional, x = torch.nn.functional, t.get("x")
+    given = [t[key].detach() if key in t else None for key in ("mean", "var")]
+
+    def heads(key):
+        return t[key].unflatten(1, (p.heads, -1)).transpose(0, 1)
+
+    return {
         "linear": lambda: functional.linear(x, t["w"], t.get("b")),
         "matmul": lambda: functional.linear(x, t["w"] if p.trans_b else t["w"].T),
         "bmm": lambda: torch.matmul(x, t.get("w", x)),
         "mv": lambda: torch.mv(t["w"], x),
         "sum": lambda: sum(scale * row for scale, row in zip(t["w"], x, strict=True)),
+        "add": lambda: x + t["b"],
         "relu": lambda: functional.relu(x),
+        "leaky_relu": lambda: functional.leaky_relu(x),
+        "sigmoid": lambda: torch.sigmoid(x),
+        "tanh": lambda: torch.tanh(x),
+        "gelu": lambda: functional.gelu(x, approximate=p.approximate),
+        "softmax": lambda: functional.softmax(x, -1),
+        "layernorm": lambda: functional.layer_norm(x, [p.n], t["w"], t["b"]),
+        "rmsnorm": lambda: functional.rms_norm(x, [p.n], t["w"], 1e-5),
+        # The functional forms refuse a single element.
+        "instancenorm": lambda: torch.instance_norm(
+            x[None], t["w"], t["b"], None, None, True, 0, 1e-5, False
+        )[0],
+        "batchnorm": lambda: torch.batch_norm(x, t["w"], t["b"], *given, "mean" not in t, 0, 1e-5, False),
+        "attention": lambda: (
+            functional.scaled_dot_product_attention(*map(heads, "qkv")).transpose(0, 1).flatten(1)
+        ),
         "mse": lambda: functional.mse_loss(x, t["t"])[None],
         "softmax_cross_entropy": lambda: functional.cross_entropy(x, t["t"].argmax())[None],
         "sgd": lambda: torch.add(t["w"], t["dw"], alpha=-t["rate"].item()),
+        "adam": lambda: torch_adam(torch, p, t),
     }[name]()
-    return (y[0].permute(1, 2, 0) if hwc else y[0]) if "h" in p else y
 
 
 @pytest.mark.slow
@@ -70,11 +117,33 @@ def test_every_model_agrees_with_pytorch():
             np.testing.assert_allclose(ours["y"], y.detach(), atol=1e-11, err_msg=f"{name} {params}")
             if len(op.steps) > 1:
                 y.backward(theirs.get("dy"))
-                for key in {"dx", "dw", "db"} & ours.keys():
+                for key in {"dx", "dw", "db", "dq", "dk", "dv"} & ours.keys():
                     np.testing.assert_allclose(ours[key], theirs[key[1:]].grad, atol=1e-11, err_msg=name)
 
 
-@pytest.mark.parametrize("name", ["conv2d", "depthwise", "pointwise", "linear", "mv", "avgpool", "maxpool"])
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_pytorch_s_own_arithmetic_stays_within_the_derived_bounds(dtype):
+    need("torch", importlib.util.find_spec("torch"))
+    import torch
+
+    for name, op in all_ops().items():
+        if op.forward.bound != "derived" or name == "adam":
+            continue
+        space = Space(Kernel(op), {"dtype": dtype}, ["forward"], 8, seed=2)
+        for number in range(150):
+            case, vectors = vectors_of(op, next(space.cases(number)))
+            tensors = {
+                key: torch.tensor(v.astype("f4")).to(getattr(torch, dtype))
+                for key, v in vectors.inputs.items()
+            }
+            y = torch_forward(torch, name, case.params, tensors).float().numpy()
+            assert not vectors.expected["y"].mismatch("y", y), case
+
+
+@pytest.mark.parametrize(
+    "name", ["conv2d", "depthwise", "pointwise", "conv2d_transposed", "linear", "mv", "avgpool", "maxpool"]
+)
 def test_gradients_are_the_adjoints_of_forward(name):
     for _, t in tensors_of(name):
         through_y = np.vdot(t["dy"], t["y"]) - (np.vdot(t["db"], t["b"]) if "b" in t else 0)

@@ -30,7 +30,7 @@ def test_a_bad_limit_is_refused(options):
     ("binding", "words"),
     [
         (lambda p, t: Call("relu", t.X, t.y, p.n), "unknown tensor 'X'; did you mean 'x'"),
-        (lambda p, t: ("relu", t.x, t.y, p.n), "must be a Call"),
+        (lambda p, t: ("relu", t.x, t.y, p.n), "test_arguments.py:.*must return a Call"),
         ("relu", "must be a function"),
     ],
 )

@@ -1,15 +1,42 @@
-/* Small observers that only record what happens, and report no findings. cffi reads this file. */
+/* Small observers that record or stop, and report no findings. cffi reads this file. */
 #pragma once
 
 #include "engines/api.h"
 
 #define TRACED_QUANTUM 4096
 
+#define WATCHED_RANGES 16
+
+typedef struct {
+    uint32_t start, end;
+    bool on_read, on_write;
+} Watched;
+
+/* An instruction that ran. Its value is what it stored, or else what it left in rd. */
+typedef struct {
+    uint32_t pc, address, value;
+    bool is_watched;
+} Traced;
+
 typedef struct {
     Observer observer;
     uint32_t count;
-    uint32_t pcs[TRACED_QUANTUM];
+    uint8_t awaited; /* the register that the last entry's value will be in, or 0 */
+    Traced entries[TRACED_QUANTUM];
+    int watched_count;
+    Watched watched[WATCHED_RANGES];
 } Tracer;
+
+/* Stops a core for a debugger, after the other observers have seen its instruction and before that runs. */
+typedef struct {
+    Observer observer;
+    const int *event_count; /* the checkers', or NULL; it stops when there are more than `events_seen` */
+    int events_seen;
+    bool has_stopped;
+    int hit; /* the range that the instruction accesses, or -1 */
+    int watched_count;
+    Watched watched[WATCHED_RANGES];
+} Stopper;
 
 /* Records the address of the first instruction that had each special value as an operand, or 0 if none
  * did. */
@@ -21,4 +48,5 @@ typedef struct {
 } FloatProbe;
 
 void tracer_open(Tracer *tracer);
+void stopper_open(Stopper *stopper);
 void float_probe_open(FloatProbe *probe);

@@ -1,14 +1,25 @@
-/* Lists the instructions that run in code marked TRAIT_TRACED. Python empties the list after each turn. */
-#include "probes/api.h"
+/* Lists the instructions that run in code marked TRAIT_TRACED, or that access watched memory. Python empties
+ * the list after each turn, and fills in the last value if it is still awaited. */
+#include "probes/watched.h"
 
-static void step(Observer *observer, uint32_t pc, const Instruction *instruction, uint32_t address)
+static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
 {
-    (void)instruction, (void)address;
     Tracer *tracer = (Tracer *)observer;
-    tracer->pcs[tracer->count++] = pc;
+    if (tracer->awaited)
+        tracer->entries[tracer->count - 1].value = register_value(observer->machine, tracer->awaited);
+    tracer->awaited = 0;
+    bool is_watched = watched_by(tracer->watched, tracer->watched_count, it, address) >= 0;
+    if (is_watched || it->traits & TRAIT_TRACED) {
+        bool stores = it->operation == OP_STORE;
+        uint32_t value = stores ? register_value(observer->machine, it->rs2) : 0;
+        tracer->entries[tracer->count++] = (Traced){pc, address, value, is_watched};
+        tracer->awaited = stores ? 0 : it->rd;
+    }
+    set_interest(observer,
+                 tracer->awaited ? TRAIT_ANY : TRAIT_TRACED | (tracer->watched_count ? TRAIT_ACCESS : 0));
 }
 
 void tracer_open(Tracer *tracer)
 {
-    tracer->observer = (Observer){.step = step, .interest = TRAIT_TRACED};
+    tracer->observer = (Observer){.step = step, .interest = TRAIT_ANY};
 }

@@ -77,8 +77,10 @@ typedef struct {
     CacheBank shared_cache[MAX_CACHE_BANKS];
     uint64_t free_at[96];
     uint64_t *stalls, *executions; /* for each halfword of code, summed over the cores */
-    struct Plan **plans;           /* two for each halfword: for one instruction, and for a block */
-    struct Plan *unsettled;        /* a list of those that have been followed in the last turn */
+    uint32_t
+        stall_rows[COUNTERS]; /* where in `stalls` each cause is counted: at 0, unless they are kept apart */
+    struct Plan **plans;      /* two for each halfword: for one instruction, and for a block */
+    struct Plan *unsettled;   /* a list of those that have been followed in the last turn */
     uint32_t plan_count, unsettled_core;
 } Timing;
 

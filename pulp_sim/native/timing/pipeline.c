@@ -19,7 +19,7 @@ INLINE void stall(Pipeline *pipe, uint32_t slot, int counter, uint32_t cycles)
 {
     pipe->delay += cycles;
     pipe->core->counters[counter] += cycles;
-    pipe->timing->stalls[slot] += cycles;
+    pipe->timing->stalls[pipe->timing->stall_rows[counter] + slot] += cycles;
 }
 
 INLINE void request(Pipeline *pipe, uint32_t slot, uint32_t resource)
@@ -84,7 +84,9 @@ void pipeline_settle(Timing *timing)
             counters[counter] += plan->runs * plan->counts[counter];
         for (const Cost *cost = plan->costs; cost != plan->costs + plan->length; cost++) {
             timing->executions[cost->slot] += plan->runs;
-            timing->stalls[cost->slot] += plan->runs * cost->stalls;
+            for (int n = 0; n < 2 && cost->stalls[n]; n++)
+                timing->stalls[timing->stall_rows[cost->causes[n]] + cost->slot] +=
+                    plan->runs * cost->stalls[n];
         }
     }
     timing->unsettled = NULL;

@@ -23,7 +23,10 @@ static void stall(Plan *plan, int counter, uint32_t cycles)
 {
     plan->delay += cycles;
     plan->counts[counter] += cycles;
-    plan->costs[plan->length].stalls += cycles;
+    Cost *cost = &plan->costs[plan->length];
+    int next = cost->stalls[0] != 0;
+    cost->stalls[next] = cycles;
+    cost->causes[next] = counter;
 }
 
 /* GVSoC counts the wait for a product as one for a load. */

@@ -51,7 +51,7 @@ INLINE uint64_t serve(Timing *timing, TimedCore *core, const Request *request, u
         counter = COUNT_FETCH_STALLS;
     }
     core->counters[counter] += served - now;
-    timing->stalls[request->slot] += served - now;
+    timing->stalls[timing->stall_rows[counter] + request->slot] += served - now;
     return served;
 }
 

@@ -18,7 +18,9 @@ typedef struct {
 } Step;
 
 typedef struct {
-    uint32_t slot, stalls; /* the fixed ones, of one instruction */
+    uint32_t slot;
+    uint16_t stalls[2]; /* the fixed ones of one instruction: for an operand, and for its operation */
+    uint8_t causes[2];
 } Cost;
 
 /* What a run of `length` consecutive instructions costs. */

@@ -72,6 +72,7 @@ class Dma:
         self._memory, self._reporter, self._work = emulator.memory, emulator.reporter, emulator.work
         self._machine, self._checkers, self._timing = emulator.machine, emulator.checkers, emulator.timing
         self._cores, self._new = cores, host.ffi().new
+        self._tracer = emulator.tracer
         self._pending: dict[int, list[Transfer]] = {}  # by group, oldest first
         self._finished: dict[int, list[Transfer]] = {}
         self._finished_at = 0
@@ -137,6 +138,8 @@ class Dma:
             checkers.lib.checkers_dma_begin(checkers.state, rows)
             self._memory.settle()
         machine.lib.transfer_move(machine.state, rows)
+        if self._tracer:
+            self._tracer.transfer(transfer.place, rows)
         if self._timing:
             transfer.done_at = self._timing.transfer(
                 core, -(-rows.size // rows.length), min(rows.length, rows.size)

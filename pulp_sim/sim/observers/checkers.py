@@ -227,6 +227,11 @@ class Checkers:
     def is_in_transfer(self, block: Block) -> bool:
         return bool((self._of(block.address, block.size) & (self.lib.DMA_SOURCE | self.lib.DMA_TARGET)).any())
 
+    def undefined_reads(self) -> list[Finding]:
+        """What each load of undefined memory would be, if its value turned out to matter."""
+        loads = (seen for seen in self._sightings if seen.event.type == self.lib.EVENT_UNDEFINED)
+        return [self._describer.describe_undefined(seen)[0] for seen in loads]
+
     def suspicions(self) -> Sequence["Suspicion"]:
         """Loads of undefined memory that steered something, or went through NULL."""
         return [

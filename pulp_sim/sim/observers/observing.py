@@ -1,7 +1,28 @@
 """Which observers a run has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from pulp_sim.model.finding import Site
+
+if TYPE_CHECKING:
+    from pulp_sim.sim.debugger.control import Debugger
+
+
+class Elements(NamedTuple):
+    """Consecutive elements of a buffer."""
+
+    buffer: str
+    first: int
+    length: int
+
+
+class Access(NamedTuple):
+    site: Site
+    verb: str  # read, write, DMA read or DMA write
+    element: str
+    value: str
 
 
 @dataclass(frozen=True)
@@ -10,3 +31,7 @@ class Observing:
     timing: bool = False
     floats: bool = False
     trace: tuple[str, Callable[[str], None]] | None = None  # a function, and where its trace goes
+    watch: tuple[Sequence[Elements], Callable[[Access], None]] | None = None  # and where their accesses go
+    causes: bool = False  # the timing keeps each instruction's stalls apart by cause
+    scratch: bool = False  # a result has what the call left in its other buffers too
+    debugger: "Debugger | None" = None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pulp_sim.build import host
-from pulp_sim.model.cycles import DMA_TRACK, Cycles, Span
+from pulp_sim.model.cycles import DMA_TRACK, Cycles, Span, Spent
 from pulp_sim.model.target import CONTROLLER, L2_BASE, Target
 from pulp_sim.sim.machine import Machine
 from pulp_sim.support.errors import Error
@@ -28,16 +28,20 @@ _SHARES = {
 
 
 class Timing:
-    def __init__(self, machine: Machine, target: Target) -> None:
+    def __init__(self, machine: Machine, target: Target, *, by_cause: bool) -> None:
         ffi, self.lib = host.ffi(), host.load("timing")
         self._program, self._target = machine.program, target
         self.state = ffi.new("Timing *")
         for name in dir(self.state.chip):
             setattr(self.state.chip, name, getattr(target, name))
-        self._by_slot = np.zeros((2, machine.state.code_size // 2), np.uint64)
-        self.state.stalls, self.state.executions = (
-            ffi.cast("uint64_t *", row.ctypes.data) for row in self._by_slot
+        self._causes, slots = list(_SHARES)[1:] * by_cause, machine.state.code_size // 2
+        self._by_slot = np.zeros((1 + max(1, len(self._causes)), slots), np.uint64)
+        self.state.executions, self.state.stalls = (
+            ffi.cast("uint64_t *", row.ctypes.data) for row in self._by_slot[:2]
         )
+        for row, cause in enumerate(self._causes):
+            for name in _SHARES[cause]:
+                self.state.stall_rows[getattr(self.lib, f"COUNT_{name}")] = row * slots
         self.close = weakref.finalize(self, self.lib.timing_close, self.state)
         if not self.lib.timing_open(self.state, machine.state.code_size):
             raise Error("there is not enough memory for the timing model")
@@ -106,10 +110,24 @@ class Timing:
             for share, names in _SHARES.items()
         }
         shares["waiting"] = total * len(cluster) - sum(shares.values())
-        stalls, executions = self._by_slot
+        used = np.flatnonzero(self._by_slot[0])
         by_address = {
-            L2_BASE + 2 * int(s): (int(stalls[s] + executions[s]), int(executions[s]))
-            for s in np.flatnonzero(executions)
+            L2_BASE + 2 * slot: Spent(
+                executed + sum(stalls),
+                executed,
+                {c: n for c, n in zip(self._causes, stalls, strict=False) if n},
+            )
+            for slot, (executed, *stalls) in zip(
+                used.tolist(), self._by_slot[:, used].T.tolist(), strict=True
+            )
         }
         active = [int(counters[self.lib.COUNT_ACTIVE]) for counters in cluster]
-        return Cycles(total, active, shares, self._timeline, self._program.profile_frames, by_address)
+        return Cycles(
+            total,
+            active,
+            shares,
+            self._timeline,
+            self._program.profile_frames,
+            by_address,
+            self._program.text_at,
+        )

@@ -1,0 +1,31 @@
+name: kernels
+on: [push, pull_request]
+
+permissions:
+  contents: read
+  security-events: write
+
+jobs:
+  fuzz:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      # Set the repository variable PULP_SIM to where pip finds pulp-sim, such as a git+https URL.
+      - run: pip install "$PULP_SIM"
+        env:
+          PULP_SIM: ${{ vars.PULP_SIM }}
+      # A new seed each time searches further. The known findings stay known.
+      - run: pulp-sim fuzz --seed "$GITHUB_RUN_NUMBER" --sarif pulp-sim.sarif
+      - uses: github/codeql-action/upload-sarif@v3
+        if: always()
+        with:
+          sarif_file: pulp-sim.sarif
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: failing-cases
+          path: .pulp-sim/
+          include-hidden-files: true

@@ -1,0 +1,42 @@
+"""--gdb and --trace, which `run` and `replay` share."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pulp_sim.cli.options import Options
+from pulp_sim.report.terminal import GuestOutput, note
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import write_atomically
+from pulp_sim.support.text import short_path
+
+if TYPE_CHECKING:
+    from pulp_sim.model.result import Result
+    from pulp_sim.sim.debugger.control import Debugger
+
+REHEARSAL_LIMIT = 50_000_000  # instructions
+ELF = ".pulp-sim/gdb.elf"
+
+
+def trace_of(options: Options, output: GuestOutput) -> tuple[str, Callable[[str], None]] | None:
+    def write(lines: str) -> None:
+        if options["as_json"]:
+            sys.stderr.write(lines)
+        else:
+            output.write(lines.encode(errors="backslashreplace"))
+
+    return (options["trace"], write) if options["trace"] else None
+
+
+def debugger_of(options: Options, elf: bytes, rehearsal: "Result", calls: int = 1) -> "Debugger":
+    from pulp_sim.sim.debugger.connection import HOST, Connection
+    from pulp_sim.sim.debugger.control import Debugger
+
+    if options["engine"] == "unicorn":
+        raise Error("--gdb needs the native engine; leave --engine at auto")
+    write_atomically(path := Path(ELF).absolute(), elf)
+    connection = Connection(options["gdb"])
+    address = f"{HOST}:{connection.port}"
+    note(f"waiting for GDB on {address}: gdb-multiarch {short_path(path)} -ex 'target remote {address}'")
+    return Debugger(connection, str(path), rehearsal, calls, note)

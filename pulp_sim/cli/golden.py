@@ -1,0 +1,71 @@
+"""The verb that writes and compares golden vectors."""
+
+from typing import Any
+
+import click
+
+from pulp_sim.cli import arguments
+from pulp_sim.cli import options as shared
+from pulp_sim.cli.outcome import conclude
+from pulp_sim.model.case import DATA_KINDS
+from pulp_sim.report.terminal import print_json, say
+from pulp_sim.support.errors import Error
+
+
+@click.command()
+@shared.operator
+@click.option("-o", "--output", metavar="FILE", help="FILE.npz, or a C header FILE.h.")
+@shared.step
+@click.option("--data", type=click.Choice(DATA_KINDS), default="real", show_default=True)
+@shared.seed
+@click.option("--inputs", metavar="FILE.npz", help="Your own input tensors.")
+@click.option(
+    "--memory",
+    type=click.Choice(["l1", "l2"], case_sensitive=False),
+    default="l2",
+    help="PI_L1 or PI_L2 (default) for a header's arrays.",
+)
+@click.option(
+    "--prefix", default="golden", show_default=True, metavar="NAME", help="Of the names in a header."
+)
+@click.option(
+    "--compare",
+    metavar="OUTPUTS.npz",
+    help="Judge outputs captured elsewhere against OP's, or against a golden FILE.npz named in its place.",
+)
+@shared.as_json
+def golden(**options: Any) -> int:
+    """Write inputs, expected outputs and error bounds. It needs no compiler."""
+    from pulp_sim.golden.header import refuse_large_header
+    from pulp_sim.golden.vectors import Golden, is_golden, read_arrays
+
+    if bool(options["output"]) == bool(options["compare"]):
+        raise Error("golden takes either -o FILE or --compare OUTPUTS.npz")
+    if len(words := options["words"]) == 1 and words[0].lower().endswith(".npz"):
+        if options["compare"] and not is_golden(words[0]) and is_golden(options["compare"]):
+            words, options["compare"] = [options["compare"]], words[0]
+        arguments.note_ignored("the golden file holds the data", "data", "seed", "inputs")
+        vectors = arguments.golden_file(options, words[0])
+    else:
+        op, given = arguments.split_words(options)
+        catalog = arguments.catalog_of(options)
+        found = catalog.find(arguments.named(op))
+        if (options["output"] or "").lower().endswith(".h"):  # before the work of making them
+            refuse_large_header(found.element_count(found.parse(given), options["step"]))
+        inputs = read_arrays(options["inputs"]) if options["inputs"] else None
+        vectors = Golden.make(
+            found,
+            step=options["step"],
+            data=options["data"],
+            seed=options["seed"],
+            inputs=inputs,
+            params=given,
+        ).made_with(catalog.files if found.name in catalog.own else ())
+    if options["compare"]:
+        return conclude(vectors.compare(read_arrays(options["compare"]), step=options["step"]), options)
+    vectors.save(options["output"], prefix=options["prefix"], memory=options["memory"])
+    if options["as_json"]:
+        print_json({"verdict": "pass", "output": options["output"], **vectors.provenance()})
+    else:
+        say(f"wrote {options['output']}: {' '.join(vectors.inputs)} in, {' '.join(vectors.outputs)} out")
+    return 0

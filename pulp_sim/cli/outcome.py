@@ -1,0 +1,71 @@
+"""The end of a verb that has run cases: its files, its report and its exit status."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pulp_sim.cli.options import Options
+from pulp_sim.cli.signals import interrupted_status
+from pulp_sim.report.terminal import note, print_json
+from pulp_sim.support.errors import Error
+
+if TYPE_CHECKING:
+    from pulp_sim.model.finding import Finding
+    from pulp_sim.model.summary import Summary
+    from pulp_sim.testing.runner import CaseRunner
+
+
+def keep_for_replay(runner: "CaseRunner", findings: "Sequence[Finding]", folder: str) -> "list[Finding]":
+    from pulp_sim.testing.saved import save_case
+
+    try:
+        return [save_case(runner, finding, folder) for finding in findings]
+    except Error as error:  # the findings matter more than their files
+        note(f"{error}; see --save-to")
+        return list(findings)
+
+
+def _write_files(summary: "Summary", options: Options) -> None:
+    if options.get("junit"):
+        from pulp_sim.report.junit import write_junit
+
+        write_junit(options["junit"], summary)
+    if options.get("sarif"):
+        from pulp_sim.report.sarif import write_sarif
+
+        write_sarif(
+            options["sarif"],
+            [*summary.findings, *summary.warnings],
+            summary.known,
+            options.get("sources", ()),
+        )
+    if options.get("plot"):
+        from pulp_sim.report.plot import write_maps
+
+        write_maps(options["plot"], [*summary.findings, *summary.known])
+
+
+def conclude(
+    summary: "Summary", options: Options, show: Callable[[], None] | None = None, **more: Any
+) -> int:
+    from pulp_sim.report.checks import show_summary
+
+    status, summary.is_strict = None, bool(options.get("strict"))
+    try:  # first, so that the files are there even if nobody reads the output
+        _write_files(summary, options)
+    except Error as error:
+        note(f"error: {error}")
+        status = 2
+    if options["as_json"]:
+        print_json(summary.to_json() | more)
+    elif show:
+        show()
+    else:
+        show_summary(summary)
+    return status or status_of(summary)
+
+
+def status_of(summary: "Summary") -> int:
+    if summary.error or not (summary.cases or summary.interrupted):
+        note(f"error: {summary.error or summary.why_nothing_ran()}")
+        return 1 if summary.findings else 2
+    return 1 if summary.findings else interrupted_status() if summary.interrupted else int(not summary.ok)

@@ -1,0 +1,117 @@
+"""The verb that runs saved cases again, as a regression suite or for a close look at one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pulp_sim.cli import arguments, debugging
+from pulp_sim.cli import options as shared
+from pulp_sim.cli.gate import Gate
+from pulp_sim.cli.options import Options
+from pulp_sim.cli.outcome import conclude
+from pulp_sim.model.engine import UNICORN, choose_engine
+from pulp_sim.report.terminal import GuestOutput, note, say
+from pulp_sim.support.errors import Error
+from pulp_sim.support.files import write_atomically
+from pulp_sim.support.text import short_path
+
+if TYPE_CHECKING:
+    from pulp_sim.model.case import Case
+    from pulp_sim.model.summary import Summary
+    from pulp_sim.testing.runner import CaseRunner
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="CASE.json|DIR...")
+@click.option("--kernels", multiple=True, metavar="FILE.c", help="Other sources than the saved ones.")
+@shared.ops
+@shared.compiler()
+@shared.engine
+@click.option(
+    "--dump", metavar="FILE.npz", help="Write inputs, outputs, scratch, expected values and bounds."
+)
+@click.option(
+    "--watch", multiple=True, metavar="'y[0,1]'", help="List every access to that element. Repeatable."
+)
+@shared.inspecting
+@shared.known
+@shared.strict
+@shared.junit
+@shared.sarif
+@shared.maps
+@shared.as_json
+def replay(**options: Any) -> int:
+    """Run saved cases again, with the sources as they are now."""
+    from pulp_sim.model.summary import Summary
+    from pulp_sim.testing.check import Plan, carry_out
+    from pulp_sim.testing.saved import saved_cases_in
+
+    paths = [
+        str(each)
+        for path in options["paths"]
+        for each in (saved_cases_in(path) if Path(path).is_dir() else [path])
+    ]
+    if not paths:
+        raise Error(f"there is no saved case in {' or '.join(options['paths'])}")
+    looks_closely = any(options[name] for name in ("dump", "watch", "trace")) or options["gdb"] is not None
+    if looks_closely and paths[1:]:
+        raise Error(f"--dump, --watch, --trace and --gdb take one case, and these are {len(paths)}")
+    if options["save_known"]:
+        raise Error("--save-known needs the search of check, fuzz or audit")
+    engine, gate = choose_engine(options["engine"], auto=UNICORN), Gate(options | {"save_to": None}, "replay")
+    summary, more = Summary(), dict[str, Any]()
+    for path in paths:
+        try:
+            runner, case = arguments.saved_case(options, path, engine)
+            part = (
+                _looked_at(runner, case, options, more) if looks_closely else carry_out(runner, Plan([case]))
+            )
+        except Error as error:
+            if not paths[1:]:
+                raise
+            note(f"error: {error}")
+            summary.error = "some cases could not be run"
+            continue
+        part.findings = [replace(finding, replay=short_path(path)) for finding in part.findings]
+        summary.merge(gate.judged(part, runner, {}, saves=False))
+        options.setdefault("sources", runner.kernel.build.sources)
+        if summary.interrupted:
+            break
+    return conclude(gate.closed(summary.unless_cut_short()), options, **more)
+
+
+def _looked_at(runner: "CaseRunner", case: "Case", options: Options, more: dict[str, Any]) -> "Summary":
+    """`more` gets the keys that this adds to the JSON."""
+    from pulp_sim.golden.archive import pack_arrays
+    from pulp_sim.model.result import Result
+    from pulp_sim.sim.observers.observing import Access
+    from pulp_sim.testing.check import Plan, carry_out
+    from pulp_sim.testing.inspect import arrays_of, elements_named
+
+    def report(access: Access) -> None:
+        if options["as_json"]:
+            more["accesses"].append(access._asdict() | access.site.to_json() | {"site": str(access.site)})
+        else:
+            where = access.site.frames[0] if access.site.frames else "in the runtime"
+            say(f"{access.site.who:<8} {access.verb:<9} {f'{access.element} = {access.value}':<32} {where}")
+
+    def dump(case: "Case", result: Result) -> None:
+        if options["dump"]:
+            arrays = arrays_of(runner, case, result)
+            write_atomically(options["dump"], pack_arrays(arrays))
+            note(f"wrote {options['dump']}: {' '.join(arrays)}")
+
+    debugger, watched = None, [elements_named(runner, case, text) for text in options["watch"]]
+    more |= {"accesses": []} if watched else {}
+    if options["gdb"] is not None:
+        elf = runner.program_for(case, runner.call_for(case)).elf
+        rehearsal = runner.run(case)
+        debugger = debugging.debugger_of(options, elf, rehearsal, len(rehearsal.earlier) + 1)
+    trace, watch = debugging.trace_of(options, GuestOutput()), (watched, report) if watched else None
+    observing = replace(runner.driver.observing, trace=trace, watch=watch, scratch=True, debugger=debugger)
+    summary = carry_out(runner.observing(observing), Plan([case]), dump)
+    if debugger:
+        debugger.finish(int(not summary.ok))
+    return summary

@@ -1,0 +1,1 @@
+"""Known findings: a run on code with old faults passes, and any new fault still fails it."""

@@ -1,0 +1,95 @@
+"""`audit`, on a small library that has TrainLib's names and some faults of its own."""
+
+import shutil
+
+import pytest
+from conftest import DEPTHWISE
+
+HEADER = """
+#include "pmsis.h"
+struct blob { float *data, *diff; int dim, W, H, C; };
+struct act_args { struct blob *input, *output; };
+struct InstNorm_args { struct blob *input, *output, *coeff; float *running_mean, *running_stdev; };
+"""
+LAYERS = """
+#include "layers/types.h"
+float rectified(float x);
+void pulp_relu_fp32_fw_cl(void *arg) {
+    struct act_args *a = arg;
+#ifdef OPTIMIZE
+    for (int i = 0; i <= a->input->dim; i++)
+#else
+    for (int i = 0; i < a->input->dim; i++)
+#endif
+        a->output->data[i] = rectified(a->input->data[i]);
+}
+void pulp_instnorm_fp32_bw_param_grads_cl(void *arg) {
+    struct InstNorm_args *a = arg;
+    for (int c = 0, n = a->input->H * a->input->W; c < a->input->C; c++) {
+        float *scale = a->coeff->diff + c, *shift = scale + a->input->C;
+        *scale = *shift = 0;
+        for (int i = c * n; i < c * n + n; i++) {
+            *scale += a->output->diff[i] * (a->input->data[i] - a->running_mean[c]) / a->running_stdev[c];
+            *shift += a->output->diff[i];
+        }
+    }
+}
+void pulp_sigmoid_fp32_fw_cl(void *arg) { printf("sigmoid: not implemented\\n"); }
+void dropout(void *arg) {}
+"""
+
+
+@pytest.fixture
+def library(write, tmp_path):
+    write("lib/include/layers/types.h", HEADER)
+    write("lib/src/layers.c", LAYERS)
+    write("lib/src/util.c", "__attribute__((noinline)) float rectified(float x) { return x > 0 ? x : 0; }")
+    write("lib/src/broken.c", "void pulp_linear_fp32_fw_cl(void *arg) { oops }")
+    write("lib/tests/app/main.c", '#include "generated.h"\nint main(void) { return 0; }')
+    shutil.copy(DEPTHWISE, tmp_path / "lib" / "src")
+    return "lib"
+
+
+def test_it_finds_builds_matches_and_fuzzes(cli, library):
+    report = cli.json("audit", library, "--cases", 100, "-DDEFECT=3", status=1)
+    rows = {(row["function"], row["variant"]): row for row in report["entry_points"]}
+    assert {key: row["status"] for key, row in rows.items() if row["cases"]} == {
+        ("pulp_conv_dw_fp32_fw_cl", None): "passed",
+        ("pulp_conv_dw_fp32_bw_param_grads_cl", None): "passed",
+        ("pulp_conv_dw_fp32_bw_input_grads_cl", None): "failed",
+        ("pulp_instnorm_fp32_bw_param_grads_cl", None): "passed",
+        ("pulp_relu_fp32_fw_cl", None): "passed",
+        ("pulp_relu_fp32_fw_cl", "OPTIMIZE"): "failed",
+    }
+    for function, words in {
+        "pulp_linear_fp32_fw_cl": "broken.c does not compile",
+        "pulp_sigmoid_fp32_fw_cl": "declines",
+        "rectified": "helper",
+        "dropout": "no operator",
+    }.items():
+        assert words in rows[function, None]["reason"]
+    assert len(report["findings"]) == 2
+    assert len(cli.json("replay", ".pulp-sim", status=1)["findings"]) == 2
+
+
+@pytest.mark.slow
+def test_its_findings_can_be_known(cli, library):
+    command = ["audit", library, "--cases", 100, "--jobs", 1]
+    cli(*command, "--save-known", "known.json")
+    assert "5 passed" in cli(*command, "--known", "known.json", "--seed", 1).stdout
+    assert len(cli.json(*command, "--known", "known.json", "-DDEFECT=2", status=1)["findings"]) == 1
+
+
+def test_check_and_fuzz_find_a_library_s_own_entry_point(cli, library):
+    sources = ["--kernels", "lib/src/*.c", "--exclude", "broken.c", "-I", "lib/include"]
+    assert cli.json("check", "relu", *sources)["cases"] > 0
+    assert (
+        cli.json("fuzz", "relu", "--cases", 50, *sources, "-DOPTIMIZE", status=1)["findings"][0]["buffer"]
+        == "x"
+    )
+
+
+def test_a_folder_without_kernels_is_no_pass(cli, write):
+    assert "no .c file" in cli.error("audit", ".")
+    write("util.c", "int helper(void) { return 1; }")
+    assert "no case could be run" in cli.error("audit", ".")
