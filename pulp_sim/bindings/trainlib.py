@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pulp_sim.bindings.entry_point import EntryPoint
-from pulp_sim.model.arguments import Call, In, InOut, Interface, Scratch, Stacked
+from pulp_sim.model.arguments import Call, In, InOut, Interface, Scratch, Spare, Stacked
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import element_type
 from pulp_sim.model.numerics import Tolerance
@@ -122,7 +122,7 @@ def _instancenorm(p: Params, t: Any) -> Interface:
     variance = x.var((1, 2)) + p.eps
     for name, values in ("mean", x.mean((1, 2))), ("var", variance), ("stdev", np.sqrt(variance)):
         field = f"running_{name}"
-        kept |= scratch(p, field, p.c) if t.y else {field: _tensor(p, field, values)}
+        kept |= scratch(p, field, p.c) if t.y else {field: Spare(_tensor(p, field, values))}
     both = t.w and _tensor(p, "w,b", [t.w.data, t.b.data if t.b else np.zeros(p.c)])
     return Interface(
         "InstNorm_args",

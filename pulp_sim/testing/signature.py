@@ -1,6 +1,6 @@
 """What a step reads, writes and is called with, as `list` shows it. No compiler is needed."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,8 +62,7 @@ def describe_step(kernel: Kernel, step: str, params: Params) -> StepDescription:
         )
     except Unsupported:
         return StepDescription(step, inputs, outputs, None, {}, False)
-    is_void = len(call.args) == 1 and isinstance(call.args[0], Struct)
-    declared = ["void *args"] if is_void else [_declaration(value, n) for n, value in enumerate(call.args)]
+    declared = _declarations(call.args)
     structs = {each.name: list(each.fields) for each in call.args if isinstance(each, Struct)}
     return StepDescription(
         step, inputs, outputs, f"void {call.function}({', '.join(declared)})", structs, call.team
@@ -77,14 +76,24 @@ def _named(name: str, value: Any) -> Any:
     return value
 
 
-def _declaration(value: Any, position: int) -> str:
-    name = getattr(value, "name", None) or f"arg{position}"
+def _declarations(arguments: Sequence[Any]) -> list[str]:
+    if len(arguments) == 1 and isinstance(arguments[0], Struct):
+        return ["void *args"]
+    names: list[str] = []
+    for position, value in enumerate(arguments):
+        name = "args" if isinstance(value, Struct) else getattr(value, "name", None)
+        name = name or f"{'unused' if value is None else 'arg'}{position}"
+        names.append(name + "_" * (name in names))  # w may be both the weights and the width
+    return [_c_type_of(value) + name for value, name in zip(arguments, names, strict=True)]
+
+
+def _c_type_of(value: Any) -> str:
     if isinstance(value, Buffer):
-        return f"{'const ' * isinstance(value, In)}{c_type(value.dtype)} *{name}"
+        return f"{'const ' * isinstance(value, In)}{c_type(value.dtype)} *"
     if isinstance(value, Struct):
-        return f"const struct {value.name} *args"
+        return f"const struct {value.name} *"
     if isinstance(value, list | tuple) and value and isinstance(value[0], Buffer):
-        return f"const {c_type(value[0].dtype)} *const *{name}"
+        return f"const {c_type(value[0].dtype)} *const *"
     if isinstance(value, int | np.integer | float | np.floating):
-        return f"{'int' if isinstance(value, int | np.integer) else 'float'} {name}"
-    return f"{'const void' if isinstance(value, Mapping) else 'void'} *{'unused' if value is None else name}{position if value is None else ''}"
+        return "int " if isinstance(value, int | np.integer) else "float "
+    return "void *"

@@ -80,7 +80,8 @@ void layernorm_fp16(const T *x, const T *w, const T *b, T *y, int rows, int n, f
     for (int i = 0; i < n; i++) mean += x[i];
     mean /= (T)n;
     EACH squares += (T)((T)(x[i] - mean) * (T)(x[i] - mean));
-    for (int i = 0; i < n; i++) y[i] = (T)((T)(x[i] - mean) / (T)sqrtf(squares / (T)n + (T)eps)) * w[i] + b[i];
+    for (int i = 0; i < n; i++)
+        y[i] = (T)((T)(x[i] - mean) / (T)sqrtf(squares / (T)n + (T)eps)) * w[i] + b[i];
 }
 """
 
@@ -168,7 +169,8 @@ def test_the_variance_of_the_norms_must_not_cancel(write):
             float mean = 0, spread;
             for (int i = 0; i < n; i++) mean += x[i];
             variance(x, &spread, n);
-            for (int i = 0; i < n; i++) y[i] = (x[i] - mean / n) / sqrtf(fmaxf(spread, 0) + 1e-5f) * w[i] + b[i];
+            for (int i = 0; i < n; i++)
+                y[i] = (x[i] - mean / n) / sqrtf(fmaxf(spread, 0) + 1e-5f) * w[i] + b[i];
         }
     }"""
     for define in [], ["FIXED"]:

@@ -38,14 +38,22 @@ def torch_window(torch, name, p, t):
         y = functional.conv_transpose2d(t["x"], t["w"], t.get("b"), p.stride)
         return y[:, top : y.shape[1] - bottom, left : y.shape[2] - right]
     x = t["x"].permute(2, 0, 1) if hwc else t["x"]
-    x = functional.pad(x, (left, right, top, bottom), value=-np.inf if name == "maxpool" else 0)[None]
+    x = functional.pad(x, (left, right, top, bottom), value=-np.inf if name == "maxpool" else 0)[
+        None
+    ].contiguous()
     if name.startswith("im2"):
         columns = functional.unfold(x, p.k, stride=p.stride)[0]
         columns = columns.reshape(p.c, -1, columns.shape[1]).transpose(0, 1).flatten(0, 1) if hwc else columns
         return columns if name == "im2col" else columns.T
     y = {
         "conv2d": lambda: functional.conv2d(
-            x, t["w"].permute(0, 3, 1, 2) if hwc else t["w"], t.get("b"), p.stride, 0, p.dilation, p.groups
+            x,
+            t["w"].permute(0, 3, 1, 2).contiguous() if hwc else t["w"],
+            t.get("b"),
+            p.stride,
+            0,
+            p.dilation,
+            p.groups,
         ),
         "depthwise": lambda: functional.conv2d(x, t["w"][:, None], None, p.stride, 0, p.dilation, p.c),
         "pointwise": lambda: functional.conv2d(x, (t["w"].T if hwc else t["w"])[..., None, None]),

@@ -81,7 +81,8 @@ def test_break_watch_and_stop_at_a_finding(cli, app, isa):
 def test_stepping_and_changing_the_program(cli, app):
     session, _, status = debug(
         cli, [*app, "--cflags=-O0"],
-        "break 15", "continue", "next", "print mailbox", "set var width = 3", "next", "next", "next", "print i",
+        "break app.c:15", "continue", "next", "print mailbox", "set var width = 3",
+        "next", "next", "next", "print i",
         "set $fa5 = 2.5", "print $fa5", "stepi", "x/wx 0x30000000", "continue",
     )  # fmt: skip
     assert_in_order(
