@@ -22,6 +22,7 @@ _MODULES = {
     "ops.op": ("Op",),
     "ops.step": ("Step",),
     "ops.param": ("Param",),
+    "pytorch": ("emulate",),
     "model.summary": ("Summary",),
     "model.target": ("Target",),
 }

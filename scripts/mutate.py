@@ -22,8 +22,7 @@ from typing import NamedTuple
 from pulp_sim import Build, BuildError, Kernel, Target
 from pulp_sim.elf.program import Program
 from pulp_sim.fuzz.batch import run_batch
-from pulp_sim.fuzz.campaign import DEFAULT_CASES
-from pulp_sim.fuzz.space import Space
+from pulp_sim.fuzz.campaign import DEFAULT_CASES, space_of
 from pulp_sim.ops.registry import all_ops
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.files import KERNELS
@@ -51,6 +50,8 @@ REWRITES = [
     (r"\w*(barrier|wait)\w*\(.*\);", ";"),
 ]
 BATCH = 50
+# The second is for edits to code that only the 16-bit kernels have.
+BUILDS = [("rv32imfc", "float32"), ("xgap9", "bfloat16")]
 
 
 class Edit(NamedTuple):
@@ -86,41 +87,50 @@ def users_of(file: str) -> list[str]:
     return users
 
 
-def runner_of(op: str, folder: Path) -> CaseRunner:
-    kernel = Kernel(op)  # it stays the built-in kernel, so that all of its variants are drawn
-    kernel.build = Build([folder / Path(source).relative_to(KERNELS) for source in kernel.build.sources])
+def runner_of(op: str, folder: Path, isa: str) -> CaseRunner:
+    kernel = Kernel(op, Build(isa=isa))  # it stays the built-in kernel, so that all of its variants are drawn
+    kernel.build = Build(
+        [folder / Path(source).relative_to(KERNELS) for source in kernel.build.sources], isa=isa
+    )
     return CaseRunner(kernel, Target(), Observing())
 
 
-def machine_code(runner: CaseRunner) -> object:
-    functions = [name for built in runner.programs.objects for name in built.functions]
-    image = Program(runner.kernel.build.link(runner.target.cores, functions)).image
+def machine_code(runner: CaseRunner, dtype: str) -> object:
+    build, cores = runner.kernel.build_for(dtype), runner.target.cores
+    functions = [name for built in build.objects(cores) for name in built.functions]
+    image = Program(build.link(cores, functions)).image
     return image.code, image.data
+
+
+def campaign(runner: CaseRunner, dtype: str) -> str | None:
+    """The kind of the first finding."""
+    with contextlib.closing(runner.driver):
+        space = space_of(runner, {"dtype": dtype} if dtype != "float32" else {}, None, seed=0)
+        for start in range(0, DEFAULT_CASES, BATCH):
+            for _, findings in run_batch(runner, space, range(start, start + BATCH), math.inf).outcomes:
+                if findings:
+                    return findings[0].kind
+    return None
 
 
 def outcome(edit: Edit) -> str | None:
     """The kind of the first finding, "survived", or None if the edit does not count."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, changed = Path(shutil.copytree(KERNELS, f"{scratch}/kernels")), False
+    with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(BuildError):
+        folder = Path(shutil.copytree(KERNELS, f"{scratch}/kernels"))
         lines = (folder / edit.file).read_text().splitlines(keepends=True)
         lines[edit.number] = edit.after + "\n"
         (folder / edit.file).write_text("".join(lines))
-        for op in users_of(edit.file):
-            runner = runner_of(op, folder)
-            try:
-                if machine_code(runner) == machine_code(runner_of(op, KERNELS)):
-                    continue
-            except BuildError:
-                return None
-            changed, space = True, Space(runner.kernel, {}, runner.kernel.steps(), runner.target.cores, 0)
-            with contextlib.closing(runner.driver):
-                for start in range(0, DEFAULT_CASES, BATCH):
-                    for _, findings in run_batch(
-                        runner, space, range(start, start + BATCH), math.inf
-                    ).outcomes:
-                        if findings:
-                            return findings[0].kind
-        return "survived" if changed else None
+        for isa, dtype in BUILDS:
+            changed = False
+            for op in users_of(edit.file):
+                runner = runner_of(op, folder, isa)
+                if machine_code(runner, dtype) != machine_code(runner_of(op, KERNELS, isa), dtype):
+                    changed = True
+                    if kind := campaign(runner, dtype):
+                        return kind
+            if changed:
+                return "survived"
+    return None
 
 
 def main(count: int, seed: int, jobs: int) -> None:

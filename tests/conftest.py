@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import os
 import shutil
@@ -38,6 +39,12 @@ def need(what, present):
 
 def need_program(name):
     need(name, shutil.which(name))
+
+
+@pytest.fixture
+def torch():
+    need("torch", importlib.util.find_spec("torch"))
+    return importlib.import_module("torch")
 
 
 @pytest.fixture

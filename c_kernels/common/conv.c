@@ -75,6 +75,8 @@ void conv_input_grad_by_phases(const struct conv *conv, conv_kernel *forward)
     phase.hwc = conv->hwc;
     phase.depthwise = conv->depthwise;
     phase.accumulate = conv->accumulate;
+    phase.row_dilation = conv->row_dilation;
+    phase.column_dilation = conv->column_dilation;
     for (int i = 0; i < imin(down, conv->rows.in); i++) {
         int u = reverse_axis(&conv->rows, i, &phase.rows);
         for (int j = 0; j < imin(across, conv->columns.in); j++) {

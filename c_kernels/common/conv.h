@@ -35,7 +35,7 @@ struct conv {
     int hwc;        /* the layout is HWC, not CHW */
     int depthwise;  /* if set, cin equals cout, and w.in equals w.out */
     int accumulate; /* add to the output; depthwise kernels do so only in the weight gradient */
-    /* The kernels ignore these. conv_fork.c gives them convolutions that have neither. */
+    /* Those of the layer. conv_fork.c gives the kernels parts in which neither has an effect. */
     int row_dilation, column_dilation, groups;
 };
 

@@ -30,21 +30,25 @@ static struct image view_of(const struct image *image, int row, int column, int 
                           image->column * across};
 }
 
+/* Returns false if the step has nothing to compute in that phase. It is not inlined, so that its variables
+ * are off the stack when the kernel runs. */
+static NOINLINE int describe_phase(struct conv *part, const struct conv *conv, int number, enum step step)
+{
+    int down = conv->row_dilation, across = conv->column_dilation, i = number / across, j = number % across;
+    struct phase rows = phase_of(&conv->rows, down, i), columns = phase_of(&conv->columns, across, j);
+    part->rows = rows.axis;
+    part->columns = columns.axis;
+    part->x = view_of(&conv->x, i, j, down, across);
+    part->y = view_of(&conv->y, rows.first_output, columns.first_output, rows.spacing, columns.spacing);
+    /* Inputs that no output reads still have a gradient, of zero. */
+    return step == INPUT_GRAD ? rows.axis.in && columns.axis.in : rows.axis.out && columns.axis.out;
+}
+
 static NOINLINE void fork_phases(const struct conv *conv, enum step step, conv_kernel *kernel)
 {
-    int down = conv->row_dilation, across = conv->column_dilation;
     struct conv part = *conv;
-    for (int i = 0; i < down; i++)
-        for (int j = 0; j < across; j++) {
-            struct phase rows = phase_of(&conv->rows, down, i), columns = phase_of(&conv->columns, across, j);
-            /* Inputs that no output reads still have a gradient, of zero. */
-            if (step == INPUT_GRAD ? !rows.axis.in || !columns.axis.in : !rows.axis.out || !columns.axis.out)
-                continue;
-            part.rows = rows.axis;
-            part.columns = columns.axis;
-            part.x = view_of(&conv->x, i, j, down, across);
-            part.y =
-                view_of(&conv->y, rows.first_output, columns.first_output, rows.spacing, columns.spacing);
+    for (int number = 0; number < conv->row_dilation * conv->column_dilation; number++)
+        if (describe_phase(&part, conv, number, step)) {
             pi_cl_team_fork(NUM_CORES, kernel, &part);
             part.accumulate |= step == WEIGHT_GRAD;
         }

@@ -163,7 +163,8 @@ static NOINLINE struct range my_half_tiles(const struct conv *conv, int pairs)
 void conv2d_forward_tuned(void *arg)
 {
     const struct conv *conv = arg;
-    if (conv->cin == 1 && !conv->accumulate && sliding_forward(conv, 0))
+    /* In a tile of a dilated gradient, the master's stack has no room left for the sliding kernel. */
+    if (conv->cin == 1 && !conv->accumulate && !is_dilated(conv) && sliding_forward(conv, 0))
         return; /* each output channel is a depthwise convolution of the one input channel */
     if (conv->cin * conv->cout <= 1 || conv->rows.out * conv->columns.out == 1) {
         conv2d_forward_plain(arg); /* a tile would have no terms, or mostly duplicates */

@@ -4,6 +4,7 @@ The same network is also trained in numpy, for comparison. This script needs sci
 """
 
 import argparse
+import math
 import sys
 import time
 from pathlib import Path
@@ -13,12 +14,11 @@ import reference
 from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 
-from pulp_sim import Build, Cluster, Error, Failure, In, InOut, Out
+from pulp_sim import Build, Cluster, Error, Failure, In, Out
 
 HERE = Path(__file__).resolve().parent
 HELD_OUT = 360
 RATE = 0.02
-CHECKED_STEPS = 5  # the memory and race checkers are slow, and every step makes much the same accesses
 
 
 class Divergence(Exception):
@@ -36,82 +36,85 @@ def digits(random):
 
 def blob(data, diff=None):
     channels, height, width = (1, 1, *data.shape)[-3:]
-    return {
-        "data": data,
-        "diff": diff,
-        "dim": int(np.prod(data.shape)),
-        "C": channels,
-        "H": height,
-        "W": width,
-    }
+    return {"data": data, "diff": diff, "dim": math.prod(data.shape), "C": channels, "H": height, "W": width}
 
 
-def on_cluster(cluster, inputs, *, train):
-    """Runs one step on the cluster, checks each tensor against its formula, and returns them by name."""
+class OnCluster:
+    """The network's tensors stay on the cluster, so a step is given only a sample."""
 
-    def gradient(name, shape):
-        return Out(shape, name=f"d_{name}") if train else None
+    def __init__(self, cluster, weights):
+        self.cluster, self.buffers, self.network = cluster, {}, {}
+        for name, start in (reference.ACTIVATIONS | weights).items():
+            data = self.buffers[name] = cluster.buffer(start, name=name)
+            gradient = self.buffers[f"d_{name}"] = cluster.buffer(data.shape, name=f"d_{name}")
+            self.network[name] = blob(data, gradient)
 
-    network = {
-        "image": blob(In(inputs["image"], name="image")),
-        "target": In(inputs["target"]),
-        "loss": Out(1),
-        "rate": inputs["rate"],
-    }
-    for name, shape in reference.ACTIVATIONS.items():
-        network[name] = blob(Out(shape, name=name), gradient(name, shape))
-    for name, shape in reference.WEIGHTS.items():
-        data = InOut(inputs[name], name=f"new_{name}") if train else In(inputs[name], name=name)
-        network[name] = blob(data, gradient(name, shape))
+    def read(self, names):
+        return {name: self.buffers[name].read() for name in names}
 
-    tensors = inputs | cluster.call("train_step" if train else "forward", network).outputs
-    if message := reference.first_divergence(reference.TRAIN_STEP if train else reference.FORWARD, tensors):
-        raise Divergence(message)
-    return tensors
-
-
-def in_numpy(inputs, *, train):
-    return reference.evaluate(reference.TRAIN_STEP if train else reference.FORWARD, inputs)
-
-
-class Learner:
-    """Trains the network through `run`. It holds the weights, since the cluster keeps none between calls."""
-
-    def __init__(self, run, weights):
-        self.run, self.weights, self.losses = run, weights, []
-
-    def learn(self, sample, rate):
-        tensors = self.run(sample | self.weights | {"rate": rate}, train=True)
-        self.weights = {name: tensors[f"new_{name}"] for name in self.weights}
-        self.losses.append(tensors["loss"].item())
-
-    def accuracy(self, samples):
-        logits = (
-            self.run(sample | self.weights | {"rate": 0.0}, train=False)["logits"] for sample in samples
+    def run(self, sample, rate=None):
+        """Trains if it is given a rate. Checks each tensor against its formula, and returns them by name."""
+        before = self.read(reference.WEIGHTS)
+        given = {
+            "image": blob(In(sample["image"], name="image")),
+            "target": In(sample["target"]),
+            "loss": Out(1),
+        }
+        result = self.cluster.call(
+            "train_step" if rate else "forward", self.network | given | {"rate": rate or 0}
         )
-        return np.mean([sample["target"][x.argmax()] for sample, x in zip(samples, logits, strict=True)])
+        after = {f"new_{name}": values for name, values in self.read(reference.WEIGHTS).items()}
+        tensors = result.outputs | sample | before | after | {"rate": rate or 0}
+        if message := reference.first_divergence(
+            reference.TRAIN_STEP if rate else reference.FORWARD, tensors
+        ):
+            raise Divergence(message)
+        return tensors
+
+
+class InNumpy:
+    def __init__(self, weights):
+        self.weights = weights
+
+    def run(self, sample, rate=None):
+        formulas = reference.TRAIN_STEP if rate else reference.FORWARD
+        tensors = reference.evaluate(formulas, sample | self.weights | {"rate": rate or 0})
+        self.weights = {name: tensors.get(f"new_{name}", values) for name, values in self.weights.items()}
+        return tensors
+
+
+def accuracy(learner, samples):
+    return np.mean([sample["target"][learner.run(sample)["logits"].argmax()] for sample in samples])
 
 
 def train(learners, samples, steps, random):
-    """Trains on one sample in each step, with a learning rate that falls linearly to zero."""
+    """Trains on one sample in each step, with a rate that falls linearly to zero. Returns the losses."""
     order = np.concatenate([random.permutation(len(samples)) for _ in range(steps // len(samples) + 1)])
-    every = max(1, steps // 10)
+    every, losses = max(1, steps // 10), {name: [] for name in learners}
     print(f"{'step':>6}" + "".join(f"{name + ' loss':>14}" for name in learners))
     for step, index in enumerate(order[:steps], 1):
-        for learner in learners.values():
-            learner.learn(samples[index], RATE * (1 - (step - 1) / steps))
+        for name, learner in learners.items():
+            try:
+                losses[name].append(
+                    learner.run(samples[index], RATE * (1 - (step - 1) / steps))["loss"].item()
+                )
+            except Divergence as divergence:
+                sys.exit(f"diverged in step {step}: {divergence}")
         if step % every == 0:
-            means = (np.mean(learner.losses[-every:]) for learner in learners.values())
-            print(f"{step:6}" + "".join(f"{mean:14.4f}" for mean in means), flush=True)
+            print(
+                f"{step:6}" + "".join(f"{np.mean(each[-every:]):14.4f}" for each in losses.values()),
+                flush=True,
+            )
+    return losses
 
 
-def plot(learners, path):
+def plot(losses, path):
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     styles = {"linewidth": 3, "alpha": 0.6}, {"linewidth": 1, "linestyle": "--", "color": "black"}
-    for (name, learner), style in zip(learners.items(), styles, strict=True):
-        span = max(1, len(learner.losses) // 30)
-        means = np.convolve(learner.losses, np.ones(span) / span, "valid")
+    for (name, curve), style in zip(losses.items(), styles, strict=True):
+        span = max(1, len(curve) // 30)
+        means = np.convolve(curve, np.ones(span) / span, "valid")
         axes.plot(np.arange(len(means)) + span, means, label=name, **style)
     axes.set(
         title="Training on digits", xlabel="step", ylabel=f"cross-entropy, mean of the last {span} steps"
@@ -145,20 +148,11 @@ def main():
     weights = reference.initial_weights(random)
 
     build = Build([HERE / "network.c", options.kernels / "**/*.c"], cc=options.cc, include=options.kernels)
-    checked, fast = (Cluster(build, cores=options.cores, checks=checks) for checks in (True, False))
-
-    def run(inputs, *, train):
-        done = len(learners["cluster"].losses)
-        try:
-            return on_cluster(checked if train and done < CHECKED_STEPS else fast, inputs, train=train)
-        except Divergence as divergence:
-            sys.exit(f"diverged {f'in step {done + 1}' if train else 'on a held-out digit'}: {divergence}")
-
-    learners = {"cluster": Learner(run, weights), "numpy": Learner(in_numpy, weights)}
-    train(learners, samples, options.steps, random)
+    learners = {"cluster": OnCluster(Cluster(build, cores=options.cores), weights), "numpy": InNumpy(weights)}
+    losses = train(learners, samples, options.steps, random)
     for name, learner in learners.items():
-        print(f"{name}: {learner.accuracy(held_out):.1%} of {len(held_out)} held-out digits are right")
-    plot(learners, options.plot)
+        print(f"{name}: {accuracy(learner, held_out):.1%} of {len(held_out)} held-out digits are right")
+    plot(losses, options.plot)
     print(f"no tensor diverged; wrote {options.plot}; {time.perf_counter() - started:.0f} s")
 
 
@@ -167,6 +161,8 @@ if __name__ == "__main__":
         main()
     except Failure as failure:
         sys.exit(str(failure))
+    except Divergence as divergence:
+        sys.exit(f"diverged on a held-out digit: {divergence}")
     except Error as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -10,7 +10,7 @@ import numpy as np
 
 from pulp_sim.golden.archive import pack_arrays, read_arrays
 from pulp_sim.golden.header import c_header
-from pulp_sim.model.arguments import unmasked
+from pulp_sim.model.arrays import as_array
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
 from pulp_sim.model.elements import element_type, is_float, is_half, is_integer
 from pulp_sim.model.finding import Finding, Kind
@@ -273,7 +273,7 @@ def _tensor(arrays: Mapping[str, Array], name: str, shape: Shape, dtype: np.dtyp
 def _captured(outputs: Mapping[str, Array], name: str, like: Array) -> Array:
     if name not in outputs:
         raise Error(f"the outputs have no {name}")
-    array = unmasked(outputs[name], name)
+    array = as_array(outputs[name], name)
     if like.dtype.name == "bfloat16" and array.dtype.str in BFLOAT16_BITS:
         array = array.view(like.dtype)
     if not (is_integer if is_integer(like.dtype) else is_float)(array.dtype):

@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pulp_sim.model.arrays import as_array, is_array
 from pulp_sim.model.numerics import Array, Shape
+from pulp_sim.model.resident import Resident
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.validate import instance, is_whole
 
@@ -16,6 +18,7 @@ class Buffer:
     """An array that the guest gets a pointer to. It is named after its parameter unless it has a name."""
 
     is_output: ClassVar[bool]
+    resident: "Resident | None" = None  # if that is what it stands for
 
     def __init__(self, shape: Shape, dtype: np.dtype[Any], data: Array | None, name: str | None, memory: str):
         if memory not in ("l1", "l2"):
@@ -24,10 +27,14 @@ class Buffer:
 
 
 class _Filled(Buffer):
-    def __init__(self, data: Array, *, name: str | None = None, memory: str = "l1") -> None:
-        if not isinstance(data, np.ndarray):
-            raise Error(f"{type(self).__name__} takes a numpy array, not {type(data).__name__}")
-        super().__init__(data.shape, data.dtype, unmasked(data, name or "the array"), name, memory)
+    def __init__(self, data: "Array | Resident", *, name: str | None = None, memory: str = "l1") -> None:
+        if isinstance(data, Resident):
+            self.resident, name, memory = data, data.name, data.memory
+            data = data.content
+        if not is_array(data):
+            raise Error(f"{type(self).__name__} takes a numpy array or a tensor, not {type(data).__name__}")
+        data = as_array(data, name or "the array")
+        super().__init__(data.shape, data.dtype, data, name, memory)
 
 
 class _Blank(Buffer):
@@ -41,8 +48,9 @@ class _Blank(Buffer):
         name: str | None = None,
         memory: str = "l1",
     ) -> None:
-        if isinstance(like, np.ndarray):
-            dtype, like = like.dtype if dtype is None else dtype, like.shape
+        if is_array(like):
+            array = as_array(like, name or "the array")
+            dtype, like = array.dtype if dtype is None else dtype, array.shape
         lengths: Any = like if isinstance(like, list | tuple) else [like]
         if not all(is_whole(length) and length >= 0 for length in lengths):
             raise Error(f"{type(self).__name__} takes a shape or an array, and {like!r:.40} is neither")
@@ -51,13 +59,6 @@ class _Blank(Buffer):
         except (TypeError, ValueError):
             raise Error(f"{dtype!r:.40} is not a numpy type; a shape is one tuple, as in (2, 3)") from None
         super().__init__(tuple(map(int, lengths)), element_type, None, name, memory)
-
-
-def unmasked(array: Any, name: str) -> Array:
-    """C knows no mask, and neither the hidden values nor the fill value is what the user means."""
-    if hasattr(array, "_mask") and np.any(array._mask):  # importing numpy.ma would slow the start
-        raise Error(f"{name} has masked elements; choose their value with .filled(value)")
-    return np.asarray(array)
 
 
 class In(_Filled):

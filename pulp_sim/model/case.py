@@ -94,6 +94,7 @@ class Case:
     earlier: "tuple[Case, ...]" = ()  # the calls that the kernel gets before this one, on the same memory
     fills_memory: bool = False  # it was made as large as memory allows
     in_l2: bool = False  # all its tensors are, since they do not fit in L1
+    from_zero: bool = False  # the outputs that a kernel adds to start at zero, as in training
     entry: str | None = None  # tells apart several kernels of one operator
 
     @property

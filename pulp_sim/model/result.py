@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pulp_sim.model.cycles import Cycles
 from pulp_sim.model.finding import Finding, Frame, Kind
 from pulp_sim.model.numerics import Array, Deviation
+from pulp_sim.model.resident import Resident
 from pulp_sim.support.errors import Error, unknown
 
 
@@ -51,6 +52,8 @@ class Result:
     notes: list[str] = field(default_factory=list)  # about the run itself, not about the program
     # For the workflows.
     other_buffers: dict[str, Array] = field(default_factory=dict, repr=False)  # only if they are asked for
+    # What the resident buffers hold after the call, and which of their bytes are undefined.
+    left_in: dict[Resident, tuple[Array, Array | bool]] = field(default_factory=dict, repr=False)
     out_of_memory: bool = field(default=False, repr=False)  # an allocation returned NULL
     left_state: bool = field(default=False, repr=False)  # a static has changed, or a block is still allocated
     earlier: list["Result"] = field(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulp_sim.model import data as kinds
-from pulp_sim.model.arguments import unmasked
+from pulp_sim.model.arrays import as_array
 from pulp_sim.model.case import DATA_KINDS, Params, Value
 from pulp_sim.model.elements import DType, element_type, format_of, is_half, is_integer
 from pulp_sim.model.numerics import Array, Expected, Shape
@@ -279,7 +279,7 @@ def _tensors(op: Op, params: Params) -> dict[str, Shape]:
 
 
 def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType) -> Array:
-    array = unmasked(given, name)
+    array = as_array(given, name)
     if dtype.name == "bfloat16" and array.dtype != dtype:
         array = _as_bfloat16(name, array, dtype)
     if array.dtype != dtype and array.dtype.newbyteorder("=") != dtype:

@@ -21,9 +21,9 @@ _MOST_MAPS = 12
 def plot_format(path: StrPath) -> str:
     """Raises Error if the plot could not be made, so that it can be asked before any work is done."""
     if not importlib.util.find_spec("matplotlib"):
-        raise Error("--plot needs matplotlib; install pulp-sim with its extra [plot]")
+        raise Error("a plot needs matplotlib; install pulp-sim with its extra [plot]")
     if (suffix := Path(path).suffix.lower()) not in (".png", ".svg", ".pdf"):
-        raise Error(f"--plot writes .png, .svg or .pdf, not {Path(path).name}")
+        raise Error(f"a plot is written as .png, .svg or .pdf, not {Path(path).name}")
     return suffix[1:]
 
 

@@ -45,7 +45,21 @@ def table(
     last_left: int = 0,
     err: bool = False,
 ) -> None:
-    """The first `left` and the last `last_left` columns hold words. Rows never wrap, so that grep works."""
+    click.echo(table_text(header, rows, left=left, last_left=last_left, console={"stderr": err}), err=err)
+
+
+def table_text(
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    left: int = 1,
+    last_left: int = 0,
+    console: Mapping[str, Any] | None = None,
+) -> str:
+    """It has colours only if `console` says where it is going.
+
+    The first `left` and the last `last_left` columns hold words. Rows never wrap, so that grep works.
+    """
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -58,10 +72,10 @@ def table(
     for row in rows:
         cells = [f"{cell:,}" if type(cell) is int else printable(str(cell)) for cell in row]
         grid.add_row(*(Text(cell, _COLOURS.get(cell.upper(), "")) for cell in cells))
-    console = Console(width=1000, stderr=err, highlight=False)
-    with console.capture() as captured:
-        console.print(grid)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), err=err)
+    screen = Console(width=1000, highlight=False, force_jupyter=False, **(console or {"color_system": None}))
+    with screen.capture() as captured:
+        screen.print(grid)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
 @contextlib.contextmanager

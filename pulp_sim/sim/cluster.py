@@ -1,18 +1,25 @@
 """The public Cluster: it runs an app, or calls a function, on the emulated cores."""
 
+import itertools
 import math
 import threading
 from dataclasses import replace
 from typing import Any, Self
 
+from numpy.typing import DTypeLike
+
 from pulp_sim.build.sources import Build, Paths
-from pulp_sim.model.arguments import Call
+from pulp_sim.model.arguments import Call, Out
+from pulp_sim.model.arrays import as_array, is_array
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.model.faults import causes
+from pulp_sim.model.numerics import Array, Shape
+from pulp_sim.model.resident import Resident
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.support.errors import DoesNotFit, Error
 from pulp_sim.support.validate import LARGEST, instance, whole_number
 
 
@@ -28,7 +35,9 @@ def build_with(build: Build | Paths, isa: str | None) -> Build:
 
 
 class Cluster:
-    """An emulated PULP cluster that runs the given sources. Each call starts from a fresh program."""
+    """An emulated PULP cluster that runs the given sources. Each call starts from a fresh program, and only
+    the buffers that `buffer` has made keep what they hold.
+    """
 
     def __init__(
         self,
@@ -50,6 +59,7 @@ class Cluster:
         self._programs = Programs(self.build, self.target.cores)
         self._driver = Driver(self.target, Observing(checks, timing), choose_engine(engine))
         self._budget = budget
+        self._residents: list[Resident] = []
         self._in_use = threading.RLock()  # one emulator serves every call, so threads take turns
 
     def __getstate__(self) -> dict[str, Any]:
@@ -69,6 +79,43 @@ class Cluster:
         with self._in_use:
             self._driver.close()
 
+    def buffer(
+        self,
+        like: int | Shape | Array,
+        dtype: DTypeLike | None = None,
+        *,
+        name: str | None = None,
+        memory: str = "l1",
+    ) -> Resident:
+        """A buffer that stays on the cluster. It starts as a copy of an array, or for a shape as unwritten."""
+        with self._in_use:
+            taken = {each.name for each in self._live()}
+            if instance("name", name, str | None, "a string") in taken:
+                raise Error(f"the cluster already has a buffer called {name}")
+            name = name or next(each for n in itertools.count() if (each := f"buffer{n}") not in taken)
+            blank = Out(like, dtype, name=name, memory=memory)
+            used = sum(each.content.nbytes for each in self._live() if each.memory == memory)
+            needed, capacity = (
+                used + math.prod(blank.shape) * blank.dtype.itemsize,
+                getattr(self.target, memory),
+            )
+            if needed > capacity:
+                level = memory.upper()
+                raise DoesNotFit(
+                    f"the buffers would need {needed:,} bytes of {level}, which has {capacity:,}"
+                )
+            if blank.dtype.hasobject:
+                raise Error(f"{name} has the type {blank.dtype}, which C cannot read")
+            resident = Resident(blank.shape, blank.dtype, name, memory)
+            if is_array(like):
+                resident.write(as_array(like, name).astype(blank.dtype))
+            self._residents.append(resident)
+        return resident
+
+    def _live(self) -> list[Resident]:
+        self._residents = [each for each in self._residents if not each.is_freed]
+        return self._residents
+
     def call(self, function: str, /, *args: Any, team: bool = False, raises: bool = True) -> Result:
         """Run a function on the master core, or with `team` on every core.
 
@@ -76,8 +123,11 @@ class Cluster:
         """
         __tracebackhide__ = True
         with self._in_use:
-            invocation = self._driver.prepare(self._programs, Call(function, *args, team=team), {})
+            invocation = self._driver.prepare(self._programs, Call(function, *args, team=team), self._live())
             result = self._driver.perform(invocation, self._budget)
+            # Only now, since a call is run several times to time it or to confirm a suspicion.
+            for resident, (content, undefined) in result.left_in.items():
+                resident.content[...], resident.undefined[:] = content, undefined
         return _concluded(result, raises)
 
     def run(self, *, fail_on: str | None = None, raises: bool = True) -> Result:

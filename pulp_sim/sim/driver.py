@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from pulp_sim.build.sources import Build
 from pulp_sim.elf.program import Program
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.engine import Engine, choose_engine
+from pulp_sim.model.resident import Resident
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.app import load_app
@@ -113,8 +114,8 @@ class Driver:
         self._emulators.move_to_end(program)
         return self._emulators[program]
 
-    def prepare(self, programs: Programs, call: Call, settings: Settings) -> Invocation:
-        return Invocation(self.emulator(programs[entry_of(call, settings)]), call, settings)
+    def prepare(self, programs: Programs, call: Call, residents: Sequence[Resident]) -> Invocation:
+        return Invocation(self.emulator(programs[entry_of(call, {})]), call, {}, residents)
 
     def perform(self, execute: Execute, budget: int, *, quick: bool = False) -> Result:
         conditions = Conditions(budget, quick=quick)

@@ -1,11 +1,14 @@
 """The two ways to start a run: an app's main on the controller, or one function on the cluster."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pulp_sim.elf.image import SdkLayout
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.finding import Finding, Kind, Site
 from pulp_sim.model.numerics import Shape
+from pulp_sim.model.resident import Resident
 from pulp_sim.model.result import Result
 from pulp_sim.model.target import CONTROLLER, MAIN_SYMBOL, SDK_CONTROLLER_STACK, round_up
 from pulp_sim.sim.convention import Convention
@@ -60,12 +63,14 @@ def run_main(emulator: Emulator, conditions: Conditions) -> tuple[Run, Result]:
 class Invocation:
     """A call with its arguments laid out, ready to be run any number of times."""
 
-    def __init__(self, emulator: Emulator, call: Call, settings: Settings) -> None:
+    def __init__(
+        self, emulator: Emulator, call: Call, settings: Settings, residents: Sequence[Resident] = ()
+    ) -> None:
         self.emulator, self._call, self._lib = emulator, call, emulator.machine.lib
         self._entry = emulator.program.image.addresses[call.function]
         program, target = emulator.program, emulator.target
         self._cores = target.cores if call.team else 1
-        marshaller = Marshaller(program, self._entry, settings)
+        marshaller = Marshaller(program, self._entry, settings, residents)
         self._convention = Convention(
             call, program.signature(self._entry), marshaller, program.image.hard_float, self._cores
         )
@@ -99,6 +104,8 @@ class Invocation:
             emulator.memory.allocate(
                 emulator.machine.memory.regions[self._in_l2(datum)], block, defined=datum.content is not None
             )
+            if buffer and buffer.resident and emulator.checkers:
+                emulator.checkers.undefine(block, buffer.resident.undefined)
             datum.address = block.address
             blocks.append(block)
         for datum in self._data:
@@ -157,7 +164,11 @@ class Invocation:
                 kept = result.outputs if datum.is_output else result.other_buffers
                 kept[datum.name] = np.frombuffer(content, datum.buffer.dtype).reshape(block.shape)
                 if emulator.checkers and datum.is_output:
-                    result.findings += emulator.checkers.check_output(block, must_be_written=result.finished)
+                    is_due = result.finished and not datum.buffer.resident
+                    result.findings += emulator.checkers.check_output(block, must_be_written=is_due)
+                if datum.buffer.resident and datum.is_output:
+                    undefined = emulator.checkers.undefined_in(block) if emulator.checkers else False
+                    result.left_in[datum.buffer.resident] = kept[datum.name], undefined
         if result.finished:
             result.value = self._convention.result(self._result_register)
         return run, result

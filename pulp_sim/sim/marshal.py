@@ -11,9 +11,11 @@ import numpy as np
 
 from pulp_sim.elf.program import Program
 from pulp_sim.elf.types import ArrayOf, Field, Pointer, Record, Scalar, Type, layout_of
-from pulp_sim.model.arguments import Buffer, Factor, In, InOut, Interface, Settings, Spare, Struct, unmasked
+from pulp_sim.model.arguments import Buffer, Factor, In, InOut, Interface, Settings, Spare, Struct
+from pulp_sim.model.arrays import as_array, is_array
 from pulp_sim.model.elements import is_half
 from pulp_sim.model.numerics import Array
+from pulp_sim.model.resident import Resident
 from pulp_sim.support.errors import Error, Unsupported, unknown
 
 _WORD = struct.Struct("<I")
@@ -45,12 +47,17 @@ def blank(size: int) -> Datum:
 
 
 class Marshaller:
-    def __init__(self, program: Program, near: int, settings: Settings) -> None:
+    def __init__(
+        self, program: Program, near: int, settings: Settings, residents: Iterable[Resident] = ()
+    ) -> None:
         self._program, self._near, self._settings = program, near, dict(settings)
         self._data: list[Datum] = []  # all that needs a place in memory
         self.zero_fields: dict[str, list[str]] = {}  # by struct: those that the operator does not know
         self._buffers: dict[object, Datum] = {}
         self._structs: dict[int, list[tuple[Type, Datum]]] = {}  # by the id of the Python value
+        for each in residents:  # first, so that they lie in the same order in every call
+            self._buffers[each] = Datum(each.content.nbytes, each.content, [], each.name, In(each), False)
+            self._data.append(self._buffers[each])
 
     @property
     def data(self) -> list[Datum]:
@@ -70,11 +77,12 @@ class Marshaller:
                 into.content[offset : offset + 4] = _scalar(Scalar("an address", 4, "u"), target, path)
         elif isinstance(kind, Record) and isinstance(value, Struct | Mapping):
             self._put_fields(into, offset, kind, value, path)
-        elif isinstance(kind, ArrayOf) and isinstance(value, list | tuple | np.ndarray):
+        elif isinstance(kind, ArrayOf) and (isinstance(value, list | tuple) or is_array(value)):
             if len(value) > kind.count:
                 raise Error(f"{path} holds {kind.count} elements, not {len(value)}")
-            if isinstance(value, np.ndarray):
-                _check_element_type(kind.element, unmasked(value, path).dtype, path)
+            if is_array(value):
+                value = as_array(value, path)
+                _check_element_type(kind.element, value.dtype, path)
             for index, item in enumerate(value):
                 self.put(into, offset + index * kind.element.size, kind.element, item, f"{path}[{index}]")
         else:
@@ -128,8 +136,9 @@ class Marshaller:
     def _pointee(self, pointer: Pointer, value: Any, path: str) -> Datum | int:
         if value is None:
             return 0
-        if isinstance(value, np.ndarray):
-            value = unmasked(value, path.rpartition(".")[2])
+        if not isinstance(value, Buffer | Struct) and is_array(value):
+            value = as_array(value, path.rpartition(".")[2])
+        if isinstance(value, np.ndarray | Resident):
             value = In(value) if pointer.read_only else InOut(value)
         if isinstance(value, Buffer):
             return self._buffer(pointer, value, path)
@@ -187,7 +196,13 @@ class Marshaller:
     def _buffer(self, pointer: Pointer, buffer: Buffer, path: str) -> Datum:
         name, array = buffer.name or path.rpartition(".")[2], buffer.data
         _check_element_type(pointer.target, buffer.dtype, name)
-        key = id(buffer) if array is None else (array.ctypes.data, array.shape, array.strides, array.dtype)
+        key: object = (
+            id(buffer) if array is None else (array.ctypes.data, array.shape, array.strides, array.dtype)
+        )
+        if resident := buffer.resident:
+            resident.require_live()
+            if (key := resident) not in self._buffers:
+                raise Error(f"the buffer {name} belongs to another cluster")
         if (datum := self._buffers.get(key)) is None:
             taken = {other.name for other in self._data}
             size = math.prod(buffer.shape) * buffer.dtype.itemsize
@@ -258,6 +273,10 @@ def _integer(kind: Scalar, width: int, value: Any, path: str) -> int:
 
 
 def _scalar(kind: Scalar, value: Any, path: str) -> bytes:
+    if is_array(value) and not value.shape:
+        value = as_array(value, path).item()
+    elif isinstance(value, np.generic) and is_half(value.dtype):
+        value = value.item()
     if kind.kind in "biu":
         return _integer(kind, 8 * kind.size, value, path).to_bytes(kind.size, "little")
     if kind.kind == "f" and kind.size <= 8 and isinstance(value, numbers.Real):

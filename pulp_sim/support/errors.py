@@ -32,6 +32,10 @@ class Mistake(Error):
     """A user's operator or binding is wrong, so no verdict on the kernel can be given."""
 
 
+class Overflow(Error):
+    """With these inputs, the right result is not a finite number."""
+
+
 class DoesNotFit(Error):
     """The case needs more L1 or L2 than the target has."""
 

@@ -1,6 +1,6 @@
 """Compares the outputs of one call with the golden model's."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,13 @@ def place_of(name: str, outputs: Collection[str]) -> tuple[str, int] | None:
     return next(((each, each.split(",").index(name)) for each in outputs if name in each.split(",")), None)
 
 
+def output_of(name: str, outputs: Mapping[str, Array]) -> Array:
+    if name in outputs:
+        return outputs[name]
+    buffer, position = place_of(name, outputs) or (name, 0)
+    return np.asarray(outputs[buffer][position])
+
+
 class Judge:
     def __init__(self, kernel: Kernel, case: Case, vectors: Vectors) -> None:
         self._kernel, self._case, self.vectors = kernel, case, vectors
@@ -34,6 +41,7 @@ class Judge:
             kind = case.data if case.data in DATA_KINDS[:2] else "real"
             for name, expected in vectors.expected.items():
                 start = kernel.op.data(case.params, name, expected.values.shape, kind, case.seed)
+                start = np.zeros_like(start) if case.from_zero else start
                 self.starts[name] = np.sign(start) if is_integer(start.dtype) else start
 
     def _tolerant(self, expected: Expected) -> Expected:
@@ -57,11 +65,11 @@ class Judge:
         wrong, overwritten, deviation = dict[str, Mismatch](), dict[str, Mismatch](), None
         expectations = self.expectations()
         for name, plain in self.vectors.expected.items():
-            if not (place := place_of(name, outputs)):
+            if not place_of(name, outputs):
                 raise self._kernel.mistake_in(
                     self._case.step, Error(f"it does not pass the output {name} to the C function")
                 )
-            actual = outputs[name] if name in outputs else outputs[place[0]][place[1]]
+            actual = output_of(name, outputs)
             if actual.size != plain.values.size:
                 raise self._kernel.mistake_in(
                     self._case.step, Error(f"it gives {name} another size than the operator does")

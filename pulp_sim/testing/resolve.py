@@ -39,7 +39,7 @@ def resolved(
             found += _matches(kernel, functions_of(kernel.build), given)
         elif kernel.is_built_in or kernel.own_bindings or not kernel.op.sources:
             found.append(kernel)
-        elif present := _present(kernel, functions_of(kernel.build), given, step):
+        elif present := present_in(kernel, functions_of(kernel.build), given, step):
             found += present
         else:
             (found if keeps_absent else absent).append(kernel)
@@ -74,9 +74,10 @@ def usual_functions(op: Op, step: str) -> set[str]:
     return names
 
 
-def _present(
+def present_in(
     kernel: Kernel, functions: Collection[str], given: Mapping[str, Any], step: str | None
 ) -> list[Kernel]:
+    """The kernel, if the functions have its usual entry points, and those of a library that stand in."""
     steps = kernel.steps(step)
     covered = {
         (each, "fp16" in name)

@@ -90,7 +90,7 @@ class CaseRunner:
                 raise Unsupported(reason)
         return program
 
-    def _prepare(self, case: Case, call: Call) -> Invocation:
+    def prepare(self, case: Case, call: Call) -> Invocation:
         program = self.program_for(case, call)
         emulator = self.driver.emulator(program)
         try:
@@ -127,7 +127,7 @@ class CaseRunner:
 
     def load(self, case: Case) -> Invocation:
         """Get a case ready without running it."""
-        return self._prepare(case, self.call_for(case))
+        return self.prepare(case, self.call_for(case))
 
     def _vectors(self, case: Case) -> tuple[Case, Vectors]:
         if self.stored:
@@ -183,7 +183,7 @@ class CaseRunner:
         bound = [self.bound(each) for each in (*case.earlier, case)]
         if len({each.call.function for each in bound}) > 1:
             raise Unsupported("the calls of one case must be to one function")
-        calls = [self._prepare(each.case, each.call) for each in bound]
+        calls = [self.prepare(each.case, each.call) for each in bound]
         result = self.driver.perform(Series(calls), self.budget(case), quick=quick)
         if self.refusal and (line := self.refusal.search(result.stdout.decode(errors="replace"))):
             raise Unsupported(f"the kernel declines: {line[0].strip()}")

@@ -27,8 +27,9 @@ from pulp_sim.testing.kernel import Kernel, tolerance_of
 from pulp_sim.testing.runner import CaseRunner
 
 # A case is written in the oldest format that holds it. 2 adds inputs, earlier calls and a tolerance, and 3
-# adds --ops files, an entry point and tensors in L2.
+# adds --ops files, an entry point and these flags of a case.
 FORMAT = 3
+_FLAGS = "in_l2", "from_zero"
 
 
 def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
@@ -51,7 +52,11 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
     if runner.kernel.entry:
         content["entry"] = runner.kernel.entry
     version = 2 if tolerance or finding.case.inputs or finding.case.earlier else 1
-    version = FORMAT if origin or runner.kernel.entry or finding.case.in_l2 else version
+    version = (
+        FORMAT
+        if origin or runner.kernel.entry or any(getattr(finding.case, flag) for flag in _FLAGS)
+        else version
+    )
     stem = re.sub(r"[^\w.-]", "_", finding.case.op)[:64]
     path = Path(folder, f"{stem}-{cache.key(content)[:8]}.json").absolute()
     about = {
@@ -112,8 +117,7 @@ def _kernel_from(catalog: Catalog, case: dict[str, Any], document: dict[str, Any
 
 def case_json(case: Case) -> dict[str, Any]:
     content = case.to_json()
-    if case.in_l2:
-        content["in_l2"] = True
+    content |= {flag: True for flag in _FLAGS if getattr(case, flag)}
     if case.earlier:
         content["earlier"] = list(map(case_json, case.earlier))
     if case.inputs:  # little-endian bytes, so that every bit comes back
@@ -147,8 +151,8 @@ def case_from(kernel: Kernel, content: dict[str, Any], cores: int) -> Case:
         field_of({"a call": call}, "a call", dict) for call in field_of(content, "earlier", list | None) or ()
     ]
     earlier = tuple(case_from(kernel, call | {"earlier": None}, cores) for call in calls)
-    seed, in_l2 = field_of(content, "seed", int), content.get("in_l2") is True
-    return Case(op.name, params, step, data, seed, cores, inputs, earlier, in_l2=in_l2, entry=kernel.label)
+    seed, flags = field_of(content, "seed", int), {flag: content.get(flag) is True for flag in _FLAGS}
+    return Case(op.name, params, step, data, seed, cores, inputs, earlier, **flags, entry=kernel.label)
 
 
 def _strings(build: dict[str, Any], name: str) -> list[str]:

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from pulp_sim.model.arrays import as_array
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Inputs
 from pulp_sim.model.data import TRAINING_DATA, random_words
 from pulp_sim.model.elements import format_of, is_half, is_integer
 from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.ops.op import Op, Vectors, checked_tensor
 from pulp_sim.support.blame import mistake
-from pulp_sim.support.errors import Error, Mistake, unknown
+from pulp_sim.support.errors import Error, Mistake, Overflow, unknown
 
 DataFunction = Callable[[str, Shape, np.random.Generator], Any]
 
@@ -36,7 +37,7 @@ def with_own_data(op: Op, case: Case, function: DataFunction) -> Case:
         if given is not None:
             try:
                 with np.errstate(over="ignore"):
-                    values = np.asanyarray(given)
+                    values = as_array(given, f"{name} from the data function")
                     values = values.astype(
                         float if is_half(drawn.dtype) else drawn.dtype, casting="same_kind"
                     )
@@ -77,7 +78,7 @@ def _finite(op: Op, case: Case, inputs: dict[str, Array], *, with_bounds: bool) 
                 each.bound if with_bounds and each.bound is not None else 0,
             )
             if not is_integer(dtype) and not (np.abs(each.values) + slack <= format_of(dtype).largest).all():
-                raise Error(f"with these inputs {name} overflows {dtype} or is undefined")
+                raise Overflow(f"with these inputs {name} overflows {dtype} or is undefined")
     return Vectors(inputs, expected)
 
 

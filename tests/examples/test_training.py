@@ -34,9 +34,9 @@ def test_it_learns_as_numpy_does(tmp_path):
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "tensor"),
     [
-        ("elementwise/relu.c", "y[i] = x[i] > 0 ? x[i] : 0", "y[i] = x[i]", "relu1"),
+        ("elementwise/relu.c", "fmaxf(pinned(x[i]), 0)", "x[i]", "relu1"),
         ("sliding/weight_grad.c", "ring] * x[u]", "ring] * x[0]", "d_depthwise_w"),
-        ("elementwise/sgd.c", "w[i] -= rate", "w[i] += rate", "new_conv_w"),
+        ("elementwise/sgd.c", "w[i] - rate", "w[i] + rate", "new_conv_w"),
     ],
 )
 @pytest.mark.slow

@@ -180,3 +180,10 @@ def test_the_variance_of_the_norms_must_not_cancel(write):
         )
         assert {check_kernel(kernel, n=16, seed=seed).ok for seed in range(5)} == {bool(define)}
         assert fuzz_kernel(kernel, cases=200).ok == bool(define)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("isa", ["rv32imfc", "xgap9"])
+def test_the_deepest_call_of_a_convolution_fits_the_masters_stack(isa):
+    shape = {"cin": 1, "cout": 1, "dilation": "1,2", "impl": "tiled"}
+    check_kernel("conv2d", step="input_grad", isa=isa, **shape).assert_ok()

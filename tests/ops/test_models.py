@@ -1,10 +1,7 @@
 """The golden models, against PyTorch and against themselves; and the verdict, on broken kernels."""
 
-import importlib.util
-
 import numpy as np
 import pytest
-from conftest import need
 
 from pulp_sim import Build, Call, Error, Kernel, Op, Param, Step, Target, check_kernel, fuzz_kernel
 from pulp_sim.fuzz.campaign import space_of
@@ -114,10 +111,7 @@ def torch_forward(torch, name, p, t):
 
 
 @pytest.mark.slow
-def test_every_model_agrees_with_pytorch():
-    need("torch", importlib.util.find_spec("torch"))
-    import torch
-
+def test_every_model_agrees_with_pytorch(torch):
     for name, op in all_ops().items():
         for params, ours in tensors_of(name):
             theirs = {key: torch.tensor(value, requires_grad=True) for key, value in ours.items()}
@@ -131,10 +125,7 @@ def test_every_model_agrees_with_pytorch():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
-def test_pytorch_s_own_arithmetic_stays_within_the_derived_bounds(dtype):
-    need("torch", importlib.util.find_spec("torch"))
-    import torch
-
+def test_pytorch_s_own_arithmetic_stays_within_the_derived_bounds(torch, dtype):
     for name, op in all_ops().items():
         if op.forward.bound != "derived" or name == "adam":
             continue

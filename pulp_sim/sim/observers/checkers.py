@@ -94,6 +94,12 @@ class Checkers:
     def define(self, address: int, size: int) -> None:
         self._of(address, size)[:] &= ~np.uint8(self.lib.UNDEFINED | self.lib.COPIED)
 
+    def undefined_in(self, block: Block) -> np.ndarray:
+        return np.asarray(self._of(block.address, block.size) & (self.lib.UNDEFINED | self.lib.COPIED) != 0)
+
+    def undefine(self, block: Block, where: np.ndarray) -> None:
+        self._of(block.address, block.size)[where] |= np.uint8(self.lib.UNDEFINED)
+
     def reset(self, fill: Fill | None, watches: Sequence[Watch], *, every_read: bool) -> None:
         """Call it before the memory is reset, while that still knows how far the last run went."""
         for region, statics, reach in zip(
