@@ -56,7 +56,7 @@ class Library:
         ]
 
     def sources(self, is_entry_point: Callable[[str], bool]) -> tuple[list[Path], list[Path]]:
-        """Those to build; and the folders that hold an app with a main() and no kernel, which are left out."""
+        """Those to build, and the folders that are left out since they hold an app and no kernel."""
         by_folder: dict[Path, list[Path]] = {}
         for path in self._files:
             if path.suffix != ".h":

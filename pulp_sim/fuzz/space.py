@@ -98,7 +98,7 @@ class Space:
         self._multiples = [(first[p.name], first[p.multiple_of]) for p in self.op.params if p.multiple_of]
 
     def _add_gained(self, param: Param, offered: Sequence[Any]) -> None:
-        """A choice is drawn like any other. A number is at its default, or now and then at a value on offer."""
+        """A choice is drawn like any other. A number is at its default, or now and then at an offer."""
         if param.choices:
             self.axes.append(Axis(param, offered, False, len(offered)))
             return

@@ -1,4 +1,4 @@
-"""Records a kernel's findings as known, and tells new findings from known ones. docs/ci.md gives the rules."""
+"""Records a kernel's findings as known, and tells new ones from them. docs/ci.md gives the rules."""
 
 import contextlib
 from collections.abc import Iterator, Sequence

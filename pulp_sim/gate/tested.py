@@ -53,7 +53,7 @@ class Tested:
 
     @functools.cached_property
     def _cases(self) -> list[Case]:
-        """The same for every seed, so that recording again changes the file only where the code has changed."""
+        """The same for every seed, so that a new recording differs only where the code has changed."""
         space = space_of(self.runner, self.given, self.step, 0, _KINDS)
         cases: list[Case] = []
         for number in range(_CASES_TRIED):
@@ -67,7 +67,7 @@ class Tested:
 
     @functools.cached_property
     def code(self) -> str:
-        """Of the machine code that the step can reach, as the bundled compiler makes it with the usual flags."""
+        """Of the machine code that the step can reach, from the bundled compiler and the usual flags."""
         kernel = self.runner.kernel
         build = (
             kernel.given_build

@@ -1,4 +1,4 @@
-"""Max and average pooling, in CHW. As in PyTorch, padding never is the maximum, and counts as 0 in the mean."""
+"""Max and average pooling, in CHW. As in PyTorch, padding is never the maximum, and is 0 in the mean."""
 
 import math
 from dataclasses import replace

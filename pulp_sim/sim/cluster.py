@@ -87,7 +87,7 @@ class Cluster:
         name: str | None = None,
         memory: str = "l1",
     ) -> Resident:
-        """A buffer that stays on the cluster. It starts as a copy of an array, or for a shape as unwritten."""
+        """A buffer that stays on the cluster. It starts as a copy of an array, or else unwritten."""
         with self._in_use:
             taken = {each.name for each in self._live()}
             if instance("name", name, str | None, "a string") in taken:

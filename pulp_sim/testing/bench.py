@@ -115,7 +115,7 @@ def plan(
     shapes: Sequence[Mapping[str, Any]],
     step: str | None,
 ) -> list[Job]:
-    """Every variant of each shape, unless one is named. Each kernel comes with what sets its options apart."""
+    """Every variant of each shape, unless one is named. Each kernel comes with its own options."""
     varying = [
         name for name in {n: 0 for s in shapes for n in s} if len({shape.get(name) for shape in shapes}) > 1
     ]

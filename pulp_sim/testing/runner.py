@@ -81,7 +81,7 @@ class CaseRunner:
         return self._half_programs[dtype]
 
     def program_for(self, case: Case, call: Call) -> Program:
-        """Raises Unsupported if the sources lack the function, or have one of that name for something else."""
+        """Raises Unsupported if the sources lack the function, or use its name for something else."""
         program = self.programs_for(case)[entry_of(call, self.kernel.settings)]
         if self.kernel.op.sources and not self.kernel.own_bindings and not self.kernel.is_built_in:
             if call.function not in self._suited:

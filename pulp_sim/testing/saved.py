@@ -175,7 +175,7 @@ def _follower(before: str, now: Path) -> Callable[[str], str]:
 
 
 def saved_cases_in(folder: StrPath) -> list[Path]:
-    """A file that is not even JSON is listed too, so that a damaged case cannot drop out of a suite unseen."""
+    """A file that is not even JSON is listed too, so that no damaged case drops out of a suite."""
     return [
         path
         for path in sorted(Path(folder).rglob("*.json"))

@@ -41,12 +41,14 @@ def run_commands(block, folder):
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
 @pytest.mark.slow
-def test_commands_and_snippets(page, tmp_path, monkeypatch):
+def test_commands_and_snippets(page, tmp_path, monkeypatch, request):
     for folder in ("examples", "tests/data"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, block in BLOCK.findall(page.read_text()):
+        if "import torch" in block:
+            request.getfixturevalue("torch")
         if language == "python":
             exec(block, names)
         else:
@@ -57,9 +59,9 @@ def test_commands_and_snippets(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
     for path, anchor in links:
-        text = (page.parent / path if path else page).read_text()
+        assert (target := page.parent / path if path else page).is_file()
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
-            for title in re.findall(r"^#+ (.*)", text, re.MULTILINE)
+            for title in re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
         ]
     assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()

@@ -80,7 +80,7 @@ def multi_head_attention(
     is_causal: bool = False,
     **rest: Any,
 ) -> tuple[Tensor, Tensor | None]:
-    """The tensors are [tokens, batch, d], or have no batch. The projections run on the cluster in any case."""
+    """The tensors are [tokens, batch, d], or have no batch. The projections always run on the cluster."""
     extras = bias_k, bias_v, rest.get("static_k"), rest.get("static_v")
     if add_zero_attn or any(each is not None for each in extras) or (is_causal and attn_mask is None):
         raise Declined("attention has no extra keys or values")

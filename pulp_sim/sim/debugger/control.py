@@ -1,4 +1,4 @@
-"""Takes the place of the engine in the scheduler's loop, and stops the program where GDB or a finding asks."""
+"""Stands in for the engine in the scheduler's loop, and stops the program where GDB or a finding asks."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -199,7 +199,7 @@ class Debugger:
         self._arm()
 
     def _lose(self, reason: Disconnected) -> bool:
-        """Returns whether another client has taken over. That may be the real one, after a look at the port."""
+        """Returns whether another client has taken over, as GDB does after an editor probes the port."""
         self._connection.drop()
         self._points, self._resume = Points(), None
         self._is_gone = not self._connection.accept(_SECONDS_TO_RECONNECT)
