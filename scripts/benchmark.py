@@ -5,11 +5,14 @@ Run it on a quiet machine: .venv/bin/python scripts/benchmark.py
 """
 
 import argparse
+import importlib.util
 import itertools
 import json
 import math
 import os
+import runpy
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -23,7 +26,7 @@ import cffi
 import unicorn
 from unicorn import riscv_const
 
-from pulp_sim import Build, Cluster, Kernel, Target
+from pulp_sim import Build, Cluster, Kernel, Target, emulate
 from pulp_sim.build import host, runtime, tools
 from pulp_sim.elf.program import Program
 from pulp_sim.model.target import L2_BASE
@@ -32,6 +35,7 @@ from pulp_sim.sim.memory import Memory
 from pulp_sim.support.files import KERNELS, TOOLCHAIN
 
 HERE = Path(__file__).resolve().parent / "workloads"
+NETWORKS = HERE.parent.parent / "examples" / "pytorch" / "models.py"
 SOURCES = [
     HERE / "kernels.c",
     *(s for op in ("conv2d", "matmul", "depthwise") for s in Kernel(op).build.sources),
@@ -321,7 +325,28 @@ def growth(folder: Path) -> None:
     table(["growth", "seconds", "at ten times", "ratio", "MB", "at ten times"], rows)
 
 
-PARTS = {part.__name__: part for part in (peers, xpulp, forks, commands, fuzzing, translation, growth)}
+def networks(folder: Path) -> None:
+    """A training step of each of the example's networks on one sample, with the checkers on."""
+    if not importlib.util.find_spec("torch"):
+        return say("PyTorch is not installed, so no network is measured")
+    import torch
+
+    rows = []
+    for name, (make, shape) in runpy.run_path(str(NETWORKS))["MODELS"].items():
+        emulate(make())(torch.randn(1, *shape)).square().mean().backward()  # fills the cache
+        net, seconds = emulate(make()), []
+        for _ in range(1 + ROUNDS):
+            started = time.perf_counter()
+            net(torch.randn(1, *shape)).square().mean().backward()
+            seconds.append(time.perf_counter() - started)
+        (report := net.report()).assert_ok()
+        rows.append((name, f"{seconds[0]:.2f}", f"{statistics.median(seconds[1:]):.2f}", report.cycles))
+    return table(["a training step", "first, seconds", "median of the later", "cycles"], rows)
+
+
+PARTS = {
+    part.__name__: part for part in (peers, xpulp, forks, commands, fuzzing, translation, growth, networks)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
