@@ -83,7 +83,8 @@
 #define conv_bind conv_bind_fp16
 #define conv_input_grad_by_phases conv_input_grad_by_phases_fp16
 #define conv_fork conv_fork_fp16
-#define conv_group conv_group_fp16
+#define conv_first_group conv_first_group_fp16
+#define conv_next_group conv_next_group_fp16
 #define conv_tiled conv_tiled_fp16
 #define sliding_forward sliding_forward_fp16
 #define sliding_weight_grad sliding_weight_grad_fp16

@@ -10,12 +10,12 @@ from pulp_sim.audit.result import Audit, Row
 from pulp_sim.audit.survey import Survey
 from pulp_sim.build import host
 from pulp_sim.fuzz.campaign import Limits, Search, space_of
-from pulp_sim.fuzz.workers import Workers, WorkersLost
 from pulp_sim.model.case import Params
 from pulp_sim.model.faults import is_outcome
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.summary import Summary
 from pulp_sim.support.errors import Error, Mistake
+from pulp_sim.support.workers import Workers, WorkersLost
 from pulp_sim.testing.runner import CaseRunner
 
 DEFAULT_SECONDS, DEFAULT_CASES = 150, 1000

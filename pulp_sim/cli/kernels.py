@@ -1,5 +1,6 @@
 """The verbs that hold kernels to their golden models."""
 
+import contextlib
 from dataclasses import replace
 from typing import Any
 
@@ -41,6 +42,7 @@ def check(**options: Any) -> int:
     """
     from pulp_sim.model.summary import Summary
     from pulp_sim.testing.check import carry_out, plan
+    from pulp_sim.testing.parallel import carry_out_in_parallel
 
     (op, given), gate = arguments.split_words(options), Gate(options, "check")
     if options["golden"]:
@@ -69,12 +71,20 @@ def check(**options: Any) -> int:
     ]
     summary = Summary()
     with progress("checking", sum(len(planned.cases) for _, planned in plans)) as advance:
-        for runner, planned in plans:
-            advance(0, runner.kernel.op.name)
-            part = carry_out(runner, planned, lambda *_: advance())
-            summary.merge(gate.judged(part, runner, given))
-            if summary.interrupted:
-                break
+        # A user's kernel stays in this process, so that Ctrl-C keeps what its cases have found so far.
+        in_parallel = len(plans) > 1 and all(runner.kernel.is_built_in for runner, _ in plans)
+        parts = (
+            carry_out_in_parallel(plans)
+            if in_parallel
+            else (carry_out(*each, lambda *_: advance()) for each in plans)
+        )
+        with contextlib.closing(parts):
+            for runner, planned in plans:
+                advance(0, runner.kernel.op.name)
+                summary.merge(gate.judged(next(parts), runner, given))
+                advance(len(planned.cases) * in_parallel)
+                if summary.interrupted:
+                    break
     return conclude(gate.closed(summary.unless_cut_short()), options)
 
 

@@ -14,7 +14,6 @@ from pulp_sim.fuzz.batch import Batch, Parcel, run_batch, run_parcel
 from pulp_sim.fuzz.evidence import Evidence
 from pulp_sim.fuzz.large import reach_note
 from pulp_sim.fuzz.space import Space
-from pulp_sim.fuzz.workers import Workers, WorkersLost
 from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.model.finding import Finding
 from pulp_sim.model.summary import Summary
@@ -25,6 +24,7 @@ from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support import clock
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.support.validate import LARGEST, whole_number
+from pulp_sim.support.workers import Workers, WorkersLost
 from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
 from pulp_sim.testing.offers import offers_of
 from pulp_sim.testing.resolve import resolved

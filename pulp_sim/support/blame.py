@@ -31,7 +31,8 @@ def mistake(what: str, function: Callable[..., Any] | None, error: BaseException
     places = [place for place in places if not place[0].startswith(_NOT_THE_USERS)]
     text = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
     if isinstance(error, SyntaxError):
-        places, text = [(error.filename or "", error.lineno)], f"SyntaxError: {error.msg}"
+        places = [(error.filename, error.lineno)] if error.filename else places  # a NUL byte has no place
+        text = f"SyntaxError: {error.msg}"
     elif not places and (code := getattr(function, "__code__", None)):
         places = [(code.co_filename, code.co_firstlineno)]
     where = "".join(f"{short_path(file)}:{line}: " for file, line in places[-1:])

@@ -76,7 +76,7 @@ def test_it_finds_builds_matches_and_fuzzes(cli, library):
 def test_its_findings_can_be_known(cli, library):
     command = ["audit", library, "--cases", 100, "--jobs", 1]
     cli(*command, "--save-known", "known.json")
-    assert "5 passed" in cli(*command, "--known", "known.json", "--seed", 1).stdout
+    assert "6 passed, 0 failed" in cli(*command, "--known", "known.json", "--seed", 1).stdout
     assert len(cli.json(*command, "--known", "known.json", "-DDEFECT=2", status=1)["findings"]) == 1
 
 

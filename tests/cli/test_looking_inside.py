@@ -99,4 +99,4 @@ def test_the_stalls_of_a_profile_add_up(cli):
         for cause in "load", "bank", "branch", "fpu":
             assert sum(row["stalls"].get(cause, 0) for row in rows) == result["stalls"][cause] > 0
     assert result["cycles"] == cli.json(*command)["results"][0]["cycles"]
-    assert re.search(r"\d +\d+ +.*bank \d.* sum \+=", cli(*command, "--annotate", "source").stdout)
+    assert re.search(r"\d +\d+ +branch \d.* for \(int k = 0;", cli(*command, "--annotate", "source").stdout)

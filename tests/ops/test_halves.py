@@ -174,7 +174,7 @@ def test_the_variance_of_the_norms_must_not_cancel(write):
         }
     }"""
     for define in [], ["FIXED"]:
-        build = Build([write("norm.c", norm), DATA / "values" / "variance_cancellation.c"], define=define)
+        build = Build([write("norm.c", norm), DATA / "variance_cancellation.c"], define=define)
         kernel = Kernel(
             "layernorm", build, forward=lambda p, t: Call("norm", t.x, t.w, t.b, t.y, p.rows, p.n)
         )

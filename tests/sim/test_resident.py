@@ -98,6 +98,6 @@ def test_tensors_go_wherever_arrays_do(source, torch):
     x = torch.randn(5, requires_grad=True)
     check_kernel("relu", n=5, step="forward", inputs={"x": x}).assert_ok()
     check_kernel("relu", n=5, data=lambda name, shape, random: x).assert_ok()
-    golden = Golden("relu", n=5, step="forward", inputs={"x": x})
+    golden = Golden.make("relu", n=5, step="forward", inputs={"x": x})
     assert golden.compare({"y": x.relu()}).ok
     assert not golden.compare({"y": x.abs() + 1}).ok
