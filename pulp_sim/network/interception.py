@@ -6,7 +6,9 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor, nn
+from torch.autograd.function import BackwardCFunction
 from torch.overrides import TorchFunctionMode
 
 from pulp_sim.network.autograd import Pass
@@ -17,6 +19,7 @@ from pulp_sim.network.session import Session
 _LOWERINGS = elementwise.LOWERINGS | norms.LOWERINGS | products.LOWERINGS | windows.LOWERINGS
 # These give the same values in another shape, even where they have to copy them.
 _RESHAPES = {"clone", "contiguous", "flatten", "reshape", "reshape_as", "unflatten", "squeeze_", "unsqueeze_"}
+_NO_CHECKPOINTS = "an emulated model cannot use torch.utils.checkpoint or other hooks on saved tensors"
 _signature = functools.cache(inspect.signature)
 
 
@@ -42,7 +45,7 @@ class _Interception(TorchFunctionMode):
         kwargs, reason = kwargs or {}, "there is no operator for it"
         if lowering := _LOWERINGS.get(func):
             try:
-                _check_arguments(lowering, args, kwargs)
+                _check_call(lowering, args, kwargs)
                 return lowering(self._run, *args, **kwargs)
             except Declined as declined:
                 reason = str(declined)
@@ -52,7 +55,9 @@ class _Interception(TorchFunctionMode):
         return result
 
 
-def _check_arguments(lowering: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+def _check_call(lowering: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+    if torch.is_autocast_enabled("cpu"):
+        raise Declined("autocast is on; convert the model with .to(dtype) instead")
     try:
         _signature(lowering).bind(None, *args, **kwargs)
     except TypeError:
@@ -103,5 +108,21 @@ def run_model(session: Session, model: nn.Module, args: Sequence[Any], kwargs: d
                 module.register_forward_pre_hook(functools.partial(enter, name), prepend=True)
             )
             stack.enter_context(module.register_forward_hook(leave, always_call=True))
-        with _Interception(run):
-            return model(*args, **kwargs)
+        # A checkpoint would repeat the layers in PyTorch, and mix up the tensors that the two runs save.
+        with torch.autograd.graph.disable_saved_tensors_hooks(_NO_CHECKPOINTS), _Interception(run):
+            outputs = model(*args, **kwargs)
+    for name in _own_backwards(outputs, [args, kwargs]):
+        run.fall_back(name, "it is an autograd function of the model's own")
+    return outputs
+
+
+def _own_backwards(outputs: Any, inputs: Any) -> Iterator[str]:
+    """What they compute in the backward pass is out of our sight."""
+    seen = {None, *(each.grad_fn for each in tensors_in(inputs))}
+    waiting: list[Any] = [each.grad_fn for each in tensors_in(outputs)]
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            waiting += [earlier for earlier, _ in node.next_functions]
+            if isinstance(node, BackwardCFunction) and not hasattr(node, "work"):  # ours all have that
+                yield type(node).__name__

@@ -94,7 +94,8 @@ class Library:
                 reasons.append(reason)
                 continue
             is_spare = kernel.is_built_in and bool(self._programs or self._bound)
-            why = str(reasons[0]) if reasons else f"the library has no {kernel.op.name}"
+            lacking = f"{step} for it" if self._own(kernel.op, "forward", dtype) else kernel.op.name
+            why = str(reasons[0]) if reasons else f"the library has no {lacking}"
             return Plan(self._runners[key], tiling, function, why if is_spare else None)
         raise reasons[-1]
 

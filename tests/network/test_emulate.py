@@ -183,6 +183,26 @@ def test_what_stays_in_pytorch_is_listed_or_refused(torch, nn):
         emulate(model, strict=True)(torch.ones(2, 4))
 
 
+def test_no_backward_pass_stays_in_pytorch_unseen(torch, nn):
+    from torch.utils.checkpoint import checkpoint
+
+    def model(**how):
+        layers = nn.Sequential(nn.Linear(4, 4), nn.SiLU(), nn.Linear(4, 2))
+        return function(nn, lambda self, x: checkpoint(self.layers, x, **how), layers=layers)
+
+    report = agree(torch, model(use_reentrant=True), (2, 4))
+    assert [each.function for each in report.fallbacks] == ["silu", "CheckpointFunctionBackward"]
+    with pytest.raises(RuntimeError, match=r"cannot use torch\.utils\.checkpoint"):
+        emulate(model(use_reentrant=False))(torch.ones(2, 4))
+
+
+def test_autocast_is_not_ignored(torch, nn):
+    net = emulate(nn.Linear(4, 2))
+    with torch.autocast("cpu", torch.bfloat16):
+        assert net(torch.ones(4)).dtype == torch.bfloat16
+    assert "autocast" in net.report().fallbacks[0].reason
+
+
 def test_a_network_of_which_nothing_ran_does_not_pass(torch, nn):
     net = emulate(nn.Linear(2, 2).double())
     net(torch.ones(2).double())

@@ -194,6 +194,8 @@ class Debugger:
                 connection.close()
                 if left.kills:
                     raise KeyboardInterrupt from None
+        if self._target.is_changed:  # the rehearsal no longer says what will happen
+            self._expected, self._is_foreseen, self._wrong = [], False, None
         self._has_stepped = False
         self._resume = None if self._is_gone else self._resume
         self._arm()

@@ -13,6 +13,7 @@ _TYPES = {"ra": "code_ptr", "sp": "data_ptr", "gp": "data_ptr", "tp": "data_ptr"
 class Target:
     def __init__(self, emulator: Emulator) -> None:
         self._emulator, self._machine = emulator, emulator.machine
+        self.is_changed = False  # by GDB
         self._has_floats = SETS[self._machine.isa].has_float_registers
         self.registers = [
             *range(PC + 1),
@@ -55,7 +56,7 @@ class Target:
         return int(state.registers[number - (number > PC)])
 
     def set_register(self, core: int, number: int, value: int) -> None:
-        state = self._machine.cores[core]
+        state, self.is_changed = self._machine.cores[core], True
         if number == PC:
             state.pc, state.after_service = value & ~1, 0
         elif number in _IN_FCSR:
@@ -81,7 +82,7 @@ class Target:
         memory, address = self._machine.memory, self._unaliased(core, address)
         if allowed := memory.allows(address, len(content), write=True):
             memory.write(address, content)
-            memory.strayed = True
+            memory.strayed = self.is_changed = True
             if self._emulator.checkers:
                 self._emulator.checkers.define(address, len(content))
         return allowed

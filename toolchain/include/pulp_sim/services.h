@@ -40,8 +40,13 @@
 
 #ifndef __ASSEMBLER__
 
-/* Always inlined, so that no tail call can hide the user's line. */
+/* Always inlined, so that no tail call can hide the user's line. Unoptimised, clang gives that line no
+ * instruction of its own unless the callee has no lines, and a breakpoint on it would stop after the call. */
+#if defined(__clang__) && !defined(__OPTIMIZE__)
+#define PULP_SIM_INLINE static __inline__ __attribute__((always_inline, nodebug))
+#else
 #define PULP_SIM_INLINE static __inline__ __attribute__((always_inline))
+#endif
 
 /* Macros, so that the arguments take no stack at -O0. They must be free of calls, which would overwrite
  * the registers that are already set. */
