@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import itertools
 import re
 
 import numpy as np
@@ -24,7 +25,12 @@ SWAPPED = {"vfsgnj.ah": "vfsgnj.r.ah", "vfsgnj.r.ah": "vfsgnj.ah"}
 def results_of(write, texts, operands):
     """What each instruction leaves in a0, when it starts with a row of `operands` in a0 to a3."""
     loads = "lw a0, 0(t0); lw a1, 4(t0); lw a2, 8(t0); lw a3, 12(t0); addi t0, t0, 16"
-    body = "".join(f"{loads}\n{text}\nsw a0, 0(t1); addi t1, t1, 4\n" for text in texts)
+    # A loop for each instruction, and an indirect jump between loops, keep the translated functions small.
+    body = "".join(
+        f"li t2, {len(list(rows))}\n1: {loads}\n{text}\nsw a0, 0(t1); addi t1, t1, 4\n"
+        "addi t2, t2, -1; bnez t2, 1b; la t3, 2f; jr t3\n2:\n"
+        for text, rows in itertools.groupby(texts)
+    )
     source = write("all.S", f".globl run\nrun: mv t0, a0\nmv t1, a1\n{body}ret\n")
     cluster = Cluster(source, isa="xgap9", checks=False, target=Target(l1=1 << 20))
     result = cluster.call("run", In(np.uint32(operands)), Out(len(texts), np.uint32, name="y"))
