@@ -80,6 +80,7 @@ def test_its_findings_can_be_known(cli, library):
     assert len(cli.json(*command, "--known", "known.json", "-DDEFECT=2", status=1)["findings"]) == 1
 
 
+@pytest.mark.slow
 def test_check_and_fuzz_find_a_library_s_own_entry_point(cli, library):
     sources = ["--kernels", "lib/src/*.c", "--exclude", "broken.c", "-I", "lib/include"]
     assert cli.json("check", "relu", *sources)["cases"] > 0

@@ -30,12 +30,14 @@ def assert_every_variant_clean(op, words, **options):
 
 
 @pytest.mark.parametrize("op", all_ops())
+@pytest.mark.slow
 def test_operator_is_right_and_compiles_without_warnings(op, cc):
     assert_clean(Kernel(op, Build(cc=cc, cflags=f"-O3 -ffast-math {STRICT}")))
 
 
-@pytest.mark.parametrize("cores", [3, *(pytest.param(count, marks=pytest.mark.slow) for count in (1, 16))])
+@pytest.mark.parametrize("cores", [1, 3, 16])
 @pytest.mark.parametrize("op", ["depthwise", "pointwise", "linear", "maxpool", "im2col", "sum"])
+@pytest.mark.slow
 def test_any_number_of_cores(op, cores):
     assert_clean(op, cores=cores)
 
@@ -53,6 +55,7 @@ def test_unoptimised_code_fits_the_default_stacks(op, cc):
 
 @pytest.mark.parametrize("step", ["weight_grad", "input_grad"])
 @pytest.mark.parametrize("window", ["stride=2", "pad=1", "stride=2,3 pad=2,0,1,3"])
+@pytest.mark.slow
 def test_depthwise_gradients_heed_stride_and_padding(step, window):
     assert_every_variant_clean("depthwise", f"c=3 h=7 w=9 k=3 {window}", step=step)
 
@@ -187,6 +190,7 @@ def run(op, words, step="forward", *, l1=64 << 10, timing=False):
         *(("matmul", f"n=9 k=11 m=10 trans_b={x}") for x in (0, 1)),
     ],
 )
+@pytest.mark.slow
 def test_tiny_tiles(op, words, budget):
     assert_clean(op, f"{words} impl=tiled budget={budget}")
 
@@ -199,6 +203,7 @@ def test_tiny_tiles(op, words, budget):
         ("matmul", "n=130 k=150 m=70"),
     ],
 )
+@pytest.mark.slow
 def test_layer_that_does_not_fit_in_l1(op, words):
     assert_clean(op, f"{words} impl=tiled")
 

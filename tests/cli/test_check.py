@@ -9,10 +9,22 @@ COMMON_KEYS = {"format", "verdict", "cases", "unsupported", "instructions", "sec
 DEFECTS = {1: "h=1 k=3 stride=2 pad=1", 2: "h=3 k=1 stride=2", 3: "pad=1,1,0,0", 4: "c=2", 5: "c=9"}
 
 
+@pytest.mark.slow
 def test_check_runs_every_operator(cli):
     table = cli("check").stdout
     assert all(f"\n{name} " in table for name in all_ops())
     assert table.splitlines()[-1].startswith("PASS")
+
+
+def test_operators_that_are_checked_in_parallel_bring_back_their_findings(cli, write):
+    write("pulp-sim.toml", 'operators = ["relu", "sgd"]')
+    report = cli.json("check", "--max-instructions", 20, "--step", "forward", status=1)
+    assert [(each["case"]["op"], each["kind"]) for each in report["findings"]] == [
+        ("relu", "hang"),
+        ("sgd", "hang"),
+    ]
+    cli("replay", report["findings"][1]["replay"], status=1)
+    assert "--nonsense" in cli.error("check", "--cflags=--nonsense")
 
 
 def test_one_shape_runs_every_step_on_every_kind_of_data_and_is_repeatable(cli):
@@ -22,7 +34,7 @@ def test_one_shape_runs_every_step_on_every_kind_of_data_and_is_repeatable(cli):
     assert first["instructions"] == second["instructions"] > 0
 
 
-@pytest.mark.parametrize("defect", DEFECTS)
+@pytest.mark.parametrize("defect", [pytest.param(n, marks=[pytest.mark.slow] * (n > 1)) for n in DEFECTS])
 def test_each_planted_defect_fails_on_its_shape_and_among_the_presets(cli, defect):
     user = ["check", "depthwise", "--kernels", DEPTHWISE]
     assert cli.json(*user, *DEFECTS[defect].split())["verdict"] == "pass"
@@ -32,6 +44,7 @@ def test_each_planted_defect_fails_on_its_shape_and_among_the_presets(cli, defec
     cli(*user, f"-DDEFECT={defect}", status=1)
 
 
+@pytest.mark.slow
 def test_what_the_sources_lack_is_unsupported_and_never_a_pass(cli):
     report = cli.json("check", "depthwise", "layout=hwc", "--kernels", DEPTHWISE, status=2)
     assert (report["verdict"], report["cases"], report["unsupported"]) == ("fail", 0, 3 * 8)
@@ -41,6 +54,7 @@ def test_what_the_sources_lack_is_unsupported_and_never_a_pass(cli):
     assert everything["cases"] > 0 < everything["unsupported"]
 
 
+@pytest.mark.slow
 def test_accumulates(cli):
     user = ["check", "depthwise", "c=3", "--kernels", DEPTHWISE, "--accumulates"]
     (warning,) = cli.json(*user, "-DDEFECT=4")["warnings"]
@@ -48,6 +62,7 @@ def test_accumulates(cli):
     assert {f["case"]["step"] for f in cli.json(*user, status=1)["findings"]} == {"weight_grad"}
 
 
+@pytest.mark.slow
 def test_set_reaches_a_field_that_the_operator_does_not_know(cli, write):
     write(
         "src/mm.c",

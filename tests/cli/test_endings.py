@@ -20,12 +20,17 @@ def is_running(pid):
         return False
 
 
+def is_python(pid):
+    return os.path.realpath(f"/proc/{pid}/exe") == os.path.realpath(COMMAND[0])
+
+
 def processor_seconds(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.slow
 def test_a_signal_keeps_the_findings_and_stops_the_workers(cli, number):
     cli("check", "depthwise", "c=1", *FAILING[2:5], status=1)
     with cli.start(*FAILING, "--jobs", 2, "--junit", "out.xml") as process:
@@ -37,6 +42,17 @@ def test_a_signal_keeps_the_findings_and_stops_the_workers(cli, number):
     assert (process.returncode, report["interrupted"], report["findings"][0]["buffer"]) == (1, True, "dw")
     assert "<failure" in (cli.folder / "out.xml").read_text()
     assert not any(map(is_running, workers))
+
+
+@pytest.mark.slow
+def test_a_signal_stops_the_workers_of_check(cli):
+    cli("check", "relu")
+    with cli.start("check") as process:
+        workers = wait_until(lambda: [pid for pid in children_of(process) if is_python(pid)])
+        process.terminate()
+        assert "Traceback" not in process.communicate(timeout=100)[1]
+    assert process.returncode == 143
+    wait_until(lambda: not any(map(is_running, workers)))
 
 
 @pytest.mark.parametrize(("index", "status"), [(0, 143), (4, 1)])

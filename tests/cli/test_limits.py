@@ -50,6 +50,7 @@ def limited(which, amount):
     return {"preexec_fn": apply}
 
 
+@pytest.mark.slow
 def test_two_gigabytes_of_address_space_are_enough(cli, tmp_path):
     cli(
         "check",
@@ -59,6 +60,7 @@ def test_two_gigabytes_of_address_space_are_enough(cli, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_home_that_cannot_be_written(cli, tmp_path):
     cli(
         *CHECK,
@@ -67,6 +69,7 @@ def test_a_home_that_cannot_be_written(cli, tmp_path):
     assert any(tmp_path.glob("pulp-sim-*/entries/*"))
 
 
+@pytest.mark.slow
 def test_a_full_disk_gets_a_message_and_spoils_nothing(cli, tmp_path):
     cold, full = {"PULP_SIM_CACHE": str(tmp_path / "cache")}, limited(resource.RLIMIT_FSIZE, 2000)
     assert "error" in cli.error(*CHECK, env=cold, **full)
@@ -119,6 +122,7 @@ def elf(tmp_path_factory):
 
 
 @pytest.mark.parametrize("observing", [Observing(checks=False), Observing(), Observing(timing=True)])
+@pytest.mark.slow
 def test_a_guest_that_runs_random_bytes_or_asks_for_random_services(elf, observing):
     dice = random.Random(0)
 
@@ -276,6 +280,7 @@ def test_a_newer_format_is_named(cli, write):
     assert "format 99" in cli.error("replay", write("c.json", '{"format": 99, "kind": "case"}'))
 
 
+@pytest.mark.slow
 def test_a_case_saved_by_another_editor_replays(cli, write):
     document = json.loads((DATA / "formats" / "case-1.json").read_text())
     document["build"]["sources"] = []

@@ -25,6 +25,7 @@ def project(write):
     return lambda text="", name="pulp-sim.toml": write(name, CONFIG + text)
 
 
+@pytest.mark.slow
 def test_flags_override_the_file_and_paths_follow_it(cli, project):
     project()
     report = cli.json("fuzz", status=1)
@@ -43,6 +44,7 @@ def test_flags_override_the_file_and_paths_follow_it(cli, project):
         'exclude = ["depthwise: stride>1 pad=0"]',
     ],
 )
+@pytest.mark.slow
 def test_ranges_and_exclusions_keep_a_fault_out(cli, project, more):
     project(more)
     for verb in "check", "fuzz":
@@ -94,12 +96,14 @@ def test_conditions(text, holds):
     assert condition_on(op, text)(op.parse({"h": 6, "stride": (2, 1)}), "forward") == holds
 
 
+@pytest.mark.slow
 def test_strict_fails_on_what_is_unsupported_and_not_on_what_is_excluded(cli):
     check = ["check", "depthwise", "--kernels", DEPTHWISE, "--strict"]
     assert cli.json(*check, status=1)["verdict"] == "fail"
     assert cli.json(*check, "--exclude", "layout=hwc")["excluded"] > 0
 
 
+@pytest.mark.slow
 def test_sarif(cli, write):
     source = write("my kernels/dw.c", DEPTHWISE.read_text())
     cli("check", "depthwise", "--kernels", source, "-DDEFECT=1", "--sarif", "out.sarif", status=1)
@@ -124,6 +128,7 @@ def test_sarif(cli, write):
     assert all(each["suppressions"] and each["locations"] for each in known["results"])
 
 
+@pytest.mark.slow
 def test_a_folder_of_cases_is_a_suite(cli, write, pytester):
     source = write("dw.c", "#define DEFECT 1\n" + DEPTHWISE.read_text())
     cli("check", "depthwise", "--kernels", source, "--save-to", "cases", "--save-known", "cases/known.json")
@@ -136,6 +141,7 @@ def test_a_folder_of_cases_is_a_suite(cli, write, pytester):
     assert "damaged.json" in cli.error("replay", "cases")
 
 
+@pytest.mark.slow
 def test_bench_compares_shapes_macros_and_fields_in_one_baseline(cli, write):
     source = """
     struct matMul_args { float *A, *B, *C; int N, M, K, idle; };

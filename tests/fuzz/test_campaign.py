@@ -18,7 +18,7 @@ def planted(defect):
     return Kernel("depthwise", Build(DEPTHWISE, define={"DEFECT": defect}))
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize(
     ("defect", "count", "smallest", "pattern"),
     [
@@ -29,6 +29,7 @@ def planted(defect):
         (5, 1, {"c": 9}, "only when c > 8"),
     ],
 )
+@pytest.mark.slow
 def test_each_defect_is_found_shrunk_and_described(defect, count, smallest, pattern, seed):
     findings = fuzz_kernel(planted(defect), seed=seed).findings
     assert len(findings) == count
@@ -127,6 +128,7 @@ def test_the_result_is_the_same_on_any_workers(cli):
     assert any((cli.folder / "elsewhere" / "entries").iterdir())
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_loses_no_case(cli):
     command = ["fuzz", "relu", "--cases", 2000, "--jobs", 2]
     undisturbed = cli.json(*command)
@@ -150,6 +152,7 @@ def test_ctrl_c_keeps_what_was_found(monkeypatch):
     assert (summary.interrupted, summary.findings[0].buffer) == (True, "dw")
 
 
+@pytest.mark.slow
 def test_replay_and_junit(cli, tmp_path):
     source = shutil.copy(DEPTHWISE, tmp_path / "a<b>&.c")
     (finding,) = cli.json(

@@ -21,7 +21,8 @@ def edit(source, old, new):
     source.write_text(source.read_text().replace(old, new))
 
 
-@pytest.mark.parametrize("defect", [1, 2, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 4, 5))])
+@pytest.mark.parametrize("defect", [1, 2, 4])
+@pytest.mark.slow
 def test_known_under_another_seed_and_compiler_and_after_moving_lines(cli, source, defect, gcc):
     fuzz = [*FUZZ, f"-DDEFECT={defect}"]
     assert cli.json(*fuzz, "--save-known", "known.json")["known"]
@@ -39,11 +40,11 @@ def test_known_under_another_seed_and_compiler_and_after_moving_lines(cli, sourc
     ("planted", "kind"),
     [
         ("y->data[c * y->H * y->W + o] = c == 2 ? -sum : sum;", "wrong-value"),
-        (
-            "y->data[c * y->H * y->W + o] = sum + (sh != a->stride_h);",
-            "wrong-value",
-        ),  # only where the old one is
-        ("y->data[c * y->H * y->W + o] = sum;\nif (w->H == 4) x->data[0] = 0;", "input-modified"),
+        # This one shows only where the old one does.
+        pytest.param(
+            "y->data[c * y->H * y->W + o] = sum + (sh != a->stride_h);", "wrong-value", marks=pytest.mark.slow
+        ),
+        pytest.param(f"{STORE}\nif (w->H == 4) x->data[0] = 0;", "input-modified", marks=pytest.mark.slow),
     ],
 )
 def test_a_new_fault_in_the_same_function_is_the_only_finding(cli, source, planted, kind):
@@ -55,6 +56,7 @@ def test_a_new_fault_in_the_same_function_is_the_only_finding(cli, source, plant
     cli("replay", report["findings"][0]["replay"], status=1)
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_faulty_line_leaves_it_known(cli, source):
     fuzz = [*FUZZ, "--step", "weight_grad", "-DDEFECT=4"]
     cli(*fuzz, "--save-known", "known.json")

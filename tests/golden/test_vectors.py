@@ -141,6 +141,7 @@ int main(void) {
 }"""
 
 
+@pytest.mark.slow
 def test_a_header_passes_a_right_kernel_and_fails_a_wrong_one(cli, write, cc):
     cli("golden", *SHAPE, "-o", "v.h", "--prefix", "vec", "--memory", "l1")
     run = ["run", write("app.c", APP), "-I", DEPTHWISE.parent, "--cc", cc]

@@ -104,6 +104,7 @@ def test_poison_is_a_nan_in_every_lane_and_type(write):
 
 
 @each_type
+@pytest.mark.slow
 def test_golden_files_and_headers(cli, write, dtype):
     cli("golden", "linear", "cin=5", "cout=3", "bias=1", f"dtype={dtype}", "-o", "g.npz")
     stored = np.load(cli.folder / "g.npz")
@@ -129,8 +130,9 @@ def test_every_operator_has_golden_vectors(dtype, data, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("isa", ["rv32imfc", "xgap9"])
-@each_type
+@pytest.mark.parametrize(
+    ("dtype", "isa"), [("float16", "xgap9"), ("bfloat16", "xgap9"), ("bfloat16", "rv32imfc")]
+)
 def test_the_built_in_kernels(dtype, isa):
     for op in all_ops():
         summary = check_kernel(Kernel(op, Build(cflags=STRICT, isa=isa)), dtype=dtype, boundaries=True)

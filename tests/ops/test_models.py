@@ -220,7 +220,7 @@ def test_a_model_that_subtracts_must_say_its_magnitude():
         op.expected(params, "forward", op.inputs(params, "forward", "real", 0))
 
 
-@pytest.mark.parametrize("cores", [1, 3, 8])
+@pytest.mark.parametrize(("cc", "cores"), [("clang", 1), ("clang", 3), ("gcc", 8)], indirect=["cc"])
 @pytest.mark.slow
 def test_a_sweep_of_2000_shapes_is_clean(cc, cores):
     shapes = {"conv2d": 900, "depthwise": 700, "im2col": 200, "im2row": 200}

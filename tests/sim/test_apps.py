@@ -189,6 +189,7 @@ def test_an_elf_runs_and_a_bad_one_is_refused(cli, write, tmp_path):
         assert words in cli.error("run", write("bad.elf", content))
 
 
+@pytest.mark.slow
 def test_an_sdk_makefile_works_as_it_is(cli, tmp_path, cc):
     need_program("make")
     folder = shutil.copytree(ROOT / "examples" / "app", tmp_path / "my app")

@@ -69,6 +69,7 @@ def test_a_run_goes_on_when_translation_fails(new_loop, monkeypatch, where, name
     assert result.value == Cluster(new_loop, engine="unicorn").call("f", 10**6).value
 
 
+@pytest.mark.slow
 def test_the_pytest_option(pytester):
     pytester.makefile(".c", f="int f(void) { return 1; }")
     pytester.makepyfile("def test_it(cluster):\n    assert cluster('f.c').call('f').engines == {'native'}")

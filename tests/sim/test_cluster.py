@@ -130,11 +130,13 @@ def test_every_public_name_exists():
     assert all(getattr(pulp_sim, name).__name__ == name for name in pulp_sim.__all__)
 
 
+@pytest.mark.slow
 def test_the_example_passes_under_the_plugin(pytester, cc):
     shutil.copytree(ROOT / "examples" / "user_kernel", pytester.path / "example")
     pytester.runpytest_subprocess("example", "--pulp-cc", cc, "--pulp-cores", "3").assert_outcomes(passed=3)
 
 
+@pytest.mark.slow
 def test_the_plugin_passes_its_options_and_shows_the_finding(pytester):
     pytester.makefile(
         ".c", k="int cores(void) { return NUM_CORES * FACTOR; }\nvoid bad(int *y) { y[1] = 0; }"

@@ -89,6 +89,7 @@ def test_a_golden_file_never_runs_python(cli, ops, write):
         ("p.n, p.k))", "p.n))", "ops.py:13: a mistake in the binding"),
         ('"y": p.n}', '"y": p.m}', "ops.py:12: a mistake in the shapes"),
         ("def model(p, x, w):", "def model(p, x, w)", "ops.py:5: a mistake in lib/ops.py: SyntaxError"),
+        ("def model(", "\0def model(", "error: a mistake in lib/ops.py"),
     ],
 )
 def test_a_mistake_is_reported_with_its_line(cli, ops, old, new, words):
@@ -143,6 +144,7 @@ def test_a_function_that_only_shares_a_name_is_not_called(write):
 
 
 @pytest.mark.parametrize("named", [{}, {"dilation": "1..3"}])
+@pytest.mark.slow
 def test_an_ignored_dilation_is_found(named):
     for define in [], ["FIXED"]:
         kernel = Kernel("depthwise", Build(DATA / "values" / "dilation_ignored.c", define=define))

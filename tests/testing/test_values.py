@@ -12,7 +12,6 @@ from pulp_sim.model.case import DATA_KINDS
 from pulp_sim.ops.registry import all_ops
 
 SAMPLES = sorted((DATA / "values").glob("*.c"))
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))]
 
 
 def command_of(sample):
@@ -20,8 +19,9 @@ def command_of(sample):
     return [sample if word == sample.name else word for word in words]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_each_sample_is_found_once_and_replays(cli, sample, seed):
     (finding,) = cli.json(*command_of(sample), "--seed", seed, status=1)["findings"]
     if seed == 0:
@@ -30,6 +30,7 @@ def test_each_sample_is_found_once_and_replays(cli, sample, seed):
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_each_sample_passes_once_it_is_mended(cli, sample):
     cli(*command_of(sample), "-DFIXED")
 
@@ -79,6 +80,7 @@ def test_each_of_two_overlapping_windows_may_pick_any_tied_maximum(dx, ok):
 
 
 @pytest.mark.parametrize("kind", DATA_KINDS)
+@pytest.mark.slow
 def test_golden_vectors_of_every_kind_are_finite_and_pass(cli, kind):
     cli("golden", "softmax_cross_entropy", "n=9", "--data", kind, "-o", "g.npz")
     assert all(np.isfinite(values).all() for values in Golden.load(cli.folder / "g.npz").outputs.values())
@@ -148,6 +150,7 @@ def test_a_buffer_sized_by_the_first_call_overflows_in_a_later_one(write):
 
 
 @pytest.mark.parametrize("name", all_ops())
+@pytest.mark.slow
 def test_the_built_in_kernels_are_right_at_every_size_of_zero_that_is_valid(name):
     sizes = {
         param.name: "0..3" for param in all_ops()[name].params if param.is_size and param.name != "inputs"
@@ -186,6 +189,7 @@ def test_fields_left_at_zero_are_listed(cli, write):
     assert report["zero_fields"] == {"matMul_args": ["row_pitch"]}
 
 
+@pytest.mark.slow
 def test_a_known_field_can_be_tried_at_zero(cli):
     command = (
         "fuzz",

@@ -54,6 +54,7 @@ def test_the_fault_is_named_with_its_line(gcc, path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_rewriting_keeps_a_sound_program_right(check):
     app = App(Build(FOLDER / "many_constructs.c"), Target(), None, None)
     assert app.trial(app.plain_clang).ok

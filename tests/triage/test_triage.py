@@ -52,6 +52,7 @@ def test_known_programs(cli, faulty_gcc, name, verdict, cure, function, guilty_p
         ("plain_char_limits", "`char` is unsigned here", "-fsigned-char", False),
     ],
 )
+@pytest.mark.slow
 def test_what_the_compiler_may_choose_is_a_bug_in_the_source(cli, gcc, name, words, cure, host):
     report = cli.json("triage", EXAMPLES / "lookalikes" / f"{name}.c", status=1)
     assert (report["verdict"], report["host"]) == ("source-bug", host)
@@ -196,6 +197,7 @@ def test_harmless_things_elsewhere_do_not_excuse_a_miscompile(write, faulty_gcc)
     assert verdict_on(write("a.c", source)).verdict == "miscompile"
 
 
+@pytest.mark.slow
 def test_one_family_alone_is_inconclusive_and_bisects(write, monkeypatch):
     """No fault of this clang is known, so a program that can tell when it is optimised stands in for one."""
     monkeypatch.setattr(matrix, "all_compilers", lambda: [find_compiler("clang")])

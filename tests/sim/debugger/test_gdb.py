@@ -102,6 +102,7 @@ def test_stepping_and_changing_the_program(cli, app):
     ("defect", "words"),
     [(1, "read past the end of x"), (4, "uninitialised"), (3, "wrong-value")],
 )
+@pytest.mark.slow
 def test_a_replayed_case_stops_at_its_finding(cli, defect, words):
     (finding,) = cli.json("check", "depthwise", "--kernels", DEPTHWISE, f"-DDEFECT={defect}", status=1)[
         "findings"

@@ -173,6 +173,7 @@ def test_bench_refuses_a_wrong_kernel(cli):
     assert (report["results"], report["verdict"]) == ([], "fail")
 
 
+@pytest.mark.slow
 def test_a_baseline_catches_a_regression(cli):
     bench = ["bench", "depthwise", "c=2", "--step", "forward", "--kernels", DEPTHWISE]
     cli(*bench, "--save-baseline", "base.json")
