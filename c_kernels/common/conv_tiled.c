@@ -119,7 +119,11 @@ static void describe(struct tiling *tiling, const struct conv *conv, enum step s
 void conv_tiled(struct conv *conv, enum step step, conv_kernel *kernel, int l1_budget)
 {
     struct job job = {conv, conv->rows.pad, conv->columns.pad, step, kernel};
+#ifdef __OPTIMIZE__
     struct tiling tiling;
+#else
+    static struct tiling tiling; /* unoptimised frames leave no room for it on the master's stack */
+#endif
     describe(&tiling, conv, step);
     tiling.compute = compute;
     tiling.job = &job;

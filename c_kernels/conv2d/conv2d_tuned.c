@@ -3,11 +3,11 @@
 #include "../common/register_tile.h"
 
 /* The table below holds as many taps as a worker core's stack has room for. A larger filter takes several
- * passes. */
-#ifdef __OPTIMIZE__
-#define TAPS_AT_ONCE 9
-#else
+ * passes. Frames are larger without the optimiser, and with floats in software. */
+#if !defined(__OPTIMIZE__) || (defined(__riscv) && !defined(__riscv_fdiv) && !defined(__riscv_zfinx))
 #define TAPS_AT_ONCE 1
+#else
+#define TAPS_AT_ONCE 9
 #endif
 
 /* An indirection table: for each tap, pointers to the inputs of TILE consecutive output pixels, which may

@@ -42,12 +42,20 @@ def test_any_number_of_cores(op, cores):
     assert_clean(op, cores=cores)
 
 
+@pytest.mark.slow
+def test_floats_in_software_fit_the_default_stacks(gcc):
+    build = Build(cc=gcc, cflags="-O3 -ffast-math -march=rv32imc -mabi=ilp32")
+    assert_clean(Kernel("conv2d_transposed", build))
+    assert_clean(Kernel("conv2d", build), "cin=2 cout=3 k=3 stride=2 pad=1 dilation=2,1 impl=tiled")
+
+
 @pytest.mark.parametrize("op", ["conv2d", "depthwise"])
 @pytest.mark.slow
 def test_unoptimised_code_fits_the_default_stacks(op, cc):
     kernel = Kernel(op, Build(cc=cc, cflags=f"-O0 {STRICT}"))
     for variant in kernel.op.variants:
         assert_clean(kernel, f"h=4 w=5 k=3 pad=1 budget=2000 {variant}")
+    assert_clean(kernel, "h=8 w=8 k=3 stride=2 pad=1 dilation=2,1 layout=hwc impl=tiled")
 
 
 # Faults that real libraries have shipped.
