@@ -29,13 +29,6 @@ SPECIALISED real_t tile_get(const struct register_tile *tile, int i, int j)
     return rounded(tile->sum[i][j]);
 }
 
-/* Stores row i to consecutive elements. */
-SPECIALISED void tile_store_row(const struct register_tile *tile, int i, real_t *out)
-{
-    for (int j = 0; j < TILE; j++)
-        out[j] = tile_get(tile, i, j);
-}
-
 /* Whether the columns of a matrix with these strides can be read with ADJACENT. */
 SPECIALISED int is_adjacent(const real_t *matrix, int row, int column)
 {

@@ -20,23 +20,25 @@ SPECIALISED void multiply_strip(const struct product *given, int i, struct range
         struct cursor a, b;
         cursor_begin(&a, p.a.data, a_rows, p.a.column);
         cursor_begin(&b, p.b.data + j * b_column, b_columns, p.b.row);
-        real_t *c = p.c + j;
-        if (TWO_LANES)
-            PIN(c); /* or each row gets a pointer of its own, and they spill */
         struct register_tile tile;
-
-#if !XPULP_ASSEMBLY && !TWO_LANES
-        if (a_spacing == CONTIGUOUS && p.k > 1 && !p.accumulate)
-            tile_begin_with_products(&tile, height, &a, a_spacing, &b, b_spacing);
-        else
-#endif
-            tile_begin(&tile, height, c, c_rows, c_columns, p.accumulate && !(TWO_LANES && adjacent));
+#if TWO_LANES
+        real_t *c = p.c + j;
+        PIN(c); /* or each row gets a pointer of its own, and they spill */
+        tile_begin(&tile, height, c, c_rows, c_columns, p.accumulate && !adjacent);
         tile_accumulate(&tile, height, &a, a_spacing, &b, b_spacing, (struct terms){p.k, last});
         if (adjacent)
             for (int row = 0; row < height; row++)
                 tile_store_row(&tile, row, c + c_rows[row]);
         else
             tile_store(&tile, height, c, c_rows, c_columns);
+#else
+        if (!XPULP_ASSEMBLY && a_spacing == CONTIGUOUS && p.k > 1 && !p.accumulate)
+            tile_begin_with_products(&tile, height, &a, a_spacing, &b, b_spacing);
+        else
+            tile_begin(&tile, height, p.c + j, c_rows, c_columns, p.accumulate);
+        tile_accumulate(&tile, height, &a, a_spacing, &b, b_spacing, (struct terms){p.k, last});
+        tile_store(&tile, height, p.c + j, c_rows, c_columns);
+#endif
     }
 }
 

@@ -352,6 +352,12 @@ def test_speed(op, words, step, target):
     assert macs_per_cycle(op, words, step) >= target
 
 
+def test_gcc_keeps_the_tile_of_matmul_in_place(cli, gcc):
+    """Small changes around the loop have made it copy the sums between registers in each turn."""
+    (result,) = cli.json("bench", "matmul", "n=64", "k=48", "m=48", "impl=tuned", "--cc", gcc)["results"]
+    assert result["macs_per_cycle"] >= 3.3
+
+
 @pytest.mark.parametrize("change", [-2, -1, 1, 2])
 @pytest.mark.parametrize(("op", "words", "step", "target"), TARGETS)
 def test_speed_with_leftovers_in_every_size(op, words, step, target, change):
