@@ -58,6 +58,9 @@ def fuzz_all(
 
     rows = [row for row in survey.rows if row.runner]
     audit = Audit(Summary(notes=list(survey.notes)), survey.rows, survey.broken_files)
+    for row in survey.rows:
+        if row.op and not row.runner:  # a kernel that does not build must fail --strict
+            audit.summary.tally(f"{row.op} ({row.function})", "build").unsupported += 1
     started, budget = time.monotonic(), limits.seconds or DEFAULT_SECONDS
     workers = Workers(limits.jobs, limits.scheduler) if limits.jobs > 1 or limits.scheduler else None
 

@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterable
 
 from pulp_sim.bindings.trainlib import ENTRY_POINTS
+from pulp_sim.elf.program import Program
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.registry import all_ops
+from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.resolve import usual_functions
+from pulp_sim.testing.signature import named_call
 
 _MATMUL = re.compile(r"(mm|matmul)(_\w+)?")
 
@@ -29,3 +32,22 @@ def operator_of(function: str) -> tuple[Op, tuple[str, ...]] | None:
         if _MATMUL.fullmatch(function) and "tiled" not in function
         else None
     )
+
+
+def why_doubtful(kernel: Kernel, program: Program) -> str | None:
+    """Why a function whose arguments have the right types may still be meant for something else."""
+    function, addresses = kernel.entry, program.image.addresses
+    if not function or kernel.entry_points or not (signature := program.signature(addresses[function])):
+        return None
+    if function not in _usual():  # only the start of its name has matched
+        takes_a_struct = any(
+            program.structs_pointed_to(addresses[each]) for each in addresses if operator_of(each)
+        )
+        return None if takes_a_struct else f"{function} does not take the struct of a matrix product"
+    theirs = [name for name, _ in signature.parameters]
+    call = named_call(Kernel(kernel.op), _usual()[function][1], kernel.op.parse({}))
+    ours = [getattr(value, "name", "") if isinstance(value, int) else "" for value in call.args]
+    pairs = set(zip(ours, theirs, strict=False))
+    if any(one != other and (other, one) in pairs for one, other in pairs):
+        return f"{function}({', '.join(theirs)}) takes its sizes in another order; see --ops"
+    return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pulp_sim.audit.library import Library
-from pulp_sim.audit.matching import operator_of
+from pulp_sim.audit.matching import operator_of, why_doubtful
 from pulp_sim.audit.objects import Objects, first_error
 from pulp_sim.audit.result import Row
 from pulp_sim.build import tools
@@ -53,7 +53,9 @@ class Survey:
     def _rows_of(self, source: str) -> Iterator[Row]:
         if source in self.broken_files:
             reason = f"{short_path(source)} does not compile"
-            yield from (Row(name, source, reason=reason) for name in self._library.functions_in(Path(source)))
+            for name in self._library.functions_in(Path(source)):
+                match = (self._own[name].op,) if name in self._own else operator_of(name)
+                yield Row(name, source, op=match[0].name if match else None, reason=reason)
             return
         build = self._build.with_sources(self._objects.needed_by(source))
         for name in self._objects.functions_of(source):
@@ -79,11 +81,14 @@ class Survey:
         def link(row: Row) -> tuple[bytes, set[str]] | None:
             assert row.runner
             try:
-                image = row.runner.programs[row.function,].image
+                program = row.runner.programs[row.function,]
             except Error as error:
                 row.runner, row.reason = None, f"it does not link: {first_error(error)}"
                 return None
-            return image.code, {each.name for each in image.functions}
+            if row.function not in self._own and (doubt := why_doubtful(row.runner.kernel, program)):
+                row.runner, row.op, row.reason = None, None, doubt
+                return None
+            return program.image.code, {each.name for each in program.image.functions}
 
         rows = [row for row in rows if row.runner]
         return {row: found for row, found in zip(rows, tools.in_parallel(link, rows), strict=True) if found}

@@ -17,7 +17,7 @@ from pulp_sim.cli import apps, audit, cycles, golden, info, kernels, miscompiles
 from pulp_sim.cli.outputs import protect_inputs
 from pulp_sim.cli.project import apply_project
 from pulp_sim.cli.signals import interrupted_status, treat_as_ctrl_c
-from pulp_sim.report.terminal import print_json, say
+from pulp_sim.report.terminal import print_json, say, stdout_for_json
 from pulp_sim.support.errors import Error
 
 
@@ -53,7 +53,8 @@ def cli() -> None:
 def _guarded(verb: Callable[..., int], /, **options: Any) -> int:
     apply_project(options)
     protect_inputs(options)
-    return verb(**options)
+    with stdout_for_json() if options.get("as_json") else contextlib.nullcontext():
+        return verb(**options)
 
 
 for module in (kernels, replay, golden, audit, apps, miscompiles, cycles, info):

@@ -129,7 +129,7 @@ saving = click.option(
 )
 junit = click.option("--junit", metavar="FILE", help="Also write JUnit XML.")
 sarif = click.option("--sarif", metavar="FILE", help="Also write SARIF 2.1.0, for code scanning.")
-strict = click.option("--strict", is_flag=True, help="An unsupported case fails the run.")
+strict = click.option("--strict/--no-strict", help="An unsupported case fails the run.")
 maps = click.option("--plot", metavar="FILE.png", help="Draw which elements of each wrong tensor are wrong.")
 known = group(
     click.option("--known", metavar="FILE.json", help="The findings in this file do not fail the run."),

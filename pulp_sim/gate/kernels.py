@@ -9,6 +9,7 @@ from pulp_sim.gate.tested import Tested
 from pulp_sim.model.faults import distinct_faults, is_outcome, marks_of
 from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.ops.conditions import condition_on
+from pulp_sim.support import cache
 from pulp_sim.support.errors import Error
 from pulp_sim.testing.saved import case_from, case_json
 
@@ -49,7 +50,15 @@ def record(known: Known, tested: Tested, findings: Sequence[Finding]) -> None:
         entry.case, entry.effect = case_json(finding.case), _effect(again)
         known.entries.append(entry)
     if findings:
-        known.evidence[tested.scope] = Evidence(tested.code, tested.compiler, tested.search, tested.passing())
+        known.evidence[tested.scope] = Evidence(
+            tested.code, tested.compiler, _search_of(tested, known), tested.passing()
+        )
+
+
+def _search_of(tested: Tested, known: Known) -> str:
+    """With what it found, so that the old code is no excuse for an entry that has been deleted."""
+    places = sorted(entry.places[0] for entry in known.entries if entry.scope == tested.scope)
+    return cache.key(tested.search, *places)[:16]
 
 
 class Sorting:
@@ -67,7 +76,7 @@ class Sorting:
         evidence = known.evidence.get(tested.scope) or Evidence("", "", "")
         self._has_same_code = bool(evidence.code) and evidence.code == tested.code
         self._has_same_compiler = evidence.compiler == tested.compiler
-        self._has_same_search = evidence.search == tested.search
+        self._has_same_search = evidence.search == _search_of(tested, known)
         replayed = {entry: self._replay(entry) for entry in self._entries}
         self._places += [place for entry, now in replayed.items() for place in self._edited(entry, now or ())]
         self.fixed = [

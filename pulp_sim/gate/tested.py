@@ -10,12 +10,14 @@ from typing import Any
 from pulp_sim.build import flags
 from pulp_sim.fuzz.campaign import space_of
 from pulp_sim.gate.known_file import Scope
-from pulp_sim.model.case import Case
+from pulp_sim.model.case import Case, Params
 from pulp_sim.model.finding import Finding
 from pulp_sim.support import cache
 from pulp_sim.support.errors import Error
+from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.probe import Prober
 from pulp_sim.testing.runner import CaseRunner
+from pulp_sim.testing.signature import example_call
 
 _PASSING_KEPT, _CASES_TRIED, _CANDIDATES = 300, 1200, 20
 _MOST_WORK = 8000  # of a kept case, so that they all run again in about a second
@@ -32,7 +34,18 @@ class Tested:
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.runner.kernel.op.name, self.step, self.runner.kernel.label or "", self.variant)
+        entry = "" if self._names_the_usual else self.runner.kernel.label or ""
+        return Scope(self.runner.kernel.op.name, self.step, entry, self.variant)
+
+    @functools.cached_property
+    def _names_the_usual(self) -> bool:
+        """As an audit does. Its scope is then that of a run which names no function."""
+        kernel = self.runner.kernel
+        return bool(kernel.entry and kernel.op.sources) and self._is_usual_for(kernel.op.parse({}))
+
+    def _is_usual_for(self, params: Params) -> bool:
+        kernel = self.runner.kernel
+        return example_call(Kernel(kernel.op), self.step, params).function == kernel.entry
 
     @property
     def compiler(self) -> str:
@@ -89,6 +102,8 @@ class Tested:
 
     def findings_of(self, case: Case) -> list[Finding] | None:
         """None if it cannot be run."""
+        if self._names_the_usual and not self._is_usual_for(case.params):
+            return None  # such a run has recorded it for another function, as of another type
         self._prober.renew_budget()
         return self._prober.run(case)
 

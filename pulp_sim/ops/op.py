@@ -165,6 +165,10 @@ class Op:
                 named = self.dtypes(params) if callable(self.dtypes) else self.dtypes
                 if given := named.get(name) or named.get(name.removeprefix("d")):
                     return element_type(given if isinstance(given, str) else np.dtype(given).name)
+        elif self.dtypes and "dtype" not in vars(params):
+            types = {self.dtype(params, each) for each in self.tensors(params)}
+            if len(floats := [each for each in types if not is_integer(each)]) == 1:
+                return floats[0]
         return element_type(str(params.get("dtype", "float32")))
 
     def work(self, params: Params) -> int:
@@ -253,9 +257,9 @@ class Op:
     ) -> dict[str, Expected]:
         """`reproducible` makes our own models sum in long double, where drawn data is exact in any order."""
         step, dtype = self.steps[step_name], self.dtype(params)
-        is_long = (reproducible and self.sources) or max(
-            [dtype.itemsize, *(each.itemsize for each in inputs.values())]
-        ) > 4
+        types = [dtype, *(each.dtype for each in inputs.values())]
+        types += [self.dtype(params, name) for name in self.tensors(params)] if self.dtypes else []
+        is_long = (reproducible and self.sources) or max(each.itemsize for each in types) > 4
         wide = {
             name: inputs[name].astype(np.longdouble if is_long else np.float64)
             for name in step.inputs

@@ -100,6 +100,11 @@ class Evaluation:
         if (shape := self.shapes.get(name)) is None:
             raise self._wrong(model, f"it returns an {unknown('tensor', str(name), self.shapes)}")
         if isinstance(values, np.ndarray) and values.dtype.kind not in "biuf":
+            if any(isinstance(each, Rounded) for each in values.flat):
+                raise self._wrong(
+                    model,
+                    f"{name} comes from a function, such as np.where, for which no bound can be derived",
+                )
             raise self._wrong(model, f"it returns {given!r:.40} for {name}, and not numbers")
         if values.shape != shape and not values.size == np.prod(shape) == 1:
             raise self._wrong(model, f"it returns {name} with the shape {values.shape}, not {shape}")
@@ -114,14 +119,14 @@ class Evaluation:
             raise self._wrong(
                 self.step.model, f"{plain[0]} is not computed from the inputs, so it has no bound"
             )
-        # The last term is the rounding of the result, for a kernel that computes in a wider type.
-        return {
-            name: Expected(
-                each.value,
-                np.nan_to_num(each.error, nan=np.inf, posinf=np.inf) + form.unit * np.abs(each.value),
-            )
-            for name, each in outputs.items()
-        }
+        return {name: self._stored(name, each) for name, each in outputs.items()}
+
+    def _stored(self, name: str, result: Rounded) -> Expected:
+        """With the rounding of the result, for a kernel that computes in a wider type."""
+        dtype = self.dtype_of(name)
+        form = result.form if is_integer(dtype) else format_of(dtype)
+        rounding = form.unit * np.abs(result.value) + form.smallest * (form != result.form)
+        return Expected(result.value, np.nan_to_num(result.error, nan=np.inf, posinf=np.inf) + rounding)
 
     def _bounded(self, bound: Model | None) -> dict[str, Expected]:
         step, outputs = self.step, self._evaluate(self.step.model, self.inputs)

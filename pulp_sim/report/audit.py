@@ -14,9 +14,12 @@ _WIDTH = 100
 def show_audit(audit: Audit) -> None:
     summary = audit.summary
     show_findings(summary.findings)
+    homonyms = Counter(row.function for row in audit.rows if not row.variant)
     rows = [
         (
-            f"{row.function} -D{row.variant}" if row.variant else row.function,
+            row.function
+            + f" in {short_path(row.file)}" * (homonyms[row.function] > 1)
+            + f" -D{row.variant}" * bool(row.variant),
             row.op,
             "FAIL" if row.causes else "pass",
             plural(len(row.causes), "cause") if row.causes else "",
@@ -43,4 +46,6 @@ def show_audit(audit: Audit) -> None:
     totals = ", ".join(f"{counts[status]:,} {status}" for status in ("passed", "failed", "not covered"))
     facts = f"{plural(len(summary.findings), 'finding')} in {plural(summary.cases, 'case')}"
     ending = ", interrupted" * summary.interrupted
+    if summary.is_strict and summary.unsupported:
+        ending += f", {summary.unsupported:,} unsupported (--strict)"
     say(f"{'PASS' if summary.ok else 'FAIL'}  {totals}; {facts} in {summary.seconds:.0f} s{ending}")

@@ -5,7 +5,7 @@ import contextlib
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -14,6 +14,7 @@ from pulp_sim.support.text import printable
 JSON_FORMAT = 1
 _COLOURS = {"FAIL": "red", "WARN": "yellow", "PASS": "green"}
 _COMMON_KEYS = ("verdict", "cases", "unsupported", "instructions", "seconds")
+_real_stdout: list[TextIO] = []  # while it is kept for the JSON
 
 
 def say(text: str = "", *, err: bool = False) -> None:
@@ -27,6 +28,17 @@ def note(text: str) -> None:
     say(f"pulp-sim: {text}", err=True)
 
 
+@contextlib.contextmanager
+def stdout_for_json() -> Iterator[None]:
+    """What else is printed, as by a user's operators file, goes to stderr."""
+    _real_stdout.append(sys.stdout)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _real_stdout.pop()
+
+
 def print_json(content: Mapping[str, Any]) -> None:
     common: dict[str, Any] = {
         "format": JSON_FORMAT,
@@ -34,7 +46,7 @@ def print_json(content: Mapping[str, Any]) -> None:
         "findings": [],
         "warnings": [],
     }
-    click.echo(json.dumps(common | dict(content)))
+    click.echo(json.dumps(common | dict(content)), _real_stdout[-1] if _real_stdout else None)
 
 
 def table(

@@ -2,7 +2,7 @@
 
 from pulp_sim.elf.program import Program
 from pulp_sim.elf.types import Pointer
-from pulp_sim.model.arguments import Call, Interface
+from pulp_sim.model.arguments import Call, Interface, Out
 from pulp_sim.support.text import plural
 
 
@@ -16,6 +16,8 @@ def why_unsuited(program: Program, call: Call) -> str | None:
     for (name, kind), value in zip(signature.parameters, call.args, strict=True):
         if isinstance(kind, Pointer) == isinstance(value, int | float):
             return f"{call.function}({names}) does not take this operator's argument as {name}"
+        if isinstance(value, Out) and isinstance(kind, Pointer) and kind.read_only:
+            return f"{call.function}({names}) cannot write this operator's output through {name}"
         if isinstance(value, Interface) and isinstance(kind, Pointer) and kind.target is None:
             structs = [each for each in program.structs_pointed_to(address) if "args" in each]
             if structs and structs[0] != value.name:

@@ -51,15 +51,20 @@ def example_call(kernel: Kernel, step: str, params: Params) -> Call:
     return kernel.call(step, params, tensors)
 
 
+def named_call(kernel: Kernel, step: str, params: Params) -> Call:
+    """An argument that is a parameter's value has that parameter's `name`."""
+    return example_call(
+        kernel, step, Params({name: _named(name, value) for name, value in vars(params).items()})
+    )
+
+
 def describe_step(kernel: Kernel, step: str, params: Params) -> StepDescription:
     buffers = _buffers(kernel.op, step, params)
     inputs, outputs = (
         {n: b.shape for n, b in buffers.items() if b.is_output == wanted} for wanted in (False, True)
     )
     try:
-        call = example_call(
-            kernel, step, Params({name: _named(name, value) for name, value in vars(params).items()})
-        )
+        call = named_call(kernel, step, params)
     except Unsupported:
         return StepDescription(step, inputs, outputs, None, {}, False)
     declared = _declarations(call.args)

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from conftest import DEPTHWISE
+from conftest import DEPTHWISE, ROOT
 
 HEADER = """
 #include "pmsis.h"
@@ -94,3 +94,32 @@ def test_a_folder_without_kernels_is_no_pass(cli, write):
     assert "no .c file" in cli.error("audit", ".")
     write("util.c", "int helper(void) { return 1; }")
     assert "no case could be run" in cli.error("audit", ".")
+
+
+NAMESAKES = """
+void sigmoid(float *y, const float *x, int n) { while (n--) y[n] = x[n]; }
+void softmax(const float *x, float *y, int n, int rows) { y[0] = x[n * rows]; }
+void mm_free(void *block) {}
+void relu(const float *x, float *y, int n) { if (!pi_core_id()) while (n--) y[n] = x[n] > 0 ? x[n] : 0; }
+"""
+
+
+def test_a_name_alone_is_no_match_and_strict_wants_every_kernel_built(cli, write):
+    write("lib/a.c", f'#include "pmsis.h"{NAMESAKES}')
+    command = ["audit", "lib", "--cases", 20]
+    rows = cli.json(*command)["entry_points"]
+    assert {row["function"] for row in rows if not row["cases"]} == {"sigmoid", "softmax", "mm_free"}
+    write("other/a.c", f'#include "pmsis.h"\n{NAMESAKES.splitlines()[-1]}')
+    command[1] = "other"
+    cli(*command, "--strict")
+    write("other/b.c", "void mm(void *arg) { oops }")
+    assert "1 unsupported (--strict)" in cli(*command, "--strict", status=1).stdout
+    cli(*command, "--strict", "--no-strict")
+
+
+@pytest.mark.slow
+def test_it_shares_known_findings_with_fuzz(cli):
+    shutil.copytree(ROOT / "examples" / "library", cli.folder, dirs_exist_ok=True)
+    assert len(cli.json("audit", ".", "--cases", 60)["known"]) == 1
+    cli("audit", ".", "--cases", 60, "--save-known", "audited.json")
+    assert len(cli.json("fuzz", "matmul", "--cases", 60, "--known", "audited.json")["known"]) == 1

@@ -83,3 +83,21 @@ def test_the_first_format_as_editors_save_it(cli, source, write):
     assert "damaged" in cli.error(*FUZZ, *KNOWN)
     shutil.copy(DATA / "formats" / "case-1.json", cli.folder / "known.json")
     assert "not a known findings file" in cli.error(*FUZZ, "--save-known", "known.json")
+
+
+def test_an_entry_that_is_deleted_fails_again(cli, write):
+    body = """if (pi_core_id()) return;
+    for (int i = 0; i < n; i++) y[i] = x[i] > 0 ? x[i] : 0;
+    if (n == 7) y[n] = 0;
+    if (n == 9) ((float *)x)[-1] = 3;"""
+    write("r.c", f'#include "pmsis.h"\nvoid relu(const float *x, float *y, int n) {{ {body} }}')
+    fuzz = ["fuzz", "relu", "n=6..9", "--step", "forward", "--kernels", "r.c", "--cases", 60]
+    cli(*fuzz, "--save-known", "known.json")
+    content = json.loads((cli.folder / "known.json").read_text())
+    deleted = content["findings"].pop()
+    write("known.json", json.dumps(content))
+    report = cli.json(*fuzz, *KNOWN, status=1)
+    assert ([each["message"] for each in report["findings"]], len(report["known"])) == (
+        [deleted["message"]],
+        1,
+    )

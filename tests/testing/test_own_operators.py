@@ -180,3 +180,34 @@ def test_the_signatures_that_list_shows_are_those_of_the_library(write):
     assert Build(write("all.c", '#include "kernels.h"\n' + ";\n".join(plain) + ";"), include=KERNELS).objects(
         8
     )
+
+
+def elementwise(write, dtypes, c_types, model, expression, **rule):
+    source = f"void f(const {c_types[0]} *x, {c_types[1]} *y) {{ *y = {expression}; }}"
+    step = Step(lambda p, x: {"y": model(x)}, lambda p, t: Call("f", t.x, t.y), **rule)
+    op = Op("f", [Param("unused", 1)], lambda p: {"x": 1, "y": 1}, step, dtypes=dtypes)
+    return fuzz_kernel(Kernel(op, Build(write("f.c", source))), cases=100)
+
+
+@pytest.mark.parametrize(("x", "c_type"), [("float16", "_Float16"), ("float32", "float")])
+def test_a_derived_bound_follows_the_types_of_the_tensors(write, x, c_type):
+    arguments = write, {"x": x, "y": "float16"}, (c_type, "_Float16"), lambda x: x / 3
+    assert elementwise(*arguments, "*x / 3", bound="derived").ok
+    assert not elementwise(*arguments, "*x / 3.03f", bound="derived").ok
+
+
+def test_a_64_bit_result_of_narrow_inputs_is_exact(write):
+    arguments = write, {"x": "int32", "y": "int64"}, ("int", "long long"), lambda x: x * x
+    assert elementwise(*arguments, "(long long)*x * *x").ok
+    assert not elementwise(*arguments, "(double)*x * *x").ok
+
+
+def test_a_function_without_a_derived_bound_is_named(write):
+    with pytest.raises(Error, match="no bound can be derived"):
+        elementwise(write, {}, ("float", "float"), lambda x: np.where([1], x, 0), "*x", bound="derived")
+
+
+def test_what_an_operators_file_prints_stays_out_of_the_json(cli, ops):
+    ops[1].write_text(f"print('hello')\n{REQUANTISE}")
+    done = cli("check", *ops, "-DWRAPS=0", "--json")
+    assert (done.stdout[0], "hello" in done.stderr) == ("{", True)
