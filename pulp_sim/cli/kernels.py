@@ -41,8 +41,8 @@ def check(**options: Any) -> int:
     With parameters it runs that shape; without, the presets and boundary shapes of one operator or of all.
     """
     from pulp_sim.model.summary import Summary
-    from pulp_sim.testing.check import carry_out, plan
-    from pulp_sim.testing.parallel import carry_out_in_parallel
+    from pulp_sim.testing.check import plan
+    from pulp_sim.testing.parallel import carry_out_all
 
     (op, given), gate = arguments.split_words(options), Gate(options, "check")
     if options["golden"]:
@@ -70,21 +70,15 @@ def check(**options: Any) -> int:
         for runner in arguments.runners_of(options, op, given, UNICORN)
     ]
     summary = Summary()
-    with progress("checking", sum(len(planned.cases) for _, planned in plans)) as advance:
-        # A user's kernel stays in this process, so that Ctrl-C keeps what its cases have found so far.
-        in_parallel = len(plans) > 1 and all(runner.kernel.is_built_in for runner, _ in plans)
-        parts = (
-            carry_out_in_parallel(plans)
-            if in_parallel
-            else (carry_out(*each, lambda *_: advance()) for each in plans)
-        )
-        with contextlib.closing(parts):
-            for runner, planned in plans:
-                advance(0, runner.kernel.op.name)
-                summary.merge(gate.judged(next(parts), runner, given))
-                advance(len(planned.cases) * in_parallel)
-                if summary.interrupted:
-                    break
+    with (
+        progress("checking", sum(len(planned.cases) for _, planned in plans)) as advance,
+        contextlib.closing(carry_out_all(plans, advance)) as parts,
+    ):
+        for runner, _ in plans:
+            advance(0, runner.kernel.op.name)
+            summary.merge(gate.judged(next(parts), runner, given))
+            if summary.interrupted:
+                break
     return conclude(gate.closed(summary.unless_cut_short()), options)
 
 

@@ -1,21 +1,32 @@
-"""Checks several operators at once, with a process for each processor."""
+"""Checks several operators: the built-in ones at once, with a process for each processor."""
 
 import contextlib
 import os
 from collections import defaultdict
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 
 from pulp_sim.build.tools import processors
 from pulp_sim.model.summary import Summary
-from pulp_sim.support.workers import Workers
 from pulp_sim.testing.check import Plan, carry_out
 from pulp_sim.testing.runner import CaseRunner
+
+Plans = Sequence[tuple[CaseRunner, Plan]]
 
 _plans: list[tuple[CaseRunner, Plan]] = []  # the workers are forked, so they inherit these
 
 
-def carry_out_in_parallel(plans: Sequence[tuple[CaseRunner, Plan]]) -> Generator[Summary, None, None]:
-    """A summary for each plan, in order. Their seconds add up to those of the busiest worker."""
+def carry_out_all(plans: Plans, advance: Callable[[int], None]) -> Generator[Summary, None, None]:
+    """A summary for each plan, in order. `advance` is told how many more cases have run."""
+    if len(plans) > 1 and all(runner.kernel.is_built_in for runner, _ in plans):
+        return _in_parallel(plans, advance)
+    # A user's kernel stays in this process, so that Ctrl-C keeps what its cases have found so far.
+    return (carry_out(*each, lambda *_: advance(1)) for each in plans)
+
+
+def _in_parallel(plans: Plans, advance: Callable[[int], None]) -> Generator[Summary, None, None]:
+    """The seconds of the summaries add up to those of the busiest worker."""
+    from pulp_sim.support.workers import Workers
+
     _plans[:], busy = plans, defaultdict[int, float](float)
     with contextlib.closing(Workers(min(processors(), len(plans)), None)) as workers:
         try:
@@ -23,6 +34,7 @@ def carry_out_in_parallel(plans: Sequence[tuple[CaseRunner, Plan]]) -> Generator
                 before = max(busy.values(), default=0)
                 busy[worker] += summary.seconds
                 summary.seconds = max(busy.values()) - before
+                advance(summary.cases)
                 yield summary
         except KeyboardInterrupt:
             yield Summary(interrupted=True)
