@@ -1,6 +1,7 @@
 """PyTorch models on the cluster. PyTorch itself, in float64, is the reference."""
 
 import copy
+import gc
 import importlib.util
 import json
 import pickle
@@ -10,6 +11,7 @@ import pytest
 from conftest import ROOT
 
 from pulp_sim import Build, Call, DoesNotFit, Error, Failure, Kernel, Target, Unsupported, emulate
+from pulp_sim.sim.emulator import Emulator
 from pulp_sim.support.files import KERNELS
 
 pytestmark = pytest.mark.slow  # PyTorch takes seconds to import
@@ -269,6 +271,19 @@ def test_a_kernel_that_crashes_spoils_no_other_layer(torch, nn, tmp_path):
     net = emulate(nn.Sequential(nn.ReLU(), nn.Linear(3, 2)), kernels=tmp_path / "k.c")
     assert net(torch.ones(3)).isfinite().all()
     assert [row.ok for row in net.report().rows] == [False, True]
+
+
+def test_a_dropped_model_frees_its_emulators_without_a_collection(torch, nn, monkeypatch, request):
+    closed, close = [], Emulator.close
+    monkeypatch.setattr(Emulator, "close", lambda emulator: closed.append(close(emulator)))
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    x = torch.tensor([-1.0, 2.0], requires_grad=True)
+    y = emulate(nn.ReLU())(x)
+    y.sum().backward()  # the graph outlives the model
+    assert (x.grad.tolist(), len(closed)) == ([0, 1], 0)
+    del y
+    assert len(closed) == 2  # one for each step
 
 
 def test_a_kernel_that_accumulates_starts_from_zero(torch, nn, tmp_path):
