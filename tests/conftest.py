@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import json
 import os
@@ -74,6 +75,22 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def closed_emulators(monkeypatch):
+    """The emulators that have been closed, with the garbage collector off."""
+    from pulp_sim.sim.emulator import Emulator
+
+    def close(emulator, real=Emulator.close):
+        closed.append(emulator)
+        real(emulator)
+
+    closed = []
+    monkeypatch.setattr(Emulator, "close", close)
+    gc.disable()
+    yield closed
+    gc.enable()
 
 
 class Cli:

@@ -1,7 +1,6 @@
 """Finds the kernel for a step of a layer: the user's if they have one, and otherwise the built-in one."""
 
 import os
-import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -89,8 +88,6 @@ class Library:
             key = (kernel.op, kernel.build) if kernel.is_built_in and not kernel.own_bindings else kernel
             if key not in self._runners:
                 self._runners[key] = CaseRunner(kernel, self.target, self._observing, engine=self._engine)
-                # Emulators are large and hold cycles, and with torch loaded a full collection is rare.
-                weakref.finalize(self, self._runners[key].driver.close)
             try:
                 tiling, function = self._fitted(self._runners[key], params, step)
             except (Unsupported, DoesNotFit) as reason:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -98,13 +99,14 @@ class Driver:
     def __init__(self, target: Target, observing: Observing, engine: Engine | None = None) -> None:
         self.target, self.observing, self.engine = target, observing, engine or choose_engine()
         self._emulators: OrderedDict[Program, Emulator] = OrderedDict()
+        # Emulators are large and hold cycles, so they would wait for a full collection, which is rare.
+        weakref.finalize(self, _close_all, self._emulators)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Driver, (self.target, self.observing, self.engine)
 
     def close(self) -> None:
-        while self._emulators:
-            self._emulators.popitem()[1].close()
+        _close_all(self._emulators)
 
     def emulator(self, program: Program) -> Emulator:
         if program not in self._emulators:
@@ -133,6 +135,11 @@ class Driver:
     ) -> Result:
         conditions = Conditions(budget, stream, failure_pattern(fail_on))
         return execute_and_confirm(functools.partial(run_main, self.emulator(program)), conditions)
+
+
+def _close_all(emulators: OrderedDict[Program, Emulator]) -> None:
+    while emulators:
+        emulators.popitem()[1].close()
 
 
 def entry_of(call: Call, settings: Settings) -> Entry:

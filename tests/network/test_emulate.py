@@ -1,7 +1,6 @@
 """PyTorch models on the cluster. PyTorch itself, in float64, is the reference."""
 
 import copy
-import gc
 import importlib.util
 import json
 import pickle
@@ -11,7 +10,6 @@ import pytest
 from conftest import ROOT
 
 from pulp_sim import Build, Call, DoesNotFit, Error, Failure, Kernel, Target, Unsupported, emulate
-from pulp_sim.sim.emulator import Emulator
 from pulp_sim.support.files import KERNELS
 
 pytestmark = pytest.mark.slow  # PyTorch takes seconds to import
@@ -273,17 +271,13 @@ def test_a_kernel_that_crashes_spoils_no_other_layer(torch, nn, tmp_path):
     assert [row.ok for row in net.report().rows] == [False, True]
 
 
-def test_a_dropped_model_frees_its_emulators_without_a_collection(torch, nn, monkeypatch, request):
-    closed, close = [], Emulator.close
-    monkeypatch.setattr(Emulator, "close", lambda emulator: closed.append(close(emulator)))
-    gc.disable()
-    request.addfinalizer(gc.enable)
+def test_a_dropped_model_frees_its_emulators_without_a_collection(torch, nn, closed_emulators):
     x = torch.tensor([-1.0, 2.0], requires_grad=True)
     y = emulate(nn.ReLU())(x)
     y.sum().backward()  # the graph outlives the model
-    assert (x.grad.tolist(), len(closed)) == ([0, 1], 0)
+    assert (x.grad.tolist(), len(closed_emulators)) == ([0, 1], 0)
     del y
-    assert len(closed) == 2  # one for each step
+    assert len(closed_emulators) == 2  # one for each step
 
 
 def test_a_kernel_that_accumulates_starts_from_zero(torch, nn, tmp_path):

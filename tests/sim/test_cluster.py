@@ -130,6 +130,13 @@ def test_every_public_name_exists():
     assert all(getattr(pulp_sim, name).__name__ == name for name in pulp_sim.__all__)
 
 
+def test_a_dropped_cluster_frees_its_emulator_without_a_collection(write, closed_emulators):
+    cluster = Cluster(write("f.c", "int f(void) { return 5; }"))
+    assert (cluster.call("f").value, len(closed_emulators)) == (5, 0)
+    del cluster
+    assert len(closed_emulators) == 1
+
+
 @pytest.mark.slow
 def test_the_example_passes_under_the_plugin(pytester, cc):
     shutil.copytree(ROOT / "examples" / "user_kernel", pytester.path / "example")
