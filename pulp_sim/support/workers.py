@@ -20,6 +20,7 @@ T = TypeVar("T")
 _CONNECT_SECONDS = 10
 _DEATHS_IN_A_ROW = 5
 _POLL_SECONDS = 0.5
+_INTERRUPTS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM
 
 
 class WorkersLost(Error):
@@ -86,7 +87,9 @@ class Workers:
                     executor = self._open()
                     while len(ahead) < 3 * self._count and (task := next(tasks, None)):
                         ahead.append(task)
-                    futures.extend([executor.submit(function, *task) for task in list(ahead)[len(futures) :]])
+                    with _uninterrupted():
+                        for task in list(ahead)[len(futures) :]:
+                            futures.append(executor.submit(function, *task))
                     if not futures:
                         return
                     result = self._result(futures[0])
@@ -108,8 +111,10 @@ class Workers:
                 deaths, _, _ = 0, ahead.popleft(), futures.popleft()
                 yield result
         finally:
-            for future in futures:
-                future.cancel()
+            # Python 3.11's own pool crashes if a worker dies while a cancelled task is pending.
+            if self._scheduler:
+                for future in futures:
+                    future.cancel()
 
     def _result(self, future: Future[T]) -> T:
         """Dask would wait for ever for new workers to join."""
@@ -129,6 +134,17 @@ class Workers:
         raise WorkersLost(f"lost the connection to the Dask scheduler at {self._scheduler}")
 
 
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """An interrupt inside submit() can leave one of the pool's locks held, and its shutdown then hangs."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTS)
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _disconnect(client: Any) -> None:
     with contextlib.suppress(Exception):
         client.close(timeout=2)
@@ -139,6 +155,7 @@ def _become_worker() -> None:
     for number in signal.SIGTERM, signal.SIGHUP:
         if callable(signal.getsignal(number)):
             signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _INTERRUPTS)  # it was forked inside submit()
 
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():

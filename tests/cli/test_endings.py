@@ -55,6 +55,34 @@ def test_a_signal_stops_the_workers_of_check(cli):
     wait_until(lambda: not any(map(is_running, workers)))
 
 
+@pytest.mark.slow
+def test_a_signal_while_the_workers_are_forked_is_not_lost(cli, write):
+    hook = write(
+        "site/sitecustomize.py",
+        "import os, signal\n"
+        "os.register_at_fork(after_in_parent=lambda: os.kill(os.getpid(), signal.SIGTERM))",
+    )
+    command = ["fuzz", "relu", "--seconds", 30, "--jobs", 2]
+    assert cli.json(*command, status=143, env={"PYTHONPATH": str(hook.parent)}, timeout=100)["interrupted"]
+
+
+SIGNAL_IN_A_FINALISER = """
+import signal, sys, time, weakref
+from pulp_sim.cli.signals import interrupted_status, treat_as_ctrl_c
+treat_as_ctrl_c()
+try:
+    weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+    time.sleep(30)
+except KeyboardInterrupt:
+    sys.exit(interrupted_status())
+"""
+
+
+def test_a_signal_in_a_finaliser_is_not_lost():
+    done = subprocess.run([COMMAND[0], "-c", SIGNAL_IN_A_FINALISER], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (143, "")
+
+
 @pytest.mark.parametrize(("index", "status"), [(0, 143), (4, 1)])
 def test_sigterm_in_an_app(cli, write, index, status):
     text = f'#include "pmsis.h"\nvolatile int a[4], i = {index};\n'
