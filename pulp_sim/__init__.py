@@ -11,19 +11,18 @@ __version__ = "0.1.0"
 _MODULES = {
     "model.arguments": ("Call", "In", "InOut", "Out", "Scratch", "Struct"),
     "build.sources": ("Build",),
-    "testing.check": ("check_kernel",),
+    "api": ("check_kernel", "fuzz_kernel"),
     "sim.cluster": ("Cluster",),
-    "model.result": ("Failure", "Result"),
+    "findings.result": ("Failure", "Result"),
     "support.errors": ("BuildError", "DoesNotFit", "Error", "Unsupported"),
-    "model.finding": ("Finding",),
-    "fuzz.campaign": ("fuzz_kernel",),
+    "findings.finding": ("Finding",),
     "golden.vectors": ("Golden",),
     "testing.kernel": ("Kernel",),
     "ops.op": ("Op",),
     "ops.step": ("Step",),
     "ops.param": ("Param",),
     "pytorch": ("emulate",),
-    "model.summary": ("Summary",),
+    "findings.summary": ("Summary",),
     "model.target": ("Target",),
 }
 __all__, __getattr__, __dir__ = lazy_exports(__name__, _MODULES)

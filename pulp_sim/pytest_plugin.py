@@ -20,6 +20,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--pulp-isa", choices=list(SETS), help="the instruction set")
     group.addoption("--pulp-cores", type=int, default=8, help="cores of the cluster, 1 to 16")
     group.addoption("--pulp-engine", choices=ENGINES, default="auto", help="what runs the code")
+    group.addoption("--pulp-known", metavar="FILE.json", help="known findings, which fail no saved case")
+
+
+@pytest.fixture
+def pulp_known(request: pytest.FixtureRequest) -> Path | None:
+    """For `known=` of check_kernel and fuzz_kernel."""
+    return _known_file(request.config)
+
+
+def _known_file(config: pytest.Config) -> Path | None:
+    named: str | None = config.getoption("--pulp-known")
+    return config.invocation_params.dir / named if named else None
 
 
 @pytest.fixture
@@ -94,6 +106,7 @@ class SavedCaseItem(pytest.Item):
 
     def runtest(self) -> None:
         from pulp_sim.build import flags
+        from pulp_sim.gate.workflow import Gate
         from pulp_sim.model.engine import UNICORN, choose_engine
         from pulp_sim.testing.catalog import Catalog
         from pulp_sim.testing.check import Plan, carry_out
@@ -113,7 +126,8 @@ class SavedCaseItem(pytest.Item):
             choose_engine(option("--pulp-engine"), auto=UNICORN),
             load_ops,
         )
-        carry_out(runner, Plan([case])).unless_cut_short().assert_ok()
+        comparer = Gate("replay", _known_file(self.config)).comparer(runner)
+        carry_out(runner, Plan([case]), comparer=comparer).unless_cut_short().assert_ok()
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, AssertionError | Error):

@@ -1,44 +1,48 @@
-"""Fuzzes every entry point within one budget of time, and reports each cause once."""
+"""Fuzzes every entry point, and reports each cause once. Only a limit in seconds looks at the clock."""
 
+import math
 import pickle
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from pulp_sim.audit.result import Audit, Row
 from pulp_sim.audit.survey import Survey
 from pulp_sim.build import host
+from pulp_sim.findings.causes import cause_of
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.summary import Summary, Tally
 from pulp_sim.fuzz.campaign import Limits, Search, space_of
 from pulp_sim.model.case import Params
-from pulp_sim.model.faults import is_outcome
-from pulp_sim.model.finding import Finding
-from pulp_sim.model.summary import Summary
 from pulp_sim.support.errors import Error, Mistake
 from pulp_sim.support.workers import Workers, WorkersLost
+from pulp_sim.testing.loop import Comparer
 from pulp_sim.testing.runner import CaseRunner
 
-DEFAULT_SECONDS, DEFAULT_CASES = 150, 1000
-_LEAST_SECONDS = 0.1  # that an entry point gets even when the budget is spent
-_SEARCHING = 0.4  # of an entry point's time; the rest is for shrinking, which few need
-_LEAST_FOR_SHRINKING = 4  # times that time
+CASES_OF_A_STEP = 240
+_SHRINKING_RUNS = 250  # for each fault
+_FEWEST_CASES = 20  # of a step, for a pass to mean anything when the time has run out
+_SEARCHING = 0.5  # of an entry point's time; the rest is for shrinking, which few need
 
 
 class Task(NamedTuple):
     runner: CaseRunner
     seed: int
-    cases: int
+    cases: int | None
+    comparer: Comparer | None
 
 
-def run_task(content: bytes, seconds: float, seconds_left: float) -> Summary:
-    task, libraries = pickle.loads(content)
+def run_task(content: bytes, seconds: float) -> Summary:
+    (runner, seed, cases, comparer), libraries = pickle.loads(content)
     host.built.update(libraries)
     started = time.monotonic()
     try:
-        search = Search(task.runner, space_of(task.runner, {}, None, task.seed))
-        if search.space.steps:
-            search.run(task.cases, max(seconds * _SEARCHING, _LEAST_SECONDS), None, lambda part, label: None)
-        return search.conclusion(started + min(seconds_left, seconds * (1 + _LEAST_FOR_SHRINKING)))
+        search = Search(runner, space_of(runner, {}, None, seed), comparer)
+        if steps := len(search.space.steps):
+            wanted = max(cases or CASES_OF_A_STEP * steps, steps)
+            search.run(wanted, seconds * _SEARCHING, None, lambda part, label: None)
+        return search.conclusion(_SHRINKING_RUNS, started + seconds)
     except Mistake:
         raise
     except Error as error:
@@ -47,13 +51,13 @@ def run_task(content: bytes, seconds: float, seconds_left: float) -> Summary:
 
 def fuzz_all(
     survey: Survey,
-    judge: Callable[[Row, Summary], Summary],
     seed: int,
     limits: Limits,
+    comparer_of: Callable[[Row], Comparer | None],
+    keep: Callable[[CaseRunner, Summary], Summary],
     advance: Callable[[float, str], None],
 ) -> Audit:
-    """`judge` may change what an entry point's campaign has found. Time that an entry point leaves goes to
-    those after it."""
+    """`keep` saves the cases of an entry point's findings. Time that one leaves goes to those after it."""
     import cloudpickle
 
     rows = [row for row in survey.rows if row.runner]
@@ -61,52 +65,66 @@ def fuzz_all(
     for row in survey.rows:
         if row.op and not row.runner:  # a kernel that does not build must fail --strict
             audit.summary.tally(f"{row.op} ({row.function})", "build").unsupported += 1
-    started, budget = time.monotonic(), limits.seconds or DEFAULT_SECONDS
+    started, first_seen = time.monotonic(), dict[object, Finding]()
     workers = Workers(limits.jobs, limits.scheduler) if limits.jobs > 1 or limits.scheduler else None
 
-    def tasks() -> Iterator[tuple[bytes, float, float]]:
+    def tasks() -> Iterator[tuple[bytes, float]]:
         for done, row in enumerate(rows):
             assert row.runner
-            task = Task(row.runner, seed, limits.cases or DEFAULT_CASES)
-            left = max(0.0, started + budget - time.monotonic())
-            yield (
-                cloudpickle.dumps((task, host.built)),
-                min(left, left * limits.jobs / (len(rows) - done)),
-                left,
-            )
+            if (left := started + (limits.seconds or math.inf) - time.monotonic()) <= 0:
+                return
+            task = Task(row.runner, seed, limits.cases, comparer_of(row))
+            yield cloudpickle.dumps((task, host.built)), min(left, left * limits.jobs / (len(rows) - done))
 
-    for row in rows:
-        row.reason = "the audit was interrupted"
+    reason, done = "the time ran out before its turn; see --seconds", 0
     try:
         results = workers.map(run_task, tasks()) if workers else (run_task(*task) for task in tasks())
-        for row, summary in zip(rows, results, strict=True):
-            _take(audit, row, judge(row, summary))
-            advance(1 / len(rows), row.function)
-    except WorkersLost as error:
-        audit.summary.interrupted, audit.summary.error = True, str(error)
-    except KeyboardInterrupt:
-        audit.summary.interrupted = True
+        for done, (row, summary) in enumerate(zip(rows, results, strict=False), 1):
+            assert row.runner
+            _take(audit, row, keep(row.runner, summary), first_seen, limits)
+            advance(1 / len(rows), f"{done} of {len(rows)} entry points")
+    except (WorkersLost, KeyboardInterrupt) as error:
+        reason, audit.summary.interrupted, audit.summary.error = (
+            "the audit was interrupted",
+            True,
+            str(error) or None,
+        )
     finally:
         if workers:
             workers.close()
+    for row in rows[done:]:
+        row.reason = reason
     audit.summary.seconds = time.monotonic() - started
     return audit
 
 
-def _take(audit: Audit, row: Row, summary: Summary) -> None:
-    assert row.runner
-    found, row.cases = summary.findings, summary.cases
+def _why_not_covered(row: Row, summary: Summary, limits: Limits) -> str | None:
     reasons = [reason for reason, _ in summary.reasons.most_common(1)] or summary.notes
-    row.reason = None if summary.cases else reasons[0] if reasons else "no case could be run"
-    for finding in found:
-        if not (known := _earlier(audit.summary.findings, finding)):
-            known = replace(
-                finding, notes=(*finding.notes, *[f"built with -D{row.variant}"] * bool(row.variant))
-            )
-            audit.summary.findings.append(known)
-        row.causes += [known] * (not any(known is cause for cause in row.causes))
-    if (fixed := row.runner.kernel.fixed) and summary.cases and not row.variant:
-        audit.summary.notes.append(f"{row.function} was run only with {Params(fixed)}")
+    reason = reasons[0] if reasons else "no case could be run"
+    if not summary.cases:
+        return reason
+    if missing := [step for step, cases in row.steps.items() if not cases]:
+        return f"{' and '.join(missing)} could not be tested: {reason}"
+    is_cut_short = limits.seconds and summary.cases < (limits.cases or math.inf)
+    if is_cut_short and min(row.steps.values()) < _FEWEST_CASES:
+        return "the time ran out after a few cases; see --seconds"
+    return None
+
+
+def _take(
+    audit: Audit, row: Row, summary: Summary, first_seen: dict[object, Finding], limits: Limits
+) -> None:
+    assert row.runner
+    kernel = row.runner.kernel
+    row.steps = {step: summary.tallies.get((kernel.subject, step), Tally()).cases for step in kernel.steps()}
+    row.reason, row.known = _why_not_covered(row, summary, limits), len(summary.known)
+    for finding in summary.findings:
+        if (cause := _cause_in_any_kernel(finding)) not in first_seen:
+            first_seen[cause] = replace(finding, macro=row.variant or None)
+            audit.summary.findings.append(first_seen[cause])
+        row.causes.add(cause)
+    if kernel.fixed and summary.cases and not row.variant:
+        audit.summary.notes.append(f"{row.function} was run only with {Params(kernel.fixed)}")
     if summary.tolerance and not row.variant:
         rtol, atol = summary.tolerance
         audit.summary.notes.append(
@@ -115,17 +133,16 @@ def _take(audit: Audit, row: Row, summary: Summary) -> None:
     audit.summary.merge(
         replace(summary, findings=[], notes=[], tolerance=None, largest_error=None, zero_fields={})
     )
+    if summary.interrupted:
+        raise KeyboardInterrupt
 
 
-def _earlier(findings: Sequence[Finding], finding: Finding) -> Finding | None:
-    """The same fault, as it was seen through another entry point or in another variant."""
-
-    def marks(each: Finding) -> set[object]:
-        assert each.case
-        if is_outcome(each):  # it has no line of its own, so its smallest case has to tell
-            stored_by = each.site.frames[-1].function if each.site.frames else None
-            return {(each.kind, each.case.op, each.case.step, each.case.params, stored_by)}
-        return {(each.kind, each.site.place)}
-
-    own = marks(finding)
-    return next((other for other in findings if marks(other) & own), None)
+def _cause_in_any_kernel(finding: Finding) -> object:
+    """The same as it is seen through another entry point, or in another variant."""
+    case = finding.case
+    assert case
+    cause = cause_of(finding)._replace(scope=None)
+    if finding.is_outcome:  # it has no line of its own, so its smallest case and its writer have to tell
+        writer = next((frame.function for frame in reversed(finding.site.frames)), None)
+        return cause, case.op, case.step, case.params, writer
+    return cause._replace(lines=(finding.site.line,))

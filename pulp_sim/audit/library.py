@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from pulp_sim.build.sources import SOURCE_LIMIT
 from pulp_sim.support.errors import Error
-from pulp_sim.support.files import TOOLCHAIN, read_limited
+from pulp_sim.support.files import SOURCE_LIMIT, TOOLCHAIN, StrPath, read_limited
 
 FILE_LIMIT = 5000
 
@@ -24,7 +23,7 @@ _NO_VARIANT = re.compile(r"DEBUG|VERBOSE|PROF|TRACE|STATS|TEST|FAST|APPROX|RSQRT
 
 
 class Library:
-    def __init__(self, folder: str, is_excluded: Callable[[Path], bool]) -> None:
+    def __init__(self, folder: StrPath, is_excluded: Callable[[Path], bool]) -> None:
         self.root = Path(folder).absolute()
         if not self.root.is_dir():
             raise Error(f"{folder} is not a folder")

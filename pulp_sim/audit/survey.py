@@ -1,5 +1,6 @@
 """Lists a library's functions, each with the kernel that will test it or the reason that there is none."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -49,6 +50,31 @@ class Survey:
         self._programs = self._linked(self.rows)
         self._name_callers()
         self.rows += self._variants()
+
+    def label_of(self, row: Row) -> str:
+        """What tells it from the other rows of its function."""
+        is_homonym = any(other.function == row.function and other.file != row.file for other in self.rows)
+        return " ".join([*[row.variant] * bool(row.variant), *[self._path_of(row)] * is_homonym])
+
+    def _path_of(self, row: Row) -> str:
+        return os.path.relpath(row.file, self._library.root)
+
+    def runner_like(self, row: Row, other: "Survey") -> CaseRunner | None:
+        """For a row of another revision of the library. If its code is the same here, that row's own."""
+
+        def likeness(own: Row) -> tuple[bool, bool]:
+            return self._path_of(own) == other._path_of(row), own.variant == row.variant
+
+        rows = [own for own in self.rows if own.runner and own.function == row.function]
+        if not (
+            own := max(
+                (each for each in rows if each.variant in ("", row.variant)), key=likeness, default=None
+            )
+        ):
+            return None
+        assert own.runner and row.runner
+        mine, theirs = (each.programs[row.function,].digest for each in (own.runner, row.runner))
+        return row.runner if mine == theirs else own.runner
 
     def _rows_of(self, source: str) -> Iterator[Row]:
         if source in self.broken_files:
@@ -118,7 +144,7 @@ class Survey:
                 kernel = kernel.rebuilt(
                     kernel.build.with_sources(objects.needed_by(row.file)).with_flags(f"-D{macro}")
                 )
-                plain[replace(row, variant=macro, runner=self._runner(kernel), causes=[])] = row
+                plain[replace(row, variant=macro, runner=self._runner(kernel), causes=set())] = row
         linked = self._linked(list(plain))
         return [row for row in plain if row not in linked or linked[row][0] != self._programs[plain[row]][0]]
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pulp_sim.build import tools
@@ -71,6 +71,13 @@ def anchored(flags: Sequence[str]) -> Iterator[str]:
             if prefix in (*_PATH_FLAGS, "@") or (prefix and path.exists())
             else flag
         )
+
+
+def relocated(flags: Iterable[str], move: Callable[[str], str]) -> Iterator[str]:
+    """Anchored flags, with each path where `move` puts it."""
+    for flag in flags:
+        prefix = next((p for p in (*_PATH_FLAGS, *_FILE_FLAGS) if flag.startswith(f"{p}/")), None)
+        yield prefix + move(flag.removeprefix(prefix)) if prefix else flag
 
 
 def search_path(flags: Sequence[str]) -> list[str]:

@@ -17,12 +17,11 @@ from pulp_sim.build.link import link
 from pulp_sim.build.objects import Object, Unit, compile_all
 from pulp_sim.isa.sets import SETS, STANDARD, checked_name
 from pulp_sim.support.errors import Error
-from pulp_sim.support.files import StrPath
+from pulp_sim.support.files import SOURCE_LIMIT, StrPath
 from pulp_sim.support.loading import located
 from pulp_sim.support.validate import instance
 
 SOURCE_SUFFIXES = (".c", ".C", ".S", ".s")  # a .C file is taken as C too
-SOURCE_LIMIT = 64 << 20
 ELF_LIMIT = 256 << 20
 
 Paths = StrPath | Iterable[StrPath]

@@ -7,7 +7,6 @@ import click
 
 from pulp_sim.cli import arguments, debugging
 from pulp_sim.cli import options as shared
-from pulp_sim.cli.gate import Gate
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import GuestOutput, note, print_json, say
 
@@ -51,10 +50,9 @@ def _built(build: "Build", cores: int) -> "Program":
 @shared.as_json
 def run(**options: Any) -> int:
     """Build and run a PMSIS app."""
-    from pulp_sim.model.faults import causes
-    from pulp_sim.model.result import Interrupted
+    from pulp_sim.findings.result import Interrupted
     from pulp_sim.report.apps import app_json, show_app
-    from pulp_sim.report.checks import show_known
+    from pulp_sim.report.gate import gate_json, note_saved, show_gate
     from pulp_sim.sim.app import is_prebuilt, load_app
     from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver
     from pulp_sim.sim.observers.observing import Observing
@@ -62,10 +60,15 @@ def run(**options: Any) -> int:
     files, target, as_json = options["files"], arguments.target_of(options), options["as_json"]
     if is_prebuilt(files):
         arguments.note_ignored("the program is already built", "cc", "cflags", "include", "define")
-        program = load_app(files[0], options["isa"])
+        program, compiler = load_app(files[0], options["isa"]), ""
     else:
-        program = _built(arguments.build_of(options, files), target.cores)
-    output, gate, engine = GuestOutput(), Gate(options, "run"), choose_engine(options["engine"])
+        build = arguments.build_of(options, files)
+        program, compiler = _built(build, target.cores), f"{build.compiler} {build.options}"
+    output, gate, engine = (
+        GuestOutput(),
+        arguments.gate_of(options, "run", {}),
+        choose_engine(options["engine"]),
+    )
     profile, annotate = options["profile"] or bool(options["annotate"]), options["annotate"]
     observing = Observing(not options["no_checks"], profile or bool(options["timeline"]), causes=profile)
     budget, debugger = options["max_instructions"] or MAX_INSTRUCTIONS, None
@@ -75,6 +78,7 @@ def run(**options: Any) -> int:
         )
         debugger = debugging.debugger_of(options, program.elf, rehearsal)
     observing = replace(observing, trace=debugging.trace_of(options, output), debugger=debugger)
+    is_complete = True
     try:
         result = Driver(target, observing, engine).run_app(
             program, budget, options["fail_on"], None if as_json else output.write
@@ -83,23 +87,27 @@ def run(**options: Any) -> int:
         if (result := interrupted.result).ok:
             raise
         note("interrupted")
+        is_complete = False
     output.close()
     if debugger:
         debugger.finish(result.value or int(not result.ok))
-    result.findings = gate.judged_app(causes(result.findings))
+    judged = gate.judged_app(result.findings, compiler, is_complete=is_complete)
+    result.findings = judged.findings
+    if result.ok and not is_complete:
+        raise KeyboardInterrupt
+    note_saved(judged)
     if options["sarif"]:
         from pulp_sim.report.sarif import write_sarif
 
-        write_sarif(options["sarif"], [*result.findings, *result.warnings], gate.known, files)
+        write_sarif(options["sarif"], [*result.findings, *result.warnings], files)
     if options["timeline"] and result.cycles:
         from pulp_sim.report.cycles import write_timeline
 
         write_timeline(options["timeline"], [(files[0], result.cycles)])
     if as_json:
-        known = {"known": [finding.to_json() for finding in gate.known], "fixed": gate.fixed}
-        print_json(app_json(result, profile, annotate) | known)
+        print_json(app_json(result, profile, annotate) | gate_json(judged))
     else:
-        show_known(gate.known, gate.fixed, err=True)
+        show_gate(judged, err=True)
         show_app(result, stats=options["stats"], profile=profile, annotate=annotate)
     return 0 if result.ok else 1
 

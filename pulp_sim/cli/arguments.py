@@ -21,6 +21,7 @@ from pulp_sim.support.text import short_path
 
 if TYPE_CHECKING:
     from pulp_sim.build.sources import Build
+    from pulp_sim.gate.workflow import Gate
     from pulp_sim.golden.vectors import Golden
     from pulp_sim.model.case import Case
     from pulp_sim.model.target import Target
@@ -203,6 +204,15 @@ def runners_of(options: Options, op: str | None, given: dict[str, Any], auto: En
         CaseRunner(kernel, target, observing, options["max_instructions"], engine=engine)
         for kernel in kernels_of(options, op, given, target.cores)
     ]
+
+
+def gate_of(options: Options, verb: str, given: dict[str, Any]) -> "Gate":
+    from pulp_sim.gate.workflow import Gate
+
+    if options.get("since"):
+        note_ignored("--since takes its place", "known")
+    search = verb, given, list(options.get("data", ())) or None
+    return Gate(search, options["known"], options["save_known"], options.get("since"))
 
 
 def _literal(text: str) -> int | float | str:

@@ -1,16 +1,18 @@
 """The verb for a whole library."""
 
 import functools
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
 from pulp_sim.cli import arguments, kernels
 from pulp_sim.cli import options as shared
-from pulp_sim.cli.gate import Gate
-from pulp_sim.cli.outcome import conclude
+from pulp_sim.cli.outcome import conclude, with_saved_cases
 from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.report.terminal import progress
+from pulp_sim.support.files import StrPath
 
 
 @click.command()
@@ -27,10 +29,13 @@ from pulp_sim.report.terminal import progress
     "--seconds",
     type=click.FloatRange(0, min_open=True),
     metavar="S",
-    help="For all the fuzzing; default 150.",
+    help="Stop after this long; the result then depends on the machine.",
 )
 @click.option(
-    "--cases", type=click.IntRange(1), metavar="N", help="The most for an entry point; default 1,000."
+    "--cases",
+    type=click.IntRange(1),
+    metavar="N",
+    help="For each entry point; default 240 for each of its steps.",
 )
 @shared.workers
 @kernels.outputs
@@ -40,12 +45,13 @@ def audit(**options: Any) -> int:
     from pulp_sim.audit.library import Library
     from pulp_sim.audit.result import Row
     from pulp_sim.audit.survey import Survey
+    from pulp_sim.build.sources import Build
     from pulp_sim.build.tools import processors
     from pulp_sim.fuzz.campaign import Limits
-    from pulp_sim.model.summary import Summary
-    from pulp_sim.report.audit import show_audit
+    from pulp_sim.report.audit import audit_json, show_audit
     from pulp_sim.sim.observers.observing import Observing
     from pulp_sim.testing.kernel import Kernel
+    from pulp_sim.testing.loop import Comparer
     from pulp_sim.testing.runner import CaseRunner
 
     limits = Limits(
@@ -63,16 +69,24 @@ def audit(**options: Any) -> int:
             engine=engine,
         )
 
-    gate = Gate(options, ("audit", limits.cases, limits.seconds))
+    gate, build = arguments.gate_of(options, "audit", {}), arguments.build_of(options, ())
 
-    def judge(row: Row, summary: Summary) -> Summary:
+    def survey_of(folder: StrPath, build: Build, in_work_tree: Callable[[Path], Path] = Path) -> Survey:
+        library = Library(folder, lambda path: arguments.is_excluded(options, in_work_tree(path)))
+        return Survey(library, build, arguments.catalog_of(options), runner_for, target.cores)
+
+    def comparer_of(row: Row) -> Comparer | None:
         assert row.runner
-        return gate.judged(summary, row.runner, {}, row.variant)
+        return gate.comparer_with(
+            row.runner, earlier.runner_like(row, survey) if earlier else None, survey.label_of(row)
+        )
 
     with progress("building", 1.0) as advance:
-        library = Library(options["folder"], functools.partial(arguments.is_excluded, options))
-        survey = Survey(
-            library, arguments.build_of(options, ()), arguments.catalog_of(options), runner_for, target.cores
-        )
-        result = fuzz_all(survey, judge, options["seed"], limits, advance)
-    return conclude(gate.closed(result.summary), options, lambda: show_audit(result), **result.to_json())
+        folder = Path(options["folder"])
+        then = gate.revision and folder.is_dir() and gate.revision.path_of(folder)
+        survey, earlier = survey_of(folder, build), None
+        if gate.revision and then and any(then.rglob("*.[cS]")):
+            earlier = survey_of(then, gate.revision.options_of(build), gate.revision.in_work_tree)
+        keep = functools.partial(with_saved_cases, options)
+        result = fuzz_all(survey, options["seed"], limits, comparer_of, keep, advance)
+    return conclude(gate.closed(result.summary), options, lambda: show_audit(result), **audit_json(result))

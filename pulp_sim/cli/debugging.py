@@ -12,7 +12,7 @@ from pulp_sim.support.files import write_atomically
 from pulp_sim.support.text import short_path
 
 if TYPE_CHECKING:
-    from pulp_sim.model.result import Result
+    from pulp_sim.findings.result import Result
     from pulp_sim.sim.debugger.control import Debugger
 
 REHEARSAL_LIMIT = 50_000_000  # instructions

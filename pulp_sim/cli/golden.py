@@ -36,8 +36,9 @@ from pulp_sim.support.errors import Error
 @shared.as_json
 def golden(**options: Any) -> int:
     """Write inputs, expected outputs and error bounds. It needs no compiler."""
+    from pulp_sim.golden.archive import read_arrays
     from pulp_sim.golden.header import refuse_large_header
-    from pulp_sim.golden.vectors import Golden, is_golden, read_arrays
+    from pulp_sim.golden.vectors import Golden, is_golden
 
     if bool(options["output"]) == bool(options["compare"]):
         raise Error("golden takes either -o FILE or --compare OUTPUTS.npz")

@@ -1,15 +1,13 @@
 """The verbs that hold kernels to their golden models."""
 
 import contextlib
-from dataclasses import replace
 from typing import Any
 
 import click
 
 from pulp_sim.cli import arguments
 from pulp_sim.cli import options as shared
-from pulp_sim.cli.gate import Gate
-from pulp_sim.cli.outcome import conclude
+from pulp_sim.cli.outcome import conclude, with_saved_cases
 from pulp_sim.model.engine import INTERPRETER_FIRST, UNICORN
 from pulp_sim.report.terminal import progress
 from pulp_sim.support.errors import Error
@@ -24,7 +22,14 @@ kernel_options = shared.group(
     shared.seed,
 )
 outputs = shared.group(
-    shared.saving, shared.known, shared.strict, shared.junit, shared.sarif, shared.maps, shared.as_json
+    shared.saving,
+    shared.known,
+    shared.since,
+    shared.strict,
+    shared.junit,
+    shared.sarif,
+    shared.maps,
+    shared.as_json,
 )
 
 
@@ -40,11 +45,12 @@ def check(**options: Any) -> int:
 
     With parameters it runs that shape; without, the presets and boundary shapes of one operator or of all.
     """
-    from pulp_sim.model.summary import Summary
+    from pulp_sim.findings.summary import Summary
     from pulp_sim.testing.check import plan
     from pulp_sim.testing.parallel import carry_out_all
 
-    (op, given), gate = arguments.split_words(options), Gate(options, "check")
+    op, given = arguments.split_words(options)
+    gate = arguments.gate_of(options, "check", given)
     if options["golden"]:
         from pulp_sim.golden.vectors import check_stored
 
@@ -56,9 +62,9 @@ def check(**options: Any) -> int:
             )
         types = {"dtype": stored.params.get("dtype", "float32")}
         for runner in arguments.runners_of(options, op or stored.op, types, UNICORN):
-            part = check_stored(runner, stored, given, options["step"])
-            summary.merge(gate.judged(part, runner, given, saves=False))
-        return conclude(gate.closed(summary.unless_cut_short()), options)
+            options.setdefault("sources", runner.kernel.build.sources)
+            summary.merge(check_stored(runner, stored, given, options["step"], gate.comparer(runner)))
+        return conclude(gate.closed(summary).unless_cut_short(), options)
     inputs = None
     if options["inputs"]:
         from pulp_sim.golden.archive import read_arrays
@@ -72,14 +78,14 @@ def check(**options: Any) -> int:
     summary = Summary()
     with (
         progress("checking", sum(len(planned.cases) for _, planned in plans)) as advance,
-        contextlib.closing(carry_out_all(plans, advance)) as parts,
+        contextlib.closing(carry_out_all(plans, gate.comparer, advance)) as parts,
     ):
         for runner, _ in plans:
             advance(0, runner.kernel.op.name)
-            summary.merge(gate.judged(next(parts), runner, given))
+            summary.merge(with_saved_cases(options, runner, next(parts)))
             if summary.interrupted:
                 break
-    return conclude(gate.closed(summary.unless_cut_short()), options)
+    return conclude(gate.closed(summary).unless_cut_short(), options)
 
 
 @click.command()
@@ -105,13 +111,13 @@ def fuzz(**options: Any) -> int:
 
     op, given = arguments.split_words(options)
     limits = Limits(options["cases"], options["seconds"], options["jobs"] or 1, options["scheduler"])
-    gate = Gate(options, ("fuzz", limits.cases, limits.seconds))
+    gate = arguments.gate_of(options, "fuzz", given)
     runners = arguments.runners_of(options, op, given, INTERPRETER_FIRST)
-    campaign = Campaign(runners, given, options["step"], options["seed"], limits, options["data"])
+    campaign = Campaign(
+        runners, given, options["step"], options["seed"], limits, options["data"], gate.comparer
+    )
     with progress("fuzzing", 1.0) as advance:
         summary = campaign.run(advance)
-    found, summary.findings = summary.findings, []
     for runner in runners:
-        own = [finding for finding in found if campaign.runner_of(finding) is runner]
-        summary.findings += gate.judged(replace(summary, findings=own), runner, given).findings
+        with_saved_cases(options, runner, summary)
     return conclude(gate.closed(summary), options)

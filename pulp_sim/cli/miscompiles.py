@@ -87,8 +87,8 @@ def triage(**options: Any) -> int:
 @shared.as_json
 def sweep(**options: Any) -> int:
     """Fuzz an operator in every build of the triage matrix. impl=A,B compares two built-in variants."""
+    from pulp_sim.findings.summary import Summary
     from pulp_sim.fuzz.campaign import Limits
-    from pulp_sim.model.summary import Summary
     from pulp_sim.report.triage import show_sweep, sweep_json
     from pulp_sim.triage.sweep import sweep as run_sweep
 

@@ -135,6 +135,11 @@ known = group(
     click.option("--known", metavar="FILE.json", help="The findings in this file do not fail the run."),
     click.option("--save-known", metavar="FILE.json", help="Record the findings of this run as known."),
 )
+since = click.option(
+    "--since",
+    metavar="REV",
+    help="Also run the sources of this git revision, and fail only on what is worse.",
+)
 workers = group(
     click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Local processes."),
     click.option("--scheduler", metavar="ADDRESS", help="Use the workers of a Dask cluster."),

@@ -9,19 +9,30 @@ from pulp_sim.report.terminal import note, print_json
 from pulp_sim.support.errors import Error
 
 if TYPE_CHECKING:
-    from pulp_sim.model.finding import Finding
-    from pulp_sim.model.summary import Summary
+    from pulp_sim.findings.finding import Finding
+    from pulp_sim.findings.summary import Summary
     from pulp_sim.testing.runner import CaseRunner
 
 
 def keep_for_replay(runner: "CaseRunner", findings: "Sequence[Finding]", folder: str) -> "list[Finding]":
     from pulp_sim.testing.saved import save_case
 
+    own = (runner.kernel.op.name, runner.kernel.label)
     try:
-        return [save_case(runner, finding, folder) for finding in findings]
+        return [
+            save_case(runner, f, folder) if f.case and (f.case.op, f.case.entry) == own else f
+            for f in findings
+        ]
     except Error as error:  # the findings matter more than their files
         note(f"{error}; see --save-to")
         return list(findings)
+
+
+def with_saved_cases(options: Options, runner: "CaseRunner", summary: "Summary") -> "Summary":
+    options.setdefault("sources", runner.kernel.build.sources)
+    summary.findings = keep_for_replay(runner, summary.findings, options["save_to"])
+    summary.known = keep_for_replay(runner, summary.known, options["save_to"])
+    return summary
 
 
 def _write_files(summary: "Summary", options: Options) -> None:
@@ -35,7 +46,6 @@ def _write_files(summary: "Summary", options: Options) -> None:
         write_sarif(
             options["sarif"],
             [*summary.findings, *summary.warnings],
-            summary.known,
             options.get("sources", ()),
         )
     if options.get("plot"):
@@ -47,16 +57,18 @@ def _write_files(summary: "Summary", options: Options) -> None:
 def conclude(
     summary: "Summary", options: Options, show: Callable[[], None] | None = None, **more: Any
 ) -> int:
-    from pulp_sim.report.checks import show_summary
+    from pulp_sim.report.checks import show_summary, summary_json
+    from pulp_sim.report.gate import note_saved
 
     status, summary.is_strict = None, bool(options.get("strict"))
+    note_saved(summary)
     try:  # first, so that the files are there even if nobody reads the output
         _write_files(summary, options)
     except Error as error:
         note(f"error: {error}")
         status = 2
     if options["as_json"]:
-        print_json(summary.to_json() | more)
+        print_json(summary_json(summary) | more)
     elif show:
         show()
     else:

@@ -13,7 +13,7 @@ from click.core import ParameterSource
 
 from pulp_sim.cli.options import Options
 from pulp_sim.support.errors import Error, unknown
-from pulp_sim.support.files import read_toml
+from pulp_sim.support.files import read_toml, repository_of
 from pulp_sim.support.text import short_path
 
 FORMAT = 1
@@ -61,7 +61,7 @@ def apply_project(options: Options) -> None:
 def _find(named: str | None) -> tuple[Path, dict[str, Any]] | None:
     """The nearest such file, from the working directory up to the top of its repository."""
     folders = [Path.cwd(), *Path.cwd().parents]
-    folders = folders[: next((n + 1 for n, folder in enumerate(folders) if (folder / ".git").exists()), None)]
+    folders = folders[: folders.index(root) + 1] if (root := repository_of(Path.cwd())) else folders
     paths = (folder / name for folder in folders for name in ("pulp-sim.toml", "pyproject.toml"))
     for path in [Path(named).absolute()] if named else filter(Path.is_file, paths):
         if path.name != "pyproject.toml":

@@ -8,7 +8,6 @@ import click
 
 from pulp_sim.cli import arguments, debugging
 from pulp_sim.cli import options as shared
-from pulp_sim.cli.gate import Gate
 from pulp_sim.cli.options import Options
 from pulp_sim.cli.outcome import conclude
 from pulp_sim.model.engine import UNICORN, choose_engine
@@ -18,8 +17,10 @@ from pulp_sim.support.files import write_atomically
 from pulp_sim.support.text import short_path
 
 if TYPE_CHECKING:
+    from pulp_sim.findings.finding import Finding
+    from pulp_sim.findings.summary import Summary
     from pulp_sim.model.case import Case
-    from pulp_sim.model.summary import Summary
+    from pulp_sim.testing.loop import Comparer
     from pulp_sim.testing.runner import CaseRunner
 
 
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
 @shared.as_json
 def replay(**options: Any) -> int:
     """Run saved cases again, with the sources as they are now."""
-    from pulp_sim.model.summary import Summary
+    from pulp_sim.findings.summary import Summary
     from pulp_sim.testing.check import Plan, carry_out
     from pulp_sim.testing.saved import saved_cases_in
 
@@ -60,39 +61,50 @@ def replay(**options: Any) -> int:
         raise Error(f"--dump, --watch, --trace and --gdb take one case, and these are {len(paths)}")
     if options["save_known"]:
         raise Error("--save-known needs the search of check, fuzz or audit")
-    engine, gate = choose_engine(options["engine"], auto=UNICORN), Gate(options | {"save_to": None}, "replay")
+    engine, gate = choose_engine(options["engine"], auto=UNICORN), arguments.gate_of(options, "replay", {})
     summary, more = Summary(), dict[str, Any]()
     for path in paths:
         try:
             runner, case = arguments.saved_case(options, path, engine)
-            part = (
-                _looked_at(runner, case, options, more) if looks_closely else carry_out(runner, Plan([case]))
-            )
+            if looks_closely:
+                part = _looked_at(runner, case, options, more, gate.comparer(runner))
+            else:
+                part = carry_out(runner, Plan([case]), comparer=gate.comparer(runner))
         except Error as error:
             if not paths[1:]:
                 raise
             note(f"error: {error}")
             summary.error = "some cases could not be run"
             continue
-        part.findings = [replace(finding, replay=short_path(path)) for finding in part.findings]
-        summary.merge(gate.judged(part, runner, {}, saves=False))
+        part.findings = [replace(f, replay=short_path(path)) if _is_of(f, case) else f for f in part.findings]
+        summary.merge(part)
         options.setdefault("sources", runner.kernel.build.sources)
         if summary.interrupted:
             break
-    return conclude(gate.closed(summary.unless_cut_short()), options, **more)
+    return conclude(summary.unless_cut_short(), options, **more)
 
 
-def _looked_at(runner: "CaseRunner", case: "Case", options: Options, more: dict[str, Any]) -> "Summary":
+def _is_of(finding: "Finding", case: "Case") -> bool:
+    """The gate also runs the cases of its record."""
+    return finding.case is not None and any(
+        finding.case.params == each.params for each in (*case.earlier, case)
+    )
+
+
+def _looked_at(
+    runner: "CaseRunner", case: "Case", options: Options, more: dict[str, Any], comparer: "Comparer | None"
+) -> "Summary":
     """`more` gets the keys that this adds to the JSON."""
+    from pulp_sim.findings.result import Result
     from pulp_sim.golden.archive import pack_arrays
-    from pulp_sim.model.result import Result
+    from pulp_sim.report.findings import site_json
     from pulp_sim.sim.observers.observing import Access
     from pulp_sim.testing.check import Plan, carry_out
     from pulp_sim.testing.inspect import arrays_of, elements_named
 
     def report(access: Access) -> None:
         if options["as_json"]:
-            more["accesses"].append(access._asdict() | access.site.to_json() | {"site": str(access.site)})
+            more["accesses"].append(access._asdict() | site_json(access.site) | {"site": str(access.site)})
         else:
             where = access.site.frames[0] if access.site.frames else "in the runtime"
             say(f"{access.site.who:<8} {access.verb:<9} {f'{access.element} = {access.value}':<32} {where}")
@@ -111,7 +123,7 @@ def _looked_at(runner: "CaseRunner", case: "Case", options: Options, more: dict[
         debugger = debugging.debugger_of(options, elf, rehearsal, len(rehearsal.earlier) + 1)
     trace, watch = debugging.trace_of(options, GuestOutput()), (watched, report) if watched else None
     observing = replace(runner.driver.observing, trace=trace, watch=watch, scratch=True, debugger=debugger)
-    summary = carry_out(runner.observing(observing), Plan([case]), dump)
+    summary = carry_out(runner.observing(observing), Plan([case]), dump, comparer)
     if debugger:
         debugger.finish(int(not summary.ok))
     return summary

@@ -12,7 +12,7 @@ from elftools.dwarf.dwarf_expr import DWARFExprParser
 from elftools.elf.elffile import ELFFile
 
 from pulp_sim.elf.types import Die, Record, Signature, Type, TypeReader, attribute, name_of, origin, path_to
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.site import Frame
 from pulp_sim.model.target import L2_BASE
 
 Span = tuple[int, int]

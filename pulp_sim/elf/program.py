@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from pulp_sim.elf.image import Symbol
 from pulp_sim.elf.loader import read_image
 from pulp_sim.elf.types import Record, Signature, Type
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.site import Frame
 from pulp_sim.model.target import DEVICES_SYMBOL, L2_BASE, USER_CODE_SYMBOL
 from pulp_sim.support import cache
 from pulp_sim.support.files import ENGINE_HEADER, RUNTIME_PREFIX
@@ -38,6 +38,11 @@ class Program:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Program, (self.elf, "the program", self.isa)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Of all that decides what it does. Lines and names do not change it."""
+        return cache.key(self.image.code, self.isa, *(part for each in self.image.data for part in each))
 
     @functools.cached_property
     def _debug(self) -> "DebugInfo":

@@ -5,13 +5,14 @@ import itertools
 import re
 from collections.abc import Callable, Sequence
 
+from pulp_sim.findings.causes import by_cause, cause_of, is_missing_store
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.kinds import Kind
 from pulp_sim.fuzz.evidence import Evidence
 from pulp_sim.fuzz.fault import Fault, case_of
 from pulp_sim.fuzz.pattern import Pattern, Patterns
 from pulp_sim.fuzz.space import Space
 from pulp_sim.model.case import Params
-from pulp_sim.model.faults import by_fault, is_outcome, mark_of
-from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.testing.probe import Prober
 from pulp_sim.testing.runner import CaseRunner
 
@@ -20,7 +21,9 @@ _MOST_SPLITS = 3  # of the wrong values of one function
 
 
 class Analysis:
-    def __init__(self, runner: CaseRunner, space: Space, evidence: Evidence, deadline: float) -> None:
+    def __init__(
+        self, runner: CaseRunner, space: Space, evidence: Evidence, runs: float, deadline: float
+    ) -> None:
         self._space, self._evidence = space, evidence
         unused = {
             a.param.name
@@ -28,14 +31,14 @@ class Analysis:
             if a.param.is_optional and not a.param.built_in and len(a.values) == 1
         }
         prober, self._patterns = (
-            Prober(runner, quick=True, deadline=deadline),
+            Prober(runner, quick=True, runs=runs, deadline=deadline),
             Patterns(space.op, space.cores, unused),
         )
-        groups = by_fault(evidence.findings)
+        groups = by_cause(evidence.findings)
         position = {id(finding): number for number, finding in enumerate(evidence.findings)}
         self._faults = [
-            Fault(mark, group, space, prober, self._patterns, evidence.sample[case_of(group[0]).step])
-            for mark, group in sorted(groups.items(), key=lambda item: position[id(item[1][0])])
+            Fault(cause, group, space, prober, self._patterns, evidence.sample[case_of(group[0]).step])
+            for cause, group in sorted(groups.items(), key=lambda item: position[id(item[1][0])])
         ]
 
     def findings(self) -> list[Finding]:
@@ -46,7 +49,7 @@ class Analysis:
                 fault.shrink(0 if fault.smallest.kind is Kind.HANG else spare_runs)
             self._fold(self._coincide)
             for fault in [
-                each for each in self._faults if is_outcome(each.smallest) or _is_missing_store(each)
+                each for each in self._faults if each.smallest.is_outcome or is_missing_store(each.smallest)
             ]:
                 self._separate(fault)
             for fault in self._faults:
@@ -59,9 +62,9 @@ class Analysis:
 
     def _fold(self, accounts_for: Callable[[Fault, Fault], bool]) -> None:
         """A fault that names its cause and is often seen takes in the others, and not the reverse."""
-        ranked = sorted(self._faults, key=lambda fault: (is_outcome(fault.smallest), -len(fault.findings)))
+        ranked = sorted(self._faults, key=lambda fault: (fault.smallest.is_outcome, -len(fault.findings)))
         for number, fault in enumerate(ranked):
-            homes = (each for each in ranked[:number] if each in self._faults and each.mark != fault.mark)
+            homes = (each for each in ranked[:number] if each in self._faults and each.cause != fault.cause)
             if home := next((each for each in homes if accounts_for(each, fault)), None):
                 home.absorbed += [fault, *fault.absorbed]
                 self._faults.remove(fault)
@@ -69,20 +72,20 @@ class Analysis:
     def _coincide(self, one: Fault, other: Fault) -> bool:
         """Two faults with the same smallest case are one, unless each also occurs without the other."""
         first, second = one.smallest, other.smallest
-        if mark_of(first) == mark_of(second):
+        if cause_of(first) == cause_of(second):
             return True
         places = [(case_of(each).step, case_of(each).params) for each in (first, second)]
         if places[0] != places[1] or Kind.LEAK in (first.kind, second.kind):
             return False
         alone = set(one.passing()).intersection(other.failing), set(other.passing()).intersection(one.failing)
-        return not all(alone) and not is_outcome(second)
+        return not all(alone) and not second.is_outcome
 
     def _explains(self, cause: Fault, other: Fault) -> bool:
         """An overrun that stays inside its tensor shows only as its symptoms, on shapes of the same kind."""
-        if not any(mark_of(s) == other.mark for finding in cause.findings for s in finding.symptoms):
+        if not any(cause_of(s) == other.cause for finding in cause.findings for s in finding.symptoms):
             return False
         if not cause.pattern or not (
-            is_outcome(other.smallest) or other.smallest.buffer == cause.smallest.buffer
+            other.smallest.is_outcome or other.smallest.buffer == cause.smallest.buffer
         ):
             return False
         # A wide pattern may hold a second fault, whose smallest case is then outside the first's region.
@@ -142,10 +145,6 @@ class Analysis:
         return re.sub(rf"\b({sizes})\b", "", str(pattern))
 
 
-def _is_missing_store(fault: Fault) -> bool:
-    return fault.smallest.kind is Kind.UNINITIALISED and fault.smallest.in_argument
-
-
 def _share_their_shapes(one: Fault, other: Fault) -> bool:
     """Code that two steps share fails both on the same smallest shape, at one line or by one rule."""
     first, second = one.smallest, other.smallest
@@ -153,7 +152,7 @@ def _share_their_shapes(one: Fault, other: Fault) -> bool:
         first
     ).step == case_of(second).step:
         return False
-    same_line = not is_outcome(first) and first.site.place == second.site.place
+    same_line = not first.is_outcome and first.site.line == second.site.line
     rules = [
         {each.text for each in fault.pattern.conditions} if fault.pattern else None for fault in (one, other)
     ]

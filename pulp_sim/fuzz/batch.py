@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pulp_sim.build import host
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.result import Result
+from pulp_sim.findings.summary import Summary
 from pulp_sim.fuzz.large import LargeCases
 from pulp_sim.fuzz.space import Space
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.finding import Finding
-from pulp_sim.model.result import Result
-from pulp_sim.model.summary import Summary
 from pulp_sim.support import cache
 from pulp_sim.testing.loop import run_cases
 from pulp_sim.testing.runner import CaseRunner

@@ -9,27 +9,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pulp_sim.findings.summary import Summary
 from pulp_sim.fuzz.analysis import Analysis
 from pulp_sim.fuzz.batch import Batch, Parcel, run_batch, run_parcel
 from pulp_sim.fuzz.evidence import Evidence
 from pulp_sim.fuzz.large import reach_note
 from pulp_sim.fuzz.space import Space
-from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
-from pulp_sim.model.finding import Finding
-from pulp_sim.model.summary import Summary
-from pulp_sim.model.target import Target
-from pulp_sim.ops.op import Op
-from pulp_sim.sim.cluster import target_with
-from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support import clock
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.support.validate import LARGEST, whole_number
 from pulp_sim.support.workers import Workers, WorkersLost
-from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
+from pulp_sim.testing.loop import Comparer
 from pulp_sim.testing.offers import offers_of
-from pulp_sim.testing.resolve import resolved
 from pulp_sim.testing.runner import CaseRunner
-from pulp_sim.testing.vectors import data_kinds
 
 DEFAULT_CASES = 1000
 _BATCH = 48
@@ -53,42 +45,6 @@ class Limits:
             raise Error(f"cannot fuzz for {seconds!r:.40} seconds")
 
 
-def fuzz_kernel(
-    kernel: Kernel | Op | str,
-    /,
-    *,
-    cases: int | None = None,
-    seconds: float | None = None,
-    jobs: int = 1,
-    scheduler: str | None = None,
-    step: str | None = None,
-    cores: int | None = None,
-    target: Target | None = None,
-    seed: int = 0,
-    checks: bool = True,
-    data: Any = None,
-    engine: Any = None,
-    isa: Any = None,
-    params: Mapping[str, Any] | None = None,
-    **named: Any,
-) -> Summary:
-    """Search an operator's shapes. A parameter may be fixed, or given as a range."""
-    kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
-    limits = Limits(cases, seconds, jobs, scheduler)
-    data = option_or_parameter(kernel.op, given := given_parameters(params, named), "data", data)
-    engine = option_or_parameter(kernel.op, given, "engine", engine)
-    engine = choose_engine("auto" if engine is None else engine, auto=INTERPRETER_FIRST)
-    kernel = kernel.for_isa(option_or_parameter(kernel.op, given, "isa", isa))
-    target = target_with(target, cores)
-    runners = [
-        CaseRunner(each, target, Observing(checks), engine=engine)
-        for each in resolved([kernel], target.cores, given, step)
-    ]
-    for runner in runners:
-        runner.data_function = data if callable(data) else None
-    return Campaign(runners, given, step, seed, limits, data_kinds(data)).run().unless_cut_short()
-
-
 def space_of(
     runner: CaseRunner,
     given: Mapping[str, Any],
@@ -110,16 +66,11 @@ class Campaign:
         seed: int,
         limits: Limits,
         kinds: Sequence[str] | None = None,
+        comparer_of: Callable[[CaseRunner], Comparer | None] = lambda runner: None,
     ) -> None:
         seed = whole_number("seed", seed, -LARGEST)
-        self._runners, self._limits = runners, limits
+        self._runners, self._limits, self._comparer_of = runners, limits, comparer_of
         self._spaces = [space_of(runner, given, step, seed, kinds) for runner in runners]
-
-    def runner_of(self, finding: Finding) -> CaseRunner:
-        wanted = finding.case and (finding.case.op, finding.case.entry)
-        return next(
-            runner for runner in self._runners if (runner.kernel.op.name, runner.kernel.label) == wanted
-        )
 
     def run(self, advance: Advance = lambda amount, label: None) -> Summary:
         """Ctrl-C ends it early, with what was found."""
@@ -128,7 +79,7 @@ class Campaign:
         searches: list[Search] = []
         try:
             for runner, space in zip(self._runners, self._spaces, strict=True):
-                searches.append(Search(runner, space))
+                searches.append(Search(runner, space, self._comparer_of(runner)))
             runnable = [search for search in searches if search.space.steps]
             cases = limits.cases or (None if limits.seconds else DEFAULT_CASES)
             for search in runnable:
@@ -142,16 +93,16 @@ class Campaign:
             if workers:
                 workers.close()
         for search in searches:
-            total.merge(search.conclusion())
+            total.merge(search.conclusion(is_interrupted=total.interrupted))
         return total
 
 
 class Search:
     """The campaign on one operator."""
 
-    def __init__(self, runner: CaseRunner, space: Space) -> None:
+    def __init__(self, runner: CaseRunner, space: Space, comparer: Comparer | None = None) -> None:
         self._runner, self.space, self._summary = runner, space, Summary()
-        self._evidence = Evidence()
+        self._evidence, self._comparer = Evidence(), comparer
         scouts = [next(space.cases(number)) for number in range(_SCOUTS)]
         missing = runner.link_for(scouts)
         for case in {case.step: case for case in scouts if case.step in missing}.values():
@@ -199,14 +150,20 @@ class Search:
         self._summary.merge(batch.summary)
         for outcome in batch.outcomes:
             self._evidence.add(outcome)
+            if self._comparer:
+                self._comparer.see(*outcome)
         if batch.summary.interrupted:
             raise KeyboardInterrupt
 
-    def conclusion(self, deadline: float = math.inf) -> Summary:
-        """After the `deadline`, faults are reported as they are, without more shrinking."""
+    def conclusion(
+        self, runs: float = math.inf, deadline: float = math.inf, *, is_interrupted: bool = False
+    ) -> Summary:
+        """Shrinking a fault ends after so many `runs`, or at the `deadline`."""
         summary, started = self._summary, clock.now()
+        summary.interrupted |= is_interrupted
         with contextlib.closing(self._runner.driver):
-            summary.findings = Analysis(self._runner, self.space, self._evidence, deadline).findings()
+            summary.findings = Analysis(self._runner, self.space, self._evidence, runs, deadline).findings()
+            summary = self._comparer.judged(summary) if self._comparer else summary
         summary.notes += reach_note(self.space, self._runner.target.l1, self._evidence.large)
         summary.seconds += clock.now() - started
         return summary

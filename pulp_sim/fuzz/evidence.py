@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.identity import Identity
 from pulp_sim.fuzz.batch import Outcome
 from pulp_sim.model.case import Case
-from pulp_sim.model.faults import Signature
-from pulp_sim.model.finding import Finding
 
 _KEPT_OF_A_STEP = 1500  # enough for a pattern
 _KEPT_OF_A_FINDING = 30  # beyond those
@@ -15,9 +15,9 @@ class Evidence:
     def __init__(self) -> None:
         self.sample: defaultdict[str, list[Outcome]] = defaultdict(list)  # the first cases of each step
         self.findings: list[Finding] = []  # of those, and of each later case that has a rare one
-        self.uncounted: Counter[Signature] = Counter()  # how often the findings that were not kept occurred
+        self.uncounted: Counter[Identity] = Counter()  # how often the findings that were not kept occurred
         self.large: list[Case] = []
-        self._seen: Counter[Signature] = Counter()
+        self._seen: Counter[Identity] = Counter()
 
     @property
     def distinct(self) -> int:
@@ -28,8 +28,8 @@ class Evidence:
             self.sample[outcome.case.step].append(outcome)
             self.large += [outcome.case] * outcome.case.fills_memory
         for finding in outcome.findings:
-            self._seen[finding.signature] += 1
-            if sampled or self._seen[finding.signature] <= _KEPT_OF_A_FINDING:
+            self._seen[finding.identity] += 1
+            if sampled or self._seen[finding.identity] <= _KEPT_OF_A_FINDING:
                 self.findings.append(finding)
             else:
-                self.uncounted[finding.signature] += finding.count
+                self.uncounted[finding.identity] += finding.count

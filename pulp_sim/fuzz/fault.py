@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from pulp_sim.findings.causes import Cause, cause_of, causes, causes_of, merged
+from pulp_sim.findings.finding import Finding, Reach
+from pulp_sim.findings.identity import Identity
 from pulp_sim.fuzz.batch import Outcome
 from pulp_sim.fuzz.pattern import Pattern, Patterns
 from pulp_sim.fuzz.shrink import Shrinker, size_of
 from pulp_sim.fuzz.space import Dice, Space
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.faults import Signature, causes, is_outcome, mark_of, marks_of, merged
-from pulp_sim.model.finding import Finding
 from pulp_sim.support.errors import Error
 from pulp_sim.testing.probe import Prober
 from pulp_sim.testing.values import with_simplest_values
@@ -30,14 +31,14 @@ def case_of(finding: Finding) -> Case:
 class Fault:
     def __init__(
         self,
-        mark: Signature,
+        cause: Cause,
         findings: list[Finding],
         space: Space,
         prober: Prober,
         patterns: Patterns,
         sample: Sequence[Outcome],
     ) -> None:
-        self.mark, self.findings, self._sample = mark, findings, sample
+        self.cause, self.findings, self._sample = cause, findings, sample
         self._space, self._prober, self._patterns = space, prober, patterns
         self.regions: list[tuple[Pattern, bool]] = []  # its shapes are inside or outside each of these
         self.smallest = self._first = min(findings, key=self._size)
@@ -59,7 +60,7 @@ class Fault:
     def _shows(self, case: Case) -> Finding | None:
         if not self._allows([case.params])[0]:
             return None
-        return self._prober.shows(lambda finding: self.mark in marks_of(finding))(case)
+        return self._prober.shows(lambda finding: self.cause in causes_of(finding))(case)
 
     @property
     def failing(self) -> list[Params]:
@@ -78,9 +79,9 @@ class Fault:
             case.params
             for case, findings in self._sample
             if not any(
-                mark_of(each) == self.mark for finding in findings for each in (finding, *finding.symptoms)
+                cause_of(each) == self.cause for finding in findings for each in (finding, *finding.symptoms)
             )
-            and (not telling or (case.data in _TELLING_DATA and not (findings and is_outcome(self.smallest))))
+            and (not telling or (case.data in _TELLING_DATA and not (findings and self.smallest.is_outcome)))
         ]
 
     def shrink(self, spare_runs: int) -> None:
@@ -101,7 +102,7 @@ class Fault:
         """The search cuts corners in naming the line at fault, so the smallest case is run once more."""
         case = case_of(self.smallest)
         found = (
-            each for each in causes(self._prober.runner.run(case).findings) if self.mark in marks_of(each)
+            each for each in causes(self._prober.runner.run(case).findings) if self.cause in causes_of(each)
         )
         self.smallest = replace(next(found, self.smallest), case=case)
 
@@ -110,7 +111,7 @@ class Fault:
         inside = region.holds(self._patterns.columns(self.failing))
         if not (rest := [finding for finding, holds in zip(self.findings, inside, strict=True) if not holds]):
             return None
-        other = Fault(self.mark, rest, self._space, self._prober, self._patterns, self._sample)
+        other = Fault(self.cause, rest, self._space, self._prober, self._patterns, self._sample)
         other.regions = [*self.regions, (region, False)]
         return other
 
@@ -160,15 +161,13 @@ class Fault:
                 if (params := space.params(tuple(point))) not in known:
                     yield replace(base, params=params, inputs=None)
 
-    def finding(self, uncounted: Callable[[Signature], int]) -> Finding:
+    def finding(self, uncounted: Callable[[Identity], int]) -> Finding:
         others = [*self.findings, *(finding for fault in self.absorbed for finding in fault.findings)]
         whole, start = merged(self.smallest, others), case_of(self._first).params
-        count = sum(f.count for f in self.findings) + sum(
-            map(uncounted, {f.signature for f in self.findings})
-        )
+        count = sum(f.count for f in self.findings) + sum(map(uncounted, {f.identity for f in self.findings}))
         always = len(self.findings) >= 10 and not self.passing(telling=True) and not self.needs_values
-        text = f"only when {self.pattern}" if self.pattern else "on every shape tried" if always else None
+        reach = str(self.pattern) if self.pattern else Reach.EVERY_SHAPE if always else None
         if self._needs_large_shapes:
-            text = "only on the few shapes that fill the memory"
+            reach = Reach.LARGEST_SHAPES
         shrunk_from = start if start != case_of(whole).params else None
-        return replace(whole, count=count, pattern=text, shrunk_from=shrunk_from)
+        return replace(whole, count=count, reach=reach, shrunk_from=shrunk_from)

@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pulp_sim.findings.result import Result
 from pulp_sim.fuzz.space import Dice, Point, Space
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.result import Result
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.testing.runner import CaseRunner
 

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from pulp_sim.findings.finding import Finding
 from pulp_sim.fuzz.space import Point, Space
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.finding import Finding
 from pulp_sim.support.errors import Error
 from pulp_sim.testing.probe import Shows
 from pulp_sim.testing.values import depends_on_values

@@ -1,1 +1,1 @@
-"""Known findings: a run on code with old faults passes, and any new fault still fails it."""
+"""Lets a run on code with old faults pass, and fails it if any case does something worse than before."""

@@ -1,23 +1,22 @@
-"""The file of known findings. docs/ci.md describes its format."""
+"""The file of known findings: a record of what each case did. docs/ci.md describes its format."""
 
-import base64
 import json
-import linecache
-import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pulp_sim.model.faults import is_outcome
-from pulp_sim.model.finding import Finding
-from pulp_sim.support.documents import field_of, read_document, write_document
+from pulp_sim.findings.anchors import Anchor, Fault, Sources
+from pulp_sim.findings.finding import Finding, with_symptoms
+from pulp_sim.gate.comparison import Conduct
+from pulp_sim.support import cache
+from pulp_sim.support.documents import damaged, field_of, read_document, write_document
 from pulp_sim.support.errors import Error
-from pulp_sim.support.files import StrPath
+from pulp_sim.support.files import StrPath, exclusively
+from pulp_sim.support.packing import packed, unpacked
+from pulp_sim.testing.saved import case_json
 
-FORMAT = 1
 _KIND = "known findings"
-_LARGEST_EVIDENCE = 16 << 20
 
 
 class Scope(NamedTuple):
@@ -26,130 +25,110 @@ class Scope(NamedTuple):
     op: str = ""
     step: str = ""
     entry: str = ""
-    variant: str = ""  # the macro that an audit has built it with
+    variant: str = ""  # what else tells it apart in an audit
+
+    def to_json(self) -> dict[str, str]:
+        return {name: value for name, value in self._asdict().items() if value}
 
 
-@dataclass(eq=False)
-class Entry:
-    """One known finding. It holds no line number, so it does not change when lines move."""
-
-    scope: Scope
-    kind: str
-    message: str
-    file: str | None
-    places: list[str]  # its own first, and then those of its symptoms
-    buffer: str | None = None
-    pattern: str | None = None
-    case: dict[str, Any] | None = None
-    effect: str | None = None  # on that case
-
-    def to_json(self) -> dict[str, Any]:
-        content = self.scope._asdict() | asdict(self)
-        return {name: value for name, value in content.items() if name != "scope" and value not in (None, "")}
-
-
-@dataclass
-class Evidence:
-    """How things stood in a scope when its findings were recorded."""
-
-    code: str  # a digest that comments, moved lines and the choice of compiler do not change
-    compiler: str
-    search: str  # a digest of the ranges and the settings
-    passing: list[Any] = field(default_factory=list)  # cases, each as its parameters, its data and its seed
-
-
-@dataclass
-class Known:
-    entries: list[Entry] = field(default_factory=list)
-    evidence: dict[Scope, Evidence] = field(default_factory=dict)
-
-    def save(self, path: StrPath) -> None:
-        def order(entry: Entry) -> tuple[Any, ...]:
-            return *entry.scope, entry.places, entry.kind, entry.message
-
-        evidence = [
-            {name: value for name, value in scope._asdict().items() if value}
-            | asdict(each)
-            | {"passing": _packed(each.passing)}
-            for scope, each in sorted(self.evidence.items())
-        ]
-        findings = [entry.to_json() for entry in sorted(self.entries, key=order)]
-        write_document(path, _KIND, FORMAT, {"findings": findings, "evidence": evidence})
+class Entry(NamedTuple):
+    about: dict[str, Any]  # for the reader
+    faults: tuple[Fault, ...]  # its own first, and then those of its symptoms
 
     @classmethod
-    def load(cls, path: StrPath) -> "Known":
-        document = read_document(path, _KIND, FORMAT)
-        try:
-            findings, evidence = (
-                [field_of({name: each}, name, dict) for each in field_of(document, name, list)]
-                for name in ("findings", "evidence")
-            )
-            return cls(
-                list(map(_entry_from, findings)),
-                {_scope_from(each): _evidence_from(each) for each in evidence},
-            )
-        except Error as error:
-            raise Error(f"{path}: {error}") from None
+    def of(cls, finding: Finding, scope: Scope, sources: Sources) -> "Entry":
+        faults = tuple(dict.fromkeys(sources.fault_of(each.identity) for each in with_symptoms([finding])))
+        about = {
+            "kind": finding.kind,
+            "message": finding.message,
+            "file": finding.file and Path(finding.file).name,
+            "places": [f"{anchor.function}: {anchor.code}" for anchor in faults[0].anchors],
+            "buffer": finding.buffer,
+            "case": finding.case and case_json(finding.case),
+        }
+        return cls(scope.to_json() | {name: value for name, value in about.items() if value}, faults)
 
 
-def _scope_from(content: Mapping[str, Any]) -> Scope:
+def key_of(case: Mapping[str, Any]) -> str:
+    """From the JSON of a case, without what its scope says."""
+    return json.dumps({name: case[name] for name in case.keys() - set(Scope._fields)}, sort_keys=True)
+
+
+@dataclass
+class Record:
+    """Of one scope."""
+
+    entries: list[Entry] = field(default_factory=list)
+    cases: dict[str, Conduct] = field(default_factory=dict)
+    compiler: str = ""
+    setups: list[str] = field(default_factory=list)  # digests of the machine code together with the search
+
+    @property
+    def listed(self) -> dict[Fault, None]:
+        return dict.fromkeys(fault for entry in self.entries for fault in entry.faults)
+
+    def on_top_of(self, older: "Record") -> "Record":
+        """What this one has not run stays as it was."""
+        kept = {key: conduct for key, conduct in older.cases.items() if key not in self.cases}
+        left = {fault for conduct in kept.values() for fault in conduct}
+        unlisted, heads = left - self.listed.keys(), left - {entry.faults[0] for entry in self.entries}
+        entries = self.entries + [
+            e for e in older.entries if e.faults[0] in heads or unlisted & set(e.faults)
+        ]
+        return Record(entries, kept | self.cases, self.compiler, self.setups)
+
+
+def load_records(path: StrPath, *, may_be_new: bool = False) -> dict[Scope, Record]:
+    if may_be_new and not (Path(path).is_file() and Path(path).stat().st_size):
+        return {}
+    document, records = read_document(path, _KIND), {}
+    try:
+        texts, tables = unpacked(field_of(document, "sources", str)), {}
+        for each in field_of(document, "evidence", list):
+            scope, held = _scope_of(each), unpacked(each["cases"])
+            tables[scope] = faults = [_fault_from(fault, texts) for fault in held["faults"]]
+            cases: dict[str, Conduct] = {
+                key_of(case): {faults[n]: int(bits, 16) for n, bits in did} for case, did in held["cases"]
+            }
+            records[scope] = Record([], cases, each["compiler"], each["setups"])
+        for each in field_of(document, "findings", list):
+            own = tuple(tables[_scope_of(each)][number] for number in each.pop("faults"))
+            if not (field_of(each, "message", str) and own):
+                raise Error("an entry has no message or no faults")
+            records[_scope_of(each)].entries.append(Entry(each, own))
+    except (Error, LookupError, TypeError, ValueError, AttributeError) as error:
+        raise damaged(path, error) from None
+    return records
+
+
+def _scope_of(content: Mapping[str, Any]) -> Scope:
     return Scope(*(field_of(content, name, str | None) or "" for name in Scope._fields))
 
 
-def _entry_from(content: Mapping[str, Any]) -> Entry:
-    places = [field_of({"a place": place}, "a place", str) for place in field_of(content, "places", list)]
-    texts = {name: field_of(content, name, str | None) for name in ("file", "buffer", "pattern", "effect")}
-    kind, message = (field_of(content, name, str) for name in ("kind", "message"))
-    return Entry(
-        _scope_from(content),
-        kind,
-        message,
-        places=places,
-        case=field_of(content, "case", dict | None),
-        **texts,
-    )
+def _fault_from(content: list[Any], texts: Mapping[str, str]) -> Fault:
+    kind, detail, buffer, anchors = content
+    return Fault(kind, detail, buffer, tuple(Anchor(texts[text], *rest) for text, *rest in anchors))
 
 
-def _evidence_from(content: Mapping[str, Any]) -> Evidence:
-    code, compiler, search, passing = (
-        field_of(content, name, str) for name in ("code", "compiler", "search", "passing")
-    )
-    return Evidence(code, compiler, search, _unpacked(passing))
-
-
-def _packed(cases: list[Any]) -> str:
-    """In one line, since nobody needs to read them."""
-    return base64.b64encode(zlib.compress(json.dumps(cases, separators=(",", ":")).encode(), 9)).decode()
-
-
-def _unpacked(text: str) -> list[Any]:
-    try:
-        cases = json.loads(zlib.decompressobj().decompress(base64.b64decode(text), _LARGEST_EVIDENCE))
-        return [[dict(params), str(data), int(seed)] for params, data, seed in cases]
-    except (ValueError, TypeError, zlib.error) as error:
-        raise Error(f"its passing cases are damaged: {error}") from None
-
-
-def place_of(finding: Finding) -> str:
-    """The function and the text of the line. Wrong values have no line of their own, and get their tensor."""
-    frames = finding.site.frames
-    if is_outcome(finding) or not frames:
-        return f"the values of {finding.buffer}" if finding.buffer else str(finding.kind)
-    line = linecache.getline(frames[0].file or "", frames[0].line or 0)
-    code = line.partition("//")[0].partition("/*")[0]
-    return f"{frames[0].function}: {' '.join(code.split())}"
-
-
-def places_of(finding: Finding) -> list[str]:
-    return list(dict.fromkeys(map(place_of, (finding, *finding.symptoms))))
-
-
-def is_among(place: str, places: list[str]) -> bool:
-    """A formatter may have changed the spaces."""
-    return "".join(place.split()) in ("".join(each.split()) for each in places)
-
-
-def entry_for(finding: Finding, scope: Scope) -> Entry:
-    file = finding.file and Path(finding.file).name
-    own, *others = places_of(finding)
-    return Entry(scope, str(finding.kind), finding.message, file, [own, *sorted(others)], finding.buffer)
+def save_records(path: StrPath, new: Mapping[Scope, Record]) -> int:
+    """Add to the file as it is now, since another recording may have ended meanwhile. Counts its entries."""
+    with exclusively(path):
+        records = load_records(path, may_be_new=True)
+        records |= {scope: each.on_top_of(records.get(scope, Record())) for scope, each in new.items()}
+        findings, evidence, texts = list[Any](), [], dict[str, str]()
+        for scope, record in sorted(each for each in records.items() if each[1].entries):
+            faults = sorted({f for each in (record.listed, *record.cases.values()) for f in each}, key=repr)
+            numbers = {fault: number for number, fault in enumerate(faults)}
+            texts |= {each.text: cache.key(each.text)[:12] for fault in faults for each in fault.anchors}
+            table = [[*f[:3], [[texts[each.text], *each[1:]] for each in f.anchors]] for f in faults]
+            cases = [
+                [json.loads(key), sorted((numbers[fault], f"{bits:x}") for fault, bits in conduct.items())]
+                for key, conduct in sorted(record.cases.items())
+            ]
+            held = {"compiler": record.compiler, "setups": record.setups}
+            evidence.append(scope.to_json() | held | {"cases": packed({"faults": table, "cases": cases})})
+            entries = [each.about | {"faults": [numbers[f] for f in each.faults]} for each in record.entries]
+            findings += sorted(entries, key=lambda entry: entry["faults"])
+        sources = packed({name: text for text, name in sorted(texts.items())})
+        write_document(path, _KIND, {"findings": findings, "evidence": evidence, "sources": sources})
+    return len(findings)

@@ -8,28 +8,30 @@ from typing import Any
 
 import numpy as np
 
+from pulp_sim.findings.facts import WrongValue
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.result import Result
+from pulp_sim.findings.summary import Summary
 from pulp_sim.golden.archive import pack_arrays, read_arrays
 from pulp_sim.golden.header import c_header
 from pulp_sim.model.arrays import as_array
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
 from pulp_sim.model.elements import element_type, is_float, is_half, is_integer
-from pulp_sim.model.finding import Finding, Kind
 from pulp_sim.model.numerics import Array, Expected, Shape
-from pulp_sim.model.result import Result
-from pulp_sim.model.summary import Summary
 from pulp_sim.ops.op import BFLOAT16_BITS, Op, Vectors, checked_tensor
 from pulp_sim.ops.registry import find_op
-from pulp_sim.support.documents import field_of, parse_document
+from pulp_sim.support.documents import field_of, newest_format, parse_document
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.support.validate import LARGEST, instance, whole_number
 from pulp_sim.testing.check import Plan, carry_out
 from pulp_sim.testing.kernel import given_parameters, option_or_parameter
+from pulp_sim.testing.loop import Comparer
 from pulp_sim.testing.runner import CaseRunner
 
 __all__ = ["Golden", "check_stored", "is_golden", "read_arrays", "stored_operator"]
 
-FORMAT = 2  # adds 16-bit and integer tensors, and --ops; other files are still written as format 1
+
 _META = "meta"
 
 
@@ -98,9 +100,8 @@ class Golden:
 
     def provenance(self) -> dict[str, Any]:
         dtypes = {name: array.dtype.name for name, array in (self.inputs | self.outputs).items()}
-        is_new = self._ops_files or not {*dtypes.values()} <= {"float32", "float64"}
         return {
-            "format": FORMAT if is_new else 1,
+            "format": newest_format("golden"),
             "kind": "golden",
             "op": self.op,
             "params": self.params.to_json(),
@@ -108,7 +109,8 @@ class Golden:
             "data": self.data,
             "steps": {step: list(outputs) for step, outputs in self._steps.items()},
             "bit_for_bit": [name for name, expected in self._expected.items() if expected.bound is None],
-            **({"dtypes": dtypes, "ops": list(self._ops_files)} if is_new else {}),
+            "dtypes": dtypes,
+            "ops": list(self._ops_files),
         }
 
     def made_with(self, files: Iterable[StrPath]) -> "Golden":
@@ -136,7 +138,7 @@ class Golden:
         arrays = read_arrays(path)
         if not _has_meta(arrays):
             raise Error(f"{path} is not a golden file of pulp-sim: it has no {_META}")
-        meta = parse_document(arrays[_META].item(), str(path), "golden", FORMAT)
+        meta = parse_document(arrays[_META].item(), str(path), "golden")
         try:
             if op is None and meta.get("ops"):
                 return cls._as_stored(meta, arrays)
@@ -215,19 +217,19 @@ class Golden:
             if step is None and not wanted.keys() & outputs.keys():
                 summary.add_unsupported(case, f"the outputs have no {' or '.join(wanted)}")
                 continue
-            mismatches = {
-                name: e.mismatch(name, _captured(outputs, name, e.values)) for name, e in wanted.items()
-            }
-            found = [
-                Finding(Kind.WRONG_VALUE, m.message, buffer=name, case=case)
-                for name, m in mismatches.items()
-                if m
-            ]
+            mismatches = {name: e.mismatch(_captured(outputs, name, e.values)) for name, e in wanted.items()}
+            found = [Finding(WrongValue(name, m), case=case) for name, m in mismatches.items() if m]
             summary.add(case, Result(findings=found))
         return summary
 
 
-def check_stored(runner: CaseRunner, golden: Golden, variant: Mapping[str, str], step: str | None) -> Summary:
+def check_stored(
+    runner: CaseRunner,
+    golden: Golden,
+    variant: Mapping[str, str],
+    step: str | None,
+    comparer: Comparer | None = None,
+) -> Summary:
     """Run a kernel on stored vectors. `variant` may choose another way to compute the same shape."""
     op = runner.kernel.op
     if op.name != golden.op:
@@ -242,17 +244,16 @@ def check_stored(runner: CaseRunner, golden: Golden, variant: Mapping[str, str],
         for case in golden._cases(step, runner.target.cores)
         if case.step in runner.kernel.steps(step) or not runner.kernel.label
     ]
-    runner.stored = {
-        name: Vectors({n: golden.inputs[n] for n in op.steps[name].inputs if n in golden.inputs}, outputs)
-        for name, outputs in golden._steps.items()
-    }
-    return carry_out(runner, Plan(cases))
+    for case in cases:
+        inputs = {name: golden.inputs[name] for name in op.steps[case.step].inputs if name in golden.inputs}
+        runner.stored[case] = Vectors(inputs, golden._steps[case.step])
+    return carry_out(runner, Plan(cases), comparer=comparer)
 
 
 def stored_operator(path: StrPath) -> str | None:
     """The name of the operator that a golden file is for."""
     arrays = read_arrays(path)
-    meta = parse_document(arrays[_META].item(), str(path), "golden", FORMAT) if _has_meta(arrays) else {}
+    meta = parse_document(arrays[_META].item(), str(path), "golden") if _has_meta(arrays) else {}
     return str(meta["op"]) if "op" in meta else None
 
 

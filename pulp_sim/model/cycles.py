@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.site import Frame
 
 DMA_TRACK = -1
 

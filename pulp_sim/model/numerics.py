@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pulp_sim.model.elements import format_of, is_half
-from pulp_sim.support.text import plural
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -37,9 +36,12 @@ def sums_exactly(total: Array, magnitude: Array, dtype: np.dtype[Any]) -> Array:
 
 
 class Mismatch(NamedTuple):
-    first: int  # the flat index of the first wrong element
-    message: str
     wrong: Array  # true for each wrong element
+    far_off: Array  # those that no other order of the same arithmetic could make right
+    first: int  # the flat index of the first wrong element, which the rest describes
+    actual: np.generic | None  # None if nothing has written it
+    expected: np.generic
+    bound: float
 
 
 class Tolerance(NamedTuple):
@@ -107,21 +109,20 @@ class Expected:
             errors = self._errors(actual)
             return np.asarray(~((errors <= self.bound) & (errors < np.inf)))  # so that NaN is wrong
 
-    def mismatch(self, name: str, actual: Array) -> "Mismatch | None":
+    def mismatch(self, actual: Array) -> Mismatch | None:
         if not (wrong := self._wrong(actual)).any():
             return None
         if self.nearest:
-            return replace(self.for_answer(actual), nearest=None).mismatch(name, actual)
-        index = np.unravel_index(wrong.argmax(), wrong.shape)
-        found = "still unwritten" if is_poison(actual)[index] else str(actual[index])
-        bound = 0 if self.bound is None else np.broadcast_to(self.bound, wrong.shape)[index]
-        return Mismatch(
-            int(wrong.argmax()),
-            f"{element(name, index)} is {found}, expected {self.values[index].astype(actual.dtype)!s}"
-            + (f" within {float(bound):.2g}" if bound else "")
-            + f" ({wrong.sum():,} of {plural(wrong.size, 'element')} wrong)",
-            wrong,
-        )
+            return replace(self.for_answer(actual), nearest=None).mismatch(actual)
+        index = np.unravel_index(first := int(wrong.argmax()), wrong.shape)
+        found = None if is_poison(actual)[index] else actual[index]
+        expected = self.values[index].astype(actual.dtype)
+        if self.bound is None:
+            return Mismatch(wrong, wrong, first, found, expected, 0.0)
+        bounds = np.broadcast_to(np.asarray(self.bound, float), wrong.shape)
+        # Two orders of one sum are at most two bounds apart.
+        far_off = replace(self, bound=3 * bounds)._wrong(actual)
+        return Mismatch(wrong, far_off, first, found, expected, float(bounds[index]))
 
 
 def is_poison(values: Array) -> Array:

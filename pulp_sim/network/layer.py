@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pulp_sim.model.finding import Finding
+from pulp_sim.findings.finding import Finding
 
 
 class Declined(Exception):

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pulp_sim.findings.causes import causes
+from pulp_sim.findings.finding import Finding, InLayer, fold
+from pulp_sim.findings.result import Result
 from pulp_sim.model.case import OWN_DATA, Case, Inputs
-from pulp_sim.model.faults import causes
-from pulp_sim.model.finding import Finding, fold
 from pulp_sim.model.numerics import Array
-from pulp_sim.model.result import Result
 from pulp_sim.network.layer import Fallback, Form, Layer, Place, Row
 from pulp_sim.network.library import Library, Plan
 from pulp_sim.network.tiles import step_bytes, summed
@@ -163,8 +163,8 @@ class Session:
         }
 
     def _record(self, runner: CaseRunner, result: Result, row: Row) -> None:
-        where = f"in layer {row.layer}" + f", where it computes {row.step}" * (row.op == "matmul")
-        found = [replace(each, notes=(*each.notes, where)) for each in causes(result.findings)]
+        layer = InLayer(row.layer, row.step if row.op == "matmul" else None)
+        found = [replace(each, layer=layer) for each in causes(result.findings)]
         found = [save_case(runner, each, self.save_to) for each in found]
         row.finding = found[0]
         self.findings = fold([*self.findings, *found])

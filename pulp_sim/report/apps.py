@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
+from pulp_sim.findings.result import Result
 from pulp_sim.model.engine import describe_engines
-from pulp_sim.model.result import Result
 from pulp_sim.report.checks import show_findings
+from pulp_sim.report.findings import finding_json
 from pulp_sim.report.profile import profile_json, show_profile
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural
@@ -44,8 +45,8 @@ def app_json(result: Result, profile: bool, annotate: Collection[str]) -> dict[s
         "engine": describe_engines(result.engines),
         "isa": result.isa,
         "notes": result.notes,
-        "findings": [finding.to_json() for finding in result.findings],
-        "warnings": [warning.to_json() for warning in result.warnings],
+        "findings": [finding_json(finding) for finding in result.findings],
+        "warnings": [finding_json(warning) for warning in result.warnings],
         "stdout": result.stdout.decode(errors="backslashreplace"),
         "exit_status": result.value,
         "cycles": result.cycles and result.cycles.total,

@@ -2,18 +2,21 @@
 
 import textwrap
 from collections import Counter
+from typing import Any
 
 from pulp_sim.audit.result import Audit
-from pulp_sim.report.checks import show_findings, show_known
+from pulp_sim.report.checks import SHOWN, show_findings, verdict_of
+from pulp_sim.report.gate import gate_counts, show_gate
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural, short_path
 
 _WIDTH = 100
+_RESULTS = {"passed": "pass", "failed": "FAIL", "known": "known", "not covered": "in part"}
 
 
 def show_audit(audit: Audit) -> None:
     summary = audit.summary
-    show_findings(summary.findings)
+    show_findings(summary.findings, most=len(summary.findings) if summary.changes else SHOWN)
     homonyms = Counter(row.function for row in audit.rows if not row.variant)
     rows = [
         (
@@ -21,8 +24,10 @@ def show_audit(audit: Audit) -> None:
             + f" in {short_path(row.file)}" * (homonyms[row.function] > 1)
             + f" -D{row.variant}" * bool(row.variant),
             row.op,
-            "FAIL" if row.causes else "pass",
-            plural(len(row.causes), "cause") if row.causes else "",
+            _RESULTS[row.status],
+            plural(len(row.causes), "cause")
+            if row.causes
+            else plural(row.known, "finding") * bool(row.known),
             row.cases,
         )
         for row in audit.rows
@@ -31,8 +36,10 @@ def show_audit(audit: Audit) -> None:
     table(("entry point", "operator", "result", "", "cases"), rows, left=4)
     by_reason: dict[str | None, list[str]] = {}
     for row in audit.rows:
-        if not row.cases and not row.variant:
-            by_reason.setdefault(row.reason, []).append(row.function)
+        if row.reason and (row.runner or not row.variant):
+            by_reason.setdefault(row.reason, []).append(
+                row.function + f"(-D{row.variant})" * bool(row.variant)
+            )
     for reason, names in by_reason.items():
         say(f"\nnot covered: {reason}")
         say(textwrap.indent(textwrap.fill(" ".join(names), _WIDTH), "  "))
@@ -41,11 +48,27 @@ def show_audit(audit: Audit) -> None:
         say(f"{short_path(file)} does not compile: {error}")
     for text in summary.notes:
         say(f"note: {text}")
-    show_known(summary.known, summary.fixed)
+    show_gate(summary)
     counts = Counter(row.status for row in audit.rows if row.cases or not row.variant)
-    totals = ", ".join(f"{counts[status]:,} {status}" for status in ("passed", "failed", "not covered"))
+    totals = ", ".join(
+        f"{counts[status]:,} {status}" for status in _RESULTS if status != "known" or counts[status]
+    )
     facts = f"{plural(len(summary.findings), 'finding')} in {plural(summary.cases, 'case')}"
+    facts += "".join(f", {count}" for count in gate_counts(summary))
     ending = ", interrupted" * summary.interrupted
     if summary.is_strict and summary.unsupported:
         ending += f", {summary.unsupported:,} unsupported (--strict)"
-    say(f"{'PASS' if summary.ok else 'FAIL'}  {totals}; {facts} in {summary.seconds:.0f} s{ending}")
+    say(f"{verdict_of(summary)}  {totals}; {facts} in {summary.seconds:.0f} s{ending}")
+
+
+def audit_json(audit: Audit) -> dict[str, Any]:
+    rows = [
+        {
+            name: getattr(row, name)
+            for name in ("function", "op", "status", "cases", "steps", "reason", "known")
+        }
+        | {"file": short_path(row.file), "variant": row.variant or None, "causes": len(row.causes)}
+        for row in audit.rows
+    ]
+    broken = {short_path(file): error for file, error in audit.broken_files.items()}
+    return {"entry_points": rows, "broken_files": broken}

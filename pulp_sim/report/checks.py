@@ -1,22 +1,25 @@
 """The outcome of checking cases."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from pulp_sim.model.finding import Finding
-from pulp_sim.model.summary import Summary
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.summary import Summary
+from pulp_sim.model.engine import describe_engines
+from pulp_sim.report.findings import finding_json
+from pulp_sim.report.gate import gate_counts, gate_json, show_gate
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural
 
 SHOWN = 20
 
 
-def show_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
+def show_findings(findings: Iterable[Finding], *, err: bool = False, most: int = SHOWN) -> None:
     findings = list(findings)
-    for finding in findings[:SHOWN]:
+    for finding in findings[:most]:
         say(f"{finding}\n", err=err)
-    if len(findings) > SHOWN:
-        say(f"and {len(findings) - SHOWN} more; --json lists all\n", err=err)
+    if len(findings) > most:
+        say(f"and {len(findings) - most} more; --json lists all\n", err=err)
 
 
 def show_remarks(summary: Summary) -> None:
@@ -33,26 +36,22 @@ def show_remarks(summary: Summary) -> None:
         say(f"note: {text}")
 
 
-def show_known(known: Iterable[Finding], fixed: Iterable[Mapping[str, Any]], *, err: bool = False) -> None:
-    for finding in known:
-        about = f"{finding.case.subject} {finding.case.step}: " if finding.case else ""
-        where = f" at {finding.site.frames[0]}" if finding.site.frames else ""
-        say(f"known  {about}{finding.message}{where}", err=err)
-    for entry in fixed:
-        about = f"{entry['op']} {entry['step']}: " if entry.get("op") else ""
-        say(f"fixed  {about}{entry['message']}; --save-known takes it off the list", err=err)
-
-
 def show_summary(summary: Summary) -> None:
     found = summary.findings
     show_findings(summary.warnings)
     show_findings(found)
-    excused = _steps_of(summary.known) - _steps_of(found)
+    failing, known = _steps_of(found), _steps_of(summary.known)
     rows = [
         (
             op,
             step,
-            "known" if (op, step) in excused else "FAIL" if t.failed else "pass" if t.cases else "-",
+            "FAIL"
+            if (op, step) in failing
+            else "known"
+            if (op, step) in known
+            else "pass"
+            if t.cases
+            else "-",
             t.cases,
             t.failed,
             t.unsupported,
@@ -63,16 +62,42 @@ def show_summary(summary: Summary) -> None:
     table(("operator", "step", "result", "cases", "failed", "unsupported", "instructions"), rows, left=3)
     say()
     show_remarks(summary)
-    show_known(summary.known, summary.fixed)
+    show_gate(summary)
     counts = [plural(summary.cases, "case"), plural(len(found), "finding")]
     counts += [plural(len(summary.warnings), "warning")] * bool(summary.warnings)
-    counts += [f"{len(summary.known):,} known"] * bool(summary.known)
-    counts += [f"{len(summary.fixed):,} fixed"] * bool(summary.fixed)
+    counts += gate_counts(summary)
     counts += [f"{summary.unsupported:,} unsupported{' (--strict)' * summary.is_strict}"] * bool(
         summary.unsupported
     )
     ending = ", interrupted" if summary.interrupted else ""
-    say(f"{'PASS' if summary.ok else 'FAIL'}  {', '.join(counts)} in {summary.seconds:.1f} s{ending}")
+    say(f"{verdict_of(summary)}  {', '.join(counts)} in {summary.seconds:.1f} s{ending}")
+
+
+def verdict_of(summary: Summary) -> str:
+    return "PASS" if summary.ok else "STOP" if summary.interrupted and not summary.findings else "FAIL"
+
+
+def summary_json(summary: Summary) -> dict[str, Any]:
+    return {
+        "verdict": "pass" if summary.ok else "fail",
+        "cases": summary.cases,
+        "unsupported": summary.unsupported,
+        "instructions": summary.instructions,
+        "seconds": round(summary.seconds, 4),
+        "engine": describe_engines(summary.engines),
+        "isa": summary.isa,
+        "findings": list(map(finding_json, summary.findings)),
+        "warnings": list(map(finding_json, summary.warnings)),
+        **gate_json(summary),
+        "excluded": summary.excluded,
+        "unsupported_reasons": dict(summary.reasons),
+        "interrupted": summary.interrupted,
+        "zero_fields": summary.zero_fields,
+        "notes": summary.notes,
+        "tolerance": summary.tolerance and summary.tolerance._asdict(),
+        "largest_error": summary.largest_error and summary.largest_error._asdict(),
+        **({"error": summary.error} if summary.error else {}),
+    }
 
 
 def _steps_of(findings: Iterable[Finding]) -> set[tuple[str, str]]:

@@ -7,7 +7,7 @@ from typing import Any
 from pulp_sim.model.case import Params
 from pulp_sim.model.cycles import DMA_TRACK, Cycles
 from pulp_sim.model.target import CONTROLLER
-from pulp_sim.report.checks import show_findings, show_remarks
+from pulp_sim.report.checks import show_findings, show_remarks, summary_json
 from pulp_sim.report.profile import profile_json
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.files import StrPath, write_atomically
@@ -97,7 +97,7 @@ def write_timeline(path: StrPath, runs: Sequence[tuple[str, Cycles]]) -> None:
 
 
 def benchmark_json(benchmark: Benchmark, profile: bool, annotate: Collection[str]) -> dict[str, Any]:
-    return benchmark.summary.to_json() | {
+    return summary_json(benchmark.summary) | {
         "verdict": "pass" if benchmark.summary.ok and not benchmark.regressions else "fail",
         "results": [
             m.to_json()

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from pulp_sim.model.summary import Summary
+from pulp_sim.findings.summary import Summary
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.support.text import printable
 

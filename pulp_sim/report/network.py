@@ -4,10 +4,11 @@ import html
 from dataclasses import replace
 from typing import Any
 
-from pulp_sim.model.result import Failure
+from pulp_sim.findings.result import Failure
 from pulp_sim.network.layer import Row
 from pulp_sim.network.session import Session
 from pulp_sim.ops.op import STEPS
+from pulp_sim.report.findings import finding_json
 from pulp_sim.report.plot import drawing, plot_format
 from pulp_sim.report.terminal import JSON_FORMAT, table_text
 from pulp_sim.support.errors import Unsupported
@@ -66,10 +67,8 @@ class NetworkReport:
             "format": JSON_FORMAT,
             "verdict": "pass" if self.ok else "fail",
             **{name: getattr(self, name) for name in ("cycles", "macs", "l1_peak", "notes")},
-            **{
-                name: [each.to_json() for each in getattr(self, name)]
-                for name in ("rows", "findings", "warnings")
-            },
+            "rows": [row.to_json() for row in self.rows],
+            **{name: list(map(finding_json, getattr(self, name))) for name in ("findings", "warnings")},
             "first_wrong": self.first_wrong and self.first_wrong.to_json(),
             "fallbacks": [each._asdict() for each in self.fallbacks],
         }

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.finding import Finding
+from pulp_sim.findings.finding import Finding
 from pulp_sim.report.cycles import labels, title_of
+from pulp_sim.report.findings import wrong_planes
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.testing.bench import Measurement
@@ -44,7 +45,7 @@ def write_maps(path: StrPath, findings: Sequence[Finding]) -> None:
     """For each finding with a wrong tensor, its planes side by side, with the wrong elements in red."""
     from matplotlib.colors import ListedColormap
 
-    maps = [(finding, wrong) for finding in findings if (wrong := finding.wrong_planes())][:_MOST_MAPS]
+    maps = [(finding, wrong) for finding in findings if (wrong := wrong_planes(finding))][:_MOST_MAPS]
     with drawing(path, 8, 2.6 * len(maps) or 1) as figure:
         if not maps:
             figure.suptitle("no tensor has a wrong element")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from pulp_sim.model.cycles import Cycles
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.site import Frame
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import short_path
 

@@ -3,7 +3,10 @@
 import codecs
 import contextlib
 import json
+import os
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TextIO
 
@@ -12,7 +15,8 @@ import click
 from pulp_sim.support.text import printable
 
 JSON_FORMAT = 1
-_COLOURS = {"FAIL": "red", "WARN": "yellow", "PASS": "green"}
+_FIRST_PAUSE, _LONGEST_PAUSE = 5.0, 30.0  # seconds between lines of progress
+_COLOURS = {"FAIL": "red", "WARN": "yellow", "STOP": "yellow", "PASS": "green"}
 _COMMON_KEYS = ("verdict", "cases", "unsupported", "instructions", "seconds")
 _real_stdout: list[TextIO] = []  # while it is kept for the JSON
 
@@ -90,11 +94,34 @@ def table_text(
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
+class _ProgressLines:
+    def __init__(self, what: str, total: float | None) -> None:
+        self._label, self._total, self._done = what, total, 0.0
+        self._started, self._ended = time.monotonic(), threading.Event()
+        threading.Thread(target=self._print_lines, daemon=True).start()
+
+    def advance(self, amount: float = 1, label: str | None = None) -> None:
+        self._done, self._label = self._done + amount, label or self._label
+
+    def close(self) -> None:
+        self._ended.set()
+
+    def _print_lines(self) -> None:
+        pause = _FIRST_PAUSE
+        while not self._ended.wait(pause):
+            share = f"{self._done / self._total:.0%} after " if self._total else ""
+            line = f"pulp-sim: {share}{time.monotonic() - self._started:.0f} s: {printable(self._label)}\n"
+            with contextlib.suppress(OSError):  # unbuffered, since a worker may be forked at any moment
+                os.write(sys.stderr.fileno(), line.encode())
+            pause = min(pause * 1.5, _LONGEST_PAUSE)
+
+
 @contextlib.contextmanager
 def progress(what: str, total: float | None) -> Iterator[Callable[..., None]]:
-    """Gives `advance(amount=1, label=None)`. It shows only on a terminal."""
+    """Gives `advance(amount=1, label=None)`. A terminal gets a bar, and a log a line now and then."""
     if not sys.stderr.isatty():
-        yield lambda amount=1, label=None: None
+        with contextlib.closing(_ProgressLines(what, total)) as lines:
+            yield lines.advance
         return
     from rich.console import Console
     from rich.markup import escape

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pulp_sim.findings.result import FloatEvidence
 from pulp_sim.model.engine import describe_engines
-from pulp_sim.model.result import FloatEvidence
 from pulp_sim.report.checks import show_findings
+from pulp_sim.report.findings import finding_json
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import short_path
 from pulp_sim.triage.evidence import Outcome
@@ -105,7 +106,7 @@ def triage_json(report: Report, seconds: float) -> dict[str, Any]:
         "seconds": round(seconds, 3),
         "engine": describe_engines(engines),
         "isa": next((result.isa for result in results), None),
-        "findings": [finding.to_json() for finding in report.findings],
+        "findings": [finding_json(finding) for finding in report.findings],
         "matrix": [
             _recipe_json(r) | {"ok": t.ok, "outcome": t.outcome} for r, t in report.matrix.cells.items()
         ],

@@ -1,9 +1,10 @@
 """Guest memory as the services use it: the checkers see each change, and the work is counted."""
 
+from pulp_sim.findings.facts import Access
 from pulp_sim.sim.memory import Block, Memory, Region
 from pulp_sim.sim.observers.checkers import Checkers
-from pulp_sim.sim.observers.describe import Transfers, wild_access
-from pulp_sim.sim.reporter import Reporter, Stopped
+from pulp_sim.sim.observers.describe import Transfers, access_fault
+from pulp_sim.sim.reporter import Reporter
 from pulp_sim.sim.work import Work
 
 
@@ -55,10 +56,10 @@ class CheckedMemory:
         self._work.fill(block.size)
         return bool(self._checkers and self._checkers.is_in_transfer(block))
 
-    def require(self, core: int, address: int, size: int, verb: str) -> None:
+    def require(self, core: int, access: Access) -> None:
         """Stop the run if the access lies outside the memories."""
-        if not self.unchecked.allows(address, size, write=verb.endswith("write")):
-            raise Stopped(wild_access(verb, address, self._reporter.site(core)))
+        if not self.unchecked.allows(access.address, access.size, write=access.write):
+            raise self._reporter.stop(core, access_fault(access))
 
     def read(self, core: int, address: int, size: int) -> bytes:
         """Read guest memory, checked as if the core itself had read it."""
@@ -71,13 +72,13 @@ class CheckedMemory:
 
     def _access(self, core: int, address: int, size: int, *, write: bool) -> None:
         if size:
-            self.require(core, address, size, "write" if write else "read")
+            self.require(core, Access(address, write, size))
             self._work.copy(size)
             if self._checkers:
                 self._checkers.lib.checkers_service_access(self._checkers.state, core, address, size, write)
 
     def read_string(self, core: int, address: int, limit: int) -> bytes:
-        self.require(core, address, 1, "read")
+        self.require(core, Access(address, size=1))
         start = self.unchecked.offset(address)
         end = self.unchecked.bytes.find(b"\0", start, start + limit)
         return self.read(core, address, limit if end < 0 else end - start + 1).partition(b"\0")[0]

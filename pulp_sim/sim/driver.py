@@ -12,10 +12,10 @@ from pulp_sim.build.link import link
 from pulp_sim.build.objects import Object
 from pulp_sim.build.sources import Build
 from pulp_sim.elf.program import Program
+from pulp_sim.findings.result import Result
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.engine import Engine, choose_engine
 from pulp_sim.model.resident import Resident
-from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.app import load_app
 from pulp_sim.sim.emulator import Emulator
@@ -45,6 +45,15 @@ class Programs:
         if self._objects is None:
             self._objects = [] if self.build.elf else self.build.objects(self._cores)
         return self._objects
+
+    @property
+    def files(self) -> list[str]:
+        """The user's sources and headers."""
+        return [file for built in self.objects for file in built.inputs]
+
+    @property
+    def linked(self) -> list[Program]:
+        return list(self._linked.values())
 
     def __getstate__(self) -> dict[str, Any]:
         """What is linked travels to workers; of the objects they need only the names of the functions."""

@@ -1,10 +1,11 @@
 """The findings for a core that the engine had to stop."""
 
 from pulp_sim.build import host
-from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.findings.facts import Access, IllegalInstruction, Refusal, WildJump
+from pulp_sim.findings.finding import Finding
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.machine import Machine
-from pulp_sim.sim.observers.describe import wild_access
+from pulp_sim.sim.observers.describe import access_fault
 from pulp_sim.sim.reporter import Reporter, Stopped
 from pulp_sim.support.errors import Error
 
@@ -24,24 +25,17 @@ def _describe(machine: Machine, reporter: Reporter, core: int, stop: int) -> Fin
     if stop == lib.STOP_ENGINE:
         raise Error(f"cannot start Unicorn: {host.ffi().string(machine.state.failure).decode()}")
     if stop in (lib.STOP_READ, lib.STOP_WRITE):
-        verb = "read" if stop == lib.STOP_READ else "write"
-        return wild_access(verb, state.fault_address, reporter.site(core))
+        return Finding(access_fault(Access(state.fault_address, stop == lib.STOP_WRITE)), reporter.site(core))
     if not machine.holds_code(pc := state.pc):
         state.pc = (
             machine.state.previous_pc if machine.state.observer_count and machine.state.previous_pc else pc
         )
-        return Finding(
-            Kind.ILLEGAL_INSTRUCTION, f"jump to {pc:#x}, where there is no code", reporter.site(core)
-        )
-    size = machine.instruction(pc).size
-    word = int.from_bytes(machine.memory.read(pc, size), "little")
-    note = f"it is not in {machine.isa} (see --isa); atomics, doubles and most CSRs never run here"
-    if machine.instruction(pc).row and machine.instruction(pc).operation == lib.OP_ILLEGAL:
-        note = "a trap: from __builtin_trap, a sanitizer, or code that must not be reached"
-    elif machine.instruction(pc).row and machine.instruction(pc).operation != lib.OP_SYSTEM:
-        note = "the rounding mode in frm is a reserved one"
-    message = f"illegal instruction {word:#0{2 + 2 * size}x} at {pc:#x}"
-    return Finding(Kind.ILLEGAL_INSTRUCTION, message, reporter.site(core), notes=(note,))
+        return Finding(WildJump(pc), reporter.site(core))
+    it, refusal = machine.instruction(pc), Refusal.NOT_IN_ISA
+    if it.row and it.operation != lib.OP_SYSTEM:
+        refusal = Refusal.TRAP if it.operation == lib.OP_ILLEGAL else Refusal.ROUNDING_MODE
+    word = int.from_bytes(machine.memory.read(pc, it.size), "little")
+    return Finding(IllegalInstruction(pc, word, it.size, machine.isa, refusal), reporter.site(core))
 
 
 def move_to_head_of_loop(machine: Machine, core: int) -> None:

@@ -5,17 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from pulp_sim.elf.image import SdkLayout
+from pulp_sim.findings.facts import Exit
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.result import Result
 from pulp_sim.model.arguments import Call, Settings
-from pulp_sim.model.finding import Finding, Kind, Site
+from pulp_sim.model.hardware import Use
 from pulp_sim.model.numerics import Shape
 from pulp_sim.model.resident import Resident
-from pulp_sim.model.result import Result
+from pulp_sim.model.site import Site
 from pulp_sim.model.target import CONTROLLER, MAIN_SYMBOL, SDK_CONTROLLER_STACK, round_up
 from pulp_sim.sim.convention import Convention
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.cores import MASTER, NO_PARENT
 from pulp_sim.sim.marshal import Datum, Marshaller
-from pulp_sim.sim.memory import Block, Use
+from pulp_sim.sim.memory import Block
 from pulp_sim.sim.scheduler import Conditions, Run
 from pulp_sim.support.errors import Error
 
@@ -56,7 +59,7 @@ def run_main(emulator: Emulator, conditions: Conditions) -> tuple[Run, Result]:
     result.value = run.exit_status
     if run.exit_status:
         site = emulator.reporter.site(run.last_core)
-        result.findings.append(Finding(Kind.APP_FAILED, f"the app exits with status {run.exit_status}", site))
+        result.findings.append(Finding(Exit(run.exit_status), site))
     return run, result
 
 
@@ -155,8 +158,8 @@ class Invocation:
                 self._start_workers(run, sdk)
         result = run.go()
         if run.exit_status is not None:
-            message = f"{self._call.function} exits with status {run.exit_status} and does not return"
-            result.findings.append(Finding(Kind.APP_FAILED, message, emulator.reporter.site(run.last_core)))
+            ending = Exit(run.exit_status, self._call.function)
+            result.findings.append(Finding(ending, emulator.reporter.site(run.last_core)))
             result.finished = False
         for datum, block in zip(self._data, blocks, strict=True):
             if datum.buffer and (datum.is_output or emulator.keeps_scratch):

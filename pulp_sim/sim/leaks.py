@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.findings.facts import Leak
+from pulp_sim.findings.finding import Finding
 from pulp_sim.sim.memory import Block, Memory
 from pulp_sim.sim.reporter import Reporter
-from pulp_sim.support.text import plural
 
 
 def unreachable(memory: Memory, blocks: Sequence[Block], roots: Iterable[tuple[int, int]]) -> list[Block]:
@@ -37,6 +37,5 @@ def piled_up(kept: Sequence[Sequence[Block]]) -> list[Block]:
     return [block for block in kept[-1] if id(block) not in old]
 
 
-def leak(block: Block, why: str, reporter: Reporter) -> Finding:
-    message = f"{block.name} of {plural(block.size, 'byte')} is never freed"
-    return Finding(Kind.LEAK, message, reporter.site(block.allocated_at), block.name, (why,))
+def leak(block: Block, reporter: Reporter, *, piles_up: bool) -> Finding:
+    return Finding(Leak(reporter.object(block), piles_up), reporter.site(block.allocated_at))

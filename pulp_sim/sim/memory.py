@@ -3,14 +3,17 @@
 import bisect
 import mmap
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
 import numpy as np
 
 from pulp_sim.elf.image import Image
+from pulp_sim.findings.facts import Object
+from pulp_sim.model.hardware import TENSORS, Use
 from pulp_sim.model.numerics import POISON, Shape
+from pulp_sim.model.site import Site
 from pulp_sim.model.target import L1_BASE, L2_BASE, PAGE, PERIPHERALS, Target, round_up
 from pulp_sim.sim.first_fit import FirstFit
 from pulp_sim.support.errors import DoesNotFit, Error
@@ -23,17 +26,6 @@ STACK_SLACK = 8 << 10
 HEAP_UNIT = 8  # the SDK sizes and aligns blocks in these
 _BLOCKS_SEARCHED = 64
 _POISON_BYTES = POISON.to_bytes(4, "little")
-
-
-class Use(StrEnum):
-    INPUT = "input"
-    TENSOR = "tensor"
-    OUTPUT = "output"
-    STRUCT = "struct"
-    HEAP = "heap"
-    STACK = "stack"
-    STATIC = "static"
-    MARKED = "marked"  # a buffer inside an arena
 
 
 @dataclass(slots=True)
@@ -53,6 +45,13 @@ class Block:
     @property
     def end(self) -> int:
         return self.address + self.size
+
+    def as_object(self, site_of: Callable[[Any], Site]) -> Object:
+        """As a finding keeps it. `site_of` looks up the lines of a place."""
+        history = (place and site_of(place) for place in (self.allocated_at, self.freed_at))
+        return Object(
+            self.name, self.use, self.address, self.size, self.item_size * (self.use in TENSORS), *history
+        )
 
     @property
     def footprint(self) -> int:

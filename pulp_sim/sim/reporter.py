@@ -1,9 +1,14 @@
 """Says where a core is in the user's source, and collects the findings that services make."""
 
+from collections import Counter
+from collections.abc import Hashable
 from dataclasses import replace
 
-from pulp_sim.model.finding import Finding, Kind, Site
+from pulp_sim.findings.facts import Facts, Object
+from pulp_sim.findings.finding import Finding
+from pulp_sim.model.site import Site
 from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.memory import Block
 from pulp_sim.sim.observers.checkers import Checkers
 from pulp_sim.sim.observers.describe import Place, site_of
 
@@ -18,10 +23,12 @@ class Stopped(Exception):
 class Reporter:
     def __init__(self, machine: Machine, checkers: Checkers | None) -> None:
         self._machine, self._checkers = machine, checkers
-        self._reported: dict[tuple[Kind, str, int], tuple[Place, Finding, int]] = {}
+        self._reported: dict[Hashable, tuple[Place, Finding]] = {}
+        self._counts: Counter[Hashable] = Counter()
 
     def reset(self) -> None:
-        self._reported = {}
+        self._reported.clear()
+        self._counts.clear()
 
     def place(self, core: int) -> Place:
         """The call chain of a core. Without the checkers, only its innermost call is known."""
@@ -37,21 +44,24 @@ class Reporter:
         """The source lines of a place, or of where a core is now."""
         return site_of(self._machine, self.place(place) if isinstance(place, int) else place)
 
-    def report(
-        self, place: Place | int, kind: Kind, message: str, *notes: str, buffer: str | None = None
-    ) -> None:
+    def object(self, block: Block) -> Object:
+        return block.as_object(self.site)
+
+    def report(self, place: Place | int, facts: Facts) -> None:
         """Record a finding after which the run goes on. With the checkers off, it is dropped."""
         if self._checkers:
             place = self.place(place) if isinstance(place, int) else place
-            key = kind, buffer or "", place.pcs[0]
-            finding = Finding(
-                kind, message, Site(), buffer, notes, order=self._checkers.state.event_count - 0.5
-            )
-            first = self._reported.get(key, (place, finding, 0))
-            self._reported[key] = first[0], first[1], first[2] + 1
+            key = facts.kind, facts.detail, facts.buffer, place.pcs[0]
+            if key not in self._reported:
+                self._reported[key] = place, Finding(facts, order=self._checkers.state.event_count - 0.5)
+            self._counts[key] += 1
+
+    def stop(self, core: int, facts: Facts) -> Stopped:
+        """To be raised, for a finding after which the run cannot go on."""
+        return Stopped(Finding(facts, self.site(core)))
 
     def findings(self) -> list[Finding]:
         return [
-            replace(finding, site=self.site(place), count=count)
-            for place, finding, count in self._reported.values()
+            replace(finding, site=self.site(place), count=self._counts[key])
+            for key, (place, finding) in self._reported.items()
         ]

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pulp_sim.model.finding import Kind, fold
-from pulp_sim.model.result import Interrupted, Result
+from pulp_sim.findings.finding import fold
+from pulp_sim.findings.kinds import Kind
+from pulp_sim.findings.result import Interrupted, Result
+from pulp_sim.model.site import Line
 from pulp_sim.sim.observers.checkers import Checkers, Fill, Suspicion
 from pulp_sim.sim.scheduler import Conditions, Run
 
 # Zero, the one value that a forgotten stride needs, and large numbers of either sign as floats or integers.
 FILLS = 0, 1, 0xA5A5_A5A5, 0x7F7F_7F7F
 _RIVALS_TRIED = 3
-_LINES_TRIED_ALONE = 12
 _BUDGET_AFTER_A_HANG = 20_000_000
 
 Execute = Callable[[Conditions], tuple[Run, Result]]
@@ -33,8 +34,9 @@ def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
 
 
 def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: Run, result: Result) -> None:
-    # What follows a write outside an object is its symptom, and not worth another run.
-    corrupted = min((finding.order for finding in result.findings if finding.corrupts), default=math.inf)
+    # What follows a write outside an object is its symptom, so a quick run does not look into it.
+    strays = (finding.order for finding in result.findings if conditions.quick and finding.facts.corrupts)
+    corrupted = min(strays, default=math.inf)
     suspicions = [each for each in checkers.suspicions() if each.if_it_matters.order < corrupted]
     baseline = _outcome(run, result)
     budget = _BUDGET_AFTER_A_HANG if result.hung else 2 * run.spent + 100_000
@@ -52,16 +54,20 @@ def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: 
         guilty = _that_matter(suspicions, baseline, outcome)
     # Causes come before what they led to.
     result.findings = fold([*(suspicion.if_it_matters for suspicion in guilty), *result.findings])
-    result.harmless_undefined_reads = [s.if_it_matters for s in suspicions if s not in guilty]
-    harmless = [s.if_harmless for s in suspicions if s.if_harmless and s not in guilty]
+    blamed = set(map(id, guilty))
+    innocent = [suspicion for suspicion in suspicions if id(suspicion) not in blamed]
+    result.harmless_undefined_reads = [s.if_it_matters for s in innocent]
+    harmless = [s.if_harmless for s in innocent if s.if_harmless]
     result.warnings = fold([*result.warnings, *harmless])
 
     # A lock orders what comes before it on one core with what comes after it on the next, but only by luck.
     for reverse in True, False:
-        if run.chip.mutex.has_ordered and result.ok:
+        if run.chip.mutex.has_ordered and result.finished and (result.ok or not conditions.quick):
             _, reordered = execute(replace(again, reverse=reverse))
             _drop_hoisted_loads(execute, replace(again, reverse=reverse), checkers, reordered)
-            result.findings = [f for f in reordered.findings if f.kind in (Kind.RACE, Kind.DEADLOCK)]
+            seen = {finding.identity for finding in result.findings}
+            by_order = (f for f in reordered.findings if f.kind in (Kind.RACE, Kind.DEADLOCK))
+            result.findings += [finding for finding in by_order if finding.identity not in seen]
 
 
 def _drop_hoisted_loads(execute: Execute, again: Conditions, checkers: Checkers, result: Result) -> None:
@@ -72,7 +78,7 @@ def _drop_hoisted_loads(execute: Execute, again: Conditions, checkers: Checkers,
         execute(replace(again, watches=[watch for watches in loads.values() for watch in watches]))
         dropped = checkers.dropped_loads()
         harmless = [key for key, watches in loads.items() if all(pc in dropped for pc, _ in watches)]
-        result.findings = [finding for finding in result.findings if finding.signature not in harmless]
+        result.findings = [finding for finding in result.findings if finding.identity not in harmless]
 
 
 class Outcome(NamedTuple):
@@ -98,43 +104,46 @@ def _that_matter(
     """A variable or a field matters if it changes the path. An element of an array has to change the results,
     because a kernel may compute on the spare lanes of a tile and throw them away."""
     guilty = _that_change(suspicions, baseline.observable, lambda fill: outcome(fill).observable)
-    variables = [s for s in suspicions if s.used and not s.is_element]
-    if guilty or not variables:
+    known = {suspicion.place for suspicion in guilty}
+    variables = [s for s in suspicions if s.used and not s.is_element and s.place not in known]
+    if not variables:
         return guilty
     places = tuple(suspicion.place for suspicion in variables)
+    are_all = len(variables) == sum(s.used for s in suspicions)
 
     def only_variables(fill: Fill) -> Outcome:
         chosen = tuple(place for place in places if (place in fill.places) != fill.all_but)
-        return outcome(
-            fill
-            if all(s in variables for s in suspicions if s.used)
-            else Fill(fill.value, chosen, all_but=False)
-        )
+        return outcome(fill if are_all else Fill(fill.value, chosen, all_but=False))
 
-    return _that_change(variables, baseline, only_variables)
+    return guilty + _that_change(variables, baseline, only_variables)
 
 
 def _that_change(
     suspicions: Sequence[Suspicion], baseline: object, outcome: Callable[[Fill], object]
 ) -> list[Suspicion]:
-    rivals = list(dict.fromkeys(s.rival for s in suspicions if s.used and s.rival not in FILLS))
-    for value in (*FILLS, *rivals[:_RIVALS_TRIED]):
-        if (changed := outcome(Fill(value))) != baseline:
-            break
-    else:
-        return []
-    by_line: dict[object, list[Suspicion]] = {}
+    """Every line whose reads change the outcome, under any of the fills."""
+    by_line: dict[Line, list[Suspicion]] = {}
     for suspicion in suspicions:
         if suspicion.used:
-            by_line.setdefault(suspicion.if_it_matters.site.place, []).append(suspicion)
-    groups = list(by_line.values())
+            by_line.setdefault(suspicion.if_it_matters.site.line, []).append(suspicion)
 
-    def matters(group: list[Suspicion]) -> bool:
-        places = tuple(suspicion.place for suspicion in group)
-        return (
-            outcome(Fill(value, places, all_but=False)) != baseline or outcome(Fill(value, places)) != changed
+    def matter(lines: Sequence[Line], value: int) -> bool:
+        """Alone, or as the one that is missing from all the others."""
+        places = tuple(suspicion.place for line in lines for suspicion in by_line[line])
+        return outcome(Fill(value, places, all_but=False)) != baseline or (
+            outcome(Fill(value, places)) != outcome(Fill(value))
         )
 
-    guilty = list(filter(matters, groups[:_LINES_TRIED_ALONE])) if len(groups) > 1 else groups
-    guilty = guilty or [next(filter(matters, groups[_LINES_TRIED_ALONE:]), groups[0])]
-    return [suspicion for group in guilty for suspicion in group]
+    def bisected(lines: Sequence[Line], value: int) -> list[Line]:
+        if not matter(lines, value):
+            return []
+        middle = len(lines) // 2
+        return bisected(lines[:middle], value) + bisected(lines[middle:], value) if middle else [*lines]
+
+    guilty: dict[Line, None] = {}
+    rivals = list(dict.fromkeys(s.rival for s in suspicions if s.used and s.rival not in FILLS))
+    for value in *FILLS, *rivals[:_RIVALS_TRIED]:
+        if (left := [line for line in by_line if line not in guilty]) and outcome(Fill(value)) != baseline:
+            found = bisected(left, value) if len(by_line) > 1 else left
+            guilty |= dict.fromkeys(found or left[: not guilty])  # they may matter only together
+    return [suspicion for line in guilty for suspicion in by_line[line]]

@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from pulp_sim.model.finding import WARNINGS, Finding, Kind, fold
-from pulp_sim.model.result import Interrupted, Result
+from pulp_sim.findings.facts import Hang
+from pulp_sim.findings.finding import Finding, fold
+from pulp_sim.findings.kinds import WARNINGS
+from pulp_sim.findings.result import Interrupted, Result
 from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.devices.allocator import AllocatorWatch
 from pulp_sim.sim.devices.bus import Bus
@@ -138,7 +140,8 @@ class Run:
                 self._serve(core, asked.pop(core))
                 continue
             if work.spent >= budget:
-                raise Stopped(self._hang(core))
+                move_to_head_of_loop(machine, core)
+                raise emulator.reporter.stop(core, Hang(budget))
             if state.until_review <= 0:
                 emulator.engines.review()
             if bus and core == CONTROLLER:
@@ -168,13 +171,7 @@ class Run:
                 asked[core] = stop
             else:
                 self._serve(core, stop)
-        raise self.chip.cores.deadlock([*team.notes(), *self.chip.mutex.notes()])
-
-    def _hang(self, core: int) -> Finding:
-        move_to_head_of_loop(self.emulator.machine, core)
-        note = "if it only needs longer, raise --max-instructions"
-        message = f"still running after {self._conditions.budget:,} instructions"
-        return Finding(Kind.HANG, message, self.emulator.reporter.site(core), notes=(note,))
+        raise team.deadlock()
 
     def go(self) -> Result:
         """Run the cores that have been started, to the end."""
@@ -202,7 +199,7 @@ class Run:
                 self.bus.flush()
         self._console.scan(None, len(self._console.output))
         seen = [*(emulator.checkers.findings() if emulator.checkers else ()), *emulator.reporter.findings()]
-        seen = fold([*seen, *filter(None, [fatal, self._console.failure])])
+        seen = fold([*seen, *filter(None, [fatal]), *self._console.failures])
         counts = [core.instructions for core in emulator.machine.cores]
         peaks = emulator.checkers.stack_peaks() if emulator.checkers else {}
         return Result(

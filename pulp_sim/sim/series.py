@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from pulp_sim.model.finding import Finding, fold
-from pulp_sim.model.result import Result
+from pulp_sim.findings.finding import fold
+from pulp_sim.findings.result import Result
+from pulp_sim.model.hardware import Use
 from pulp_sim.sim import leaks
 from pulp_sim.sim.hardware.cores import MASTER
 from pulp_sim.sim.launch import Invocation
-from pulp_sim.sim.memory import Block, Use
+from pulp_sim.sim.memory import Block
 from pulp_sim.sim.scheduler import Conditions, Run
 
 
 class Series:
-    """It stops at the first call with a finding, and gives that call's result."""
+    """It stops at the first call that has a finding which the very first had not, and gives its result."""
 
     def __init__(self, calls: Sequence[Invocation]) -> None:
         self._calls = calls
@@ -30,7 +31,9 @@ class Series:
             result.left_state = bool(blocks) or self._memory.statics_changed()
             if blocks and result.finished and self._emulator.checkers:
                 self._check_heap(call, result, blocks, kept)
-            if result.findings or not result.finished or call is self._calls[-1]:
+            found = {each.identity for each in result.findings}
+            has_more = earlier and found - {each.identity for each in earlier[0].findings}
+            if has_more or not result.finished or call is self._calls[-1]:
                 break
             earlier.append(result)
             run.team.release_stacks()
@@ -50,16 +53,12 @@ class Series:
         lost = [
             block for block in leaks.unreachable(memory, loose, arguments) if block.address != result.value
         ]
-        found: list[Finding] = [
-            leaks.leak(block, "nothing points to it when the kernel returns", reporter) for block in lost
-        ]
+        found = [leaks.leak(block, reporter, piles_up=False) for block in lost]
         for block in loose:
             self._release(block)
         kept.append(memory.heap_blocks())
-        why = "each call allocates another block, and keeps those of the calls before"
-        result.findings += fold(
-            [*found, *(leaks.leak(block, why, reporter) for block in leaks.piled_up(kept))]
-        )
+        found += [leaks.leak(block, reporter, piles_up=True) for block in leaks.piled_up(kept)]
+        result.findings += fold(found)
 
     def _release(self, block: Block) -> None:
         region = self._memory.region_of(block.address, 0)

@@ -1,11 +1,13 @@
 """Where the shipped C lives, and how files are written."""
 
 import codecs
+import contextlib
 import errno
+import fcntl
 import os
 import secrets
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,8 @@ KERNELS = _ROOT / "c_kernels"
 
 # What the debug information calls TOOLCHAIN, so that our frames are known in an ELF built elsewhere.
 RUNTIME_PREFIX = "/<pulp-sim>"
+
+SOURCE_LIMIT = 64 << 20
 
 StrPath = str | os.PathLike[str]
 
@@ -54,6 +58,26 @@ def _replace(final: Path, content: bytes, mode: int | None) -> None:
         partial.replace(final)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def exclusively(path: StrPath) -> Iterator[None]:
+    """For reading a file and writing it back. The lock is on its folder, since the file is replaced."""
+    try:
+        (folder := Path(os.path.realpath(path)).parent).mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror}") from None
+    try:
+        with contextlib.suppress(OSError):  # some network file systems have no such locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def repository_of(path: Path) -> Path | None:
+    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
 
 
 def refuse_to_overwrite(output: StrPath, inputs: Iterable[StrPath]) -> None:

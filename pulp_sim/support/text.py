@@ -21,3 +21,8 @@ def short_path(path: str | Path) -> str:
         return str(Path(path).relative_to(Path.cwd()))
     except ValueError:
         return str(path)
+
+
+def tightened(code: str) -> str:
+    """With spaces only between words, so that no formatter changes it."""
+    return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(code.split()))

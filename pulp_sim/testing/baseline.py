@@ -9,7 +9,6 @@ from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath
 from pulp_sim.testing.bench import Benchmark
 
-FORMAT = 2  # adds the entry point and the compared options; a baseline without those is written as format 1
 _KINDS = {"op": str, "step": str, "params": dict, "cores": int, "cc": str, "cflags": str, "cycles": int}
 
 Row = Mapping[str, Any]
@@ -28,12 +27,11 @@ def save_baseline(path: StrPath, benchmark: Benchmark) -> None:
     rows = [measured.to_json() for measured in benchmark.measurements]
     earlier = load_baseline(path) if Path(path).is_file() and Path(path).stat().st_size else []
     rows[:0] = [row for row in earlier if _case_of(row) not in map(_case_of, rows)]
-    version = FORMAT if any(row.get("entry") or row.get("options") for row in rows) else 1
-    write_document(path, "baseline", version, {"results": rows})
+    write_document(path, "baseline", {"results": rows})
 
 
 def load_baseline(path: StrPath) -> list[dict[str, Any]]:
-    document = read_document(path, "baseline", FORMAT)
+    document = read_document(path, "baseline")
     try:
         rows = [field_of({"a result": row}, "a result", dict) for row in field_of(document, "results", list)]
         return [row | {name: field_of(row, name, kind) for name, kind in _KINDS.items()} for row in rows]

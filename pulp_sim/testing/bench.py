@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from pulp_sim.findings.causes import distinct_causes
+from pulp_sim.findings.result import Result
+from pulp_sim.findings.summary import Summary
 from pulp_sim.model.case import Case, format_value
 from pulp_sim.model.cycles import Cycles
 from pulp_sim.model.elements import is_half
 from pulp_sim.model.engine import Engine
-from pulp_sim.model.faults import distinct_faults
-from pulp_sim.model.result import Result
-from pulp_sim.model.summary import Summary
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import STEPS, Op
 from pulp_sim.sim.observers.observing import Observing
@@ -154,7 +154,7 @@ def measure(jobs: Sequence[Job], seed: int, how: Method, advance: Callable[[], N
         if benchmark.summary.interrupted:
             break
         advance()
-    benchmark.summary.findings = distinct_faults(benchmark.summary.findings)
+    benchmark.summary.findings = distinct_causes(benchmark.summary.findings)
     if too_large and not benchmark.summary.cases:
         raise too_large
     for measured in benchmark.measurements:

@@ -6,73 +6,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pulp_sim.findings.causes import cause_of, causes_of, distinct_causes
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.result import Result
+from pulp_sim.findings.summary import Summary
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params, Value
 from pulp_sim.model.data import TRAINING_DATA
 from pulp_sim.model.elements import HALVES
-from pulp_sim.model.engine import UNICORN, choose_engine
-from pulp_sim.model.faults import distinct_faults, mark_of, marks_of
-from pulp_sim.model.finding import Finding
 from pulp_sim.model.numerics import Array
-from pulp_sim.model.summary import Summary
-from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op
-from pulp_sim.sim.cluster import target_with
-from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error
-from pulp_sim.support.validate import LARGEST, instance, whole_number
+from pulp_sim.support.validate import LARGEST, whole_number
 from pulp_sim.testing.boundaries import boundary_shapes, variants, within_ranges
-from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
-from pulp_sim.testing.loop import Listener, run_cases
+from pulp_sim.testing.loop import Comparer, Listener, run_cases
 from pulp_sim.testing.offers import offers_of
 from pulp_sim.testing.probe import Prober
-from pulp_sim.testing.resolve import resolved
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.testing.values import depends_on_values, with_simplest_values
-from pulp_sim.testing.vectors import data_kinds, own_cases
+from pulp_sim.testing.vectors import own_cases
 
 ONE_SHAPE = "only this one shape was run; --boundaries runs the boundary shapes with these values pinned"
 _GOLDEN_RATIO = 1.618034  # its multiples pick half of a list, and fall in step with no pattern in it
 _WORK_OF_ROUNDS = 1 << 20
 _CALLED_AGAIN = 12  # cases of each step that leave state behind
-
-
-def check_kernel(
-    kernel: Kernel | Op | str,
-    /,
-    *,
-    step: str | None = None,
-    cores: int | None = None,
-    target: Target | None = None,
-    seed: int = 0,
-    checks: bool = True,
-    data: Any = None,
-    inputs: Any = None,
-    boundaries: bool = False,
-    engine: Any = None,
-    isa: Any = None,
-    params: Mapping[str, Any] | None = None,
-    **named: Any,
-) -> Summary:
-    """Check one shape, or with no parameters the presets and boundary shapes, on every kind of data."""
-    kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
-    given, options = given_parameters(params, named), {"data": data, "inputs": inputs, "engine": engine}
-    data, inputs, engine = (option_or_parameter(kernel.op, given, *each) for each in options.items())
-    engine = choose_engine("auto" if engine is None else engine, auto=UNICORN)
-    kernel = kernel.for_isa(option_or_parameter(kernel.op, given, "isa", isa))
-    if inputs is not None:
-        instance("inputs", inputs, Mapping, "a mapping of names to arrays")
-    target, summary = target_with(target, cores), Summary()
-    for each in resolved([kernel], target.cores, given, step):
-        runner = CaseRunner(each, target, Observing(checks), engine=engine)
-        runner.data_function = data if callable(data) else None
-        summary.merge(
-            carry_out(
-                runner, plan(runner, given, step, seed, data_kinds(data), inputs, boundaries=boundaries)
-            )
-        )
-        if summary.interrupted:
-            break
-    return summary.unless_cut_short()
 
 
 @dataclass
@@ -162,7 +118,12 @@ def _spread_data(shapes: Sequence[Params]) -> list[tuple[Params, str, int]]:
     return [*((params, "exact", 0) for params in shapes), *runs]
 
 
-def carry_out(runner: CaseRunner, planned: Plan, listener: Listener = lambda case, result: None) -> Summary:
+def carry_out(
+    runner: CaseRunner,
+    planned: Plan,
+    listener: Listener = lambda case, result: None,
+    comparer: Comparer | None = None,
+) -> Summary:
     """Build what the cases need, run them, and report each fault once."""
     cases, shapes, summary = planned.cases, planned.shapes, Summary()
     called_again: Counter[str] = Counter()
@@ -173,14 +134,17 @@ def carry_out(runner: CaseRunner, planned: Plan, listener: Listener = lambda cas
             return None
         return [*shapes[shapes.index(case.params) + 1 :], *shapes] if shapes else []
 
+    def tell(case: Case, result: Result) -> None:
+        listener(case, result)
+        if comparer:
+            comparer.see(case, result.findings)
+
     try:
         runner.link_for(cases)
         slots = ([case] for case in cases)
-        summary = run_cases(
-            runner, slots, must_fit=planned.must_fit, listener=listener, next_shapes=next_shapes
-        )
+        summary = run_cases(runner, slots, must_fit=planned.must_fit, listener=tell, next_shapes=next_shapes)
         summary.notes += planned.notes
-        summary.findings = distinct_faults(summary.findings)
+        summary.findings = distinct_causes(summary.findings)
         for number, finding in enumerate(
             summary.findings if planned.shrinks_values and not summary.interrupted else ()
         ):
@@ -192,12 +156,12 @@ def carry_out(runner: CaseRunner, planned: Plan, listener: Listener = lambda cas
         summary.interrupted = True
     finally:
         runner.driver.close()
-    return summary
+    return comparer.judged(summary) if comparer else summary
 
 
 def _shrunk(runner: CaseRunner, finding: Finding) -> Finding:
     assert finding.case
-    shows = Prober(runner).shows(lambda other: mark_of(finding) in marks_of(other))
+    shows = Prober(runner).shows(lambda other: cause_of(finding) in causes_of(other))
     if not depends_on_values(finding.case, shows):
         return finding
     return replace(

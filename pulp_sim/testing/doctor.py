@@ -7,10 +7,14 @@ from typing import NamedTuple
 
 from pulp_sim.build.compiler import INSTALL_GCC, all_compilers
 from pulp_sim.build.sources import Build
+from pulp_sim.model.engine import UNICORN
+from pulp_sim.model.target import Target
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support import cache
 from pulp_sim.support.errors import Error
-from pulp_sim.testing.check import check_kernel
+from pulp_sim.testing.check import carry_out, plan
 from pulp_sim.testing.kernel import Kernel
+from pulp_sim.testing.runner import CaseRunner
 
 _PROGRAMS = {"make": "for SDK Makefiles", "cvise": "for a better triage --reduce"}
 _EXTRAS = {"matplotlib": ("plot", "bench --plot"), "distributed": ("dask", "fuzz --scheduler")}
@@ -48,7 +52,8 @@ def examine() -> Iterator[Diagnosis]:
 def _try(cc: str) -> Diagnosis:
     try:
         build = Build(cc=cc)
-        summary = check_kernel(Kernel("relu", build), n=9)
+        runner = CaseRunner(Kernel("relu", build), Target(), Observing(checks=True), engine=UNICORN)
+        summary = carry_out(runner, plan(runner, {"n": 9}, None, 0)).unless_cut_short()
     except Error as error:
         return Diagnosis(cc, "broken", str(error))
     if not summary.ok:

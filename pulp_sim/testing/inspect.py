@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 
+from pulp_sim.findings.result import Result
 from pulp_sim.model.case import Case
 from pulp_sim.model.numerics import Array
-from pulp_sim.model.result import Result
 from pulp_sim.sim.observers.observing import Elements
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.testing.runner import CaseRunner

@@ -78,12 +78,10 @@ class Judge:
             plain, expected = self._tolerant(plain), expectations[name]
             if self._kernel.tolerance:
                 deviation = expected.for_answer(actual).deviation(actual).joined(deviation)
-            if mismatch := expected.mismatch(name, actual):
+            if mismatch := expected.mismatch(actual):
                 # Kernels that add up the weights' gradient over a batch mostly still overwrite the input's.
                 may_overwrite = self.starts and self._case.step == "input_grad" and self._kernel.accumulates
-                (overwritten if may_overwrite and not plain.mismatch(name, actual) else wrong)[name] = (
-                    mismatch
-                )
+                (overwritten if may_overwrite and not plain.mismatch(actual) else wrong)[name] = mismatch
         return Verdict(wrong, overwritten, deviation)
 
     def _added(self, expected: Expected, start: Array) -> Expected:

@@ -1,11 +1,13 @@
 """The one loop from cases to results, which check, fuzz, bench, sweep and replay all use."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol
 
+from pulp_sim.findings.causes import causes
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.result import Result
+from pulp_sim.findings.summary import Summary
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.faults import causes
-from pulp_sim.model.result import Result
-from pulp_sim.model.summary import Summary
 from pulp_sim.support import clock
 from pulp_sim.support.errors import DoesNotFit, Excluded, Unsupported
 from pulp_sim.testing.runner import CaseRunner
@@ -13,6 +15,14 @@ from pulp_sim.testing.state import call_again
 
 Listener = Callable[[Case, Result], None]
 NextShapes = Callable[[Case, Result], Iterable[Params] | None]
+
+
+class Comparer(Protocol):
+    """The gate, as a workflow knows it."""
+
+    def see(self, case: Case, findings: Sequence[Finding]) -> None: ...
+
+    def judged(self, summary: Summary) -> Summary: ...
 
 
 def run_cases(
@@ -49,7 +59,7 @@ def run_cases(
                         raise
                     too_large = case
                 else:
-                    hung.update([case.step] * result.hung)
+                    hung.update([case.step] * (result.hung and not runner.is_thorough))
                     result.findings = causes(result.findings)
                     listener(case, result)
                     summary.add(case, result)
@@ -66,7 +76,12 @@ def run_cases(
 def _followed_up(runner: CaseRunner, case: Case, result: Result, next_shapes: NextShapes) -> Result:
     if result.out_of_memory and not result.ok and case.fills_memory:
         raise DoesNotFit("the tensors leave no room for the kernel's own blocks")
-    if result.ok and result.left_state and (shapes := next_shapes(case, result)) is not None:
+    is_right = result.finished and not any(each.is_outcome for each in result.findings)
+    if (
+        (result.ok or (runner.is_thorough and is_right))
+        and result.left_state
+        and (shapes := next_shapes(case, result)) is not None
+    ):
         again = call_again(runner, case, shapes)
         # A block that is kept for one shape may leave no room for the next, which is no fault.
         if again and not (again.out_of_memory and case.fills_memory):

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 
 from pulp_sim.build.tools import processors
-from pulp_sim.model.summary import Summary
+from pulp_sim.findings.summary import Summary
 from pulp_sim.testing.check import Plan, carry_out
+from pulp_sim.testing.loop import Comparer
 from pulp_sim.testing.runner import CaseRunner
 
 Plans = Sequence[tuple[CaseRunner, Plan]]
@@ -15,12 +16,18 @@ Plans = Sequence[tuple[CaseRunner, Plan]]
 _plans: list[tuple[CaseRunner, Plan]] = []  # the workers are forked, so they inherit these
 
 
-def carry_out_all(plans: Plans, advance: Callable[[int], None]) -> Generator[Summary, None, None]:
+def carry_out_all(
+    plans: Plans, comparer_of: Callable[[CaseRunner], Comparer | None], advance: Callable[[int], None]
+) -> Generator[Summary, None, None]:
     """A summary for each plan, in order. `advance` is told how many more cases have run."""
-    if len(plans) > 1 and all(runner.kernel.is_built_in for runner, _ in plans):
+    comparers = [comparer_of(runner) for runner, _ in plans]
+    if len(plans) > 1 and not any(comparers) and all(runner.kernel.is_built_in for runner, _ in plans):
         return _in_parallel(plans, advance)
     # A user's kernel stays in this process, so that Ctrl-C keeps what its cases have found so far.
-    return (carry_out(*each, lambda *_: advance(1)) for each in plans)
+    return (
+        carry_out(*each, lambda *_: advance(1), comparer)
+        for each, comparer in zip(plans, comparers, strict=True)
+    )
 
 
 def _in_parallel(plans: Plans, advance: Callable[[int], None]) -> Generator[Summary, None, None]:

@@ -4,9 +4,9 @@ import math
 import time
 from collections.abc import Callable
 
+from pulp_sim.findings.causes import causes
+from pulp_sim.findings.finding import Finding
 from pulp_sim.model.case import Case
-from pulp_sim.model.faults import causes
-from pulp_sim.model.finding import Finding
 from pulp_sim.support.errors import Error, Mistake
 from pulp_sim.testing.runner import CaseRunner
 
@@ -18,16 +18,24 @@ Shows = Callable[[Case], Finding | None]
 
 
 class Prober:
-    def __init__(self, runner: CaseRunner, *, quick: bool = False, deadline: float = math.inf) -> None:
+    def __init__(
+        self, runner: CaseRunner, *, quick: bool = False, runs: float = math.inf, deadline: float = math.inf
+    ) -> None:
         self.runner, self._quick, self._deadline = runner, quick, deadline
         self.results: dict[Case, list[Finding] | None] = {}  # None if the case cannot be run
-        self._budget = _INSTRUCTION_BUDGET
+        self._most_runs = runs
+        self.renew_budget()
 
     def renew_budget(self) -> None:
-        self._budget = _INSTRUCTION_BUDGET
+        self._budget, self._runs = _INSTRUCTION_BUDGET, self._most_runs
 
     def run(self, case: Case) -> list[Finding] | None:
-        if case not in self.results and self._budget > 0 and time.monotonic() < self._deadline:
+        if (
+            case not in self.results
+            and min(self._budget, self._runs) > 0
+            and time.monotonic() < self._deadline
+        ):
+            self._runs -= 1
             try:
                 result = self.runner.run(case, quick=self._quick)
             except Mistake:

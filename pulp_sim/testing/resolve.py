@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from pulp_sim.build.sources import Build
+from pulp_sim.model.case import Params
 from pulp_sim.model.elements import HALVES
 from pulp_sim.ops.layer import in_16_bits
 from pulp_sim.ops.op import Op
@@ -101,3 +102,10 @@ def _library_functions(op: Op, functions: Collection[str]) -> Iterator[tuple[str
         if entry.op == op.name and not entry.is_alternative:
             names = dict.fromkeys((entry.name, in_16_bits(entry.name)))
             yield from ((entry.step, name) for name in names if name in functions)
+
+
+def is_usual(kernel: Kernel, step: str, params: Params | None = None) -> bool:
+    """Whether it names the function that the operator's own interface would call anyway, as an audit does."""
+    if not (kernel.entry and kernel.op.sources):
+        return False
+    return example_call(Kernel(kernel.op), step, params or kernel.op.parse({})).function == kernel.entry

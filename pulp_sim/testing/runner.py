@@ -10,19 +10,23 @@ import numpy as np
 
 from pulp_sim.build.objects import Object
 from pulp_sim.elf.program import Program
+from pulp_sim.findings.facts import OverwrittenOutput, WrongValue
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.kinds import Kind
+from pulp_sim.findings.result import Result
 from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out
 from pulp_sim.model.case import OWN_DATA, Case
 from pulp_sim.model.elements import HALVES
 from pulp_sim.model.engine import Engine
-from pulp_sim.model.finding import Finding, Kind, Site
 from pulp_sim.model.numerics import Array
-from pulp_sim.model.result import Result
+from pulp_sim.model.site import Site
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Vectors
 from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
 from pulp_sim.sim.launch import Invocation
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.series import Series
+from pulp_sim.support import cache
 from pulp_sim.support.errors import DoesNotFit, Error, Excluded, Unsupported
 from pulp_sim.testing.interface import why_unsuited
 from pulp_sim.testing.judge import Judge, place_of
@@ -61,9 +65,10 @@ class CaseRunner:
         self._half_programs: dict[str, Programs] | None = {} if kernel.is_built_in and not objects else None
         self._suited: dict[str, str | None] = {}  # by function, why it does not take our arguments
         self.driver = Driver(target, observing, engine)
-        self.stored: dict[str, Vectors] = {}  # by step, to be used instead of drawn data
+        self.stored: dict[Case, Vectors] = {}  # to be used instead of drawn data
         self.data_function: DataFunction | None = None
         self.refusal: re.Pattern[str] | None = None  # what a kernel prints when it declines a case
+        self.is_thorough = False  # no finding may hide another, even if that costs time
         stacks = target.master_stack + (target.cores - 1) * target.worker_stack
         self.free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
 
@@ -72,6 +77,23 @@ class CaseRunner:
         return CaseRunner(
             self.kernel, self.target, observing, self.max_instructions, engine=self.driver.engine
         )
+
+    def for_kernel(self, kernel: Kernel) -> "CaseRunner":
+        """Another runner that gives `kernel` the same cases and data."""
+        other = CaseRunner(
+            kernel, self.target, self.driver.observing, self.max_instructions, None, self.driver.engine
+        )
+        other.stored, other.data_function, other.refusal = self.stored, self.data_function, self.refusal
+        return other
+
+    def setup_of(self, program: Program, search: object) -> str:
+        """A digest of the machine code, and of all else that decides which cases run and how they end."""
+        kernel = self.kernel
+        tables = (
+            sorted(map(str, each.items())) for each in (kernel.ranges, kernel.settings, vars(self.target))
+        )
+        rules = kernel.accumulates, kernel.tolerance, len(kernel.exclusions), self.driver.observing.checks
+        return cache.key(program.digest, search, self.max_instructions, *tables, *rules)[:16]
 
     def programs_for(self, case: Case) -> Programs:
         if self._half_programs is None or (dtype := case.params.get("dtype")) not in HALVES:
@@ -130,8 +152,8 @@ class CaseRunner:
         return self.prepare(case, self.call_for(case))
 
     def _vectors(self, case: Case) -> tuple[Case, Vectors]:
-        if self.stored:
-            return case, self.stored[case.step]
+        if self.stored and case in self.stored:
+            return case, self.stored[case]
         op, shapes = self.kernel.op, self.kernel.op.tensors(case.params)
         # Before any data is made. What passes this may still not fit, which the loader then says exactly.
         size = sum(map(math.prod, shapes.values())) // 2 * op.dtype(case.params).itemsize
@@ -175,7 +197,7 @@ class CaseRunner:
         return self.max_instructions or min(_BUDGET_BASE + _BUDGET_PER_UNIT_OF_WORK * work, MAX_INSTRUCTIONS)
 
     def run(self, case: Case, *, quick: bool = False) -> Result:
-        """Make the case's earlier calls and then its own. The findings are those of the first that fails.
+        """Make the case's earlier calls and then its own. It ends with the last that shows a further fault.
 
         `quick` saves the runs that tell which of several lines is at fault. Raises Unsupported or DoesNotFit
         if the case cannot be run.
@@ -184,13 +206,17 @@ class CaseRunner:
         if len({each.call.function for each in bound}) > 1:
             raise Unsupported("the calls of one case must be to one function")
         calls = [self.prepare(each.case, each.call) for each in bound]
-        result = self.driver.perform(Series(calls), self.budget(case), quick=quick)
+        result = self.driver.perform(Series(calls), self.budget(case), quick=quick and not self.is_thorough)
         if self.refusal and (line := self.refusal.search(result.stdout.decode(errors="replace"))):
             raise Unsupported(f"the kernel declines: {line[0].strip()}")
         last = len(result.earlier)
         for number, before in enumerate(result.earlier):
             if bound[number].judge.verdict(before.outputs).wrong:  # run only that far, to see who stored it
                 return self.run(replace(case.earlier[number], earlier=case.earlier[:number]))
+        if last and (first := {each.identity for each in result.earlier[0].findings}):
+            is_right = result.finished and not bound[last].judge.verdict(result.outputs).wrong
+            if is_right and first >= {each.identity for each in result.findings}:
+                return self.run(case.earlier[0])
         case = bound[last].case
         if case.earlier or last:
             case = replace(case, earlier=tuple(each.case for each in bound[:last]))
@@ -203,30 +229,20 @@ class CaseRunner:
         if result.finished:
             verdict = judge.verdict(result.outputs)
             result.largest_error = verdict.deviation
-            for name, mismatch in verdict.wrong.items():
-                wrong.append(
-                    Finding(
-                        Kind.WRONG_VALUE,
-                        mismatch.message,
-                        _writer(call, result, name, mismatch.first),
-                        name,
-                        wrong=mismatch.wrong,
-                    )
-                )
-            for name, mismatch in verdict.overwritten.items():
-                message = f"{name} is right, but it is overwritten, not added to"
-                result.warnings.append(
-                    Finding(Kind.OVERWRITTEN, message, _writer(call, result, name, mismatch.first), name)
-                )
-        effect, printed = (
-            wrong[0].message if wrong else None,
-            result.stdout[-_PRINTED_KEPT:].decode(errors="replace"),
-        )
+            wrong = [WrongValue(name, mismatch) for name, mismatch in verdict.wrong.items()]
+            result.warnings += [
+                Finding(OverwrittenOutput(name), _writer(call, result, name, mismatch.first))
+                for name, mismatch in verdict.overwritten.items()
+            ]
+        effect, printed = next(iter(wrong), None), result.stdout[-_PRINTED_KEPT:].decode(errors="replace")
         result.findings = [
             replace(f, case=case, stdout=printed, effect=None if f.kind is Kind.LEAK else effect)
             for f in result.findings
         ]
-        result.findings += [replace(finding, case=case, stdout=printed) for finding in wrong]
+        result.findings += [
+            Finding(each, _writer(call, result, each.output, each.mismatch.first), case=case, stdout=printed)
+            for each in wrong
+        ]
         wants_doubles = self.kernel.op.dtype(case.params) == np.float64
         result.warnings = [
             replace(w, case=case)

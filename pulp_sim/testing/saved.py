@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from pulp_sim.build.sources import Build
+from pulp_sim.findings.finding import Finding
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Inputs
 from pulp_sim.model.engine import Engine
-from pulp_sim.model.finding import Finding
 from pulp_sim.model.target import Target
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support import cache
@@ -26,9 +26,6 @@ from pulp_sim.testing.catalog import Catalog
 from pulp_sim.testing.kernel import Kernel, tolerance_of
 from pulp_sim.testing.runner import CaseRunner
 
-# A case is written in the oldest format that holds it. 2 adds inputs, earlier calls and a tolerance, and 3
-# adds --ops files, an entry point and these flags of a case.
-FORMAT = 3
 _FLAGS = "in_l2", "from_zero"
 
 
@@ -51,12 +48,6 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
         content |= {"ops": list(origin.files), "kernel": origin.variable}
     if runner.kernel.entry:
         content["entry"] = runner.kernel.entry
-    version = 2 if tolerance or finding.case.inputs or finding.case.earlier else 1
-    version = (
-        FORMAT
-        if origin or runner.kernel.entry or any(getattr(finding.case, flag) for flag in _FLAGS)
-        else version
-    )
     stem = re.sub(r"[^\w.-]", "_", finding.case.op)[:64]
     path = Path(folder, f"{stem}-{cache.key(content)[:8]}.json").absolute()
     about = {
@@ -64,7 +55,7 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
         "compiler": str(runner.kernel.build.compiler),
         "found": finding.message,
     }
-    write_document(path, "case", version, content | about)
+    write_document(path, "case", content | about)
     return replace(finding, replay=short_path(path))
 
 
@@ -75,7 +66,7 @@ def load_case(
     load_ops: Callable[[list[str]], Catalog] = Catalog,
 ) -> tuple[CaseRunner, Case]:
     """`load_ops` gets the --ops files that the case names, and has to run them."""
-    document = read_document(path, "case", FORMAT)
+    document = read_document(path, "case")
     try:
         case, build = field_of(document, "case", dict), field_of(document, "build", dict)
         sources, flags = (_strings(build, name) for name in ("sources", "cflags"))

@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 
+from pulp_sim.findings.result import Result
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.result import Result
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.testing.runner import CaseRunner
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from pulp_sim.findings.finding import Finding
 from pulp_sim.model.case import Case, Inputs
-from pulp_sim.model.finding import Finding
 from pulp_sim.model.numerics import Array
 from pulp_sim.ops.op import Op
 from pulp_sim.testing.probe import Shows

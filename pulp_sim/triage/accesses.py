@@ -1,20 +1,25 @@
 """Picks out the findings that show an access which no compiler may add to a program."""
 
-from pulp_sim.model.finding import Finding, Kind
-from pulp_sim.model.result import Result
+from pulp_sim.findings.facts import Conflict, Facts, InputModified, Landing, Overrun, UseAfterFree, WildAccess
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.result import Result
 
 _WORD = 4
-_OUTSIDE_AN_OBJECT = (Kind.OUT_OF_BOUNDS, Kind.USE_AFTER_FREE)
-_SHARED = (Kind.RACE, Kind.DMA_HAZARD, Kind.INPUT_MODIFIED)
 
 
 def forbidden_accesses(result: Result) -> list[Finding]:
-    return [finding for finding in result.findings if _is_forbidden(finding)]
+    return [finding for finding in result.findings if _is_forbidden(finding.facts)]
 
 
-def _is_forbidden(finding: Finding) -> bool:
+def _is_forbidden(facts: Facts) -> bool:
     """A compiler may add a load that cannot fault, even one that races. It may never add a store."""
-    if finding.address is None or finding.kind not in (*_OUTSIDE_AN_OBJECT, *_SHARED):
+    if isinstance(facts, Conflict):
+        return facts.by_stores
+    if isinstance(facts, Overrun | UseAfterFree | InputModified):
+        address = facts.at.address
+    elif isinstance(facts, WildAccess) and not facts.ends_run and facts.landing is not Landing.NULL:
+        address = facts.access.address
+    else:
         return False
     # A load may be widened to the end of the aligned word that holds an object's last byte.
-    return finding.by_stores or (finding.kind in _OUTSIDE_AN_OBJECT and finding.address % _WORD == 0)
+    return facts.access.write or address % _WORD == 0

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
-from pulp_sim.model.finding import Finding, Frame
-from pulp_sim.model.result import FloatEvidence
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.result import FloatEvidence
+from pulp_sim.model.site import Frame
 
 NO_ALIASING = "-fno-strict-aliasing"
 NO_NULL_ASSUMPTIONS = "-fno-delete-null-pointer-checks"

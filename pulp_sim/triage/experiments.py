@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pulp_sim.findings.kinds import Kind
 from pulp_sim.isa.sets import STANDARD
-from pulp_sim.model.finding import Kind
 from pulp_sim.support.errors import BuildError
 from pulp_sim.triage import fastmath, float_flags
 from pulp_sim.triage.evidence import (

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from pulp_sim.elf.program import Program
-from pulp_sim.model.result import FloatEvidence
+from pulp_sim.findings.result import FloatEvidence
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.triage.float_flags import FINITE, NO_CONTRACTION
 from pulp_sim.triage.locate import Locator

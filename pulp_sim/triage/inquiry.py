@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from pulp_sim.model.finding import Finding, Frame, Kind
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.kinds import Kind
+from pulp_sim.model.site import Frame
 from pulp_sim.support.text import short_path
 from pulp_sim.triage.accesses import forbidden_accesses
 from pulp_sim.triage.evidence import DEFINING_FLAGS, SIGNED_CHAR, Evidence, Fault

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from pulp_sim.findings.summary import Summary
 from pulp_sim.fuzz.campaign import Campaign, Limits
-from pulp_sim.model.summary import Summary
 from pulp_sim.support.errors import BuildError
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.triage.matrix import recipes

@@ -12,10 +12,10 @@ from pulp_sim.build.compiler import Compiler, find_compiler
 from pulp_sim.build.objects import Object, Unit
 from pulp_sim.build.sources import Build
 from pulp_sim.elf.program import Program
+from pulp_sim.findings.kinds import Kind
+from pulp_sim.findings.result import Result
 from pulp_sim.model.case import Case
 from pulp_sim.model.engine import NATIVE, UNICORN, Engine
-from pulp_sim.model.finding import Kind
-from pulp_sim.model.result import Result
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.driver import Driver, Programs
 from pulp_sim.sim.observers.observing import Observing

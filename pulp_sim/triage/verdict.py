@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from pulp_sim.build.compiler import INSTALL_GCC
-from pulp_sim.model.result import FloatEvidence
+from pulp_sim.findings.result import FloatEvidence
 from pulp_sim.triage import float_flags
 from pulp_sim.triage.evidence import (
     DEFINING_FLAGS,

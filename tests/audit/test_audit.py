@@ -1,6 +1,7 @@
 """`audit`, on a small library that has TrainLib's names and some faults of its own."""
 
 import shutil
+import subprocess
 
 import pytest
 from conftest import DEPTHWISE, ROOT
@@ -75,8 +76,9 @@ def test_it_finds_builds_matches_and_fuzzes(cli, library):
 @pytest.mark.slow
 def test_its_findings_can_be_known(cli, library):
     command = ["audit", library, "--cases", 100, "--jobs", 1]
-    cli(*command, "--save-known", "known.json")
-    assert "6 passed, 0 failed" in cli(*command, "--known", "known.json", "--seed", 1).stdout
+    rows = cli.json(*command, "--save-known", "known.json")["entry_points"]
+    assert [(row["variant"], row["status"]) for row in rows if row["known"]] == [("OPTIMIZE", "known")]
+    assert "5 passed, 0 failed, 1 known" in cli(*command, "--known", "known.json", "--seed", 1).stdout
     assert len(cli.json(*command, "--known", "known.json", "-DDEFECT=2", status=1)["findings"]) == 1
 
 
@@ -88,6 +90,46 @@ def test_check_and_fuzz_find_a_library_s_own_entry_point(cli, library):
         cli.json("fuzz", "relu", "--cases", 50, *sources, "-DOPTIMIZE", status=1)["findings"][0]["buffer"]
         == "x"
     )
+
+
+@pytest.mark.slow
+def test_the_result_does_not_depend_on_the_jobs_or_the_clock(cli, library, write):
+    """In one run the clock seems to race, as it does on a busy machine."""
+    write("busy/sitecustomize.py", "import time\ntime.monotonic = lambda real=time.monotonic: 1000 * real()")
+    one, other = (
+        cli.json("audit", library, "-DDEFECT=3", "--jobs", jobs, status=1, env=variables)
+        | {"seconds": 0, "engine": 0}
+        for jobs, variables in ((1, {"PYTHONPATH": "busy"}), (2, {}))
+    )
+    assert one == other
+
+
+def test_a_step_that_never_ran_is_no_pass(cli, write):
+    write("lib/types.h", HEADER.replace("running_stdev;", "running_stdev; int skip_in_grad, skip_wg_grad;"))
+    body = LAYERS[LAYERS.index("void pulp_instnorm") : LAYERS.index("void pulp_sigmoid")].replace(
+        "_param_grads", ""
+    )
+    refusal = 'if (a->skip_wg_grad) { printf("not implemented\\n"); return; }'
+    write("lib/a.c", '#include "types.h"\n' + body.replace("= arg;", f"= arg; {refusal}"))
+    (row,) = cli.json("audit", "lib", "--cases", 20)["entry_points"]
+    assert (row["status"], row["steps"]) == ("not covered", {"weight_grad": 10, "input_grad": 0})
+    assert "input_grad could not be tested" in row["reason"]
+
+
+@pytest.mark.slow
+def test_since_reports_only_what_the_change_can_reach(cli, library, write):
+    for command in "init", "add .", "-c user.name=test -c user.email=test@example.com commit -m sources":
+        subprocess.run(["git", *command.split()], cwd=cli.folder, check=True, capture_output=True)
+    write(
+        "lib/src/layers.c",
+        LAYERS.replace("int i = 0; i <= a", "volatile int i = 0; i < a").replace(
+            "*shift += a", "*shift -= a"
+        ),
+    )
+    report = cli.json("audit", library, "--cases", 60, "-DDEFECT=3", "--since", "HEAD", status=1)
+    assert [each["case"]["op"] for each in report["findings"]] == ["instancenorm"]
+    assert [each["case"]["op"] for each in report["known"]] == ["depthwise"]
+    assert [(each["op"], each["variant"]) for each in report["fixed"]] == [("relu", "OPTIMIZE")]
 
 
 def test_a_folder_without_kernels_is_no_pass(cli, write):

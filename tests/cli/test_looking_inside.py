@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from conftest import DEPTHWISE
 
-from pulp_sim.model.wrong_map import as_planes, text_map
+from pulp_sim.report.wrong_map import as_planes, text_map
 
 SCALE = """
 #include "pmsis.h"

@@ -103,29 +103,33 @@ def test_strict_fails_on_what_is_unsupported_and_not_on_what_is_excluded(cli):
     assert cli.json(*check, "--exclude", "layout=hwc")["excluded"] > 0
 
 
-@pytest.mark.slow
-def test_sarif(cli, write):
+def test_sarif_as_github_reads_it(cli, write):
     source = write("my kernels/dw.c", DEPTHWISE.read_text())
-    cli("check", "depthwise", "--kernels", source, "-DDEFECT=1", "--sarif", "out.sarif", status=1)
-    cli(
-        "check",
-        "depthwise",
-        "--kernels",
-        source,
-        "-DDEFECT=5",
-        "--sarif",
-        "known.sarif",
-        "--save-known",
-        "k.json",
-    )
-    (run,), (known,) = (
-        json.loads((cli.folder / name).read_text())["runs"] for name in ("out.sarif", "known.sarif")
-    )
+    write(".git/HEAD", "")
+    cli.folder /= "my kernels"
+
+    def run_of(*more, status):
+        cli(
+            "check",
+            "depthwise",
+            "--kernels",
+            source,
+            "-DDEFECT=1",
+            "--sarif",
+            "out.sarif",
+            *more,
+            status=status,
+        )
+        return json.loads((cli.folder / "out.sarif").read_text())["runs"][0]
+
+    run = run_of(status=1)
     (result,) = run["results"]
-    assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"] == "out-of-bounds"
+    rule = run["tool"]["driver"]["rules"][result["ruleIndex"]]
+    assert rule["id"] == result["ruleId"] == "out-of-bounds"
+    assert rule["fullDescription"]["text"] and rule["help"]["text"]
     place = {"artifactLocation": {"uri": "my%20kernels/dw.c"}, "region": {"startLine": 71}}
     assert result["locations"][0]["physicalLocation"] == place
-    assert all(each["suppressions"] and each["locations"] for each in known["results"])
+    assert run_of("--save-known", "k.json", status=0)["results"] == []
 
 
 @pytest.mark.slow

@@ -85,6 +85,11 @@ def test_the_first_format_as_editors_save_it(cli, source, write):
     assert "not a known findings file" in cli.error(*FUZZ, "--save-known", "known.json")
 
 
+def test_the_second_format(cli, source):
+    fuzz = [*FUZZ, "--step", "weight_grad", "--known", DATA / "formats" / "known-2.json"]
+    assert len(cli.json(*fuzz, "-DDEFECT=1")["known"]) == len(cli.json(*fuzz)["fixed"]) == 1
+
+
 def test_an_entry_that_is_deleted_fails_again(cli, write):
     body = """if (pi_core_id()) return;
     for (int i = 0; i < n; i++) y[i] = x[i] > 0 ? x[i] : 0;

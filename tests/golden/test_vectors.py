@@ -46,7 +46,7 @@ def test_an_npz_is_plain_and_says_what_made_it(cli, tmp_path):
         assert (stored["w"].shape, stored["y"].dtype) == ((8, 4, 3, 3), np.float32)
         meta = json.loads(stored["meta"].item())
     assert (meta["format"], meta["op"], meta["seed"], meta["data"], meta["params"]["bias"]) == (
-        1,
+        2,
         "conv2d",
         7,
         "real",
@@ -57,7 +57,11 @@ def test_an_npz_is_plain_and_says_what_made_it(cli, tmp_path):
 def test_the_first_format_opens_and_its_seed_gives_the_same_bytes(cli, tmp_path):
     sample = DATA / "formats" / "golden-1.npz"
     cli("golden", *SHAPE, "--seed", 3, "-o", "g.npz")
-    assert (tmp_path / "g.npz").read_bytes() == sample.read_bytes()
+    now, then = (
+        {name: array.tobytes() for name, array in np.load(path).items() if name != "meta"}
+        for path in (tmp_path / "g.npz", sample)
+    )
+    assert now == then
     assert cli.json("check", "--golden", sample)["cases"] == 3
     cli("check", "--golden", sample, "--kernels", DEPTHWISE, "-DDEFECT=3", status=1)
 

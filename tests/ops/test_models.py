@@ -137,7 +137,7 @@ def test_pytorch_s_own_arithmetic_stays_within_the_derived_bounds(torch, dtype):
                 for key, v in vectors.inputs.items()
             }
             y = torch_forward(torch, name, case.params, tensors).float().numpy()
-            assert not vectors.expected["y"].mismatch("y", y), case
+            assert not vectors.expected["y"].mismatch(y), case
 
 
 @pytest.mark.parametrize(
@@ -193,9 +193,9 @@ def test_broken_kernels_fail(write, fault, failing, words, checks):
 
 
 def test_data_movement_is_compared_bit_for_bit():
-    assert Expected(np.zeros(1), None).mismatch("y", np.float32([-0.0]))
-    assert not Expected(np.zeros(1), 0.0).mismatch("y", np.float32([-0.0]))
-    assert Expected(np.ones(1), np.inf).mismatch("y", np.float32([np.nan]))
+    assert Expected(np.zeros(1), None).mismatch(np.float32([-0.0]))
+    assert not Expected(np.zeros(1), 0.0).mismatch(np.float32([-0.0]))
+    assert Expected(np.ones(1), np.inf).mismatch(np.float32([np.nan]))
 
 
 def test_data_is_as_the_rule_says():

@@ -7,8 +7,9 @@ from conftest import seeded
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pulp_sim.model.hardware import Use
 from pulp_sim.model.target import L1_BASE, round_up
-from pulp_sim.sim.memory import RED_ZONE_UNIT, Block, Region, Use
+from pulp_sim.sim.memory import RED_ZONE_UNIT, Block, Region
 
 CAPACITY = 64 << 10
 EMPTY_PROGRAM = SimpleNamespace(data=[], code=b"", red_zones=[], objects=[], sdk=None)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pulp_sim.model.result import FloatEvidence
+from pulp_sim.findings.result import FloatEvidence
 from pulp_sim.triage import float_flags
 from pulp_sim.triage.evidence import (
     DEFINING_FLAGS,

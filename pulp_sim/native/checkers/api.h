@@ -62,7 +62,7 @@ typedef struct {
 /* The first time that something happened at one instruction, and how often it has since. */
 typedef struct {
     int type;
-    uint32_t place;
+    uint32_t place, caller;
     uint64_t count;
     uint32_t cores, other_cores; /* a bit for each that took part */
     Access access;

@@ -22,11 +22,13 @@ Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t 
 {
     checkers->recorded++;
     uint32_t place = calls_user_pc(checkers, access->core, access->pc);
-    uint32_t slot = (place / 2 * 8 + type) * 2654435761u >> 16;
+    /* A helper that overruns may do so on another object for each of its callers. */
+    uint32_t caller = type == EVENT_BOUNDS ? calls_innermost(checkers, access->core) : 0;
+    uint32_t slot = ((place + caller) / 2 * 8 + type) * 2654435761u >> 16;
     for (; checkers->event_index[slot %= INDEX_SIZE]; slot++) {
         Event *event = &checkers->events[checkers->event_index[slot] - 1];
         if (event->place == place && event->type == type && event->access.write == access->write &&
-            event->other.pc == other->pc) {
+            event->other.pc == other->pc && event->caller == caller) {
             event->count++;
             event->cores |= 1u << access->core;
             event->other_cores |= 1u << other->core;
@@ -39,6 +41,7 @@ Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t 
     checkers->event_index[slot] = checkers->event_count;
     *event = (Event){
         .type = type, .place = place, .count = 1, .access = *access, .address = address, .other = *other};
+    event->caller = caller;
     event->cores = 1u << access->core;
     event->other_cores = 1u << other->core;
     calls_chain(checkers, access->core, access->pc, &event->chain);

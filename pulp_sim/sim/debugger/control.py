@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pulp_sim.build import host
-from pulp_sim.model.faults import is_outcome
-from pulp_sim.model.finding import WARNINGS, Finding, Kind
-from pulp_sim.model.result import Result
+from pulp_sim.findings.facts import WrongValue
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.identity import Identity
+from pulp_sim.findings.kinds import WARNINGS, Kind
+from pulp_sim.findings.result import Result
 from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.debugger.commands import Commands, Left, Points, Resume, thread_of
 from pulp_sim.sim.debugger.connection import Connection, Disconnected
@@ -57,9 +59,13 @@ class Debugger:
     def _wrong_value(self) -> tuple[Finding, int] | None:
         """A wrong value that nothing else explains, and the address of its first element."""
         blocks = {block.name: block for region in self._machine.memory.regions for block in region.blocks}
-        for each in self._expected if all(map(is_outcome, self._expected)) else ():
-            if each.wrong is not None and each.site.frames and (block := blocks.get(each.buffer or "")):
-                return each, block.address + int(each.wrong.argmax()) * block.item_size
+        for each in self._expected if all(each.is_outcome for each in self._expected) else ():
+            if (
+                isinstance(facts := each.facts, WrongValue)
+                and each.site.frames
+                and (block := blocks.get(facts.output))
+            ):
+                return each, block.address + facts.mismatch.first * block.item_size
         return None
 
     def _arm(self, *, is_on: bool = True) -> None:
@@ -235,9 +241,6 @@ class Debugger:
             self._connection.close()
 
 
-def _identity(finding: Finding) -> object:
-    return (
-        finding.kind,
-        finding.buffer,
-        *sorted({site.place for site in (finding.site, finding.other) if site}),
-    )
+def _identity(finding: Finding) -> Identity:
+    """The rehearsal's findings have their case, and those of the run under GDB have none yet."""
+    return finding.identity._replace(scope=None)

@@ -1,8 +1,9 @@
 """Watches the SDK's allocator, so that the checkers know its blocks."""
 
+from pulp_sim.model.hardware import Use
 from pulp_sim.sim.devices.allocator_code import ALLOCATE, FREE, INITIALISE, RETURN
 from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.memory import Block, Region, Use
+from pulp_sim.sim.memory import Block, Region
 from pulp_sim.sim.pmsis.heap import Heap
 
 _L2_POOLS = "pos_alloc_l2"

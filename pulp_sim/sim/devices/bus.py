@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.facts import BrokenRule, NullLoad
+from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.peripherals import CLUSTER, global_address
 from pulp_sim.model.target import CONTROLLER, L1_BASE, L2_BASE
 from pulp_sim.sim.devices.controller import Interrupts
@@ -88,7 +89,7 @@ class Bus:
         elif any(address in span for span in _STORAGE):
             self._stored[address] = value
         elif address < 4 and self._machine.state.is_sdk and is_in_dma_call(self._machine, core):
-            self._reporter.report(core, Kind.NULL_DMA_HANDLE, "a DMA transfer has a NULL handle")
+            self._reporter.report(core, BrokenRule(Rule.NULL_HANDLE))
             self._machine.memory.write(L1_BASE, value.to_bytes(4, "little"))
             if self._emulator.checkers:
                 self._emulator.checkers.define(L1_BASE, 4)
@@ -97,7 +98,7 @@ class Bus:
 
     def _read_near_null(self, core: int, address: int) -> int:
         """On the chip, it reads whatever is at the start of the core's own memory."""
-        self._reporter.report(core, Kind.NULL_LOAD, "read through a NULL pointer", f"address {address:#x}")
+        self._reporter.report(core, NullLoad(address, is_unused=False))
         it = self._machine.instruction(self._machine.cores[core].pc)
         content = self._machine.memory.read((L2_BASE if core == CONTROLLER else L1_BASE) + address, it.width)
         return int.from_bytes(content, "little", signed=it.sign_extends)

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
+from pulp_sim.model.hardware import Wait
 from pulp_sim.model.peripherals import CLUSTER
 from pulp_sim.model.target import MAX_CORES
 from pulp_sim.sim.devices.registers import Registers
 from pulp_sim.sim.devices.stacks import TaskStacks
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.chip import Chip
-from pulp_sim.sim.hardware.cores import Wait
 from pulp_sim.sim.hardware.sync import Barrier, Ordering
 from pulp_sim.sim.machine import Machine
 

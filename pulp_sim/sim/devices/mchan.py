@@ -4,7 +4,8 @@ The checkers need to know when a core has waited, and a read of the status does 
 So a transfer stays busy until a core that has seen it so asks again or sleeps, which ends the oldest one.
 """
 
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.facts import BrokenRule
+from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.peripherals import CLUSTER
 from pulp_sim.model.target import L1_BASE, PERIPHERALS
 from pulp_sim.sim.devices.event_unit import DMA_EVENT, EventUnit
@@ -93,7 +94,7 @@ class Mchan:
         self._polling.discard(core)
         groups = [group for counter, group in self._groups.items() if counters >> counter & 1]
         if not groups and counters.bit_count() == 1:
-            self._reporter.report(core, Kind.API_MISUSE, "a wait on a DMA transfer that was never started")
+            self._reporter.report(core, BrokenRule(Rule.WAIT_WITHOUT_START))
         unfinished = self._dma.known_to(core)
         self._dma.wait(core, [group for group in groups if group not in unfinished])
         for group in groups:

@@ -3,9 +3,10 @@
 import struct
 from collections.abc import Sequence
 
+from pulp_sim.model.hardware import Use
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.cores import MASTER, Cores
-from pulp_sim.sim.memory import Block, Use
+from pulp_sim.sim.memory import Block
 
 _TASK_STACKS = 8  # the offset of `stacks` in struct pi_cluster_task; `stack_size` follows it
 

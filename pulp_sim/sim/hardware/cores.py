@@ -1,38 +1,14 @@
 """Which cores run, and what the others wait for."""
 
-from collections.abc import Iterable, Sequence
-from enum import StrEnum
+from collections.abc import Iterable
 
-from pulp_sim.model.finding import Finding, Kind
-from pulp_sim.model.target import CONTROLLER
+from pulp_sim.model.hardware import Wait
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.memory import Block
-from pulp_sim.sim.reporter import Stopped
 
 MASTER = 0
 NO_PARENT = -1
 _HEAD_START = 10**9  # cycles: with timing on, this is what keeps cores in a given order
-
-
-class Wait(StrEnum):
-    """The values are the names in a timeline."""
-
-    BARRIER = "barrier"
-    MUTEX = "critical section"
-    DMA_MUTEX = "DMA mutex"
-    DMA_COUNTER = "DMA counter"
-    EVENT = "event"
-    JOIN = "join"
-    IDLE = "idle"
-
-
-_IN_A_DEADLOCK = {
-    Wait.BARRIER: "waiting at the barrier",
-    Wait.MUTEX: "waiting at the critical section",
-    Wait.DMA_MUTEX: "in a DMA call, which takes the mutex of the critical section",
-    Wait.DMA_COUNTER: "waiting for one of the DMA's 16 counters, which are all taken",
-    Wait.EVENT: "waiting for an event",
-}
 
 
 class Blocked(Exception):
@@ -41,7 +17,7 @@ class Blocked(Exception):
 
 class Cores:
     def __init__(self, emulator: Emulator, *, reverse: bool | None) -> None:
-        self._machine, self._reporter = emulator.machine, emulator.reporter
+        self._machine = emulator.machine
         self._checkers, self._timing = emulator.checkers, emulator.timing
         self.reverse = reverse
         self.awake = bytearray()  # in the order of their turns
@@ -79,24 +55,10 @@ class Cores:
         if self._checkers:
             self._checkers.set_stack(core, stack, advised)
 
-    def deadlock(self, notes: Sequence[str]) -> Stopped:
-        """The finding that says which cores wait where."""
-        stuck = [core for core, reason in sorted(self.waits.items()) if reason in _IN_A_DEADLOCK]
+    def stuck(self) -> dict[int, Wait]:
+        """Once no core is awake, those that wait for something."""
+        waits: dict[int, Wait] = {
+            core: wait for core, wait in sorted(self.waits.items()) if wait not in (Wait.JOIN, Wait.IDLE)
+        }
         # The controller and the master wait for events whenever they have nothing to do.
-        stuck = [core for core in stuck if self.waits[core] is not Wait.EVENT] or stuck
-        sites = {core: self._reporter.site(core) for core in stuck}
-        groups: dict[str, list[int]] = {}
-        for core, site in sites.items():
-            where = f", {site.frames[0]}" if site.frames else ""
-            groups.setdefault(_IN_A_DEADLOCK[self.waits[core]] + where, []).append(core)
-        lines = [f"{named(cores)}: {what}" for what, cores in groups.items()]
-        causes = sorted(sites, key=lambda core: self.waits[core] is Wait.BARRIER)  # the others keep it shut
-        site = next(
-            (sites[core] for core in causes if sites[core].frames), self._reporter.site([*stuck, MASTER][0])
-        )
-        return Stopped(Finding(Kind.DEADLOCK, "the cores wait for each other", site, notes=(*lines, *notes)))
-
-
-def named(cores: Sequence[int]) -> str:
-    names = ["fc" if core == CONTROLLER else str(core) for core in cores]
-    return f"core{'s' * (len(cores) > 1)} {', '.join(names)}"
+        return {core: wait for core, wait in waits.items() if wait is not Wait.EVENT} or waits

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pulp_sim.build import host
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.facts import Access, BrokenRule
+from pulp_sim.findings.kinds import Rule
+from pulp_sim.model.hardware import Wait
 from pulp_sim.model.target import L1_BASE, L2_BASE
 from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.hardware.cores import Blocked, Cores, Wait
-from pulp_sim.sim.observers.describe import Place, wild_access
-from pulp_sim.sim.reporter import Stopped
+from pulp_sim.sim.hardware.cores import Blocked, Cores
+from pulp_sim.sim.observers.describe import Place, access_fault
 
 COUNTERS = 16
 LARGEST_SIZE = (1 << 17) - 1
@@ -102,12 +103,10 @@ class Dma:
         place = self._reporter.place(core)
         transfers = self._pending.setdefault(self.latest.get(core, 0), [])
         if size and not length:
-            self._reporter.report(place, Kind.DMA_HAZARD, "a 2D transfer has a row length of 0")
+            self._reporter.report(place, BrokenRule(Rule.EMPTY_ROWS))
             size = 0
         if size and not L1_BASE <= local < L2_BASE and self._memory.unchecked.region_of(local):
-            self._reporter.report(
-                place, Kind.DMA_HAZARD, "the local side of a transfer is not in L1", f"address {local:#x}"
-            )
+            self._reporter.report(place, BrokenRule(Rule.LOCAL_SIDE_NOT_IN_L1, local))
         if size:
             ends = (
                 (external, local, external_stride, local_stride)
@@ -129,10 +128,11 @@ class Dma:
                     core, position, *transfer.side(is_target=is_target).extent(), write=is_target
                 )
         if not machine.lib.transfer_fits(machine.state, rows):
-            self._memory.require(core, *transfer.side(is_target=False).extent(), "DMA read")
-            raise Stopped(
-                wild_access("DMA write", transfer.side(is_target=True).extent()[0], self._reporter.site(core))
+            (source, read), (target, written) = (
+                transfer.side(is_target=end).extent() for end in (False, True)
             )
+            self._memory.require(core, Access(source, False, read, by_dma=True))
+            raise self._reporter.stop(core, access_fault(Access(target, True, written, by_dma=True)))
         self._work.copy(rows.size)
         if checkers:
             checkers.lib.checkers_dma_begin(checkers.state, rows)
@@ -176,7 +176,7 @@ class Dma:
 
     def _abandon(self, number: int) -> None:
         for transfer in self._pending[number]:
-            self._reporter.report(transfer.place, Kind.DMA_HAZARD, "a DMA transfer is never waited for")
+            self._reporter.report(transfer.place, BrokenRule(Rule.NEVER_WAITED_FOR))
         self._memory.settle()
         for transfer in self._pending.pop(number):
             if checkers := self._checkers:

@@ -4,9 +4,12 @@ from collections import deque
 from typing import Any
 
 from pulp_sim.build import host
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.facts import BrokenRule, Holder
+from pulp_sim.findings.kinds import Rule
+from pulp_sim.model.hardware import Wait
+from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.hardware.cores import Cores, Wait, named
+from pulp_sim.sim.hardware.cores import Cores
 
 
 class Ordering:
@@ -73,17 +76,16 @@ class Mutex:
 
     def unlock(self, core: int) -> None:
         if not self.is_held_by(core):
-            message = "a core leaves a critical section that it has not entered"
-            self._reporter.report(core, Kind.API_MISUSE, message, *self.notes())
+            self._reporter.report(core, BrokenRule(Rule.UNLOCK_WITHOUT_LOCK, holder=self.holder))
         if self._queue and self._queue.popleft()[1] is Wait.MUTEX:  # as on the chip, whoever held it
             self._ordering.release(core)
         if self._queue:
             self._enter()
             self._cores.wake([self._queue[0][0]], core, self._latency)
 
-    def notes(self) -> list[str]:
+    @property
+    def holder(self) -> Holder | None:
         if not self._queue:
-            return []
+            return None
         core, purpose = self._queue[0]
-        held = "critical section" if purpose is Wait.MUTEX else "mutex for its DMA call"
-        return [f"{named([core])}: holds the {held}"]
+        return Holder(None if core == CONTROLLER else core, purpose)

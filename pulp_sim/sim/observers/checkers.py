@@ -9,16 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulp_sim.build import host
-from pulp_sim.model.finding import Finding, Kind, Site
-from pulp_sim.model.numerics import element
+from pulp_sim.findings.facts import Conflict, UnwrittenOutput
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.identity import Identity
+from pulp_sim.model.hardware import Use
+from pulp_sim.model.site import Site
 from pulp_sim.model.target import L1_BASE, L2_BASE, PAGE
 from pulp_sim.sim.machine import Machine
-from pulp_sim.sim.memory import STACK_SLACK, Block, Use
+from pulp_sim.sim.memory import STACK_SLACK, Block
 from pulp_sim.sim.observers.arena import MarkedBuffers
 from pulp_sim.sim.observers.describe import Describer, Place, Sighting, Transfers, site_of
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import SERVICES_HEADER
-from pulp_sim.support.text import plural
 
 _WALK_STEPS = 20_000_000  # it needs the interpreter, which takes a few tenths of a second for these
 
@@ -191,11 +193,7 @@ class Checkers:
         self.lib.undefined_use_memory(self.state, self._memory.offset(block.address), block.size)
         unwritten = (shadow & self.lib.UNDEFINED).reshape(*block.shape, block.item_size).any(axis=-1)
         if must_be_written and unwritten.any():
-            first = element(block.name, np.unravel_index(unwritten.argmax(), block.shape))
-            note = f"{unwritten.sum():,} of {plural(unwritten.size, 'element')}, from {first}"
-            yield Finding(
-                Kind.UNINITIALISED, f"{block.name} is left unwritten", buffer=block.name, notes=(note,)
-            )
+            yield Finding(UnwrittenOutput(block.name, unwritten))
 
     def _described(self) -> Iterator[tuple[Any, Finding]]:
         for seen in self._sightings:
@@ -206,12 +204,17 @@ class Checkers:
         described = list(self._described())
         # The load and the store of one `x += 1` become one finding, which must still tell of the store.
         stores = [f for e, f in described if e.access.write and (e.other.write or not e.other.pc)]
-        stored = {f.buffer for f in stores if f.kind is not Kind.MISALIGNED}
-        return [replace(f, address=e.address, by_stores=f.buffer in stored) for e, f in described]
+        stored = {f.buffer for f in stores if isinstance(f.facts, Conflict)}
+        return [
+            replace(f, facts=replace(f.facts, by_stores=True))
+            if isinstance(f.facts, Conflict) and f.buffer in stored
+            else f
+            for _, f in described
+        ]
 
-    def racing_loads(self) -> dict[object, list[Watch]]:
-        """By their signatures, the races and DMA hazards that rest only on loads in the user's code."""
-        loads: dict[object, list[Watch]] = {}
+    def racing_loads(self) -> dict[Identity, list[Watch]]:
+        """By their identities, the races and DMA hazards that rest only on loads in the user's code."""
+        loads: dict[Identity, list[Watch]] = {}
         certain = set()
         for event, finding in self._described():
             access, cores = (
@@ -220,10 +223,10 @@ class Checkers:
             is_conflict = event.type in (self.lib.EVENT_RACE, self.lib.EVENT_DMA)
             by_user = self._machine.holds_code(access.pc) and not self._machine.program.is_runtime(access.pc)
             if is_conflict and by_user and self._machine.instruction(access.pc).operation == self.lib.OP_LOAD:
-                loads.setdefault(finding.signature, []).append((access.pc, cores))
+                loads.setdefault(finding.identity, []).append((access.pc, cores))
             else:
-                certain.add(finding.signature)
-        return {signature: watches for signature, watches in loads.items() if signature not in certain}
+                certain.add(finding.identity)
+        return {identity: watches for identity, watches in loads.items() if identity not in certain}
 
     def dropped_loads(self) -> set[int]:
         """The watched loads whose values came to nothing."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pulp_sim.build import host
-from pulp_sim.model.result import FloatEvidence
+from pulp_sim.findings.result import FloatEvidence
 from pulp_sim.model.target import L2_BASE
 from pulp_sim.sim.machine import Machine
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from pulp_sim.model.finding import Site
+from pulp_sim.model.site import Site
 
 if TYPE_CHECKING:
     from pulp_sim.sim.debugger.control import Debugger

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.facts import BrokenRule, OverlappingBuffers
+from pulp_sim.findings.kinds import Rule
+from pulp_sim.model.hardware import Use
 from pulp_sim.sim.checked_memory import CheckedMemory
-from pulp_sim.sim.memory import Block, Use
+from pulp_sim.sim.memory import Block
 from pulp_sim.sim.observers.arena import MarkedBuffers
 from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.reporter import Reporter
 from pulp_sim.sim.work import Work
-from pulp_sim.support.text import plural
 
 _NAME_LIMIT = 80
 
@@ -35,15 +36,7 @@ class Arena:
             if (other.name, other.address, other.size) == (block.name, block.address, block.size):
                 marked.tag_result(core, index)  # each core, or each turn of a loop, may mark it again
                 return
-            shared = min(block.end, other.end) - max(block.address, other.address)
-            self._reporter.report(
-                place,
-                Kind.OUT_OF_BOUNDS,
-                f"{block.name} overlaps {other.name}, which has not been released",
-                f"they share {plural(shared, 'byte')}",
-                f"{other.name} was marked by {self._reporter.site(other.allocated_at)}",
-                buffer=block.name,
-            )
+            self._reporter.report(place, OverlappingBuffers(*map(self._reporter.object, (block, other))))
         marked.mark(core, block)
 
     def _unmark(self, core: int, arguments: Sequence[int]) -> None:
@@ -55,5 +48,4 @@ class Arena:
         if found := [index for index, block in marked.live.items() if block.address == arguments[0]]:
             marked.release(found[-1], place)
         else:
-            message = "release of an address at which no buffer is marked"
-            self._reporter.report(place, Kind.BAD_FREE, message, f"address {arguments[0]:#x}")
+            self._reporter.report(place, BrokenRule(Rule.RELEASE_OF_NO_BUFFER, arguments[0]))

@@ -1,17 +1,21 @@
 """What the guest prints."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
-from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.findings.facts import Abort, EndlessOutput, PrintedFailure
+from pulp_sim.findings.finding import Finding
+from pulp_sim.model.site import Site
 from pulp_sim.sim.checked_memory import CheckedMemory
 from pulp_sim.sim.pmsis.printf import FIELD_LIMIT, Formatter
 from pulp_sim.sim.pmsis.services import Handlers, Service
-from pulp_sim.sim.reporter import Reporter, Stopped
+from pulp_sim.sim.reporter import Reporter
 from pulp_sim.sim.work import Work
 
 OUTPUT_LIMIT = 16 << 20
+_MOST_FAILURES, _LONGEST_LINE = 4096, 200
 
 
 class Console:
@@ -26,7 +30,7 @@ class Console:
         self._memory, self._reporter, self._work = memory, reporter, work
         self._stream, self._fail_on = stream, fail_on
         self.output = bytearray()
-        self.failure: Finding | None = None
+        self._failures: dict[str, Finding] = {}
         self._scanned = 0
 
     def handlers(self) -> Handlers:
@@ -49,8 +53,7 @@ class Console:
 
     def _refuse_past_the_limit(self, core: int, size: int) -> None:
         if size > OUTPUT_LIMIT:
-            message = f"the output passes the limit of {OUTPUT_LIMIT >> 20} MiB"
-            raise Stopped(Finding(Kind.HANG, message, self._reporter.site(core)))
+            raise self._reporter.stop(core, EndlessOutput(OUTPUT_LIMIT))
 
     def _write(self, core: int, arguments: Sequence[int]) -> None:
         self.emit(core, self._memory.read(core, arguments[0], arguments[1]))
@@ -68,10 +71,7 @@ class Console:
 
     def _abort(self, core: int, arguments: Sequence[int]) -> None:
         condition = arguments[0] and self._memory.read_string(core, arguments[0], FIELD_LIMIT)
-        message = (
-            f"assertion failed: {condition.decode(errors='replace')}" if condition else "abort() was called"
-        )
-        raise Stopped(Finding(Kind.APP_FAILED, message, self._reporter.site(core)))
+        raise self._reporter.stop(core, Abort(condition.decode(errors="replace") if condition else None))
 
     def emit(self, core: int, text: bytes) -> None:
         self._refuse_past_the_limit(core, len(self.output) + len(text))
@@ -83,9 +83,21 @@ class Console:
 
     def scan(self, core: int | None, end: int) -> None:
         """Look for the mark of a failed test in the lines that are new, up to `end`."""
-        if self._fail_on and not self.failure:
+        if self._fail_on:
             lines = self.output[self._scanned : end].decode(errors="replace").splitlines()
-            if (line := next(filter(self._fail_on.search, lines), None)) is not None:
-                site = () if core is None else (self._reporter.site(core),)
-                self.failure = Finding(Kind.APP_FAILED, f"the app printed: {line.strip()[:200]}", *site)
+            for line in filter(self._fail_on.search, lines):
+                self._fail(core, PrintedFailure(line.strip()[:_LONGEST_LINE]))
         self._scanned = end
+
+    def _fail(self, core: int | None, printed: PrintedFailure) -> None:
+        detail = printed.detail
+        if detail not in self._failures and len(self._failures) >= _MOST_FAILURES:
+            detail = next(reversed(self._failures))  # it still counts
+        if first := self._failures.get(detail):
+            self._failures[detail] = replace(first, count=first.count + 1)
+        else:
+            self._failures[detail] = Finding(printed, Site() if core is None else self._reporter.site(core))
+
+    @property
+    def failures(self) -> Iterable[Finding]:
+        return self._failures.values()

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.facts import BrokenRule
+from pulp_sim.findings.kinds import Rule
+from pulp_sim.model.hardware import Wait
 from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.hardware.chip import Chip
-from pulp_sim.sim.hardware.cores import Blocked, Wait
+from pulp_sim.sim.hardware.cores import Blocked
 from pulp_sim.sim.hardware.dma import LARGEST_SIZE, Command
 from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.reporter import Reporter
@@ -41,33 +43,25 @@ class DmaCalls:
         group = self._dma.latest[core] if merges else self._dma.take_counter(core)
         self._leave(core)
         if core == CONTROLLER:
-            self._reporter.report(
-                core, Kind.API_MISUSE, "the controller uses the DMA, which only cluster cores can reach"
-            )
+            self._reporter.report(core, BrokenRule(Rule.CONTROLLER_USES_DMA))
         if mode & _MERGE:
             self._merged[handle] = group
         else:
             self._merged.pop(handle, None)
         if not handle:
-            self._reporter.report(core, Kind.NULL_DMA_HANDLE, "a DMA transfer has a NULL handle")
+            self._reporter.report(core, BrokenRule(Rule.NULL_HANDLE))
             self._without_handle.setdefault(core, []).append(group)
         elif 0 < external < group + bool(merges) and mode & _SHORT_SIZE:
-            note = "starting a copy writes its id over `ext`, so set `ext` again before each start"
-            self._reporter.report(
-                core, Kind.API_MISUSE, "a DMA transfer has an earlier id as its address", note
-            )
+            self._reporter.report(core, BrokenRule(Rule.ID_AS_ADDRESS))
             return group
-        size = self._cut(core, "size", size, _LARGEST_SHORT if mode & _SHORT_SIZE else LARGEST_SIZE)
-        length = self._cut(core, "row length", length, _LARGEST_SHORT) if mode & _TWO_D else size
+        size = self._cut(core, Rule.SIZE_CUT, size, _LARGEST_SHORT if mode & _SHORT_SIZE else LARGEST_SIZE)
+        length = self._cut(core, Rule.ROW_LENGTH_CUT, length, _LARGEST_SHORT) if mode & _TWO_D else size
         self._dma.start(core, Command(bool(mode & _TO_LOCAL), external, local, size, length, stride, length))
         return group
 
-    def _cut(self, core: int, what: str, value: int, largest: int) -> int:
+    def _cut(self, core: int, rule: Rule, value: int, largest: int) -> int:
         if value > largest:
-            message = f"the SDK cuts a DMA {what} of {value:,} bytes to {largest.bit_length()} bits"
-            self._reporter.report(
-                core, Kind.DMA_HAZARD, message, f"it becomes {value & largest:,}; split the transfer"
-            )
+            self._reporter.report(core, BrokenRule(rule, value, largest))
         return value & largest
 
     def _wait(self, core: int, arguments: Sequence[int]) -> None:
@@ -79,13 +73,10 @@ class DmaCalls:
         elif 0 < group <= self._dma.groups:
             self._finish(core, [group])
         elif handle in self._merged:
-            note = "it gets no id; wait on the handle of the first transfer, which has merge = 0"
-            self._reporter.report(
-                core, Kind.API_MISUSE, "a wait on the handle of a merged DMA transfer", note
-            )
+            self._reporter.report(core, BrokenRule(Rule.WAIT_ON_MERGED))
             self._finish(core, [self._merged[handle]])  # so that this one fault has one finding
         else:
-            self._reporter.report(core, Kind.API_MISUSE, "a wait on a DMA transfer that was never started")
+            self._reporter.report(core, BrokenRule(Rule.WAIT_WITHOUT_START))
 
     def _flush(self, core: int, _: object) -> None:
         self._finish(core, self._dma.known_to(core, finished=True))

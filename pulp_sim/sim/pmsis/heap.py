@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.facts import BrokenRule
+from pulp_sim.findings.kinds import Rule
+from pulp_sim.model.hardware import Use
 from pulp_sim.model.target import round_up
 from pulp_sim.sim.checked_memory import CheckedMemory
-from pulp_sim.sim.memory import HEAP_UNIT, Block, Region, Use
+from pulp_sim.sim.memory import HEAP_UNIT, Block, Region
 from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.reporter import Reporter
-from pulp_sim.support.text import plural
 
 
 class Heap:
@@ -51,33 +52,21 @@ class Heap:
     def free(self, core: int, region: Region, address: int, size: int | None) -> None:
         block = self._memory.unchecked.nearest(address)
 
-        def complain(message: str, *notes: str) -> None:
-            if block and block.use is Use.HEAP and block.address <= address <= block.end:
-                history = ("allocated", block.allocated_at), ("freed", block.freed_at)
-                notes += tuple(f"{verb} by {self._reporter.site(place)}" for verb, place in history if place)
+        def complain(rule: Rule, given: int = 0) -> None:
             self._reporter.report(
-                core,
-                Kind.BAD_FREE,
-                message,
-                *notes,
-                buffer=block.name if block else None,
+                core, BrokenRule(rule, given, block=self._reporter.object(block) if block else None)
             )
 
         if block is None or block.use is not Use.HEAP or block.address != address:
-            inside = block and block.address <= address < block.end
-            where = (
-                f"offset {address - block.address:,} of {block.name}" if block and inside else hex(address)
-            )
-            complain("free of an address that no allocation returned", where)
+            complain(Rule.FREE_OF_NO_BLOCK, address)
         elif block.freed_at:
-            complain(f"{block.name} is freed twice")
+            complain(Rule.FREED_TWICE)
         elif (owner := self._memory.unchecked.region_of(address)) is not region and owner:
-            complain(f"{block.name} is freed to the {region.name} allocator")
+            complain(Rule.WRONG_ALLOCATOR)
             self._memory.release(owner, block, core)
         else:
             if self._memory.is_in_transfer(block):
-                message = f"{block.name} is freed while a DMA transfer is under way"
-                self._reporter.report(core, Kind.DMA_HAZARD, message, buffer=block.name)
+                complain(Rule.FREED_IN_TRANSFER)
             if size is not None and round_up(size, HEAP_UNIT) != round_up(block.size, HEAP_UNIT):
-                complain(f"{block.name} of {plural(block.size, 'byte')} is freed with size {size:,}")
+                complain(Rule.WRONG_SIZE, size)
             self._memory.release(region, block, core)

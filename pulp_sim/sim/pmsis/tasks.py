@@ -4,11 +4,12 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.facts import Access, BrokenRule, Stuck
+from pulp_sim.findings.kinds import Rule
+from pulp_sim.model.hardware import Use, Wait
 from pulp_sim.model.target import CONTROLLER, L1_BASE, L1_PRELOAD_END_SYMBOL, round_up
 from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.hardware.cores import MASTER, NO_PARENT, Blocked, Cores, Wait
-from pulp_sim.sim.memory import Use
+from pulp_sim.sim.hardware.cores import MASTER, NO_PARENT, Blocked, Cores
 from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.pmsis.team import Team
 
@@ -41,7 +42,7 @@ class Tasks:
 
     def _open(self, core: int, _: object) -> None:
         if core != CONTROLLER or self._tasks:
-            self._reporter.report(core, Kind.API_MISUSE, "the cluster is opened while it runs a task")
+            self._reporter.report(core, BrokenRule(Rule.OPENED_DURING_TASK))
             return
         self._is_open = True
         self._team.release_stacks()
@@ -51,25 +52,20 @@ class Tasks:
 
     def _require_open(self, core: int, _: object) -> None:
         if core == CONTROLLER and not self._is_open:
-            self._reporter.report(
-                core, Kind.API_MISUSE, "a task is sent to a cluster that has not been opened"
-            )
+            self._reporter.report(core, BrokenRule(Rule.CLUSTER_NOT_OPEN))
 
     def _send(self, core: int, arguments: Sequence[int], event: int | None) -> int:
         entry, argument, stacks, master, worker, count = arguments[0:6]
         target, l1 = self._emulator.target, self._memory.l1
         if core != CONTROLLER:
-            raise self._team.stuck(core, "a cluster core sends a task to its own cluster")
+            raise self._reporter.stop(core, Stuck(Rule.TASK_FROM_CLUSTER))
         self._team.require_cores(core, count, target.cores)
         master, worker = (master, worker or master) if master else (target.master_stack, target.worker_stack)
         task = Task(entry, argument, stacks, [master] + [worker] * ((count or target.cores) - 1), event)
         if stacks:
-            self._memory.require(core, stacks, sum(task.sizes), "write")
+            self._memory.require(core, Access(stacks, True, sum(task.sizes)))
         elif (needed := self._needed(task)) > l1.capacity:
-            reason = str(l1.too_small("with the cores' stacks, the app needs", needed))
-            self._reporter.report(
-                core, Kind.TASK_NOT_RUN, "the stacks of a task do not fit, so sending it gives -1", reason
-            )
+            self._reporter.report(core, BrokenRule(Rule.STACKS_DO_NOT_FIT, needed, l1.capacity))
             return -1
         self._tasks.append(task)
         if event is None:
@@ -106,9 +102,7 @@ class Tasks:
 
     def _push_event(self, core: int, arguments: Sequence[int]) -> None:
         if arguments[0] in self._events:
-            self._reporter.report(
-                core, Kind.API_MISUSE, "a pi_task_t is pushed while it is still in the queue"
-            )
+            self._reporter.report(core, BrokenRule(Rule.EVENT_STILL_QUEUED))
         self._push(core, arguments[0])
 
     def _push(self, core: int, event: int) -> None:
@@ -118,9 +112,7 @@ class Tasks:
 
     def _next_event(self, core: int, arguments: Sequence[int]) -> int:
         if core != CONTROLLER:
-            raise self._team.stuck(
-                core, "a cluster core waits for a pi_task_t, which only the controller can"
-            )
+            raise self._reporter.stop(core, Stuck(Rule.CLUSTER_WAITS_FOR_EVENT))
         if not self._events and arguments[0]:
             self._cores.sleep(core, Wait.EVENT)
             raise Blocked

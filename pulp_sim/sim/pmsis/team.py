@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
-from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.findings.facts import BrokenRule, Deadlock, Stuck
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.kinds import Rule
+from pulp_sim.model.hardware import Use, Wait
 from pulp_sim.model.target import CONTROLLER, CONTROLLER_CLUSTER_ID, round_up
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.chip import Chip
-from pulp_sim.sim.hardware.cores import MASTER, Wait, named
-from pulp_sim.sim.memory import Block, Use
+from pulp_sim.sim.hardware.cores import MASTER
+from pulp_sim.sim.memory import Block
 from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.reporter import Stopped
 
@@ -64,9 +67,8 @@ class Team:
     def _fork(self, core: int, arguments: Sequence[int]) -> None:
         size, entry, argument = arguments[0:3]
         if core != MASTER or self.forked:
-            raise self.stuck(
-                core, "a fork outside the cluster" if core == CONTROLLER else "a fork inside a fork"
-            )
+            rule = Rule.FORK_OUTSIDE_CLUSTER if core == CONTROLLER else Rule.NESTED_FORK
+            raise self._reporter.stop(core, Stuck(rule))
         self.require_cores(core, size, self._available)
         self._resize(size or self.size)
         self._machine.start((1 << self.size) - 2, core, entry, argument, 0)
@@ -116,23 +118,18 @@ class Team:
 
     def _lock(self, core: int, _: object) -> None:
         if core == CONTROLLER:
-            message = "the controller enters the critical section, which only cluster cores can reach"
-            self._reporter.report(core, Kind.API_MISUSE, message)
+            self._reporter.report(core, BrokenRule(Rule.CONTROLLER_LOCKS))
         self._mutex.lock(core)
-
-    def stuck(self, core: int, message: str, *notes: str) -> Stopped:
-        return Stopped(Finding(Kind.DEADLOCK, message, self._reporter.site(core), notes=notes))
 
     def require_cores(self, core: int, size: int, available: int) -> None:
         if size > available:
-            raise self.stuck(
-                core, f"a team of {size} cores is asked for, and there are {available}", "see --cores"
-            )
+            raise self._reporter.stop(core, Stuck(Rule.TEAM_TOO_LARGE, size, available))
 
-    def notes(self) -> list[str]:
-        """For a deadlock."""
-        if self._left:
-            return [f"{named(sorted(self._left))}: left the forked function"]
-        if not self.forked and self._barrier.waiting and not self._machine.state.is_sdk:
-            return [f"no team is forked, and the barrier expects {self.size} cores"]
-        return []
+    def deadlock(self) -> Stopped:
+        """The finding that says which cores wait where."""
+        waits = {self._reporter.site(core): wait for core, wait in self._cores.stuck().items()}
+        is_unforked = not self.forked and bool(self._barrier.waiting) and not self._machine.state.is_sdk
+        facts = Deadlock(waits, self._mutex.holder, tuple(sorted(self._left)), self.size * is_unforked)
+        suspects = sorted(waits, key=lambda site: waits[site] is Wait.BARRIER)  # the others keep it shut
+        site = next((each for each in suspects if each.frames), [*waits, self._reporter.site(MASTER)][0])
+        return Stopped(Finding(facts, site))

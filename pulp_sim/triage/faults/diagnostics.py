@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.site import Frame
 from pulp_sim.triage.edited import ENCODING
 from pulp_sim.triage.evidence import Fault
 from pulp_sim.triage.trials import Recipe, Workload

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pulp_sim.build.objects import Unit
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.site import Frame
 from pulp_sim.triage.evidence import Fault
 from pulp_sim.triage.faults import syntax
 from pulp_sim.triage.faults.syntax import Node, Source, Sources, Span

@@ -5,7 +5,7 @@ change a comparison that UBSan has no objection to.
 """
 
 from pulp_sim.build.objects import Unit
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.kinds import Kind
 from pulp_sim.triage.evidence import Fault
 from pulp_sim.triage.faults import syntax
 from pulp_sim.triage.faults.syntax import Node, Source, Sources

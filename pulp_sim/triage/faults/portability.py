@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.kinds import Kind
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.triage.edited import is_c
 from pulp_sim.triage.faults import syntax

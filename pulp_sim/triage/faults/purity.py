@@ -7,7 +7,7 @@ the attribute.
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.site import Frame
 from pulp_sim.triage.edited import is_c
 from pulp_sim.triage.evidence import Fault
 from pulp_sim.triage.faults import syntax

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from pulp_sim.build.compiler import find_compiler
 from pulp_sim.build.objects import Unit
-from pulp_sim.model.finding import Finding, Kind
+from pulp_sim.findings.facts import Facts, UnsetRead
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.kinds import Kind
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import TOOLCHAIN
@@ -45,6 +47,10 @@ _SOURCE_BUGS = (Kind.DMA_HAZARD, Kind.DEADLOCK, Kind.INPUT_MODIFIED)
 _UNDEFINED = (Kind.OUT_OF_BOUNDS, Kind.UNINITIALISED, Kind.RACE, Kind.USE_AFTER_FREE, Kind.BAD_FREE)
 
 
+def _is_of_a_scalar(facts: Facts) -> bool:
+    return isinstance(facts, UnsetRead) and facts.at.path == facts.at.name and facts.at.name.isidentifier()
+
+
 def _checker_faults(workload: Workload, recipe: Recipe, kinds: tuple[Kind, ...]) -> tuple[Fault, ...]:
     result = workload.trial(recipe, Observing(checks=True)).result
     if result is None:
@@ -52,7 +58,7 @@ def _checker_faults(workload: Workload, recipe: Recipe, kinds: tuple[Kind, ...])
     # Whatever an unset variable holds, reading it lets the optimiser assume that the line is never reached.
     found = [
         *(f for f in result.findings if f.kind is not Kind.LEAK),
-        *(f for f in result.harmless_undefined_reads if f.whole_variable),
+        *(f for f in result.harmless_undefined_reads if _is_of_a_scalar(f.facts)),
     ]
     # An app has no input tensors, so an object that it must not write is a const one.
     undefined = _UNDEFINED + (Kind.INPUT_MODIFIED,) * isinstance(workload, App)
@@ -101,7 +107,7 @@ def by_ubsan(
 
     def fires_alone(check: str) -> bool:
         alone = _trap(workload.trial(_sanitizing(plain, check), UNCHECKED))
-        return alone is not None and alone.site.place == trap.site.place
+        return alone is not None and alone.site.line == trap.site.line
 
     check = only or next(filter(fires_alone, _UBSAN_CHECKS if name_it else ()), "")
     what = _UBSAN_CHECKS.get(check, "undefined behaviour")

@@ -10,7 +10,7 @@ from typing import Any
 
 from pulp_sim.build import flags, tools
 from pulp_sim.build.objects import Unit
-from pulp_sim.model.finding import Frame
+from pulp_sim.model.site import Frame
 from pulp_sim.support.errors import BuildError
 from pulp_sim.triage.edited import COMPILE_SECONDS, ENCODING, EditedUnit, is_c, translated
 from pulp_sim.triage.trials import Workload

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pulp_sim.build.objects import Unit
-from pulp_sim.model.finding import Kind
+from pulp_sim.findings.kinds import Kind
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError
 from pulp_sim.triage.faults.syntax import Sources

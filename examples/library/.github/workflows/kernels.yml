@@ -2,6 +2,7 @@ name: kernels
 on: [push, pull_request]
 
 permissions:
+  actions: read
   contents: read
   security-events: write
 
@@ -10,6 +11,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2 # a pull request is checked out as a merge, whose first parent is its base
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
@@ -17,9 +20,13 @@ jobs:
       - run: pip install "$PULP_SIM"
         env:
           PULP_SIM: ${{ vars.PULP_SIM }}
-      # A new seed each time searches further. The known findings stay known.
-      - run: pulp-sim fuzz --seed "$GITHUB_RUN_NUMBER" --sarif pulp-sim.sarif
-      - uses: github/codeql-action/upload-sarif@v3
+      # A pull request fails only if some case does worse than on its base.
+      - if: github.event_name == 'pull_request'
+        run: pulp-sim fuzz --seed "$GITHUB_RUN_NUMBER" --sarif pulp-sim.sarif --since HEAD^
+      # A new seed each time searches further. The findings in known.json stay known.
+      - if: github.event_name == 'push'
+        run: pulp-sim fuzz --seed "$GITHUB_RUN_NUMBER" --sarif pulp-sim.sarif
+      - uses: github/codeql-action/upload-sarif@v4
         if: always()
         with:
           sarif_file: pulp-sim.sarif

@@ -2,14 +2,23 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import Any, Self
 
+from pulp_sim.findings.finding import Finding, fold
+from pulp_sim.findings.result import Failure, Result
 from pulp_sim.model.case import Case
-from pulp_sim.model.engine import describe_engines
-from pulp_sim.model.finding import Finding, fold
 from pulp_sim.model.numerics import Deviation, Tolerance
-from pulp_sim.model.result import Failure, Result
 from pulp_sim.support.errors import Error, Unsupported
+
+
+class Change(StrEnum):
+    """How a case has changed since a record or a revision."""
+
+    PASS_TO_FAIL = auto()
+    FAIL_TO_PASS = auto()
+    FAILS_DIFFERENTLY = auto()
+    STILL_FAILS = auto()
 
 
 @dataclass
@@ -39,6 +48,10 @@ class Summary:
     is_strict: bool = False  # an unsupported case fails the run
     known: list[Finding] = field(default_factory=list)  # findings that do not fail the run
     fixed: list[dict[str, Any]] = field(default_factory=list)  # known findings that no longer occur
+    changed: list[dict[str, Any]] = field(default_factory=list)  # those that are partly gone, or elsewhere
+    changes: list[tuple[dict[str, str], Counter[Change]]] = field(default_factory=list)  # for each scope
+    records: dict[Any, Any] = field(default_factory=dict, repr=False)  # which the gate has yet to save
+    saved: tuple[str, int] | None = None  # the file that it saved them in, and its number of entries
     interrupted: bool = False
     error: str | None = None  # what interrupted it, if that was not the user
 
@@ -59,7 +72,7 @@ class Summary:
         return (
             self.cases > 0
             and not self.findings
-            and not self.error
+            and not (self.error or self.interrupted)
             and not (self.is_strict and self.unsupported)
         )
 
@@ -111,32 +124,14 @@ class Summary:
             mine = vars(self.tally(*key))
             mine.update({name: mine[name] + value for name, value in vars(tally).items()})
         self._take(other)
+        self.known += other.known
+        self.fixed += other.fixed
+        self.changed += other.changed
+        self.changes += other.changes
+        self.records |= other.records
         self.tolerance = self.tolerance or other.tolerance
         self.reasons += other.reasons
         self.excluded += other.excluded
         self.seconds += other.seconds
         self.interrupted |= other.interrupted
         self.error = self.error or other.error
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "verdict": "pass" if self.ok else "fail",
-            "cases": self.cases,
-            "unsupported": self.unsupported,
-            "instructions": self.instructions,
-            "seconds": round(self.seconds, 4),
-            "engine": describe_engines(self.engines),
-            "isa": self.isa,
-            "findings": [finding.to_json() for finding in self.findings],
-            "warnings": [warning.to_json() for warning in self.warnings],
-            "known": [finding.to_json() for finding in self.known],
-            "fixed": self.fixed,
-            "excluded": self.excluded,
-            "unsupported_reasons": dict(self.reasons),
-            "interrupted": self.interrupted,
-            "zero_fields": self.zero_fields,
-            "notes": self.notes,
-            "tolerance": self.tolerance and self.tolerance._asdict(),
-            "largest_error": self.largest_error and self.largest_error._asdict(),
-            **({"error": self.error} if self.error else {}),
-        }

@@ -1,0 +1,31 @@
+"""The states of the cluster's memory and cores that findings and timelines speak of."""
+
+from enum import StrEnum
+
+
+class Use(StrEnum):
+    """What a block of memory is for."""
+
+    INPUT = "input"
+    TENSOR = "tensor"
+    OUTPUT = "output"
+    STRUCT = "struct"
+    HEAP = "heap"
+    STACK = "stack"
+    STATIC = "static"
+    MARKED = "marked"  # a buffer inside an arena
+
+
+TENSORS = Use.INPUT, Use.TENSOR, Use.OUTPUT
+
+
+class Wait(StrEnum):
+    """What a core sleeps for. The values are the names in a timeline."""
+
+    BARRIER = "barrier"
+    MUTEX = "critical section"
+    DMA_MUTEX = "DMA mutex"
+    DMA_COUNTER = "DMA counter"
+    EVENT = "event"
+    JOIN = "join"
+    IDLE = "idle"
