@@ -10,13 +10,15 @@ import pytest
 
 from pulp_sim.isa.sets import SETS
 from pulp_sim.model.engine import ENGINES
+from pulp_sim.support.documents import SIZE_LIMIT, kind_of
 from pulp_sim.support.errors import Error
+from pulp_sim.support.files import read_limited
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("pulp-sim")
-    group.addoption("--pulp-cc", default="clang", help="the compiler: clang, gcc, a name or a path")
-    group.addoption("--pulp-cflags", default="-O3 -ffast-math", help="its flags")
+    group.addoption("--pulp-cc", help="the compiler: clang (the default), gcc, a name or a path")
+    group.addoption("--pulp-cflags", help="its flags, by default -O3 -ffast-math")
     group.addoption("--pulp-isa", choices=list(SETS), help="the instruction set")
     group.addoption("--pulp-cores", type=int, default=8, help="cores of the cluster, 1 to 16")
     group.addoption("--pulp-engine", choices=ENGINES, default="auto", help="what runs the code")
@@ -51,6 +53,7 @@ def pulp_build(request: pytest.FixtureRequest) -> Callable[..., Any]:
 
     def make(*sources: str | Path, include: tuple[str | Path, ...] = (), **options: Any) -> Build:
         chosen = {name: request.config.getoption(f"--pulp-{name}") for name in ("cc", "cflags", "isa")}
+        chosen = {name: value for name, value in chosen.items() if value is not None}
         folders = [include] if isinstance(include, str | Path) else include
         here = request.path.parent
         return Build([here / s for s in sources], include=[here / f for f in folders], **(chosen | options))
@@ -90,9 +93,14 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "SavedCase
 
 
 def _is_saved_case(path: Path) -> bool:
-    """By its first lines, since any project's test data passes through here."""
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        return bool(re.search(rb'"format": *\d+,\s*"kind": *"case"', file.read(256)))
+    """By its text, so that a damaged case fails, and other projects' test data is not parsed."""
+    with contextlib.suppress(Error):
+        text = read_limited(path, SIZE_LIMIT).replace(b"\0", b"")
+        return (
+            bool(re.search(rb'"kind"\s*:\s*"case"', text))
+            and b'"build"' in text
+            and kind_of(path) in ("case", None)
+        )
     return False
 
 
@@ -105,27 +113,13 @@ class SavedCaseItem(pytest.Item):
     """It passes once the kernel no longer fails the case."""
 
     def runtest(self) -> None:
-        from pulp_sim.build import flags
         from pulp_sim.gate.workflow import Gate
         from pulp_sim.model.engine import UNICORN, choose_engine
-        from pulp_sim.testing.catalog import Catalog
         from pulp_sim.testing.check import Plan, carry_out
-        from pulp_sim.testing.saved import load_case
+        from pulp_sim.testing.saved import Changes, load_case
 
-        def load_ops(files: list[str]) -> Catalog:
-            self.add_report_section("call", "pulp-sim", f"runs the Python of --ops {' '.join(files)}")
-            return Catalog(files)
-
-        option, given = self.config.getoption, " ".join(map(str, self.config.invocation_params.args))
-        runner, case = load_case(
-            self.path,
-            lambda build: build.with_options(
-                option("--pulp-cc") if "--pulp-cc" in given else build.cc,
-                flags.split(option("--pulp-cflags") if "--pulp-cflags" in given else build.options),
-            ),
-            choose_engine(option("--pulp-engine"), auto=UNICORN),
-            load_ops,
-        )
+        cc, cflags, engine = (self.config.getoption(f"--pulp-{name}") for name in ("cc", "cflags", "engine"))
+        runner, case = load_case(self.path, Changes(cc, cflags), choose_engine(engine, auto=UNICORN))
         comparer = Gate("replay", _known_file(self.config)).comparer(runner)
         carry_out(runner, Plan([case]), comparer=comparer).unless_cut_short().assert_ok()
 

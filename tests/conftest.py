@@ -21,6 +21,11 @@ COMMAND = [sys.executable, "-m", "pulp_sim"]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 
+@pytest.fixture(autouse=True)
+def nothing_is_trusted(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config", numbered=True)))
+
+
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the sweeps and the other long tests")
 

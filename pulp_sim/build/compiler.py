@@ -14,8 +14,8 @@ from pulp_sim.support.errors import BuildError, Error
 
 INSTALL_GCC = "install one, such as Debian's: apt install gcc-riscv64-unknown-elf"
 
-_GCC_NAME = re.compile(r"riscv(32|64)?-[\w-]*gcc(-\d+)?")
-_CLANG_NAME = re.compile(r"clang(-\d+)?")
+GCC_NAME = re.compile(r"riscv(32|64)?-[\w-]*gcc(-\d+)?")
+CLANG_NAME = re.compile(r"clang(-\d+)?")
 # The first that PULP's GCC accepts is its default. Release 5.4 spells them in capitals, and has float
 # registers only if an earlier flag makes `double` another name for `float`.
 _PULP_TARGETS = [
@@ -54,7 +54,7 @@ def find_compiler(name: str) -> Compiler:
     if name == "clang":
         return _describe(name, (tools.zig(), "clang"))
     if name == "gcc":
-        if not (found := _on_path(_GCC_NAME)):
+        if not (found := _on_path(GCC_NAME)):
             raise Error(f"there is no RISC-V GCC on PATH; {INSTALL_GCC}")
         return _describe(name, (found[0],))
     if not (path := shutil.which(name)):
@@ -65,7 +65,7 @@ def find_compiler(name: str) -> Compiler:
 def all_compilers() -> list[Compiler]:
     """The bundled compiler, and each other one on PATH that builds for RISC-V."""
     found: dict[object, Compiler] = {}
-    for name in ("clang", "gcc", *_on_path(_GCC_NAME), *_on_path(_CLANG_NAME)):
+    for name in ("clang", "gcc", *_on_path(GCC_NAME), *_on_path(CLANG_NAME)):
         try:
             compiler = find_compiler(name)
         except Error:

@@ -29,6 +29,9 @@ class Dependencies:
         paths = [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
         self._compiler, self._options = compiler, options
         self._all = [path for path in dict.fromkeys([source, *paths]) if Path(path).exists()]
+        # A make rule cannot spell every path. One with a backslash is even written as another path.
+        spelt = all(Path(path).exists() for path in paths)
+        self._are_spelt = spelt and not any("\\" in text for text in (source, *flags.search_path(options)))
         # The headers that come with the bundled compiler are pinned with it.
         self.read = [path for path in self._all if not path.startswith(str(tools.zig_library()))]
         self.users = tuple(
@@ -42,7 +45,7 @@ class Dependencies:
     @property
     def are_known(self) -> bool:
         """If they are not, the result must not be cached."""
-        return all(self._asked_for) and not ASSEMBLER_READS.search(self.text)
+        return self._are_spelt and all(self._asked_for) and not ASSEMBLER_READS.search(self.text)
 
     def watched(self) -> list[str]:
         """The files that were read or that flags name, and each place where a new header would be found."""

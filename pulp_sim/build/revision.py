@@ -1,5 +1,6 @@
 """The sources as they are at a git revision, in a temporary folder. The work tree is not touched."""
 
+import io
 import os
 import subprocess
 import tempfile
@@ -8,36 +9,50 @@ from pathlib import Path
 from pulp_sim.build import flags
 from pulp_sim.build.sources import SOURCE_SUFFIXES, Build
 from pulp_sim.support.errors import Error
-from pulp_sim.support.files import StrPath
+from pulp_sim.support.files import SOURCE_LIMIT, StrPath, is_inside
 from pulp_sim.support.text import short_path
 
-_SUBMODULE = "160000 commit "
+_LINK, _SUBMODULE = "120000", "160000"
 
 
-def _git(folder: Path, *arguments: str, index: Path | None = None) -> str:
+def _git(folder: Path, *arguments: str, input: bytes = b"") -> bytes:
     # A hook of git is given these, and they would lead away from `folder`.
     variables = {
         k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     }
-    variables |= {"GIT_INDEX_FILE": str(index)} if index else {}
     try:
-        done = subprocess.run(["git", "-C", folder, *arguments], env=variables, capture_output=True)
+        done = subprocess.run(
+            ["git", "-C", folder, *arguments], env=variables, input=input, capture_output=True
+        )
     except FileNotFoundError:
         raise Error("--since needs git, which is not installed") from None
     if done.returncode:
         raise Error(os.fsdecode(done.stderr).strip())
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    return done.stdout
+
+
+def _answer(folder: Path, *arguments: str) -> str:
+    return os.fsdecode(_git(folder, "rev-parse", *arguments)).removesuffix("\n")
 
 
 def _export(repository: Path, commit: str, folder: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        index = Path(scratch, "index")
-        _git(repository, "-c", "core.sparseCheckout=false", "read-tree", commit, index=index)
-        _git(repository, "checkout-index", "--all", "--force", f"--prefix={folder}/", index=index)
-    for row in _git(repository, "ls-tree", "-r", "-z", commit).split("\0"):
-        inner, _, path = row.removeprefix(_SUBMODULE).partition("\t")
-        if row.startswith(_SUBMODULE) and (repository / path / ".git").exists():
-            _export(repository / path, inner, folder / path)
+    """Straight from the objects, since a checkout would run the repository's hooks and filters."""
+    files = []
+    for row in filter(None, _git(repository, "ls-tree", "-r", "-l", "-z", commit).split(b"\0")):
+        facts, _, path = os.fsdecode(row).partition("\t")
+        mode, _, name, length = facts.split()
+        if mode == _SUBMODULE and (repository / path / ".git").exists() and is_inside(folder / path, folder):
+            _export(repository / path, name, folder / path)
+        elif mode != _SUBMODULE and int(length) <= SOURCE_LIMIT:
+            files.append((mode, name, int(length), folder / path))
+    contents = io.BytesIO(
+        _git(repository, "cat-file", "--batch", input="\n".join(f[1] for f in files).encode())
+    )
+    for mode, _, size, target in files:
+        _, content, _ = contents.readline(), contents.read(size), contents.readline()
+        if is_inside(target, folder):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.symlink_to(os.fsdecode(content)) if mode == _LINK else target.write_bytes(content)
 
 
 class Revision:
@@ -53,11 +68,11 @@ class Revision:
     def _open(self, path: Path) -> Path:
         if self._folder is None:
             try:
-                root = Path(_git(path if path.is_dir() else path.parent, "rev-parse", "--show-toplevel"))
+                root = Path(_answer(path if path.is_dir() else path.parent, "--show-toplevel"))
             except Error as error:
                 raise Error(f"--since needs {short_path(path)} to be in a git repository: {error}") from None
             try:
-                commit = _git(root, "rev-parse", "--verify", "--end-of-options", f"{self._name}^{{commit}}")
+                commit = _answer(root, "--verify", "--end-of-options", f"{self._name}^{{commit}}")
             except Error:
                 raise Error(
                     f"--since: the repository has no revision {self._name!r}; a shallow clone has to fetch it"

@@ -1,6 +1,7 @@
 """The verbs for whole PMSIS apps."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -99,7 +100,12 @@ def run(**options: Any) -> int:
     if options["sarif"]:
         from pulp_sim.report.sarif import write_sarif
 
-        write_sarif(options["sarif"], [*result.findings, *result.warnings], files)
+        judged.tally("app", "run").cases, judged.interrupted = 1, not is_complete
+        judged.warnings, judged.sources = (
+            result.warnings,
+            {str(Path(each).absolute()): None for each in files},
+        )
+        write_sarif(options["sarif"], judged)
     if options["timeline"] and result.cycles:
         from pulp_sim.report.cycles import write_timeline
 

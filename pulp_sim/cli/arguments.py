@@ -66,10 +66,32 @@ def restricted(options: Options, kernels: "Sequence[Kernel]") -> "list[Kernel]":
     ]
 
 
+def require_trust(options: Options, *keys: str) -> None:
+    """For a command that cannot do without these keys of the configuration."""
+    for key in keys:
+        if refusal := options.get(f"untrusted_{key}"):
+            raise refusal
+
+
+def do_without_own_operators(options: Options, names: Sequence[str]) -> None:
+    """If the configuration's operators file may not run, a command on built-in operators goes on."""
+    from pulp_sim.ops.registry import all_ops
+
+    if refusal := options.get("untrusted_ops"):
+        if not set(names) <= all_ops().keys() | catalog_of(options).own.keys():
+            raise refusal
+        note(f"going on without it: {refusal}")
+        known = catalog_of(options).ops  # the rest of these may be about the operators in that file
+        ranges = options.get("project_ranges", {}).items()
+        options["project_ranges"] = {k: v for k, v in ranges if k in known or not isinstance(v, dict)}
+        options["untrusted_ops"] = None
+
+
 def build_of(options: Options, sources: Sequence[str]) -> "Build":
     from pulp_sim.build import flags
     from pulp_sim.build.sources import Build
 
+    require_trust(options, "cc", "cflags")
     cflags = DEFAULT_CFLAGS if options["cflags"] is None else options["cflags"]
     build = Build(
         sources,
@@ -101,6 +123,7 @@ def split_words(options: Options) -> tuple[str | None, dict[str, str]]:
     op = words.pop(0) if words and "=" not in words[0] else None
     given = assignments(words)
     if op:
+        do_without_own_operators(options, [op])
         _point_to_options(options, op, given)
     elif others := given.keys() - {"dtype"}:
         raise Error(f"name an operator before {min(others)}={given[min(others)]}; `pulp-sim list` shows them")
@@ -133,20 +156,18 @@ def named(op: str | None) -> str:
 
 
 def catalog_of(options: Options) -> "Catalog":
-    return _catalog(tuple(options.get("ops") or ()))
+    from pulp_sim.testing.catalog import catalog_of_files
 
-
-@functools.cache
-def _catalog(files: tuple[str, ...]) -> "Catalog":
-    from pulp_sim.testing.catalog import Catalog
-
-    return Catalog(files)
+    return catalog_of_files(tuple(options.get("ops") or ()))
 
 
 def kernels_of(options: Options, op: str | None, given: dict[str, Any], cores: int) -> "list[Kernel]":
     """The kernels of one operator, or of each that has the step and the parameters."""
     from pulp_sim.testing.resolve import resolved
 
+    if wanted := [op] if op else options.get("operators"):
+        do_without_own_operators(options, wanted)
+    require_trust(options, "ops")
     catalog = catalog_of(options)
     if op or options["entry"]:
         ops = [catalog.find(named(op))]
@@ -240,15 +261,13 @@ def _changed_build(options: Options, build: "Build") -> "Build":
 
 def saved_case(options: Options, path: str, engine: Engine) -> "tuple[CaseRunner, Case]":
     """A saved case, with whatever the command line changes of its build."""
-    from pulp_sim.testing.saved import load_case
+    from pulp_sim.testing.saved import Changes, load_case
 
-    def load_ops(files: list[str]) -> "Catalog":
-        if options["ops"]:
-            return catalog_of(options)
-        note(f"{path} was made with --ops {' '.join(map(short_path, files))}; running that Python now")
-        return _catalog(tuple(files))
-
-    return load_case(path, functools.partial(_changed_build, options), engine, load_ops)
+    change = functools.partial(_changed_build, options | {"cc": None, "cflags": None})
+    changes = Changes(
+        options["cc"], options["cflags"], catalog_of(options) if options["ops"] else None, change
+    )
+    return load_case(path, changes, engine)
 
 
 def golden_file(options: Options, path: str) -> "Golden":

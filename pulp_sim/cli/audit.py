@@ -54,6 +54,7 @@ def audit(**options: Any) -> int:
     from pulp_sim.testing.loop import Comparer
     from pulp_sim.testing.runner import CaseRunner
 
+    arguments.require_trust(options, "ops")
     limits = Limits(
         options["cases"], options["seconds"], options["jobs"] or processors(), options["scheduler"]
     )

@@ -14,7 +14,7 @@ import click
 
 from pulp_sim import __version__
 from pulp_sim.cli import apps, audit, cycles, golden, info, kernels, miscompiles, replay
-from pulp_sim.cli.outputs import protect_inputs
+from pulp_sim.cli.outputs import protect_inputs, red_until_finished
 from pulp_sim.cli.project import apply_project
 from pulp_sim.cli.signals import interrupted_status, treat_as_ctrl_c
 from pulp_sim.report.terminal import print_json, say, stdout_for_json
@@ -53,7 +53,10 @@ def cli() -> None:
 def _guarded(verb: Callable[..., int], /, **options: Any) -> int:
     apply_project(options)
     protect_inputs(options)
-    with stdout_for_json() if options.get("as_json") else contextlib.nullcontext():
+    with (
+        red_until_finished(options),
+        stdout_for_json() if options.get("as_json") else contextlib.nullcontext(),
+    ):
         return verb(**options)
 
 

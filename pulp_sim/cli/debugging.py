@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pulp_sim.cli.options import Options
 from pulp_sim.report.terminal import GuestOutput, note
 from pulp_sim.support.errors import Error
-from pulp_sim.support.files import write_atomically
+from pulp_sim.support.files import own_folder, write_atomically
 from pulp_sim.support.text import short_path
 
 if TYPE_CHECKING:
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from pulp_sim.sim.debugger.control import Debugger
 
 REHEARSAL_LIMIT = 50_000_000  # instructions
-ELF = ".pulp-sim/gdb.elf"
 
 
 def trace_of(options: Options, output: GuestOutput) -> tuple[str, Callable[[str], None]] | None:
@@ -35,7 +33,7 @@ def debugger_of(options: Options, elf: bytes, rehearsal: "Result", calls: int = 
 
     if options["engine"] == "unicorn":
         raise Error("--gdb needs the native engine; leave --engine at auto")
-    write_atomically(path := Path(ELF).absolute(), elf)
+    write_atomically(path := own_folder().absolute() / "gdb.elf", elf, is_named=False)
     connection = Connection(options["gdb"])
     address = f"{HOST}:{connection.port}"
     note(f"waiting for GDB on {address}: gdb-multiarch {short_path(path)} -ex 'target remote {address}'")

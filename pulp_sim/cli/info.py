@@ -1,12 +1,13 @@
 """The verbs that describe pulp-sim and this machine."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from pulp_sim.cli import arguments
 from pulp_sim.cli import options as shared
-from pulp_sim.report.terminal import print_json, table
+from pulp_sim.report.terminal import print_json, say, table
 
 
 @click.command("list")
@@ -18,6 +19,7 @@ def list_operators(**options: Any) -> int:
     from pulp_sim.testing.signature import describe_step
 
     (name, given), catalog = arguments.split_words(options), arguments.catalog_of(options)
+    arguments.do_without_own_operators(options, [])
     if name:
         op = catalog.find(name)
         params = op.parse(given)
@@ -34,6 +36,18 @@ def list_operators(**options: Any) -> int:
         print_json({"operators": [operator_json(op, op.defaults) for op in catalog.ops.values()]})
     else:
         show_operators(catalog.ops.values())
+    return 0
+
+
+@click.command()
+@click.argument("folder", default=".", metavar="[DIR]", type=click.Path(exists=True, file_okay=False))
+@click.option("--revoke", is_flag=True, help="Take the permission back.")
+def trust(folder: str, revoke: bool) -> int:
+    """Let a folder's configuration and saved cases run code: operators files, and a compiler by path."""
+    from pulp_sim.support.trust import set_trust
+
+    set_trust(path := Path(folder).resolve(), is_trusted=not revoke)
+    say(f"the configuration and the saved cases in {path} may {'no longer' if revoke else 'now'} run code")
     return 0
 
 

@@ -62,7 +62,6 @@ def check(**options: Any) -> int:
             )
         types = {"dtype": stored.params.get("dtype", "float32")}
         for runner in arguments.runners_of(options, op or stored.op, types, UNICORN):
-            options.setdefault("sources", runner.kernel.build.sources)
             summary.merge(check_stored(runner, stored, given, options["step"], gate.comparer(runner)))
         return conclude(gate.closed(summary).unless_cut_short(), options)
     inputs = None

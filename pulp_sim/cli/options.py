@@ -8,6 +8,7 @@ import click
 from pulp_sim.isa.sets import SETS
 from pulp_sim.model.case import DATA_KINDS
 from pulp_sim.model.engine import ENGINES
+from pulp_sim.support.files import OWN_FOLDER
 
 Options = dict[str, Any]
 Decorator = Callable[[Any], Any]
@@ -122,7 +123,7 @@ users_kernels = group(
 )
 saving = click.option(
     "--save-to",
-    default=".pulp-sim",
+    default=OWN_FOLDER,
     metavar="DIR",
     help="Where failing cases are kept for replay.",
     show_default=True,

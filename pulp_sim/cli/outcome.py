@@ -29,7 +29,6 @@ def keep_for_replay(runner: "CaseRunner", findings: "Sequence[Finding]", folder:
 
 
 def with_saved_cases(options: Options, runner: "CaseRunner", summary: "Summary") -> "Summary":
-    options.setdefault("sources", runner.kernel.build.sources)
     summary.findings = keep_for_replay(runner, summary.findings, options["save_to"])
     summary.known = keep_for_replay(runner, summary.known, options["save_to"])
     return summary
@@ -43,11 +42,7 @@ def _write_files(summary: "Summary", options: Options) -> None:
     if options.get("sarif"):
         from pulp_sim.report.sarif import write_sarif
 
-        write_sarif(
-            options["sarif"],
-            [*summary.findings, *summary.warnings],
-            options.get("sources", ()),
-        )
+        write_sarif(options["sarif"], summary)
     if options.get("plot"):
         from pulp_sim.report.plot import write_maps
 

@@ -3,8 +3,9 @@
 import contextlib
 import glob
 import os
+import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ import click
 from click.core import ParameterSource
 
 from pulp_sim.cli.options import Options
+from pulp_sim.support import trust
 from pulp_sim.support.errors import Error, unknown
-from pulp_sim.support.files import read_toml, repository_of
+from pulp_sim.support.files import is_inside, read_toml, repository_of
 from pulp_sim.support.text import short_path
 
 FORMAT = 1
@@ -34,6 +36,8 @@ _KEYS = {
 _SYNONYMS = {"kernels": "sources", "flags": "cflags"}
 _OPTIONS = {"sources": "kernels", "set": "settings"}
 _PATHS = ("sources", "ops", "include", "known", "sarif", "junit", "save-to", "target", "cc")
+_WRITTEN = ("junit", "sarif", "save-to")
+_FILES = ("pulp-sim.toml", "pulp_sim.toml", ".pulp-sim.toml", "pyproject.toml")
 _ADDED_TO = (
     "include",
     "define",
@@ -49,29 +53,71 @@ def apply_project(options: Options) -> None:
     if options.get("no_config", True) or not (found := _find(options["config"])):
         return
     path, table = found
+    is_named, options["config"] = bool(options["config"]), str(path)
     try:
         for key, value in _checked(table).items():
             if context.command.name in _KEYS[key]:
+                before = options.get(name := _option_for(key))
                 _apply(context, options, key, value, path.parent)
+                if not is_named and options.get(name) != before:
+                    _vet(options, key, before, path)
     except Error as error:
         raise Error(f"{short_path(path)}: {error}") from None
-    options["config"] = str(path)
+
+
+def _option_for(key: str) -> str:
+    return _OPTIONS.get(key, key.replace("-", "_"))
+
+
+def _vet(options: Options, key: str, before: Any, path: Path) -> None:
+    """A file that was only found may be a stranger's. What it may not run is held back until it is needed."""
+    from pulp_sim.build import flags, harmless
+
+    value, what = options[name := _option_for(key)], None
+    given = [value] if isinstance(value, str) else value
+    if key in _WRITTEN and not is_inside(value, path.parent):
+        raise Error(
+            f"{key} leads outside its folder; give that on the command line, or name it with --config"
+        )
+    if key == "ops" and (added := [each for each in value if not _is_among(each, before)]):
+        what = f"the operators file {short_path(added[0])}"
+    elif key == "cc" and not all(map(harmless.is_harmless_compiler, given)):
+        what = f"the compiler {short_path(given[0])}"
+    elif key == "cflags" and (
+        flag := harmless.first_doubtful_flag(flags.anchored(list(flags.expanded(flags.split(given[0])))))
+    ):
+        what = f"the flag {flag}"
+    if what and not trust.is_trusted(path):
+        options[name], options[f"untrusted_{key}"] = before, trust.refusal(path, what, path.parent)
+
+
+def _is_among(path: str, others: Sequence[str]) -> bool:
+    return Path(path).resolve() in (Path(each).resolve() for each in others)
+
+
+def _is_our_name(name: str) -> bool:
+    return re.sub(r"[-_. ]", "", name).lower() == "pulpsim"
 
 
 def _find(named: str | None) -> tuple[Path, dict[str, Any]] | None:
     """The nearest such file, from the working directory up to the top of its repository."""
     folders = [Path.cwd(), *Path.cwd().parents]
     folders = folders[: folders.index(root) + 1] if (root := repository_of(Path.cwd())) else folders
-    paths = (folder / name for folder in folders for name in ("pulp-sim.toml", "pyproject.toml"))
+    paths = (folder / name for folder in folders for name in _FILES)
     for path in [Path(named).absolute()] if named else filter(Path.is_file, paths):
         if path.name != "pyproject.toml":
             return path, read_toml(path)
-        if named or b"pulp-sim" in path.read_bytes().replace(
-            b"\0", b""
-        ):  # another project's mistakes are not ours
-            tools = read_toml(path).get("tool")
-            if isinstance(tools, dict) and isinstance(tools.get("pulp-sim"), dict):
-                return path, tools["pulp-sim"]
+        # Another project's mistakes are not ours.
+        if named or re.search(rb"(?i)pulp.?sim", path.read_bytes().replace(b"\0", b"")):
+            content = read_toml(path)
+            tools = content["tool"] if isinstance(content.get("tool"), dict) else {}
+            tables = [
+                table for each in (tools, content) for name, table in each.items() if _is_our_name(name)
+            ]
+            if tables[1:] or not all(isinstance(table, dict) for table in tables):
+                raise Error(f"{short_path(path)} must have one table [tool.pulp-sim]")
+            if tables:
+                return path, tables[0]
     if named:
         raise Error(f"{named} has no [tool.pulp-sim]")
     return None
@@ -86,6 +132,8 @@ def _checked(table: Mapping[str, Any]) -> dict[str, Any]:
             raise Error(f"{key} is given twice")
         if key not in _KEYS and key != "format":
             raise Error(unknown("key", name, [*_KEYS, *_SYNONYMS]))
+        if key in ("sources", "operators") and value in ([], ""):
+            raise Error(f"{key} is empty, so there is nothing to test")
         found[key] = value
     found.pop("format", None)
     return found
@@ -122,7 +170,7 @@ def _apply(context: click.Context, options: Options, key: str, value: Any, folde
     if key == "operators":
         options[key] = _words(key, value)
         return
-    name = _OPTIONS.get(key, key.replace("-", "_"))
+    name = _option_for(key)
     option = next((each for each in context.command.params if each.name == name), None)
     is_given = context.get_parameter_source(name) is not ParameterSource.DEFAULT
     limits_are_given = any(

@@ -78,7 +78,6 @@ def replay(**options: Any) -> int:
             continue
         part.findings = [replace(f, replay=short_path(path)) if _is_of(f, case) else f for f in part.findings]
         summary.merge(part)
-        options.setdefault("sources", runner.kernel.build.sources)
         if summary.interrupted:
             break
     return conclude(summary.unless_cut_short(), options, **more)

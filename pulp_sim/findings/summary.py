@@ -41,6 +41,8 @@ class Summary:
     )  # of the user's structs, which we never set
     notes: list[str] = field(default_factory=list)  # what the cases did not cover
     engines: set[str] = field(default_factory=set)
+    sources: dict[str, None] = field(default_factory=dict)  # the user's files that were tested
+    tests_built_in: bool = False
     isa: str | None = None
     tolerance: Tolerance | None = None
     largest_error: Deviation | None = None  # only with a tolerance
@@ -124,6 +126,8 @@ class Summary:
             mine = vars(self.tally(*key))
             mine.update({name: mine[name] + value for name, value in vars(tally).items()})
         self._take(other)
+        self.sources |= other.sources
+        self.tests_built_in |= other.tests_built_in
         self.known += other.known
         self.fixed += other.fixed
         self.changed += other.changed

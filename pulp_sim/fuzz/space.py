@@ -21,7 +21,7 @@ from pulp_sim.testing.offers import Offers
 # Faults show on small shapes, and those run many times faster: most cases are cut down to the first.
 _WORK_CAPS = [1500] * 14 + [5000] * 5 + [20_000]
 _DRAWS = 400
-_GAINED_SHARE = 0.15
+_OPTIONAL_SHARE = 0.15
 # Exact data finds nearly every fault of a shape, so it comes up most often.
 _DATA_TURNS = ["exact", "real"] * 2 + ["exact"] * 2 + [*TRAINING_DATA]
 
@@ -68,7 +68,7 @@ class Space:
         self.kinds = kinds or _DATA_TURNS
         self.op, self.steps, self.cores, self.seed = kernel.op, steps, cores, seed
         self.label, given = kernel.label, {**kernel.ranges, **kernel.fixed, **given}
-        self._gained: list[
+        self._offered: list[
             list[dict[int, int]]
         ] = []  # for each parameter, the positions of its offered values
         for name in given:
@@ -79,8 +79,8 @@ class Space:
                 self.axes += [
                     Axis(param, values, True, len(values)) for values in domains_of(param, given[param.name])
                 ]
-            elif param.gained:
-                self._add_gained(
+            elif param.optional:
+                self._add_optional(
                     param, (offers or {}).get(param.name) or param.usual_choices or [param.default]
                 )
             elif param.is_constant or not kernel.knows(param.name):
@@ -97,7 +97,7 @@ class Space:
         first = {name: start for name, start, _ in self._places}
         self._multiples = [(first[p.name], first[p.multiple_of]) for p in self.op.params if p.multiple_of]
 
-    def _add_gained(self, param: Param, offered: Sequence[Any]) -> None:
+    def _add_optional(self, param: Param, offered: Sequence[Any]) -> None:
         """A choice is drawn like any other. A number is at its default, or now and then at an offer."""
         if param.choices:
             self.axes.append(Axis(param, offered, False, len(offered)))
@@ -105,7 +105,7 @@ class Space:
         values, start = range(param.low, param.high + 1 if offered[1:] else param.low + 1), len(self.axes)
         self.axes += [Axis(param, values, False, 1)] * param.width
         if offered[1:]:
-            self._gained.append(
+            self._offered.append(
                 [dict(enumerate(map(values.index, parts_of(each)), start)) for each in offered[1:]]
             )
 
@@ -172,9 +172,6 @@ class Space:
         )  # squares are common
         while len(point) < len(self.axes):
             axes = self.axes[len(point) : len(point) + self.axes[len(point)].param.width]
-            if axes[0].usual == 1 and (axes[0].param.gained or axes[0].param.is_constant):
-                point += [0] * len(axes)  # without a throw, so a seed gives the shapes that it gave before
-                continue
             mood = dice.chance()
             drawn = [self._position(dice, axis, common) for axis in axes]
             if not axes[0].param.is_size and not axes[0].param.choices and mood < 0.45:
@@ -188,8 +185,8 @@ class Space:
         if self._typical and dice.chance() < 0.15:
             positions = dice.pick(self._typical)
             point = [positions.get(n, at) for n, at in enumerate(point)]
-        for offered in self._gained:
-            if dice.chance() < _GAINED_SHARE:
+        for offered in self._offered:
+            if dice.chance() < _OPTIONAL_SHARE:
                 positions = dice.pick(offered)
                 point = [positions.get(n, at) for n, at in enumerate(point)]
         return self._cut_down(dice, self.aligned(point))

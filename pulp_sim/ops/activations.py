@@ -68,7 +68,11 @@ OPS = [
         lambda p, x: normal_cdf(p, x) + x * normal_density(p, x),
         more=[
             Param(
-                "approximate", "none", choices=("none", "tanh"), gained=("tanh",), help="tanh in place of erf"
+                "approximate",
+                "none",
+                choices=("none", "tanh"),
+                optional=("tanh",),
+                help="tanh in place of erf",
             )
         ],
     ),

@@ -87,7 +87,7 @@ OPS = [
             implementation("plain", "tiled"),
             layer.BUDGET,
             window.DILATION,
-            Param("groups", 1, high=4, gained=(2, 3, 4), help="sets of channels that are convolved apart"),
+            Param("groups", 1, high=4, optional=(2, 3, 4), help="sets of channels that are convolved apart"),
         ],
         shapes,
         Step(forward, call("forward"), lambda p: p.cin // p.groups * math.prod(p.k) + p.bias),

@@ -30,7 +30,7 @@ OPS = [
                 "dtype",
                 "float32",
                 choices=("float32", "float64", *HALVES),
-                gained=HALVES,
+                optional=HALVES,
                 help="of every tensor",
             ),
         ],

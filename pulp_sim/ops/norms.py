@@ -21,7 +21,7 @@ STATISTICS = Param(
     "statistics",
     "batch",
     choices=("batch", "kept", "given"),
-    gained=("kept", "given"),
+    optional=("kept", "given"),
     help="kept: also write batch_mean and batch_var; given: read mean and var, as in eval()",
 )
 

@@ -36,8 +36,8 @@ class Param:
     parts: tuple[str, ...] = ()  # what a report calls each of its `width` numbers
     grows: bool | None = None
     multiple_of: str = ""  # another parameter, which must divide this size
-    # Values that older kernels do not know. Unless named, they run only on a kernel that shows that it does.
-    gained: tuple[Value, ...] = ()
+    # Values that a kernel need not handle. Unless named, they run only on one that shows that it does.
+    optional: tuple[Value, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.high:
@@ -55,7 +55,7 @@ class Param:
 
     @functools.cached_property
     def is_size(self) -> bool:
-        return not (self.choices or self.gained or self.is_constant) and self.width == 1 and self.low > 0
+        return not (self.choices or self.optional or self.is_constant) and self.width == 1 and self.low > 0
 
     @property
     def is_constant(self) -> bool:
@@ -63,12 +63,12 @@ class Param:
 
     @functools.cached_property
     def usual_choices(self) -> tuple[int | str, ...]:
-        return tuple(choice for choice in self.choices if choice not in self.gained)
+        return tuple(choice for choice in self.choices if choice not in self.optional)
 
     @functools.cached_property
     def is_optional(self) -> bool:
         """Whether a kernel can be unaware of it. Its default is then not printed or saved."""
-        return self.built_in or self.is_constant or (bool(self.gained) and len(self.usual_choices) < 2)
+        return self.built_in or self.is_constant or (bool(self.optional) and len(self.usual_choices) < 2)
 
     def upper(self, cores: int) -> int:
         return max(self.high, 4 * cores + 1) if self.per_core else self.high
@@ -128,7 +128,7 @@ def implementation(*choices: str) -> Param:
 
 
 LAYOUT = Param("layout", "chw", choices=("chw", "hwc"), help="order of the axes in memory")
-DTYPE = Param("dtype", "float32", choices=("float32", *HALVES), gained=HALVES, help="of every tensor")
+DTYPE = Param("dtype", "float32", choices=("float32", *HALVES), optional=HALVES, help="of every tensor")
 ELEMENTS = Param("n", 256, high=200, per_core=True, help="elements")
 ROWS = (
     Param("rows", 8, per_core=True, help="rows, each on its own"),

@@ -19,7 +19,7 @@ from pulp_sim.ops.window import output_size, patches, scatter
 from pulp_sim.support.errors import Error
 
 PAD = replace(
-    window.PAD, gained=((1, 1, 1, 1), (0, 1, 0, 1), (1, 0, 0, 0), (0, 0, 1, 0), (2, 1, 0, 2), (1, 2, 3, 0))
+    window.PAD, optional=((1, 1, 1, 1), (0, 1, 0, 1), (1, 0, 0, 0), (0, 0, 1, 0), (2, 1, 0, 2), (1, 2, 3, 0))
 )
 PARAMS = Param("c", 8, per_core=True, help="channels"), *window.IMAGE, window.KERNEL, window.STRIDE, PAD
 PRESETS = (

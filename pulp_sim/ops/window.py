@@ -24,7 +24,7 @@ DILATION = Param(
     width=2,
     help="how far apart the taps are: height,width",
     parts=("dilation_h", "dilation_w"),
-    gained=((2, 2), (3, 3), (2, 1), (1, 3), (3, 2)),
+    optional=((2, 2), (3, 3), (2, 1), (1, 3), (3, 2)),
 )
 
 # Shapes on which real libraries have been wrong.

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from pulp_sim.audit.result import Audit
-from pulp_sim.report.checks import SHOWN, show_findings, verdict_of
+from pulp_sim.report.checks import SHOWN, show_findings, show_tested, verdict_of
 from pulp_sim.report.gate import gate_counts, show_gate
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural, short_path
@@ -46,6 +46,7 @@ def show_audit(audit: Audit) -> None:
     say()
     for file, error in audit.broken_files.items():
         say(f"{short_path(file)} does not compile: {error}")
+    show_tested(summary)
     for text in summary.notes:
         say(f"note: {text}")
     show_gate(summary)

@@ -9,9 +9,9 @@ from pulp_sim.model.engine import describe_engines
 from pulp_sim.report.findings import finding_json
 from pulp_sim.report.gate import gate_counts, gate_json, show_gate
 from pulp_sim.report.terminal import say, table
-from pulp_sim.support.text import plural
+from pulp_sim.support.text import plural, short_path
 
-SHOWN = 20
+SHOWN, _FILES_SHOWN = 20, 4
 
 
 def show_findings(findings: Iterable[Finding], *, err: bool = False, most: int = SHOWN) -> None:
@@ -22,7 +22,19 @@ def show_findings(findings: Iterable[Finding], *, err: bool = False, most: int =
         say(f"and {len(findings) - most} more; --json lists all\n", err=err)
 
 
+def whose_kernels(summary: Summary) -> str:
+    files = list(map(short_path, summary.sources))
+    more = [f"{len(files) - _FILES_SHOWN:,} more files"] * (len(files) > _FILES_SHOWN)
+    return ", ".join([*["the built-in kernels"] * summary.tests_built_in, *files[:_FILES_SHOWN], *more])
+
+
+def show_tested(summary: Summary) -> None:
+    if tested := whose_kernels(summary):
+        say(f"tested: {tested}")
+
+
 def show_remarks(summary: Summary) -> None:
+    show_tested(summary)
     for reason, count in summary.reasons.most_common(SHOWN):
         say(f"unsupported ({plural(count, 'case')}): {reason}")
     for struct, fields in summary.zero_fields.items():
@@ -73,6 +85,12 @@ def show_summary(summary: Summary) -> None:
     say(f"{verdict_of(summary)}  {', '.join(counts)} in {summary.seconds:.1f} s{ending}")
 
 
+def why_incomplete(summary: Summary) -> str | None:
+    if summary.error or summary.interrupted:
+        return summary.error or "the run was interrupted"
+    return None if summary.tallies else summary.why_nothing_ran()
+
+
 def verdict_of(summary: Summary) -> str:
     return "PASS" if summary.ok else "STOP" if summary.interrupted and not summary.findings else "FAIL"
 
@@ -86,6 +104,7 @@ def summary_json(summary: Summary) -> dict[str, Any]:
         "seconds": round(summary.seconds, 4),
         "engine": describe_engines(summary.engines),
         "isa": summary.isa,
+        "kernels": ["built-in"] * summary.tests_built_in + list(map(short_path, summary.sources)),
         "findings": list(map(finding_json, summary.findings)),
         "warnings": list(map(finding_json, summary.warnings)),
         **gate_json(summary),

@@ -3,12 +3,19 @@
 from xml.etree import ElementTree
 
 from pulp_sim.findings.summary import Summary
+from pulp_sim.report.checks import whose_kernels, why_incomplete
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.support.text import printable
 
 
 def write_junit(path: StrPath, summary: Summary) -> None:
     suite = ElementTree.Element("testsuite", name="pulp-sim", errors="0", time=f"{summary.seconds:.3f}")
+    if tested := whose_kernels(summary):
+        properties = ElementTree.SubElement(suite, "properties")
+        ElementTree.SubElement(properties, "property", name="kernels", value=printable(tested))
+    if reason := why_incomplete(summary):
+        whole = ElementTree.SubElement(suite, "testcase", classname="pulp-sim", name="run")
+        ElementTree.SubElement(whole, "error", message=printable(reason))
     for (op, step), tally in summary.tallies.items():
         test = ElementTree.SubElement(suite, "testcase", classname=op, name=step)
         if found := [

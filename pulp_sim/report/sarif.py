@@ -10,10 +10,12 @@ from pulp_sim import __version__
 from pulp_sim.findings.anchors import Sources
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import WARNINGS, Kind
+from pulp_sim.findings.summary import Summary
 from pulp_sim.model.site import Frame
+from pulp_sim.report.checks import whose_kernels, why_incomplete
 from pulp_sim.report.findings import finding_text
 from pulp_sim.support import cache
-from pulp_sim.support.files import StrPath, repository_of, write_atomically
+from pulp_sim.support.files import KERNELS, StrPath, repository_of, write_atomically
 from pulp_sim.support.text import printable
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -97,12 +99,19 @@ def _result(finding: Finding, rules: list[Kind], files: Sequence[str], sources: 
     }
 
 
-def write_sarif(path: StrPath, findings: Sequence[Finding], files: Sequence[str]) -> None:
-    """`findings` has the warnings, and no known finding: GitHub would ignore its suppression."""
-    rules, sources = sorted({finding.kind for finding in findings}), Sources()
+def write_sarif(path: StrPath, summary: Summary) -> None:
+    """Known findings are left out, since GitHub would ignore their suppression and open an alert."""
+    findings, sources = [*summary.findings, *summary.warnings], Sources()
+    rules, reason = sorted({finding.kind for finding in findings}), why_incomplete(summary)
+    notices = (
+        [{"level": "error", "message": {"text": printable(reason).translate(_ESCAPES)}}] if reason else []
+    )
+    files = list(summary.sources) or [str(KERNELS / "kernels.h")]
     run = {
         "tool": {"driver": {"name": "pulp-sim", "version": __version__, "rules": list(map(_rule, rules))}},
+        "invocations": [{"executionSuccessful": not reason, "toolExecutionNotifications": notices}],
         "results": [_result(finding, rules, files, sources) for finding in findings],
+        "properties": {"kernels": printable(whose_kernels(summary))},
     }
     write_atomically(
         path, json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2).encode()

@@ -1,5 +1,6 @@
 """Python values to C values, by the types in the program's DWARF."""
 
+import itertools
 import math
 import numbers
 import struct
@@ -33,6 +34,7 @@ class Datum:
     writable: bool = True
     is_output: bool = False
     address: int = 0
+    path: str = ""  # from the argument to it
 
     def to_bytes(self) -> bytes:
         if isinstance(self.content, bytearray):
@@ -204,19 +206,30 @@ class Marshaller:
             if (key := resident) not in self._buffers:
                 raise Error(f"the buffer {name} belongs to another cluster")
         if (datum := self._buffers.get(key)) is None:
-            taken = {other.name for other in self._data}
             size = math.prod(buffer.shape) * buffer.dtype.itemsize
-            datum = self._buffers[key] = Datum(
-                size, array, [], path if name in taken else name, buffer, False
-            )
+            datum = self._buffers[key] = Datum(size, array, [], "", buffer, False, path=path)
+            self._name(datum, name)
             self._data.append(datum)
         elif datum.buffer and datum.buffer.memory != buffer.memory:
             raise Error(f"{name} and {datum.name} are one array, which cannot be in both L1 and L2")
         if buffer.is_output and not datum.is_output and datum.content is not None:
-            datum.name = name  # results are looked up by the output's name
+            # Results are looked up by the output's name, so an input gives that up.
+            for other in self._data:
+                if other.name == name and other is not datum and other.path and not other.is_output:
+                    self._name(other, other.path, instead_of=name)
+            datum.path = path
+            self._name(datum, name)
         datum.writable |= not isinstance(buffer, In)
         datum.is_output |= buffer.is_output
         return datum
+
+    def _name(self, datum: Datum, wanted: str, *, instead_of: str = "") -> None:
+        """No two have one name. The second is called by its path, as in out.data."""
+        taken = {instead_of, *(other.name for other in self._data if other is not datum)}
+        numbered = (f"{datum.path}_{number}" for number in itertools.count(2))
+        datum.name = next(
+            name for name in itertools.chain([wanted, datum.path], numbered) if name not in taken
+        )
 
 
 def place_factors(record: Record, given: dict[str, Any]) -> None:

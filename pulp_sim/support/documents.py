@@ -15,9 +15,11 @@ def newest_format(kind: str) -> int:
     return len(MIGRATIONS[kind]) + 1
 
 
-def write_document(path: StrPath, kind: str, content: Mapping[str, Any]) -> None:
+def write_document(path: StrPath, kind: str, content: Mapping[str, Any], *, is_named: bool = True) -> None:
     write_atomically(
-        path, json.dumps({"format": newest_format(kind), "kind": kind, **content}, indent=2).encode() + b"\n"
+        path,
+        json.dumps({"format": newest_format(kind), "kind": kind, **content}, indent=2).encode() + b"\n",
+        is_named=is_named,
     )
 
 

@@ -28,6 +28,10 @@ class Excluded(Unsupported):
     """The user has said that the kernel does not claim to handle this case."""
 
 
+class Untrusted(Error):
+    """A file that was found, not named, asks for something that can run code on this machine."""
+
+
 class Mistake(Error):
     """A user's operator or binding is wrong, so no verdict on the kernel can be given."""
 

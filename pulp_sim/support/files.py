@@ -26,13 +26,19 @@ KERNELS = _ROOT / "c_kernels"
 RUNTIME_PREFIX = "/<pulp-sim>"
 
 SOURCE_LIMIT = 64 << 20
+OWN_FOLDER = ".pulp-sim"
 
 StrPath = str | os.PathLike[str]
 
 
-def write_atomically(path: StrPath, content: bytes) -> None:
-    """Leave either the old file or the whole new one. Links, pipes and devices stay what they are."""
+def write_atomically(path: StrPath, content: bytes, *, is_named: bool = True) -> None:
+    """Leave either the old file or the whole new one. Links, pipes and devices stay what they are.
+
+    If we chose the file's name, a link of that name is not the user's wish, and is replaced.
+    """
     try:
+        if not is_named and Path(path).is_symlink():
+            Path(path).unlink()
         mode = Path(path).stat().st_mode if Path(path).exists() else None
         if mode is None or stat.S_ISREG(mode):
             _replace(Path(os.path.realpath(path)), content, mode)
@@ -74,6 +80,19 @@ def exclusively(path: StrPath) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def is_inside(path: StrPath, folder: StrPath) -> bool:
+    """With links resolved. What git keeps in the folder does not count as part of it."""
+    real, home = (Path(os.path.realpath(each)) for each in (path, folder))
+    return real.is_relative_to(home) and ".git" not in real.relative_to(home).parts
+
+
+def own_folder() -> Path:
+    """Where files go if the user names no folder."""
+    if not is_inside(OWN_FOLDER, "."):
+        raise Error(f"{OWN_FOLDER} is a link to another folder, so nothing is written there")
+    return Path(OWN_FOLDER)
 
 
 def repository_of(path: Path) -> Path | None:

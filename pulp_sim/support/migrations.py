@@ -60,4 +60,5 @@ MIGRATIONS: dict[str, list[Callable[[Document], Document]]] = {
     "case": [_only_adds_keys, _only_adds_keys],
     "baseline": [_only_adds_keys],
     "golden": [_only_adds_keys],
+    "trusted folders": [],
 }

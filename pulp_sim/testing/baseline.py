@@ -6,7 +6,7 @@ from typing import Any
 
 from pulp_sim.support.documents import field_of, read_document, write_document
 from pulp_sim.support.errors import Error
-from pulp_sim.support.files import StrPath
+from pulp_sim.support.files import StrPath, exclusively
 from pulp_sim.testing.bench import Benchmark
 
 _KINDS = {"op": str, "step": str, "params": dict, "cores": int, "cc": str, "cflags": str, "cycles": int}
@@ -23,11 +23,13 @@ def _build_of(row: Row) -> tuple[Any, ...]:
 
 
 def save_baseline(path: StrPath, benchmark: Benchmark) -> None:
-    """The results for other cases that the file already has stay in it."""
+    """The results for other cases and other builds that the file already has stay in it."""
     rows = [measured.to_json() for measured in benchmark.measurements]
-    earlier = load_baseline(path) if Path(path).is_file() and Path(path).stat().st_size else []
-    rows[:0] = [row for row in earlier if _case_of(row) not in map(_case_of, rows)]
-    write_document(path, "baseline", {"results": rows})
+    replaced = [(_case_of(row), _build_of(row)) for row in rows]
+    with exclusively(path):
+        earlier = load_baseline(path) if Path(path).is_file() and Path(path).stat().st_size else []
+        kept = [row for row in earlier if (_case_of(row), _build_of(row)) not in replaced]
+        write_document(path, "baseline", {"results": kept + rows})
 
 
 def load_baseline(path: StrPath) -> list[dict[str, Any]]:

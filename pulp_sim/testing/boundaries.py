@@ -26,7 +26,7 @@ def boundary_shapes(kernel: Kernel, cores: int, pinned: Mapping[str, Any], offer
     """The operator's presets come first. Shapes that do not go with the `pinned` values are left out."""
     op, shapes = kernel.op, []
     usual = {name: values[0] for name, values in offers.items()}
-    for values in *_candidates(kernel, cores), *_gained(kernel, offers), *[{}] * bool(pinned):
+    for values in *_candidates(kernel, cores), *_optional(kernel, offers), *[{}] * bool(pinned):
         try:
             shapes.append(
                 op.parse(vars(op.fitted(within_ranges(kernel, usual | values) | dict(pinned))) | dict(pinned))
@@ -54,11 +54,11 @@ def _ways(kernel: Kernel) -> list[Values]:
     return [variant | layout for variant in variants(kernel) for layout in layouts]
 
 
-def _gained(kernel: Kernel, offers: Offers) -> Iterator[Values]:
+def _optional(kernel: Kernel, offers: Offers) -> Iterator[Values]:
     """Each preset with each further value that is on offer, by each way in turn."""
     turns = itertools.cycle(_ways(kernel))
     for name, values in offers.items():
-        for value in filter(kernel.op.param(name).gained.__contains__, values):
+        for value in filter(kernel.op.param(name).optional.__contains__, values):
             yield from (preset | next(turns) | {name: value} for preset in _presets(kernel.op))
 
 

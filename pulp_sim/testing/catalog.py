@@ -1,5 +1,6 @@
 """The operators that a command knows: the built-in ones, and those of the user's --ops files."""
 
+import functools
 import sys
 import types
 from collections.abc import Sequence
@@ -66,6 +67,12 @@ class Catalog:
             return Kernel(op)
         with loading.running(Path(), {}):
             return Kernel(op).changed(origin=Origin(self.files, None))
+
+
+@functools.cache
+def catalog_of_files(files: tuple[str, ...]) -> Catalog:
+    """Each file runs once, however many cases name it."""
+    return Catalog(files)
 
 
 def _top_level(file: str, earlier: dict[str, Op]) -> dict[str, Any]:

@@ -66,6 +66,8 @@ class Kernel:
             if not callable(binding):
                 raise Error(f"{step} must be a function of p and t that returns a Call, not {binding!r:.40}")
         self.own_bindings, self.given_build = bindings, build_with(build, None)
+        if self.is_built_in and not isinstance(build, Build | tuple):  # as from a glob that found nothing
+            raise Error("the list of sources is empty; leave it out to test the built-in kernel")
         self.origin: Origin | None = None
         self.title: str | None = None  # tells it from the operator's other kernels, where `entry` does not
         self.ranges: Mapping[str, Any] = {}  # of parameters, as `fuzz` takes them

@@ -41,6 +41,8 @@ def run_cases(
     shapes for it, the kernel is called again. `run` may run another case in the place of a candidate.
     """
     summary, hung, started = Summary(tolerance=runner.kernel.tolerance), set[str](), clock.now()
+    summary.sources = dict.fromkeys(runner.kernel.given_build.sources)
+    summary.tests_built_in = runner.kernel.is_built_in
     try:
         for candidates in slots:
             too_large = None

@@ -1,4 +1,4 @@
-"""Which values of the parameters that operators have gained a kernel shows that it handles."""
+"""Which of the optional values of parameters a kernel shows that it handles."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -20,23 +20,23 @@ def offers_of(runner: CaseRunner, steps: Sequence[str], given: Mapping[str, Any]
     """For each such parameter that is not `given`. A struct's field or a function's name is the sign."""
     kernel, offers = runner.kernel, dict[str, Sequence[Value]]()
     params = [
-        param for param in kernel.op.params if param.gained and param.name not in {**kernel.fixed, **given}
+        param for param in kernel.op.params if param.optional and param.name not in {**kernel.fixed, **given}
     ]
     known = {name: value for name, value in given.items() if name == "dtype" and value in HALVES}
     for param in sorted(params, key=lambda param: param.name != "dtype"):  # the rest depend on it
         usual: Sequence[Value] = param.usual_choices or [param.parse(param.default)]
         if param.name in kernel.ranges:  # the user has named it
             allowed = (
-                nearest_allowed(param, each, kernel.ranges[param.name]) for each in (*usual, *param.gained)
+                nearest_allowed(param, each, kernel.ranges[param.name]) for each in (*usual, *param.optional)
             )
             offers[param.name] = list(dict.fromkeys(allowed))
         elif kernel.own_bindings:
             offers[param.name] = usual
         elif kernel.is_built_in and not kernel.entry:
-            offers[param.name] = [*usual, *param.gained * (param.name != "dtype" or _has_halves(runner))]
-        elif gained := _shown(runner, steps, param, known):
+            offers[param.name] = [*usual, *param.optional * (param.name != "dtype" or _has_halves(runner))]
+        elif optional := _shown(runner, steps, param, known):
             kept = [value for value in usual if _runs(runner, steps, known | {param.name: value})]
-            offers[param.name] = [*kept, *gained]
+            offers[param.name] = [*kept, *optional]
         else:  # a function with fp16 in its name has no other type, and its cases will say what is wrong
             offers[param.name] = HALVES if param.name == "dtype" and "fp16" in (kernel.entry or "") else usual
         known[param.name] = offers[param.name][0]
@@ -55,7 +55,7 @@ def _shown(runner: CaseRunner, steps: Sequence[str], param: Param, known: dict[s
     # A function that is only given other tensors or another name by --entry has shown nothing.
     if param.choices and param.name != "dtype" and (entry or param.name == "statistics"):
         return []
-    return [value for value in param.gained if _runs(runner, steps, known | {param.name: value})]
+    return [value for value in param.optional if _runs(runner, steps, known | {param.name: value})]
 
 
 def _runs(runner: CaseRunner, steps: Sequence[str], values: dict[str, Any]) -> bool:

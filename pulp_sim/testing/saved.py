@@ -1,29 +1,30 @@
 """A case on disk, with all that is needed to run it again."""
 
 import base64
-import contextlib
 import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pulp_sim.build import flags, harmless
 from pulp_sim.build.sources import Build
 from pulp_sim.findings.finding import Finding
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Inputs
 from pulp_sim.model.engine import Engine
 from pulp_sim.model.target import Target
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.support import cache
+from pulp_sim.support import cache, trust
 from pulp_sim.support.documents import field_of, kind_of, read_document, write_document
-from pulp_sim.support.errors import Error, unknown
-from pulp_sim.support.files import StrPath
+from pulp_sim.support.errors import Error, Untrusted, unknown
+from pulp_sim.support.files import OWN_FOLDER, StrPath, own_folder, repository_of
 from pulp_sim.support.text import short_path
-from pulp_sim.testing.catalog import Catalog
+from pulp_sim.testing.catalog import Catalog, catalog_of_files
 from pulp_sim.testing.kernel import Kernel, tolerance_of
+from pulp_sim.testing.relocation import follower, root_of
 from pulp_sim.testing.runner import CaseRunner
 
 _FLAGS = "in_l2", "from_zero"
@@ -49,36 +50,65 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
     if runner.kernel.entry:
         content["entry"] = runner.kernel.entry
     stem = re.sub(r"[^\w.-]", "_", finding.case.op)[:64]
-    path = Path(folder, f"{stem}-{cache.key(content)[:8]}.json").absolute()
+    path = Path(
+        own_folder() if folder == OWN_FOLDER else folder, f"{stem}-{cache.key(content)[:8]}.json"
+    ).absolute()
+    root = root_of([*runner.kernel.given_build.sources, *(origin.files if origin else ())], path.parent)
     about = {
         "folder": str(path.parent),
+        "root": root and str(root),
         "compiler": str(runner.kernel.build.compiler),
         "found": finding.message,
     }
-    write_document(path, "case", content | about)
+    write_document(path, "case", content | about, is_named=False)
     return replace(finding, replay=short_path(path))
 
 
+class Changes(NamedTuple):
+    """What the user names in the place of a saved case's own."""
+
+    cc: str | None = None
+    cflags: str | None = None
+    catalog: Catalog | None = None
+    build: Callable[[Build], Build] = lambda build: build
+
+
+def _build_and_catalog(path: Path, document: dict[str, Any], changes: Changes) -> tuple[Build, Catalog]:
+    build = field_of(document, "build", dict)
+    sources, options = (_strings(build, name) for name in ("sources", "cflags"))
+    files, cc = _strings(document, "ops") if "ops" in document else [], field_of(build, "cc", str)
+    saved_in, root = field_of(document, "folder", str), field_of(document, "root", str | None)
+    follow = follower([*sources, *files], Path(saved_in), Path(root) if root else None, path.parent)
+    sources, files = list(map(follow, sources)), list(map(follow, files))
+    options = list(flags.relocated(flags.anchored(list(flags.expanded(options))), follow))
+    if changes.cflags is not None:
+        given = flags.split(changes.cflags)
+        keeps_isa = not any(each.startswith("-march=") for each in given)
+        options = [f for f in options if flags.is_preprocessing(f) or (keeps_isa and f.startswith("-march="))]
+    flag = harmless.first_doubtful_flag(options)
+    wishes = {
+        f"the operators file {' '.join(map(short_path, files))}": files and not changes.catalog,
+        f"the compiler {short_path(cc)}": not (changes.cc or harmless.is_harmless_compiler(cc)),
+        f"the flag {flag}": flag,
+    }
+    if (what := next(filter(wishes.get, wishes), None)) and not trust.is_trusted(path):
+        raise trust.refusal(path, what, repository_of(path) or path.parent)
+    cc = changes.cc or (follow(cc) if os.sep in cc else cc)
+    built = Build(sources, cc=cc, cflags=[*flags.split(changes.cflags or ""), *options])
+    return changes.build(built), changes.catalog or catalog_of_files(tuple(files))
+
+
 def load_case(
-    path: StrPath,
-    change: Callable[[Build], Build] = lambda build: build,
-    engine: Engine | None = None,
-    load_ops: Callable[[list[str]], Catalog] = Catalog,
+    path: StrPath, changes: Changes | None = None, engine: Engine | None = None
 ) -> tuple[CaseRunner, Case]:
-    """`load_ops` gets the --ops files that the case names, and has to run them."""
     document = read_document(path, "case")
     try:
-        case, build = field_of(document, "case", dict), field_of(document, "build", dict)
-        sources, flags = (_strings(build, name) for name in ("sources", "cflags"))
-        files = _strings(document, "ops") if "ops" in document else []
-        if not all(map(os.path.exists, [*sources, *files])):
-            follow = _follower(field_of(document, "folder", str), Path(path).absolute().parent)
-            sources, files = list(map(follow, sources)), list(map(follow, files))
-            flags = [f"-I{follow(flag[2:])}" if flag.startswith("-I") else flag for flag in flags]
+        case = field_of(document, "case", dict)
+        build, catalog = _build_and_catalog(Path(os.path.abspath(path)), document, changes or Changes())  # noqa: PTH100
         settings = field_of(document, "settings", dict)
         tolerance = field_of(document, "tolerance", dict | None) or {"rtol": 0, "atol": 0}
-        kernel = _kernel_from(load_ops(files) if files else Catalog(), case, document).changed(
-            given_build=change(Build(sources, cc=field_of(build, "cc", str), cflags=flags)),
+        kernel = _kernel_from(catalog, case, document).changed(
+            given_build=build,
             settings={name: field_of(settings, name, int | float | str) for name in settings},
             accumulates=field_of(document, "accumulates", bool),
             given_tolerance=tolerance_of(
@@ -94,6 +124,8 @@ def load_case(
             kernel, target, Observing(field_of(document, "checks", bool)), limit, engine=engine
         )
         return runner, case_from(kernel, case, target.cores)
+    except Untrusted:
+        raise
     except Error as error:
         raise Error(f"{path}: {error}") from None
 
@@ -142,8 +174,8 @@ def case_from(kernel: Kernel, content: dict[str, Any], cores: int) -> Case:
         field_of({"a call": call}, "a call", dict) for call in field_of(content, "earlier", list | None) or ()
     ]
     earlier = tuple(case_from(kernel, call | {"earlier": None}, cores) for call in calls)
-    seed, flags = field_of(content, "seed", int), {flag: content.get(flag) is True for flag in _FLAGS}
-    return Case(op.name, params, step, data, seed, cores, inputs, earlier, **flags, entry=kernel.label)
+    seed, marks = field_of(content, "seed", int), {flag: content.get(flag) is True for flag in _FLAGS}
+    return Case(op.name, params, step, data, seed, cores, inputs, earlier, **marks, entry=kernel.label)
 
 
 def _strings(build: dict[str, Any], name: str) -> list[str]:
@@ -151,18 +183,6 @@ def _strings(build: dict[str, Any], name: str) -> list[str]:
     if not all(isinstance(item, str) and "\0" not in item for item in items):
         raise Error(f"{name} must be a list of strings")
     return list(items)
-
-
-def _follower(before: str, now: Path) -> Callable[[str], str]:
-    """For a project that moved with its saved cases: the same paths, from the case's new place."""
-
-    def follow(path: str) -> str:
-        with contextlib.suppress(ValueError):
-            if not Path(path).exists() and (found := now / os.path.relpath(path, before)).exists():
-                return os.path.normpath(found)
-        return path
-
-    return follow
 
 
 def saved_cases_in(folder: StrPath) -> list[Path]:

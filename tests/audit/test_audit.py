@@ -162,6 +162,7 @@ def test_a_name_alone_is_no_match_and_strict_wants_every_kernel_built(cli, write
 @pytest.mark.slow
 def test_it_shares_known_findings_with_fuzz(cli):
     shutil.copytree(ROOT / "examples" / "library", cli.folder, dirs_exist_ok=True)
+    cli("trust")
     assert len(cli.json("audit", ".", "--cases", 60)["known"]) == 1
     cli("audit", ".", "--cases", 60, "--save-known", "audited.json")
     assert len(cli.json("fuzz", "matmul", "--cases", 60, "--known", "audited.json")["known"]) == 1

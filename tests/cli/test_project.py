@@ -185,6 +185,11 @@ def test_the_samples_of_later_formats_open(cli):
 def test_the_example_library_passes_its_gate(tmp_path):
     folder = shutil.copytree(ROOT / "examples" / "library", tmp_path / "library")
     report = json.loads(
-        subprocess.run([*COMMAND, "fuzz", "--json"], cwd=folder, capture_output=True, check=True).stdout
+        subprocess.run(
+            [*COMMAND, "fuzz", "--json", "--config", "pulp-sim.toml"],
+            cwd=folder,
+            capture_output=True,
+            check=True,
+        ).stdout
     )
     assert (len(report["known"]), report["fixed"]) == (1, [])

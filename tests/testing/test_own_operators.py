@@ -1,4 +1,4 @@
-"""--ops, --entry, and the parameters that operators have gained."""
+"""--ops, --entry, and optional parameters."""
 
 import json
 
@@ -152,7 +152,7 @@ def test_an_ignored_dilation_is_found(named):
         assert check_kernel(kernel, step="forward").ok == bool(define)
 
 
-def test_a_kernel_from_before_never_sees_a_gained_parameter():
+def test_a_kernel_never_sees_an_optional_parameter_that_it_lacks():
     summary = fuzz_kernel(Kernel("depthwise", DEPTHWISE), cases=200, layout="chw")
     assert (summary.ok, summary.unsupported) == (True, 0)
     assert "no field dilation" in check_kernel(Kernel("depthwise", DEPTHWISE), dilation=2).why_nothing_ran()

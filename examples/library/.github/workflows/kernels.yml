@@ -20,6 +20,7 @@ jobs:
       - run: pip install "$PULP_SIM"
         env:
           PULP_SIM: ${{ vars.PULP_SIM }}
+      - run: pulp-sim trust # lets pulp-sim.toml run ops.py
       # A pull request fails only if some case does worse than on its base.
       - if: github.event_name == 'pull_request'
         run: pulp-sim fuzz --seed "$GITHUB_RUN_NUMBER" --sarif pulp-sim.sarif --since HEAD^

@@ -1,0 +1,27 @@
+"""The compilers and flags that a stranger's file may ask for: those that only turn C into RISC-V code."""
+
+import re
+from collections.abc import Iterable
+
+from pulp_sim.build.compiler import CLANG_NAME, GCC_NAME
+from pulp_sim.build.flags import is_preprocessing
+
+_HARMLESS = re.compile(
+    r"-O\w*|-std=\w+|-ansi|-pedantic(-errors)?|-w|-W[\w+=-]*|-g[\w=-]*|-[fm][\w+=.,-]+"
+    r"|-nostd\w+|-pipe|-M(M?D|P)|--param(=[\w=-]+)?|[a-z][\w-]*=\d+"
+)
+# These load a plugin, start another program or write a file of their own.
+_HAS_EFFECTS = re.compile(
+    r"-mllvm|-mmlir|-[fm].*(plugin|dump|profil|record|trace|module|output|file|usage|info|crash|report|cover"
+    r"|use-ld|save|cache|offload|openmp|index|temp|path|dir\b)|-gen|-gcc"
+)
+
+
+def is_harmless_compiler(name: str) -> bool:
+    return name == "gcc" or bool(GCC_NAME.fullmatch(name) or CLANG_NAME.fullmatch(name))
+
+
+def first_doubtful_flag(flags: Iterable[str]) -> str | None:
+    """Of anchored flags."""
+    others = (flag for flag in flags if not is_preprocessing(flag))
+    return next((flag for flag in others if not _HARMLESS.fullmatch(flag) or _HAS_EFFECTS.match(flag)), None)
