@@ -17,8 +17,8 @@ from pulp_sim.support.errors import BuildError, unknown
 
 _REGISTERS = {name: n for n in range(FIRST_FLOAT) for name in (REGISTER_NAMES[n], f"x{n}")} | {"fp": 8}
 _SYMBOL = ".Lpulp_sim_"
-_MAY_BE_OURS = re.compile(r"\b(?:p|pv|lp|cv)\.[a-z]|\bvf[a-z]|\.ah\b|!", re.IGNORECASE)
-_OUR_FAMILIES = re.compile(r"(?:p|pv|lp|cv)\.|vf|f.*\.ah\b")
+_MAY_BE_OURS = re.compile(r"\b(?:p|pv|lp|cv)\.[a-z]|\bvf[a-z]|\bfm(?:ul|ac)ex|\.ah\b|!", re.IGNORECASE)
+_OUR_FAMILIES = re.compile(r"(?:p|pv|lp|cv)\.|vf|fm(?:ul|ac)ex|f.*\.ah\b")
 _PIECES = re.compile(r'"(?:\\.|[^"\\])*"|#.*|;|[^"#;]+|"')
 _STATEMENT = re.compile(r"((?:\s*[\w.$\\@]+:)*\s*)([a-z][\w.]*)(?:\s+(.*?))?\s*", re.IGNORECASE)
 _ARCHITECTURE = re.compile(r"^[ \t]*\.attribute\s+(5|arch)\b.*", re.MULTILINE)  # it may name CORE-V

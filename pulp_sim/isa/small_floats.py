@@ -48,7 +48,7 @@ _ROUNDED = {"add": 0x0400_0053, "sub": 0x0C00_0053, "mul": 0x1400_0053, "div": 0
 _UNROUNDED = {"sgnj": 0x2400_0053, "sgnjn": 0x2400_1053, "sgnjx": 0x2400_2053}
 _UNROUNDED |= {"min": 0x2C00_0053, "max": 0x2C00_1053}
 _COMPARISONS = {"eq": 0xA400_2053, "lt": 0xA400_1053, "le": 0xA400_0053}
-_VECTOR_CODES = {"add": 1, "sub": 2, "mul": 3, "min": 5, "max": 6, "mac": 8, "mre": 9}
+_VECTOR_CODES = {"add": 1, "sub": 2, "mul": 3, "div": 4, "min": 5, "max": 6, "mac": 8, "mre": 9}
 _VECTOR_CODES |= {
     "sgnj": 13,
     "sgnjn": 14,
@@ -118,12 +118,12 @@ def _mixed() -> Iterator[Row]:
     yield _rounding(
         "fcvt.h.ah", "fd, fs1", 0x4460_0053, "FLOAT", effect.format("HALF", "BFLOAT"), "ah", False
     )
-    factors = "fpu, widen(BFLOAT, rs1), widen(BFLOAT, rs2)"
-    yield _rounding(
-        "fmulex.s.ah", "fd, fs1, fs2", 0x4C00_0053, "FLOAT", f"fd = product({factors})", "ah", True
-    )
-    syntax, effect = "accumulator, fs1, fs2", f"fd = fused({factors}, fs3)"
-    yield _rounding("fmacex.s.ah", syntax, 0x5400_0053, "FLOAT", effect, "ah", True)
+    for suffix, form in _FORMATS.items():
+        factors, alt = f"fpu, widen({form}, rs1), widen({form}, rs2)", suffix == "ah"
+        syntax, effect = "fd, fs1, fs2", f"fd = product({factors})"
+        yield _rounding(f"fmulex.s.{suffix}", syntax, 0x4C00_0053, "FLOAT", effect, suffix, alt)
+        syntax, effect = "accumulator, fs1, fs2", f"fd = fused({factors}, fs3)"
+        yield _rounding(f"fmacex.s.{suffix}", syntax, 0x5400_0053, "FLOAT", effect, suffix, alt)
 
 
 def _vectors(suffix: str, other: str) -> Iterator[Row]:
@@ -146,6 +146,7 @@ def _vectors(suffix: str, other: str) -> Iterator[Row]:
         for infix, repeats in ("", 0), (".r", 1):
             bits = code << 25 | repeats << 14
             yield row(f"vf{name}{infix}.{suffix}", f"{result}, fs1, fs2", bits, _LANE[name], operation)
+    yield row(f"vfsqrt.{suffix}", "fd, fs1", 7 << 25, _LANE["sqrt"], _CLASSES["sqrt"])
     unary = 12 << 25
     yield row(f"vfclass.{suffix}", "rd, fs1", unary | 1 << 20 | 1 << 14, _LANE["class"], "FLOAT_MOVE")
     for name, unsigned, limits in ("x", 0, "INT16_MIN, INT16_MAX"), ("xu", 1, "0, UINT16_MAX"):

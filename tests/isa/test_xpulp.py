@@ -80,6 +80,10 @@ def floats(suffix, low, high):
     return halves(*map(int, bits))
 
 
+def single(value):
+    return int(np.float32(value).view(np.uint32))
+
+
 # The instruction, a0 to a2 before it, and a0 afterwards.
 FROM_THE_MANUAL = [
     ("p.clipr a0, a1, a2", 0, 0, 0xFFFFFFFF, 0),  # the lower limit is tested first
@@ -110,6 +114,11 @@ FROM_THE_MANUAL = [
             (f"vfcvt.x.{s} a0, a1", 0, pair(40000, np.nan), 0, halves(32767, 32767)),
             (f"vfcvt.xu.{s} a0, a1", 0, pair(3.5, -2), 0, halves(4, 0)),
             (f"vfclass.{s} a0, a1", 0, pair(-np.inf, 0), 0, halves(1, 16)),
+            (f"vfdiv.{s} a0, a1, a2", 0, pair(3, -1), pair(2, 0), pair(1.5, -np.inf)),
+            (f"vfdiv.r.{s} a0, a1, a2", 0, pair(3, -1), pair(2, 0), pair(1.5, -0.5)),
+            (f"vfsqrt.{s} a0, a1", 0, pair(9, 0.25), 0, pair(3, 0.5)),
+            (f"fmulex.s.{s} a0, a1, a2", 0, pair(255, 1), pair(-255, 2), single(-65025)),
+            (f"fmacex.s.{s} a0, a1, a2", single(0.5), pair(255, 1), pair(255, 2), single(65025.5)),
             (f"vfabs.{s} a0, a1", 0, pair(-2, 3), 0, pair(2, 3)),
         ]
     ),
