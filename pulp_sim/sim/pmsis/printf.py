@@ -1,19 +1,16 @@
-"""C's printf. The host formats the text, because the guest's stacks are too small for that."""
+"""The SDK's printf. The host formats the text, because the guest's stacks are too small for that."""
 
 import math
 import re
 import struct
 from collections.abc import Callable, Iterator
-from fractions import Fraction
 
 from pulp_sim.model.target import round_up
 
 FIELD_LIMIT = 1 << 20
 
-_DIRECTIVE = re.compile(
-    rb"%([-+ #0]*)(\*|\d{0,9})(?:\.(\*|\d{0,9}))?(hh|h|ll|[ljzt]?)([diuoxXcspnfFeEgGaA%])"
-)
-_BITS = {"hh": 8, "h": 16, "ll": 64, "j": 64}
+_DIRECTIVE = re.compile(rb"%([-+ #0]*)(\*|\d{0,9})(?:\.(\*|\d{0,9}))?(hh|h|ll|[lz]?)(.)", re.DOTALL)
+_BITS = {"hh": 8, "h": 16, "ll": 64}
 
 
 Read = Callable[[int, int], bytes]  # from an address and a size
@@ -52,13 +49,15 @@ class Formatter:
 
     def _expand(self, directive: re.Match[bytes]) -> bytes:
         flags, given_width, given_precision, length, kind = (
-            part.decode() for part in directive.groups(b"-1")
+            part.decode("latin-1") for part in directive.groups(b"-1")
         )
         width = self._amount(given_width)
         flags += "-" * (width < 0)
         width, precision = min(abs(width), FIELD_LIMIT), min(self._amount(given_precision), FIELD_LIMIT)
-        if kind == "%":
-            return b"%"
+        if (
+            kind not in "diuoxXcspnfFeEgG"
+        ):  # the SDK prints one that it lacks, such as %a, and takes no argument
+            return b"%" + directive[5] * (kind != "%")
         if kind == "n":
             self._write(
                 self._integer(signed=False), self._length.to_bytes(8, "little")[: _BITS.get(length, 32) // 8]
@@ -101,20 +100,7 @@ def _float_text(value: float, flags: str, width: int, precision: int, kind: str)
     prefix = _sign(math.copysign(1, value) < 0, flags)
     if not math.isfinite(value):
         text = prefix + str(abs(value))
-    elif kind in "aA":
-        text = _zero_padded(prefix + "0x", _hexadecimal(abs(value), "#" in flags, precision), flags, width)
     else:
         digits = f"%{'#' * ('#' in flags)}.{6 if precision < 0 else precision}{kind}" % abs(value)
         text = _zero_padded(prefix, digits, flags, width)
     return text.upper() if kind.isupper() else text
-
-
-def _hexadecimal(value: float, keep_point: bool, precision: int) -> str:
-    mantissa, _, exponent = value.hex()[2:].partition("p")
-    whole, _, fraction = mantissa.partition(".")
-    if 0 <= precision < len(fraction):
-        rounded = round(Fraction(int(whole + fraction, 16), 16 ** (len(fraction) - precision)))
-        digits = f"{rounded:0{precision + 1}x}"
-        whole, fraction = digits[0], digits[1:]
-    fraction = fraction.rstrip("0").ljust(precision, "0")
-    return f"{whole}{'.' * bool(fraction or keep_point)}{fraction}p{exponent}"

@@ -45,7 +45,7 @@ def test_integers(flags, sizes, length, kind, value):
 
 
 @seeded
-@given(FLAGS, SIZES, st.sampled_from("fFeEgGaA"), st.floats(allow_subnormal=False))
+@given(FLAGS, SIZES, st.sampled_from("fFeEgG"), st.floats(allow_subnormal=False))
 def test_floats(flags, sizes, kind, value):
     template = f"<%{flags}{sizes}{kind}>"
     assert ours(template, struct.pack("<d", value)) == theirs(template, ctypes.c_double(value))
@@ -60,3 +60,7 @@ def test_strings_with_sizes_from_the_arguments(width, precision, string):
 
 def test_a_double_is_aligned_among_the_arguments():
     assert ours("%d %.1f %d", struct.pack("<i4xdi", 1, 2.5, 3)) == b"1 2.5 3"
+
+
+def test_a_directive_that_the_sdk_lacks_is_printed_and_takes_no_argument():
+    assert ours("%a %8.2A %jd %td %Lf %d", struct.pack("<i", 7)) == b"%a %A %jd %td %Lf 7"
