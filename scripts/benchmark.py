@@ -268,8 +268,8 @@ def fuzzing(folder: Path) -> None:
 def app(folder: Path, workload: str, times: int) -> list[object]:
     """The words of a command that runs a workload, which is already built."""
     entry = f"unsigned {workload}(int); static void task(void *unused) {{ {workload}({times}); }}"
-    send = "pi_cluster_send_task_to_cl(0, pi_cluster_task(&t, task, 0))"
-    start = f"int main(void) {{ struct pi_cluster_task t; {send}; }}"
+    send = "pi_cluster_open(&cluster); pi_cluster_send_task_to_cl(&cluster, pi_cluster_task(&t, task, 0))"
+    start = f"int main(void) {{ struct pi_device cluster; struct pi_cluster_task t; {send}; }}"
     (main := folder / f"main_{workload}_{times}.c").write_text(f'#include "pmsis.h"\n{entry}\n{start}')
     command(folder, "build", main, *SOURCES, "-I", KERNELS, "-o", elf := main.with_suffix(".elf"))
     return ["run", elf, "--l1", "128K", "--max-instructions", 10**11]

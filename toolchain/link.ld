@@ -2,6 +2,8 @@
  * count towards its size. */
 SECTIONS
 {
+    __pulp_sim_format = ABSOLUTE(3); /* see pulp_sim/elf/migration.py */
+
     .l1 0x10000000 : {
         *(.data_l1 .data_l1.* .data_tiny_l1 .data_tiny_l1.* .data_alias_l1 .data_alias_l1.*)
         *(.l1cluster_g .l1cluster_g.* .heapsram .heapsram.*)

@@ -2,13 +2,14 @@
 
 APP ?= $(or $(PULP_APP),app)
 BUILD_DIR ?= BUILD/pulp-sim
-PULP_SIM_ELF = $(BUILD_DIR)/$(APP).elf
+# Make keeps the spaces at the end of a line, and those before a comment.
+PULP_SIM_ELF = $(strip $(BUILD_DIR))/$(strip $(APP)).elf
 PULP_SIM_SOURCES = $(APP_SRCS) $(APP_ASM_SRCS) $(PULP_APP_SRCS) $(PULP_APP_FC_SRCS) $(PULP_APP_CL_SRCS) $(PULP_SRCS) \
 	$(PULP_CL_SRCS) $(PULP_APP_ASM_SRCS) $(PULP_APP_CL_ASM_SRCS) $(PULP_ASM_SRCS) $(PULP_CL_ASM_SRCS)
 PULP_SIM_CFLAGS = $(PULP_CFLAGS) $(PULP_APP_CFLAGS) $(APP_CFLAGS) $(COMMON_CFLAGS) $(addprefix -I,$(APP_INC))
 
 # Make exports what is set on its command line, but not what a Makefile sets.
-export PULP_SIM_CC PULP_SIM_ISA PULP_SIM_CORES PULP_SIM_L1 PULP_SIM_L2 PULP_SIM_TARGET
+PULP_SIM_SETTINGS = $(foreach name,$(addprefix PULP_SIM_,CC ISA CORES L1 L2 TARGET),$(if $(strip $($(name))),$(name)='$(strip $($(name)))'))
 
 .PHONY: all build image flash run clean pulp-sim-elf pulp-sim-clean
 .NOTPARALLEL:
@@ -25,10 +26,10 @@ image flash:
 # This recipe always runs, because pulp-sim's own cache decides what is up to date.
 # The shell splits the flags, as it would for cc.
 pulp-sim-elf:
-	@$(PULP_SIM) build --sdk -o $(PULP_SIM_ELF) $(PULP_SIM_SOURCES) -- $(PULP_SIM_CFLAGS)
+	@$(PULP_SIM_SETTINGS) $(PULP_SIM) build --sdk -o $(PULP_SIM_ELF) $(PULP_SIM_SOURCES) -- $(PULP_SIM_CFLAGS)
 
 run: pulp-sim-elf
-	@$(PULP_SIM) run $(PULP_SIM_ELF) $(PULP_SIM_FLAGS)
+	@$(PULP_SIM_SETTINGS) $(PULP_SIM) run $(PULP_SIM_ELF) $(PULP_SIM_FLAGS)
 
 pulp-sim-clean:
 	@rm -f $(PULP_SIM_ELF)

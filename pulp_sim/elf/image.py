@@ -1,12 +1,15 @@
 """What the emulator needs of an ELF: its code, data and symbols."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from pulp_sim.support.errors import Error
 
 CODE_LIMIT = 8 << 20
 Span = tuple[int, int]  # the first address, and the one after the last
+Ask = Callable[..., int]  # for one of today's services, by its name and with its arguments
+OldService = Callable[[Ask, Any], int | None]  # it gets the argument registers, and returns a0
 
 
 class Segment(NamedTuple):
@@ -44,6 +47,7 @@ class Image:
     hard_float: bool
     isa: str
     sdk: SdkLayout | None = None  # None if it was linked with our runtime
+    old_services: Mapping[int, OldService] = field(default_factory=dict)  # see migration.py
 
 
 def check_code_size(size: int, name: str) -> None:

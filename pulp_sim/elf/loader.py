@@ -6,6 +6,7 @@ import struct
 from typing import Any
 
 from pulp_sim.elf.image import Image, Segment, Symbol, check_code_size
+from pulp_sim.elf.migration import old_services
 from pulp_sim.elf.sdk import sdk_image
 from pulp_sim.isa.sets import SETS, STANDARD, set_for, unsupported_code
 from pulp_sim.model.target import (
@@ -76,6 +77,7 @@ def _read(file: Any, name: str) -> Image:
             file, name, _loaded(file, name, "p_paddr"), addresses, functions, objects, hard_float
         )
 
+    services = old_services(addresses, name)
     code, data = _code_and_data(file, name)
     for symbol in (*objects, *red_zones):
         places = [(L2_BASE, len(code)), *(segment[:2] for segment in data)]
@@ -83,7 +85,9 @@ def _read(file: Any, name: str) -> Image:
             raise Error(f"{name} is damaged: {symbol.name} lies outside the program")
     isa = next((each for each in SETS if ISA_SYMBOL + each in addresses), isa)
     runtime = [(L2_BASE, addresses[USER_CODE_SYMBOL])]
-    return Image(code, data, addresses, functions, objects, red_zones, runtime, hard_float, isa)
+    return Image(
+        code, data, addresses, functions, objects, red_zones, runtime, hard_float, isa, None, services
+    )
 
 
 def _symbols(file: Any) -> list[tuple[str, bool, Symbol]]:

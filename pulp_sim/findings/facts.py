@@ -141,6 +141,10 @@ class Race(Conflict, kind=Kind.RACE):
     other: Site
 
 
+class AllocatorRace(Race):
+    """Two calls of one heap's allocator, which takes no lock."""
+
+
 class AccessBeforeWait(Race, kind=Kind.DMA_HAZARD):
     """Another core's wait for the transfer is not ordered with it."""
 

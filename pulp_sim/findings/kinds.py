@@ -64,6 +64,8 @@ class Rule(Enum):
     ID_AS_ADDRESS = auto(), Kind.API_MISUSE
     WAIT_ON_MERGED = auto(), Kind.API_MISUSE
     WAIT_WITHOUT_START = auto(), Kind.API_MISUSE
+    TASK_WITHOUT_CORES = auto(), Kind.API_MISUSE
+    STACKS_NOT_HELD = auto(), Kind.API_MISUSE
 
     SIZE_CUT = auto(), Kind.DMA_HAZARD
     ROW_LENGTH_CUT = auto(), Kind.DMA_HAZARD

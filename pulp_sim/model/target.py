@@ -21,6 +21,7 @@ CONTROLLER = MAX_CORES  # our number for the core that runs main()
 # What the build leaves in an ELF for the loader to find.
 RED_ZONE_SYMBOL = "__pulp_sim_gap"
 RETURN_SYMBOL = "__pulp_sim_return_v1"
+FORMAT_SYMBOL = "__pulp_sim_format"  # its value is the version of the ELF
 ISA_SYMBOL = "__pulp_sim_isa_"  # and its name, since no standard attribute names PULP's extensions
 MAIN_SYMBOL = "__pulp_sim_main"
 DEVICES_SYMBOL = "__pulp_sim_devices"  # there if a program of our runtime uses the registers of a device

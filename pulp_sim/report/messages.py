@@ -45,6 +45,14 @@ _RULES: dict[Rule, tuple[str, ...]] = {
         "it gets no id; wait on the handle of the first transfer, which has merge = 0",
     ),
     Rule.WAIT_WITHOUT_START: ("a wait on a DMA transfer that was never started",),
+    Rule.TASK_WITHOUT_CORES: (
+        "a task has an nb_cores of 0",
+        "the SDK does not take that for all cores, and allocates too little stack; call pi_cluster_task()",
+    ),
+    Rule.STACKS_NOT_HELD: (
+        "a task is sent again, with stacks that have been freed or are too small",
+        "sending a task writes its stacks into it; call pi_cluster_task() again first",
+    ),
     Rule.SIZE_CUT: ("the SDK cuts a DMA size of {given:,} bytes to {bits} bits", _CUT),
     Rule.ROW_LENGTH_CUT: ("the SDK cuts a DMA row length of {given:,} bytes to {bits} bits", _CUT),
     Rule.EMPTY_ROWS: ("a 2D transfer has a row length of 0",),
@@ -174,6 +182,13 @@ def _race(facts: seen.Race, site: Site) -> Words:
         yield f"cores {facts.other.core} and {site.core} race on {facts.buffer}"
     yield f"this {verb} of {_part(facts.at)} is not ordered with the {_verb(facts.other_access)} by"
     yield from (str(facts.other), *_history(facts.at.object))
+
+
+@words.register
+def _allocator_race(facts: seen.AllocatorRace, site: Site) -> Words:
+    yield f"cores {facts.other.core} and {site.core} race on {facts.buffer}"
+    yield from ("this call is not ordered with the one by", str(facts.other))
+    yield "the SDK's allocator takes no lock; allocate and free in a critical section, or on one core"
 
 
 @words.register

@@ -23,8 +23,9 @@ _QUANTUM = 1 << 20  # instructions in a core's turn: a few milliseconds, so that
 
 
 def _reads_counters(machine: Machine) -> bool:
-    if not machine.program.image.sdk:
-        return "pi_perf_read" in machine.program.image.addresses
+    image = machine.program.image
+    if not image.sdk and any(f"pi_perf{timer}_read" in image.addresses for timer in ("", "_cl", "_fc")):
+        return True
     csrs = machine.decoded["imm2"][machine.decoded["operation"] == machine.lib.OP_SYSTEM]
     return PERF_EVENTS_CSR in csrs
 
@@ -52,7 +53,9 @@ class Emulator:
 
     def _setting(self) -> Setting:
         state, lib, l2 = self.machine.state, self.machine.lib, self.machine.memory.l2
-        windows = [(window.address, window.size, window.offset) for window in state.windows[0:2]]
+        windows = [
+            (each.base, each.plain_end - each.base, each.offset) for each in self.machine.memory.regions
+        ]
         return Setting(
             (*windows, (l2.data_start, l2.end - l2.data_start, self.machine.memory.offset(l2.data_start))),
             lib.TRAIT_RUNTIME,

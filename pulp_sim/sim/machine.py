@@ -34,7 +34,10 @@ class Machine:
         self.decoded.view(np.uint8)[: len(instructions)] = np.frombuffer(instructions, np.uint8)
         state.memory = self._pinned = ffi.from_buffer(memory.bytes)
         state.decoded = ffi.cast("Instruction *", self.decoded.ctypes.data)
-        state.windows = [*((r.base, r.end - r.base, r.offset) for r in memory.regions), (0, PAGE, 0)]
+        state.windows = [
+            *((r.base, r.end - r.base, r.offset, r.alias_bit) for r in memory.regions),
+            (0, PAGE, 0),
+        ]
         self.cores = list(state.cores)
         self.arguments = [core.registers + self.lib.REG_A0 for core in self.cores]  # of a service call
         self.stacks: dict[int, Block] = {}

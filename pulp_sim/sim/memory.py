@@ -4,7 +4,7 @@ import bisect
 import mmap
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ _LARGEST_RED_ZONE = 16 << 10
 STACK_SLACK = 8 << 10
 HEAP_UNIT = 8  # the SDK sizes and aligns blocks in these
 _BLOCKS_SEARCHED = 64
+TEST_AND_SET = 1 << 20  # the bit of an L1 address
+_LARGEST_L1_WITH_ALIAS = 320 << 10  # a larger one needs those addresses for its red zones
 _POISON_BYTES = POISON.to_bytes(4, "little")
 
 
@@ -41,6 +43,7 @@ class Block:
     allocated_at: Any = None
     freed_at: Any = None
     on_chip: int | None = None  # its offset in the heap as the SDK would lay it out
+    counted: int = 0  # the bytes that it takes there
 
     @property
     def end(self) -> int:
@@ -62,7 +65,8 @@ class Region:
     """One level of memory. Its window is wider than the memory, since red zones do not count.
 
     The statics come first, and then the blocks between their red zones. A block that finds no room there goes
-    after them, to a place that follows from its offset on the chip and so is always free.
+    after them, to a place that follows from its offset on the chip and so is always free. The addresses
+    of L1's test-and-set alias lie between these two parts, and hold nothing.
     """
 
     def __init__(self, name: str, base: int, capacity: int, image: Image, offset: int) -> None:
@@ -79,9 +83,18 @@ class Region:
         if self.static_size > capacity:
             raise self.too_small("the program needs", self.static_size)
         self.end = round_up(self.heap_start + (2 << 20) + 4 * capacity, PAGE)
+        has_alias = (
+            base == L1_BASE and max(capacity, self.heap_start - base - capacity) <= _LARGEST_L1_WITH_ALIAS
+        )
+        self.alias_bit, unguarded = TEST_AND_SET * has_alias, round_up(2 * capacity, PAGE)
         if image.sdk and base == L1_BASE:
             self.end = min(self.end, L1_BASE + PERIPHERALS)
-        self._guarded_end = max(self.heap_start, self.end - round_up(2 * capacity, PAGE))
+            self._unguarded_start = max(self.heap_start, self.end - self.alias_bit - unguarded)
+        else:
+            self.end = base + 2 * TEST_AND_SET + unguarded if has_alias else self.end
+            self._unguarded_start = self.end - unguarded
+        self.plain_end = base + TEST_AND_SET if has_alias else self.end  # no alias lies below it
+        self._guarded_end = min(self._unguarded_start, self.plain_end)
         self.statics = [
             Block(re.sub(r"\.\d+$", "", name), Use.STATIC, size, address=address)
             for address, size, name in image.objects
@@ -96,6 +109,12 @@ class Region:
         self.used = self.peak = self.static_size
         self._cursor = self.high_water = self.heap_start
         self._on_chip = FirstFit(self.capacity - self.static_size)
+
+    def has_hole(self, size: int) -> bool:
+        """Whether the SDK's allocator would find room for one block of this size."""
+        if (offset := self._on_chip.take(size)) is not None:
+            self._on_chip.give_back(offset, size)
+        return offset is not None and self.used + size <= self.capacity
 
     def too_small(self, what: str, needed: int) -> DoesNotFit:
         advice = f"raise --{self.name.lower()} to {round_up(needed, 1024) >> 10}K or more"
@@ -114,7 +133,9 @@ class Region:
         block.before = block.after + (STACK_SLACK if block.use is Use.STACK else 0)
         if not self._fit_guarded(block):
             block.before = block.after = 0  # better unguarded than refused
-            if block.on_chip is None or not self._fit(block, self._guarded_end + 2 * block.on_chip, self.end):
+            if block.on_chip is None or not self._fit(
+                block, self._unguarded_start + 2 * block.on_chip, self.end
+            ):
                 raise Error(f"{self.name} holds more blocks than pulp-sim can track")
         self._count(block, size)
         return True
@@ -127,6 +148,7 @@ class Region:
         self._count(block, block.footprint)
 
     def _count(self, block: Block, size: int) -> None:
+        block.counted = size
         self.used += size
         self.peak = max(self.peak, self.used)
         self.high_water = max(self.high_water, round_up(block.end + block.after, 4))
@@ -160,9 +182,20 @@ class Region:
 
     def release(self, block: Block, site: Any) -> None:
         block.freed_at = site
-        self.used -= block.footprint
+        self.used -= block.counted
         if block.on_chip is not None:
-            self._on_chip.give_back(block.on_chip, block.footprint)
+            self._on_chip.give_back(block.on_chip, block.counted)
+
+    def split(self, block: Block, kept: int) -> Block:
+        """Cut a heap block short. Returns the rest, as a block of its own."""
+        tail = replace(block, address=block.address + kept, size=block.size - kept, before=0)
+        tail.counted, tail.on_chip = (
+            block.counted - kept,
+            None if block.on_chip is None else block.on_chip + kept,
+        )
+        block.size, block.counted, block.after = kept, kept, 0
+        bisect.insort(self.blocks, tail, key=lambda each: each.address)
+        return tail
 
     def nearest(self, address: int) -> Block | None:
         """The block that holds the address, or else the closest."""
@@ -218,7 +251,9 @@ class Memory:
 
     def region_of(self, address: int, size: int = 1) -> Region | None:
         region = self.l1 if address < L2_BASE else self.l2
-        return region if region.base <= address <= region.end - size else None
+        is_inside = region.base <= address <= region.end - size
+        meets_alias = region.plain_end - size < address < region.plain_end + region.alias_bit
+        return region if is_inside and not meets_alias else None
 
     def allows(self, address: int, size: int, *, write: bool) -> bool:
         """Whether a core could make this access without being stopped."""

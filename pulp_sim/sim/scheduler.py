@@ -23,7 +23,7 @@ from pulp_sim.sim.pmsis.console import Console
 from pulp_sim.sim.pmsis.dma import DmaCalls
 from pulp_sim.sim.pmsis.heap import Heap
 from pulp_sim.sim.pmsis.perf import PerfCalls
-from pulp_sim.sim.pmsis.services import Handlers, Service
+from pulp_sim.sim.pmsis.services import Handlers, Service, migrated_handlers
 from pulp_sim.sim.pmsis.tasks import Tasks
 from pulp_sim.sim.pmsis.team import Team
 from pulp_sim.sim.reporter import Stopped
@@ -57,7 +57,10 @@ class Run:
         memory, reporter, work = emulator.memory, emulator.reporter, emulator.work
         self.chip = chip = Chip(emulator, reverse=conditions.reverse)
         self.team = Team(emulator, chip)
-        self._tasks, self._heap = Tasks(emulator, chip.cores, self.team), Heap(memory, reporter)
+        self._tasks, self._heap = (
+            Tasks(emulator, chip.cores, self.team),
+            Heap(memory, reporter, emulator.checkers),
+        )
         self._console = Console(memory, reporter, work, conditions.stream, conditions.fail_on)
         self._handlers: Handlers = {
             Service.RETURN: self._return,
@@ -74,6 +77,7 @@ class Run:
             PerfCalls(chip),
         ):
             self._handlers |= provider.handlers()
+        self._handlers |= migrated_handlers(emulator.program.image.old_services, self._handlers)
         self.bus = Bus(emulator, chip, self._console, self._exit) if emulator.program.has_devices else None
         self.allocator = AllocatorWatch(emulator, self._heap) if emulator.allocator else None
         if self.allocator:  # a binary of the SDK knows none of our services

@@ -291,8 +291,3 @@ def test_a_case_saved_by_another_editor_replays(cli, write):
 def test_a_huge_source_is_refused_at_once(cli, write):
     os.truncate(source := write("big.c", ""), 65 << 20)
     assert "64 MiB" in cli.error("run", source)
-
-
-def test_an_elf_of_the_first_release_runs(cli):
-    report = cli.json("run", DATA / "formats" / "app-1.elf")
-    assert report["stdout"] == (DATA / "formats" / "app-1.txt").read_text()

@@ -140,7 +140,12 @@ static void task(void *unused) {
 }
 int main(void) {
     struct pi_cluster_task t;
-    pi_cluster_send_task_to_cl(0, pi_cluster_task(&t, task, 0));
+    struct pi_device cluster;
+    struct pi_cluster_conf conf;
+    pi_cluster_conf_init(&conf);
+    pi_open_from_conf(&cluster, &conf);
+    pi_cluster_open(&cluster);
+    pi_cluster_send_task_to_cl(&cluster, pi_cluster_task(&t, task, 0));
     return vec_check_dx(dx);
 }"""
 

@@ -61,4 +61,4 @@ def test_a_freed_place_is_used_again_only_when_all_others_have_been():
         l1.place(block := Block("block", Use.HEAP, 1024))
         l1.release(block, "here")
         addresses.append(block.address)
-    assert addresses.index(addresses[0], 1) == ((2 << 20) + 2 * CAPACITY) // 3072
+    assert addresses.index(addresses[0], 1) == (l1.plain_end - l1.heap_start) // 3072

@@ -11,6 +11,7 @@
 #include "pmsis/cluster.h"
 #include "pmsis/dma.h"
 #include "pmsis/heap.h"
+#include "pmsis/lock.h"
 #include "pmsis/perf.h"
 #include "pmsis/team.h"
 #ifdef __pulp__

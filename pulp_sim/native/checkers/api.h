@@ -16,6 +16,7 @@ enum Shadow {
     DMA_SOURCE = 16,
     DMA_TARGET = 32,
     OUTPUT = 64, /* its last store is recorded even while no team runs */
+    LOCK = 128,  /* it has been loaded through the test-and-set alias */
 };
 
 enum EventType {
@@ -140,6 +141,9 @@ typedef struct {
     Walk walks[CORES][REGISTERS];
     Stack stacks[CORES];
     Suspect suspects[CORES][2];
+    uint32_t lock_count, lock_capacity;
+    struct Lock *locks;
+    bool has_new_turn; /* it began in the middle of the engine's */
     int event_count;
     Event *events;
     uint16_t *event_index;
@@ -168,6 +172,7 @@ void calls_chain(const Checkers *checkers, int core, uint32_t pc, Chain *chain);
 void races_meet(Checkers *checkers, uint32_t cores);
 void races_release(Checkers *checkers, int core, uint32_t clock[CORES]);
 void races_acquire(Checkers *checkers, int core, uint32_t clock[CORES]);
+uint32_t races_time(const Checkers *checkers, int core, int other);
 bool races_last_write(Checkers *checkers, uint32_t offset, Access *write);
 void undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size);
 void undefined_use_register(Checkers *checkers, int core, int number, uint32_t pc);

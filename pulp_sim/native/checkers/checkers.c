@@ -15,13 +15,32 @@ static inline Marks marks_of(const Checkers *checkers, const Access *access)
     return marks;
 }
 
+static void begin_turn(Checkers *checkers)
+{
+    if (!(checkers->turn += NEXT_TURN)) {
+        unsettle(checkers, 0, 4 * checkers->words);
+        checkers->turn = NEXT_TURN;
+    }
+    races_resume(checkers->races, machine_of(checkers)->core);
+}
+
+/* What was settled under the lock is not settled after it. Translated code keeps the number of the turn, and
+ * asking to see the next instruction makes it return. */
+OUT_OF_LINE void unlock(Checkers *checkers, const Access *access)
+{
+    locks_release(checkers, access);
+    begin_turn(checkers);
+    checkers->has_new_turn = true;
+    set_interest(&checkers->observer, TRAIT_ANY);
+}
+
 /* One fault is reported once: an access that is out of bounds is no race as well. Returns whether it is a
  * store that the race checker takes for a read, since it changes nothing. */
 INLINE bool check_place(Checkers *checkers, const Access *access, Marks marks, const uint8_t *incoming)
 {
     if (!bounds_check(checkers, access, marks) || !dma_check(checkers, access, marks))
         return false;
-    if (checkers->parallel && marks.any & WRITABLE)
+    if (checkers->parallel && marks.any & WRITABLE && !(marks.all & LOCK))
         return races_check(checkers, access, marks.any & UNDEFINED ? NULL : incoming);
     if (access->write && marks.any & OUTPUT)
         races_note_write(checkers, access);
@@ -43,8 +62,24 @@ OUT_OF_LINE void check_access(Checkers *checkers, const Instruction *it, const A
         undefined_access(checkers, access, marks, it);
     else if (marks.any & (UNDEFINED | COPIED))
         undefined_define(checkers, access->offset, access->size);
-    if (!follows_value && !unchanged && checkers->recorded == recorded)
+    if (marks.any & LOCK && access->write)
+        unlock(checkers, access);
+    else if (!follows_value && !unchanged && checkers->recorded == recorded)
         settle(checkers, access->offset, access->size, access->write, marks.any & OUTPUT);
+}
+
+/* `access` has the address in L1. A load is also a store of all ones. */
+OUT_OF_LINE void check_alias(Checkers *checkers, const Instruction *it, Access access, bool tainted)
+{
+    check_access(checkers, it, &access, tainted);
+    Marks marks = marks_of(checkers, &access);
+    if (access.write || !(marks.all & READABLE))
+        return;
+    access.write = true;
+    if (bounds_check(checkers, &access, marks)) {
+        undefined_define(checkers, access.offset, access.size);
+        locks_test_and_set(checkers, &access);
+    }
 }
 
 INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, uint32_t address,
@@ -52,6 +87,12 @@ INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, 
 {
     Machine *machine = machine_of(checkers);
     uint32_t offset = offset_of(machine, address, size);
+    if (UNLIKELY(offset == NOWHERE) && unaliased(machine, address, size) != address) {
+        address = unaliased(machine, address, size);
+        offset = offset_of(machine, address, size);
+        return check_alias(checkers, it, (Access){machine->core, pc, address, size, write, false, offset},
+                           tainted);
+    }
     uint32_t null_size = machine->is_sdk ? SDK_NULL_SIZE : machine->windows[NULL_WINDOW].size;
     if (offset == NOWHERE || (write && address < null_size)) { /* the machine stops the core */
         if (tainted && write)
@@ -72,9 +113,10 @@ INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, 
 static void choose_interest(Checkers *checkers)
 {
     int core = machine_of(checkers)->core;
-    bool follows = checkers->has_marks || checkers->walk_steps > 0 ||
+    bool follows = checkers->has_new_turn || checkers->has_marks || checkers->walk_steps > 0 ||
                    undefined_in_registers(checkers, core) || checkers->suspects[core][0].rule ||
                    checkers->suspects[core][1].rule;
+    checkers->has_new_turn = false;
     set_interest(&checkers->observer, follows ? TRAIT_ANY : USUAL_INTEREST);
 }
 
@@ -92,9 +134,9 @@ OUT_OF_LINE void step_rarely(Checkers *checkers, uint32_t pc, const Instruction 
     if (it->traits & TRAIT_JUMP)
         calls_jump(checkers, core, pc, it);
     if (checkers->walk_steps > 0)
-        walks_step(checkers, core, pc, it, address);
+        walks_step(checkers, core, pc, it, unaliased(machine_of(checkers), address, it->width));
     if (checkers->has_marks)
-        arena_step(checkers, core, pc, it, address);
+        arena_step(checkers, core, pc, it, unaliased(machine_of(checkers), address, it->width));
     if (it->width)
         step_access(checkers, pc, it, address, it->width, it->operation == OP_STORE,
                     undefined_in_registers(checkers, core));
@@ -126,13 +168,9 @@ static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_
 static void resume(Observer *observer)
 {
     Checkers *checkers = (Checkers *)observer;
-    if (!(checkers->turn += NEXT_TURN)) {
-        unsettle(checkers, 0, 4 * checkers->words);
-        checkers->turn = NEXT_TURN;
-    }
+    begin_turn(checkers);
     checkers->has_shortcut = !checkers->every_read && !checkers->watch_count;
     checkers->parallel = checkers->racing >> observer->machine->core & 1;
-    races_resume(checkers->races, observer->machine->core);
     choose_interest(checkers);
 }
 
@@ -227,7 +265,7 @@ void checkers_admit(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t
 
 void checkers_reset(Checkers *checkers)
 {
-    checkers->started = checkers->racing = checkers->walk_steps = 0;
+    checkers->started = checkers->racing = checkers->walk_steps = checkers->lock_count = 0;
     checkers->parallel = checkers->in_kernel = checkers->has_marks = false;
     checkers->compared = checkers->stray_reach[0] = checkers->stray_reach[1] = 0;
     events_reset(checkers);
@@ -252,6 +290,7 @@ void checkers_close(Checkers *checkers)
     arena_close(checkers);
     undefined_close(checkers);
     free(checkers->settled);
+    free(checkers->locks);
     free(checkers->calls);
     free(checkers->events);
     free(checkers->event_index);

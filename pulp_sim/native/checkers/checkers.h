@@ -29,6 +29,13 @@ static __attribute__((noinline, unused, cold)) uint32_t first_byte(const Checker
     return access->address + n;
 }
 
+static inline void *with_room(void *items, uint32_t count, uint32_t *capacity, size_t size)
+{
+    if (count == *capacity && !(items = realloc(items, (*capacity = 2 * count + 64) * size)))
+        abort();
+    return items;
+}
+
 bool events_open(Checkers *checkers);
 void events_reset(Checkers *checkers);
 /* Counts an event. It is new if its count is 1, and NULL if the table is full. */
@@ -57,6 +64,9 @@ void races_note_write(Checkers *checkers, const Access *access);
 void races_forget(Checkers *checkers, uint32_t offset, uint32_t size);
 void races_extend(Checkers *checkers, const Access *access, int issuer, bool late);
 void races_share(Checkers *checkers, const Access *access);
+
+void locks_test_and_set(Checkers *checkers, const Access *access);
+void locks_release(Checkers *checkers, const Access *access);
 
 bool undefined_open(Checkers *checkers, uint32_t memory_size);
 void undefined_close(Checkers *checkers);

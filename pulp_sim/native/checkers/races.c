@@ -36,6 +36,12 @@ void races_acquire(Checkers *checkers, int core, Clock clock)
     join(checkers->races->clocks[core], clock);
 }
 
+/* How much of what the other core has done is ordered before what this one does now. */
+uint32_t races_time(const Checkers *checkers, int core, int other)
+{
+    return checkers->races->clocks[core][other];
+}
+
 void races_forget(Checkers *checkers, uint32_t offset, uint32_t size)
 {
     memset(checkers->races->cells + offset / 4, 0, (size + 3) / 4 * sizeof(Cell));
@@ -71,13 +77,6 @@ void races_close(Checkers *checkers)
         free(checkers->races->crowds);
     }
     free(checkers->races);
-}
-
-static void *with_room(void *items, uint32_t count, uint32_t *capacity, size_t size)
-{
-    if (count == *capacity && !(items = realloc(items, (*capacity = 2 * count + 64) * size)))
-        abort();
-    return items;
 }
 
 static Crowd *crowd_of(struct Races *races, const Cell *cell, uint32_t offset)

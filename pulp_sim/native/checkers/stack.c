@@ -8,7 +8,7 @@ static void forget_frames(Checkers *checkers, uint32_t from, uint32_t to)
     uint8_t *shadow = checkers->shadow + offset;
     unsettle(checkers, offset, to - from);
     for (uint32_t n = 0; n < to - from; n++)
-        shadow[n] = (shadow[n] & ~COPIED) | UNDEFINED;
+        shadow[n] = (shadow[n] & ~(COPIED | LOCK)) | UNDEFINED;
 }
 
 /* The SDK's runtime gives a core another stack in several steps, with other values in sp between them. */

@@ -174,12 +174,12 @@ static void compare(Checkers *checkers, int core, int number, int rival, int32_t
 static int argument_count(uint32_t service, int core)
 {
     static const uint8_t counts[] = {
-        [PULP_SIM_EXIT] = 1,       [PULP_SIM_SEND_TASK] = 6,  [PULP_SIM_FORK] = 3,
-        [PULP_SIM_ALLOCATE] = 2,   [PULP_SIM_FREE] = 4,       [PULP_SIM_BLOCK_SIZE] = 1,
-        [PULP_SIM_DMA_START] = 7,  [PULP_SIM_DMA_WAIT] = 2,   [PULP_SIM_PERF_READ] = 1,
-        [PULP_SIM_WRITE] = 2,      [PULP_SIM_PRINT] = 2,      [PULP_SIM_FORMAT] = 4,
-        [PULP_SIM_ABORT] = 1,      [PULP_SIM_MARK] = 3,       [PULP_SIM_UNMARK] = 1,
-        [PULP_SIM_QUEUE_TASK] = 7, [PULP_SIM_PUSH_EVENT] = 1, [PULP_SIM_NEXT_EVENT] = 1,
+        [PULP_SIM_EXIT] = 1,       [PULP_SIM_RESERVE_STACKS] = 3, [PULP_SIM_FORK] = 3,
+        [PULP_SIM_ALLOCATE] = 2,   [PULP_SIM_FREE] = 4,           [PULP_SIM_BLOCK_SIZE] = 1,
+        [PULP_SIM_DMA_START] = 7,  [PULP_SIM_DMA_WAIT] = 2,       [PULP_SIM_PERF_READ] = 1,
+        [PULP_SIM_WRITE] = 2,      [PULP_SIM_PRINT] = 2,          [PULP_SIM_FORMAT] = 4,
+        [PULP_SIM_ABORT] = 1,      [PULP_SIM_MARK] = 3,           [PULP_SIM_UNMARK] = 1,
+        [PULP_SIM_QUEUE_TASK] = 7, [PULP_SIM_PUSH_EVENT] = 1,     [PULP_SIM_NEXT_EVENT] = 1,
         [PULP_SIM_PERF_CONF] = 1,
     };
     if (service == PULP_SIM_RETURN)

@@ -124,6 +124,7 @@ typedef struct {
 /* A range of guest addresses, and its offset in the machine's memory. */
 typedef struct {
     uint32_t address, size, offset;
+    uint32_t alias_bit; /* addresses with this bit are not in it: they are L1's test-and-set alias */
 } Window;
 
 /* A DMA transfer: rows of `length` bytes, `size` in all. */

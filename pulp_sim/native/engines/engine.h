@@ -9,8 +9,7 @@
 INLINE uint32_t reach(const Machine *machine, uint32_t address, uint32_t width, bool write)
 {
     const Window *window = &machine->reachable[write][address >> REACH_SHIFT];
-    uint32_t inside = address - window->address;
-    return (uint64_t)inside + width <= window->size ? window->offset + inside : NOWHERE;
+    return window_holds(window, address, width) ? window->offset + (address - window->address) : NOWHERE;
 }
 
 INLINE uint32_t address_of(Machine *machine, const Instruction *it)

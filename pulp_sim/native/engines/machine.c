@@ -39,8 +39,8 @@ void machine_open(Machine *machine)
         uint32_t code = window.address == machine->code_address && !machine->is_sdk ? machine->code_size : 0;
         make_reachable(machine->reachable[false], window);
         if (n != NULL_WINDOW)
-            make_reachable(machine->reachable[true],
-                           (Window){window.address + code, window.size - code, window.offset + code});
+            make_reachable(machine->reachable[true], (Window){window.address + code, window.size - code,
+                                                              window.offset + code, window.alias_bit});
     }
 }
 
@@ -67,7 +67,7 @@ static void choose_alias(Machine *machine, int core)
     Window alias = machine->reachable[false][0] = machine->windows[NULL_WINDOW] =
         machine->aliases[core == CONTROLLER];
     machine->reachable[true][0] =
-        (Window){SDK_NULL_SIZE, alias.size - SDK_NULL_SIZE, alias.offset + SDK_NULL_SIZE};
+        (Window){SDK_NULL_SIZE, alias.size - SDK_NULL_SIZE, alias.offset + SDK_NULL_SIZE, 0};
 }
 
 static void run_turn(Machine *machine, int number)

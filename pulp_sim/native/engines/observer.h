@@ -16,12 +16,24 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+INLINE bool window_holds(const Window *window, uint32_t address, uint32_t size)
+{
+    return (uint64_t)(address - window->address) + size <= window->size && !(address & window->alias_bit);
+}
+
+/* For an address in the test-and-set alias, the one in L1 that it stands for. Any other stays as it is. */
+INLINE uint32_t unaliased(const Machine *machine, uint32_t address, uint32_t size)
+{
+    const Window *l1 = &machine->windows[L1_WINDOW];
+    return window_holds(l1, address & ~l1->alias_bit, size) ? address & ~l1->alias_bit : address;
+}
+
 /* Returns the offset of `size` guest bytes in the machine's memory, or NOWHERE if they are not mapped.
  * Every shadow memory uses the same offsets. */
 static inline uint32_t offset_of(const Machine *machine, uint32_t address, uint32_t size)
 {
     for (const Window *window = machine->windows; window != machine->windows + 3; window++)
-        if ((uint64_t)(address - window->address) + size <= window->size)
+        if (window_holds(window, address, size))
             return window->offset + (address - window->address);
     return NOWHERE;
 }

@@ -54,7 +54,12 @@ class Mutex:
         self._cores, self._reporter = cores, emulator.reporter
         self._latency, self._ordering = emulator.target.barrier_latency, Ordering(emulator)
         self._queue: deque[tuple[int, Wait]] = deque()  # the holder first
-        self.has_ordered = False
+        self._checkers, self._was_entered = emulator.checkers, False
+
+    @property
+    def has_ordered(self) -> bool:
+        """Whether it, or a lock on the test-and-set alias, has ordered any accesses."""
+        return self._was_entered or bool(self._checkers and self._checkers.state.lock_count)
 
     def lock(self, core: int, purpose: Wait = Wait.MUTEX) -> bool:
         """Returns False if the core has to sleep. It holds the mutex when it wakes."""
@@ -68,7 +73,7 @@ class Mutex:
     def _enter(self) -> None:
         core, purpose = self._queue[0]
         if purpose is Wait.MUTEX:
-            self.has_ordered = True
+            self._was_entered = True
             self._ordering.acquire(core)
 
     def is_held_by(self, core: int) -> bool:

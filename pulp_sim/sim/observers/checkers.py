@@ -27,6 +27,11 @@ _WALK_STEPS = 20_000_000  # it needs the interpreter, which takes a few tenths o
 Watch = tuple[int, int]  # a load, and a bit for each core on which to follow its value
 
 
+class Moment(NamedTuple):
+    core: int
+    time: int  # on that core's clock in the race checker
+
+
 class Fill(NamedTuple):
     """What undefined memory reads as: at these instructions, or with `all_but` at all others."""
 
@@ -146,6 +151,18 @@ class Checkers:
     def set_racing(self, cores: int) -> None:
         """Each core whose accesses may race from now on is a bit."""
         self.state.racing, self.state.parallel = cores, bool(cores)
+
+    def moment(self, core: int) -> Moment | None:
+        """None unless the core's accesses may race."""
+        return (
+            Moment(core, self.lib.races_time(self.state, core, core))
+            if self.state.racing >> core & 1
+            else None
+        )
+
+    def has_seen(self, core: int, moment: Moment) -> bool:
+        """Whether that moment is ordered before what this core does now."""
+        return bool(self.lib.races_time(self.state, core, moment.core) >= moment.time)
 
     def set_stack(self, core: int, block: Block, advised: int) -> None:
         stack, slack = self._stacks[core], STACK_SLACK if block.before else 0

@@ -1,9 +1,10 @@
 """The pi_perf_ calls."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from pulp_sim.sim.hardware.chip import Chip
-from pulp_sim.sim.hardware.counters import EVENTS
+from pulp_sim.sim.hardware.counters import EVENTS, Timer
 from pulp_sim.sim.pmsis.services import Handlers, Service
 
 
@@ -12,28 +13,29 @@ class PerfCalls:
         self._chip = chip
 
     def handlers(self) -> Handlers:
+        timed = Service.PERF_RESET, Service.PERF_START, Service.PERF_STOP, Service.PERF_READ
         return {
             Service.PERF_CONF: lambda core, arguments: self._chip.counters_of(core).configure(arguments[0]),
-            Service.PERF_RESET: self._reset,
-            Service.PERF_START_ALL: self._start_all,
-            Service.PERF_START: lambda core, _: self._switch(core, on=True),
-            Service.PERF_STOP: lambda core, _: self._switch(core, on=False),
-            Service.PERF_READ: self._read,
+            Service.PERF_WITH_TIMER: self._with_named_timer,
+            **{service: partial(self._with_own_timer, service) for service in timed},
         }
 
-    def _reset(self, core: int, _: object) -> None:
-        self._chip.timer_of(core).write(core, 0)
-        self._chip.counters_of(core).write(None, 0)
+    def _with_own_timer(self, service: int, core: int, arguments: Sequence[int]) -> int | None:
+        return self._serve(service, core, self._chip.timer_of(core), arguments[0])
 
-    def _switch(self, core: int, *, on: bool) -> None:
-        self._chip.timer_of(core).switch(core, on=on)
-        self._chip.counters_of(core).switch(on=on)
+    def _with_named_timer(self, core: int, arguments: Sequence[int]) -> int | None:
+        event, service, is_controllers = arguments[0:3]
+        timer = self._chip.controller_timer if is_controllers else self._chip.cluster_timer
+        return self._serve(service, core, timer, event)
 
-    def _start_all(self, core: int, _: object) -> None:
-        self._chip.counters_of(core).configure((1 << EVENTS) - 1)
-        self._switch(core, on=True)
-
-    def _read(self, core: int, arguments: Sequence[int]) -> int:
-        if (event := arguments[0]) == EVENTS:
-            return self._chip.timer_of(core).read(core)
-        return self._chip.counters_of(core).read(event)
+    def _serve(self, service: int, core: int, timer: Timer, event: int) -> int | None:
+        counters = self._chip.counters_of(core)
+        if service == Service.PERF_READ:
+            return timer.read(core) if event == EVENTS else counters.read(event)
+        if service == Service.PERF_RESET:
+            timer.write(core, 0)
+            counters.write(None, 0)
+        else:
+            timer.switch(core, on=service == Service.PERF_START)
+            counters.switch(on=service == Service.PERF_START)
+        return None

@@ -10,6 +10,7 @@ from pulp_sim.model.hardware import Use, Wait
 from pulp_sim.model.target import CONTROLLER, L1_BASE, L1_PRELOAD_END_SYMBOL, round_up
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.cores import MASTER, NO_PARENT, Blocked, Cores
+from pulp_sim.sim.memory import HEAP_UNIT, Block
 from pulp_sim.sim.pmsis.services import Handlers, Service
 from pulp_sim.sim.pmsis.team import Team
 
@@ -17,9 +18,9 @@ from pulp_sim.sim.pmsis.team import Team
 class Task(NamedTuple):
     entry: int
     argument: int
-    stacks: int  # their address, if the app gave one
+    stacks: int  # their address, if they are the app's own
     sizes: list[int]
-    event: int | None  # the pi_task_t to push at its end, or None if the controller sleeps until then
+    event: int  # the pi_task_t to push at its end
 
 
 class Tasks:
@@ -29,13 +30,16 @@ class Tasks:
         self._tasks: deque[Task] = deque()  # the running one first
         self._events: dict[int, None] = {}  # in the order in which they were pushed
         self._is_open = False
+        self._reserved: Block | None = None  # the one block that has all the stacks on the chip
+        self._offsets: dict[int, int] = {}  # on the chip, of each such block that a task has been given
 
     def handlers(self) -> Handlers:
         return {
             Service.OPEN_CLUSTER: self._open,
             Service.REQUIRE_OPEN: self._require_open,
-            Service.SEND_TASK: lambda core, arguments: self._send(core, arguments, None),
-            Service.QUEUE_TASK: lambda core, arguments: self._send(core, arguments, arguments[6]),
+            Service.DEFAULT_STACK: self._default_stack,
+            Service.RESERVE_STACKS: self._reserve_stacks,
+            Service.QUEUE_TASK: self._queue,
             Service.PUSH_EVENT: self._push_event,
             Service.NEXT_EVENT: self._next_event,
         }
@@ -46,6 +50,7 @@ class Tasks:
             return
         self._is_open = True
         self._team.release_stacks()
+        self._release_reserved(core)
         for block in [each for each in self._memory.l1.blocks if each.use is Use.HEAP and not each.freed_at]:
             self._memory.release(self._memory.l1, block, core)
         self._memory.reload(L1_BASE, self._emulator.program.image.addresses[L1_PRELOAD_END_SYMBOL])
@@ -54,37 +59,56 @@ class Tasks:
         if core == CONTROLLER and not self._is_open:
             self._reporter.report(core, BrokenRule(Rule.CLUSTER_NOT_OPEN))
 
-    def _send(self, core: int, arguments: Sequence[int], event: int | None) -> int:
-        entry, argument, stacks, master, worker, count = arguments[0:6]
-        target, l1 = self._emulator.target, self._memory.l1
+    def _default_stack(self, core: int, arguments: Sequence[int]) -> int:
+        return self._emulator.target.worker_stack if arguments[0] else self._emulator.target.master_stack
+
+    def _sizes(self, core: int, master: int, worker: int, count: int) -> list[int]:
         if core != CONTROLLER:
             raise self._reporter.stop(core, Stuck(Rule.TASK_FROM_CLUSTER))
-        self._team.require_cores(core, count, target.cores)
-        master, worker = (master, worker or master) if master else (target.master_stack, target.worker_stack)
-        task = Task(entry, argument, stacks, [master] + [worker] * ((count or target.cores) - 1), event)
-        if stacks:
-            self._memory.require(core, Access(stacks, True, sum(task.sizes)))
-        elif (needed := self._needed(task)) > l1.capacity:
-            self._reporter.report(core, BrokenRule(Rule.STACKS_DO_NOT_FIT, needed, l1.capacity))
-            return -1
-        self._tasks.append(task)
-        if event is None:
-            self._cores.sleep(core, Wait.IDLE)
+        self._team.require_cores(core, count, self._emulator.target.cores)
+        return [master] + [worker] * (count - 1)
+
+    def _reserve_stacks(self, core: int, arguments: Sequence[int]) -> int:
+        """The block only takes up the room. The cores run on stacks that have red zones between them."""
+        size, l1 = round_up(sum(self._sizes(core, *arguments[0:3])), HEAP_UNIT), self._memory.l1
+        if not arguments[2]:
+            self._reporter.report(core, BrokenRule(Rule.TASK_WITHOUT_CORES))
+        if not self._reserved or self._reserved.size != size:
+            self._release_reserved(core)
+            if not l1.has_hole(size):
+                needed = l1.used + size if l1.used + size > l1.capacity else l1.capacity + size
+                self._reporter.report(core, BrokenRule(Rule.STACKS_DO_NOT_FIT, needed, l1.capacity))
+                return 0
+            self._reserved = Block("the stacks of the task", Use.STACK, size)
+            self._memory.allocate(l1, self._reserved)
+            self._offsets[self._reserved.address] = self._reserved.on_chip or 0
+        return self._reserved.address
+
+    def _release_reserved(self, core: int) -> None:
+        if self._reserved:
+            self._memory.release(self._memory.l1, self._reserved, core)
+        self._reserved = None
+
+    def _is_reserved(self, offset: int, size: int) -> bool:
+        block = self._reserved
+        return block is not None and 0 <= offset - self._offsets[block.address] <= block.size - size
+
+    def _queue(self, core: int, arguments: Sequence[int]) -> None:
+        entry, argument, stacks = arguments[0:3]
+        sizes = self._sizes(core, *arguments[3:6])
+        if (offset := self._offsets.get(stacks)) is None:
+            self._memory.require(core, Access(stacks, True, sum(sizes)))
+        elif not self._is_reserved(offset, sum(sizes)):
+            self._reporter.report(core, BrokenRule(Rule.STACKS_NOT_HELD))
+        self._tasks.append(Task(entry, argument, stacks if offset is None else 0, sizes, arguments[6]))
         if len(self._tasks) == 1:
             self._begin(core)
             if self._emulator.checkers:
                 self._emulator.checkers.pass_argument(core, 1, [MASTER])
-        return 0
-
-    def _needed(self, task: Task) -> int:
-        in_use = self._memory.l1.used - sum(block.size for block in self._team.own_stacks)
-        return in_use + sum(round_up(size, 16) for size in task.sizes)
 
     def _begin(self, waker: int) -> None:
         task = self._tasks[0]
-        needed = self._needed(task)
-        if not self._team.make_stacks(task.sizes, task.stacks):  # L1 has filled up since it was sent
-            raise self._memory.l1.too_small("with the cores' stacks, the app needs", needed)
+        self._team.make_stacks(task.sizes, task.stacks, counts=False)
         parent = waker if waker == CONTROLLER else NO_PARENT
         self._emulator.machine.start(1 << MASTER, parent, task.entry, task.argument, 0)
         self._team.is_in_task = True
@@ -93,9 +117,7 @@ class Tasks:
     def end(self) -> None:
         """The master has returned from its task."""
         self._cores.sleep(MASTER, Wait.IDLE)
-        if (event := self._tasks.popleft().event) is None:
-            self._cores.wake([CONTROLLER], MASTER)
-        elif event:
+        if event := self._tasks.popleft().event:
             self._push(MASTER, event)
         if self._tasks:
             self._begin(MASTER)

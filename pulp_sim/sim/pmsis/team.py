@@ -25,7 +25,7 @@ class Team:
         self.forked = False
         self.is_in_task = False  # otherwise the master runs a function that was called from Python
         self._left: list[int] = []
-        self.own_stacks: list[Block] = []
+        self._own_stacks: list[Block] = []
 
     def handlers(self) -> Handlers:
         return {
@@ -42,7 +42,7 @@ class Team:
     def _resize(self, size: int) -> None:
         self.size, self._barrier.members = size, (1 << size) - 1
 
-    def make_stacks(self, sizes: Sequence[int], address: int = 0) -> bool:
+    def make_stacks(self, sizes: Sequence[int], address: int = 0, *, counts: bool = True) -> None:
         """Place the stacks in L1, or at an address that the app chose. They stay until the next task."""
         self.release_stacks()
         self._resize(len(sizes))
@@ -50,19 +50,17 @@ class Team:
         for core, size in enumerate(sizes):
             block = Block(f"the stack of core {core}", Use.STACK, round_up(size, 16))
             if address:
-                block.address, block.size = address, (address + size) // 16 * 16 - address
+                block.address, block.size = address, max(0, (address + size) // 16 * 16 - address)
                 address += size
-            elif self._memory.allocate(self._memory.l1, block):
-                self.own_stacks.append(block)
             else:
-                return False
+                self._memory.allocate(self._memory.l1, block, counts=counts)
+                self._own_stacks.append(block)
             self._cores.set_stack(core, block)
-        return True
 
     def release_stacks(self) -> None:
-        for block in self.own_stacks:
+        for block in self._own_stacks:
             self._memory.release(self._memory.l1, block, CONTROLLER)
-        self.own_stacks = []
+        self._own_stacks = []
 
     def _fork(self, core: int, arguments: Sequence[int]) -> None:
         size, entry, argument = arguments[0:3]

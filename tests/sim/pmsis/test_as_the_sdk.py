@@ -4,7 +4,7 @@
 import subprocess
 
 import pytest
-from conftest import need_program
+from conftest import DATA, need_program
 
 from pulp_sim import Build, Cluster, Target
 
@@ -165,3 +165,100 @@ def test_the_rules_read_the_sdks_variables(cli, write, tmp_path, colons):
     )
     assert done.stdout == "10 11\nmine\n", done.stderr
     assert not list(tmp_path.rglob("*.elf"))
+
+
+def test_the_rules_ignore_spaces_and_comments_after_a_value(cli, write, tmp_path):
+    need_program("make")
+    write("one.c", app('printf("%d", pi_cl_cluster_nb_cores());'))
+    variables = (
+        "APP = t  # name\nBUILD_DIR = out \nAPP_SRCS = one.c \nPULP_SIM_CC = clang # x\nPULP_SIM_CORES = 4 \n"
+    )
+    write("Makefile", f"{variables}include $(RULES_DIR)/pmsis_rules.mk\n")
+    rules = f"RULES_DIR={cli('rules-dir').stdout.strip()}"
+    done = subprocess.run(["make", "-s", "run", rules], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout.strip(), (tmp_path / "out" / "t.elf").exists()) == ("4", True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds"),
+    [
+        ("allocate_in_fork", ["race"]),
+        ("own_stacks", ["stack-overflow"]),
+        ("one_cluster_timer", []),
+        ("size_set_early", []),
+    ],
+)
+def test_the_cases_with_known_answers(cc, name, kinds):
+    def found(flags):
+        build = Build(DATA / "sdk" / f"{name}.c", cc=cc, cflags=f"-O3 -ffast-math {flags}")
+        return [finding.kind for finding in Cluster(build).run(raises=False).findings]
+
+    assert (found(""), found("-DFIXED")) == (kinds, [])
+
+
+RESEND = "pi_cluster_send_task_to_cl(&cluster, &task);"
+TAIL = "volatile char *p = pi_cl_l1_malloc(0, 60000); pi_cl_l1_free(0, (char *)p + 64, 59936);"
+FORK = "pi_cl_team_fork(8, each, 0);"
+TASKS_AND_HEAPS = {
+    "sending fills in the task": (
+        app(f"{OPEN} {SEND}; {RESEND} status = !task.stacks || task.stack_size != 2048 || task.slave_stack_size != 1024;"),
+        [],
+    ),
+    "the stacks are one block": (
+        app(OPEN + f"void *a = pi_cl_l1_malloc(0, 8000); pi_cl_l1_malloc(0, 50000); pi_cl_l1_free(0, a, 8000); status = {SEND} != -1;"),
+        [],
+    ),
+    "stacks from before an open": (app(f"{OPEN} {SEND}; pi_cluster_open(&cluster); {RESEND}"), ["api-misuse"]),
+    "stacks that have grown": (app(f"{OPEN} {SEND}; task.stack_size = 4096; {RESEND}"), ["api-misuse"]),
+    "no cores": (app(f"{OPEN} pi_cluster_task(&task, work, 0)->nb_cores = 0; {RESEND}"), ["api-misuse"]),
+    "an unset size": (app(f"{OPEN} pi_cluster_task(&task, work, 0)->stack_size = 4096; {RESEND}"), ["uninitialised"]),
+    "a NULL device": (app("struct pi_cluster_task task; " + SEND.replace("&cluster", "0") + ";"), ["api-misuse"]),
+    "a freed tail makes room": (app(TAIL + "p[63] = 1; status = !pi_cl_l1_malloc(0, 65000); pi_cl_l1_free(0, (char *)p, 64);"), []),
+    "a freed tail is used": (app(TAIL + "p[64] = 1;"), ["use-after-free"]),
+    "a tail is freed twice": (app(TAIL + "pi_cl_l1_free(0, (char *)p, 60000);"), ["bad-free"]),
+    "frees race": (
+        on_cluster("for (int n = 0; n < 8; n++) all[n] = pi_l2_malloc(8);" + FORK, "void *all[8]; void each(void *a) { pi_l2_free(all[pi_core_id()], 8); }"),
+        ["race"],
+    ),
+    "barriers order allocations": (
+        on_cluster(FORK, "void each(void *a) { for (int n = 0; n < 8; n++) { if (n == pi_core_id()) pi_l2_malloc(8); pi_cl_team_barrier(); } }"),
+        [],
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", TASKS_AND_HEAPS)
+def test_tasks_and_heaps(write, name):
+    source, kinds = TASKS_AND_HEAPS[name]
+    result = Cluster(Build(write("app.c", source), cflags="-O0")).run(raises=False)
+    assert [finding.kind for finding in result.findings] == kinds
+
+
+def locking(after):
+    each = f"""PI_L1 int lock; PI_L1 volatile int sum;
+        void each(void *arg) {{ for (int n = 0; n < 3; n++) {{
+            while (pos_tas_lock_32((unsigned)&lock) == -1) continue;
+            sum += 1 + (lock != -1); pos_tas_unlock_32((unsigned)&lock, 0); {after} }} }}"""
+    return on_cluster(FORK + "status = sum < 24 || sum > 25 || lock;", each)
+
+
+@pytest.mark.parametrize("engine", ["unicorn", "interpreter", "translator"])
+def test_a_lock_on_the_test_and_set_alias(write, monkeypatch, engine):
+    monkeypatch.setenv("PULP_SIM_ENGINE", engine)
+    sound, late = (
+        write("sound.c", locking("")),
+        write("late.c", locking("if (n == 2 && !pi_core_id()) sum++;")),
+    )
+    assert Cluster(sound).run().ok
+    assert Cluster(sound, checks=False).run().ok
+    assert {finding.kind for finding in Cluster(late).run(raises=False).findings} == {"race"}
+
+
+def test_the_builtins_for_registers_and_offsets(write):
+    work = """static PI_L1 int words[2]; v4s mixed = __builtin_pulp_shuffle4b((v4s){1, 2, 3, 4}, (v4s){5, 6, 7, 8}, (v4s){7, 0, 4, 2});
+        __builtin_pulp_OffsetedWriteHalf(-2, (short *)words, 2); __builtin_pulp_OffsetedWriteByte(9, (char *)words, 4);
+        __builtin_pulp_spr_write(0x340, 6); __builtin_pulp_spr_bit_set(0x340, 1); __builtin_pulp_spr_bit_clr(0x340, 2);
+        printf("%x %d %d %d ", (int)mixed, __builtin_pulp_OffsetedReadHalf((short *)words, 2), __builtin_pulp_OffsetedReadByte((char *)words, 4), __builtin_pulp_IsFc());
+        printf("%d %d ", __builtin_pulp_spr_read(0x340), __builtin_pulp_event_unit_read(words, 4));"""
+    source = write("app.c", app(f'{OPEN} {SEND}; printf("%d %d", __ISFC(), __SPRREAD(0xf14));', work))
+    assert Cluster(source, isa="xgap9").run().stdout == b"3050108 -2 9 0 5 9 1 992"

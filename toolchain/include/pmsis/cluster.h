@@ -21,10 +21,10 @@ struct pi_cluster_conf {
 struct pi_cluster_task {
     void (*entry)(void *);
     void *arg;
-    void *stacks;              /* if NULL, the stacks are allocated in L1 */
-    uint32_t stack_size;       /* of the master core; if 0, both sizes are the defaults */
-    uint32_t slave_stack_size; /* of each other core; if 0, the same as the master's */
-    int nb_cores;              /* if 0, all the cores */
+    void *stacks;              /* if NULL, sending the task takes them from L1 and fills in these three */
+    uint32_t stack_size;       /* of the master core; if 0, both sizes then become the defaults */
+    uint32_t slave_stack_size; /* of each other core; if 0, it then becomes the master's */
+    int nb_cores;
 };
 
 PULP_SIM_INLINE int pi_cl_cluster_nb_cores(void)
@@ -74,7 +74,11 @@ PULP_SIM_INLINE int pi_cluster_close(struct pi_device *device)
 PULP_SIM_INLINE struct pi_cluster_task *pi_cluster_task(struct pi_cluster_task *task, void (*entry)(void *),
                                                         void *arg)
 {
-    *task = (struct pi_cluster_task){.entry = entry, .arg = arg, .nb_cores = pi_cl_cluster_nb_cores()};
+    task->entry = entry;
+    task->arg = arg;
+    task->stacks = 0;
+    task->stack_size = 0; /* as in the SDK, slave_stack_size stays as it was */
+    task->nb_cores = pi_cl_cluster_nb_cores();
     return task;
 }
 
@@ -83,10 +87,23 @@ PULP_SIM_INLINE struct pi_cluster_task *pi_cluster_task(struct pi_cluster_task *
 PULP_SIM_INLINE int pi_cluster_send_task_to_cl_async(struct pi_device *device, struct pi_cluster_task *task,
                                                      pi_task_t *event)
 {
-    if (device) /* the reproducers that earlier releases wrote give NULL, and open nothing */
-        PULP_SIM_CALL0(REQUIRE_OPEN);
-    return (int)PULP_SIM_CALL7(QUEUE_TASK, task->entry, task->arg, task->stacks, task->stack_size,
-                               task->slave_stack_size, task->nb_cores, event);
+    (void)device;
+    PULP_SIM_CALL0(REQUIRE_OPEN);
+    if (!task->stacks) {
+        if (!task->stack_size) {
+            task->stack_size = PULP_SIM_CALL1(DEFAULT_STACK, 0);
+            task->slave_stack_size = PULP_SIM_CALL1(DEFAULT_STACK, 1);
+        }
+        if (!task->slave_stack_size)
+            task->slave_stack_size = task->stack_size;
+        task->stacks =
+            (void *)PULP_SIM_CALL3(RESERVE_STACKS, task->stack_size, task->slave_stack_size, task->nb_cores);
+        if (!task->stacks)
+            return -1;
+    }
+    PULP_SIM_CALL7(QUEUE_TASK, task->entry, task->arg, task->stacks, task->stack_size, task->slave_stack_size,
+                   task->nb_cores, event);
+    return 0;
 }
 
 PULP_SIM_INLINE int pi_cluster_send_task_to_cl(struct pi_device *device, struct pi_cluster_task *task)

@@ -2,6 +2,21 @@
 #pragma once
 
 /* These are other names for a builtin. */
+#define __ISFC __builtin_pulp_IsFc
+#define __SPRREAD __builtin_pulp_spr_read
+#define __SPRREAD_VOL __builtin_pulp_spr_read_vol
+#define __SPRWRITE __builtin_pulp_spr_write
+#define __SPRBITSET __builtin_pulp_spr_bit_set
+#define __SPRBITCLR __builtin_pulp_spr_bit_clr
+#define __SPRREADTHENWRITE __builtin_pulp_read_then_spr_write
+#define __SPRREADTHENBITSET __builtin_pulp_read_then_spr_bit_set
+#define __SPRREADTHENBITCLR __builtin_pulp_read_then_spr_bit_clr
+#define __READ_BASE_OFF_VOL __builtin_pulp_OffsetedRead
+#define __READ_BASE_OFF_HALF_VOL __builtin_pulp_OffsetedReadHalf
+#define __READ_BASE_OFF_BYTE_VOL __builtin_pulp_OffsetedReadByte
+#define __WRITE_BASE_OFF_VOL __builtin_pulp_OffsetedWrite
+#define __WRITE_BASE_OFF_HALF_VOL __builtin_pulp_OffsetedWriteHalf
+#define __WRITE_BASE_OFF_BYTE_VOL __builtin_pulp_OffsetedWriteByte
 #define __PACK2 __builtin_pulp_pack2
 #define __PACKU2 __builtin_pulp_pack2
 #define __PACK4 __builtin_pulp_pack4

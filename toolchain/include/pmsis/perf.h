@@ -44,17 +44,44 @@ PULP_SIM_INLINE void pi_perf_stop(void)
     PULP_SIM_CALL0(PERF_STOP);
 }
 
-/* This is not inline, because its presence in a program is what turns the timing model on. */
+/* These are not inline, because their presence in a program is what turns the timing model on. */
 unsigned pi_perf_read(int event);
+unsigned pi_perf_cl_read(int event);
+unsigned pi_perf_fc_read(int event);
 
-#define pi_perf_cl_reset pi_perf_reset
-#define pi_perf_cl_start pi_perf_start
-#define pi_perf_cl_stop pi_perf_stop
-#define pi_perf_cl_read pi_perf_read
-#define pi_perf_fc_reset pi_perf_reset
-#define pi_perf_fc_start pi_perf_start
-#define pi_perf_fc_stop pi_perf_stop
-#define pi_perf_fc_read pi_perf_read
+/* The _cl_ and _fc_ forms use the cluster's timer or the controller's, whichever core calls them. */
+#define PULP_SIM_PERF_CL(service, event) PULP_SIM_CALL3(PERF_WITH_TIMER, event, PULP_SIM_PERF_##service, 0)
+#define PULP_SIM_PERF_FC(service, event) PULP_SIM_CALL3(PERF_WITH_TIMER, event, PULP_SIM_PERF_##service, 1)
+
+PULP_SIM_INLINE void pi_perf_cl_reset(void)
+{
+    PULP_SIM_PERF_CL(RESET, 0);
+}
+
+PULP_SIM_INLINE void pi_perf_cl_start(void)
+{
+    PULP_SIM_PERF_CL(START, 0);
+}
+
+PULP_SIM_INLINE void pi_perf_cl_stop(void)
+{
+    PULP_SIM_PERF_CL(STOP, 0);
+}
+
+PULP_SIM_INLINE void pi_perf_fc_reset(void)
+{
+    PULP_SIM_PERF_FC(RESET, 0);
+}
+
+PULP_SIM_INLINE void pi_perf_fc_start(void)
+{
+    PULP_SIM_PERF_FC(START, 0);
+}
+
+PULP_SIM_INLINE void pi_perf_fc_stop(void)
+{
+    PULP_SIM_PERF_FC(STOP, 0);
+}
 
 /* The same events, by the names of the core's manual. */
 #define CSR_PCER_CYCLES PI_PERF_ACTIVE_CYCLES

@@ -116,6 +116,7 @@ PULP_SIM_BINARY(shuffleh, "pv.shuffle.h", v2s, v2s, v2s)
 PULP_SIM_BINARY(shuffleb, "pv.shuffle.b", v4s, v4s, v4s)
 PULP_SIM_UPDATES_FIRST(shuffle2h, "pv.shuffle2.h", v2s)
 PULP_SIM_UPDATES_FIRST(shuffle2b, "pv.shuffle2.b", v4s)
+PULP_SIM_UPDATES_FIRST(shuffle4b, "pv.shuffle2.b", v4s)
 
 #ifdef __gap9__
 PULP_SIM_UNARY(cplx_conj, "pv.cplxconj.h", v2s)
@@ -223,5 +224,42 @@ PULP_SIM_BUILTIN v4s __builtin_pulp_pack4(int first, int second, int third, int 
 #define PULP_SIM_AT(Type, base, offset) (*(volatile Type *)((char *)(base) + (offset)))
 #define __builtin_pulp_OffsetedRead(base, offset) PULP_SIM_AT(int, base, offset)
 #define __builtin_pulp_OffsetedWrite(value, base, offset) (void)(PULP_SIM_AT(int, base, offset) = (value))
+#define __builtin_pulp_OffsetedReadHalf(base, offset) PULP_SIM_AT(short, base, offset)
+#define __builtin_pulp_OffsetedReadByte(base, offset) PULP_SIM_AT(signed char, base, offset)
+#define __builtin_pulp_OffsetedWriteHalf(value, base, offset)                                                \
+    (void)(PULP_SIM_AT(short, base, offset) = (value))
+#define __builtin_pulp_OffsetedWriteByte(value, base, offset)                                                \
+    (void)(PULP_SIM_AT(signed char, base, offset) = (value))
+#define __builtin_pulp_OffsetedWritePtr(value, base, offset)                                                 \
+    (void)(PULP_SIM_AT(__UINTPTR_TYPE__, base, offset) = (__UINTPTR_TYPE__)(value))
 #define __builtin_pulp_read_base_off(base, offset) PULP_SIM_AT(int, base, offset)
 #define __builtin_pulp_write_base_off(base, offset, value) (void)(PULP_SIM_AT(int, base, offset) = (value))
+
+/* Naming __pulp_sim_devices tells pulp-sim to serve the registers of the devices and of the core. */
+#define PULP_SIM_REGISTER(text, ...)                                                                         \
+    __extension__({                                                                                          \
+        int r_;                                                                                              \
+        __asm__ volatile(".globl __pulp_sim_devices\n" text : "=r"(r_) : __VA_ARGS__ : "memory");            \
+        r_;                                                                                                  \
+    })
+#define __builtin_pulp_event_unit_read(base, offset)                                                         \
+    PULP_SIM_REGISTER("p.elw %0, 0(%1)", "r"((char *)(base) + (offset)))
+#define __builtin_pulp_event_unit_read_fenced __builtin_pulp_event_unit_read
+#define PULP_SIM_CSR(mnemonic, csr, bits)                                                                    \
+    PULP_SIM_REGISTER(mnemonic " %0, %1, %2", "i"(csr), PULP_SIM_R(bits))
+#define __builtin_pulp_spr_read(csr) PULP_SIM_REGISTER("csrr %0, %1", "i"(csr))
+#define __builtin_pulp_spr_read_vol __builtin_pulp_spr_read
+#define __builtin_pulp_read_then_spr_write(csr, value) PULP_SIM_CSR("csrrw", csr, value)
+#define __builtin_pulp_read_then_spr_bit_set(csr, bits) PULP_SIM_CSR("csrrs", csr, bits)
+#define __builtin_pulp_read_then_spr_bit_clr(csr, bits) PULP_SIM_CSR("csrrc", csr, bits)
+#define __builtin_pulp_spr_write (void)__builtin_pulp_read_then_spr_write
+#define __builtin_pulp_spr_bit_set (void)__builtin_pulp_read_then_spr_bit_set
+#define __builtin_pulp_spr_bit_clr (void)__builtin_pulp_read_then_spr_bit_clr
+
+/* The controller is in cluster 31. */
+PULP_SIM_BUILTIN int __builtin_pulp_IsFc(void)
+{
+    unsigned hart;
+    __asm__("csrr %0, mhartid" : "=r"(hart));
+    return hart >> 5 == 31;
+}

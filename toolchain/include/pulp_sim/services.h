@@ -1,11 +1,10 @@
 /* How the guest asks the host for a service: its number in a7, its arguments from a0, and an ecall.
- * The numbers are part of every ELF that users have built, so they never change. Only ELFs of earlier
- * releases ask for SEND_TASK and PERF_START_ALL. */
+ * Built ELFs hold these numbers. To change what one means, raise the format in link.ld and add a step to
+ * pulp_sim/elf/migration.py. */
 #pragma once
 
 #define PULP_SIM_RETURN 0
 #define PULP_SIM_EXIT 1
-#define PULP_SIM_SEND_TASK 2
 #define PULP_SIM_FORK 3
 #define PULP_SIM_JOIN 4
 #define PULP_SIM_BARRIER 5
@@ -21,7 +20,6 @@
 #define PULP_SIM_DMA_WAIT 15
 #define PULP_SIM_DMA_FLUSH 16
 #define PULP_SIM_PERF_RESET 17
-#define PULP_SIM_PERF_START_ALL 18
 #define PULP_SIM_PERF_STOP 19
 #define PULP_SIM_PERF_READ 20
 #define PULP_SIM_WRITE 21
@@ -37,6 +35,9 @@
 #define PULP_SIM_PERF_START 31
 #define PULP_SIM_PERF_CONF 32
 #define PULP_SIM_REQUIRE_OPEN 33
+#define PULP_SIM_DEFAULT_STACK 34
+#define PULP_SIM_RESERVE_STACKS 35
+#define PULP_SIM_PERF_WITH_TIMER 36
 
 #ifndef __ASSEMBLER__
 

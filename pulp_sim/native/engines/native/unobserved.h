@@ -21,7 +21,7 @@ OUT_OF_LINE __attribute__((cold)) uint32_t stop_at_fault(Machine *machine, uint3
     uint64_t inside = (uint32_t)(address - (window_address));                                                \
     if (UNLIKELY(inside > (window_size) - (width))) {                                                        \
         uint32_t offset = reach(machine, address, width, write);                                             \
-        if (offset == NOWHERE)                                                                               \
+        if (offset == NOWHERE && (offset = reach_alias(machine, address, width, write)) == NOWHERE)          \
             on_fault inside = (uint64_t)offset - (window_offset);                                            \
     }                                                                                                        \
     uint8_t *bytes = memory + (window_offset) + inside

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unicorn/unicorn.h>
 
-#include "engines/engine.h"
+#include "engines/native/access.h"
 #include "engines/native/effects.h"
 
 #define TRANSLATION_BUFFER (16u << 20) /* the default reserves 1 GiB */
@@ -19,7 +19,7 @@
     } while (0)
 
 /* Why a hook has stopped Unicorn in the middle of a turn. */
-enum Pause { NO_PAUSE, PAUSE_TO_STEP, PAUSE_AT_MIN_MAX, PAUSE_AT_ECALL };
+enum Pause { NO_PAUSE, PAUSE_TO_STEP, PAUSE_AT_MIN_MAX, PAUSE_AT_ALIAS, PAUSE_AT_ECALL };
 
 typedef struct {
     uc_engine *engine;
@@ -255,6 +255,19 @@ static void run_on(Machine *machine, Instance *instance, Core *core)
         uncount_rest_of_block(machine, core->pc);
 }
 
+/* Unicorn tells only the page of a fault, and does not know the test-and-set alias. So the access is tried
+ * again. */
+static void retry_access(Machine *machine, Core *core)
+{
+    Instruction *it = &machine->decoded[slot_of(machine, core->pc)];
+    if (run_access(machine, core->registers, it, it->operation == OP_STORE, it->width, it->sign_extends,
+                   false)) {
+        core->pc += it->size;
+        machine->stop = STOP_QUANTUM;
+        unicorn_of(machine)->pause = PAUSE_AT_ALIAS;
+    }
+}
+
 static uc_err run_turn(Machine *machine, Core *core)
 {
     if (!machine->unicorn && !(machine->unicorn = calloc(1, sizeof(Unicorn))))
@@ -265,15 +278,15 @@ static uc_err run_turn(Machine *machine, Core *core)
         if (!instance->engine)
             TRY(open_instance(machine, instance));
         run_on(machine, instance, core);
-        if (unicorn->pause == PAUSE_AT_MIN_MAX)
+        if (machine->stop == STOP_READ || machine->stop == STOP_WRITE)
+            retry_access(machine, core);
+        else if (unicorn->pause == PAUSE_AT_MIN_MAX)
             run_min_max(machine, core);
         else if (unicorn->pause == PAUSE_TO_STEP)
             instance = &unicorn->by_instruction;
-    } while (unicorn->pause == PAUSE_AT_MIN_MAX || unicorn->pause == PAUSE_TO_STEP);
+    } while (unicorn->pause != NO_PAUSE && unicorn->pause != PAUSE_AT_ECALL);
     if (unicorn->pause == PAUSE_AT_ECALL)
         call_service(machine, core, core->pc + 4);
-    else if (machine->stop == STOP_READ || machine->stop == STOP_WRITE) /* Unicorn tells only the page */
-        core->fault_address = address_of(machine, &machine->decoded[slot_of(machine, core->pc)]);
     return UC_ERR_OK;
 }
 
