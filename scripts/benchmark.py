@@ -31,7 +31,7 @@ from pulp_sim.build import host, runtime, tools
 from pulp_sim.elf.program import Program
 from pulp_sim.model.target import L2_BASE
 from pulp_sim.report.terminal import say, table
-from pulp_sim.sim.memory import Memory
+from pulp_sim.sim.machine.memory import Memory
 from pulp_sim.support.files import KERNELS, TOOLCHAIN
 
 HERE = Path(__file__).resolve().parent / "workloads"

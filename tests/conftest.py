@@ -85,7 +85,7 @@ def write(tmp_path):
 @pytest.fixture
 def closed_emulators(monkeypatch):
     """The emulators that have been closed, with the garbage collector off."""
-    from pulp_sim.sim.emulator import Emulator
+    from pulp_sim.sim.run.emulator import Emulator
 
     def close(emulator, real=Emulator.close):
         closed.append(emulator)

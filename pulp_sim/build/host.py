@@ -52,7 +52,7 @@ def shared_library(sources: Sequence[StrPath], flags: Sequence[str]) -> bytes:
 @_once
 def ffi() -> Any:
     """One cffi namespace for the api.h of every package, parsed once for all runs."""
-    headers = sorted(NATIVE.glob("*/api.h"), key=lambda path: (path.parent.name != "engines", path))
+    headers = sorted(NATIVE.glob("*/api.h"), key=lambda path: (path.parent.name != "core", path))
     declarations = re.sub(r"#(include|pragma).*", "", "".join(path.read_text() for path in headers))
 
     def generate() -> str:

@@ -28,7 +28,7 @@ fail_on = click.option(
 
 def _built(build: "Build", cores: int) -> "Program":
     from pulp_sim.build.tools import abridged
-    from pulp_sim.sim.app import build_app
+    from pulp_sim.sim.run.app import build_app
 
     program, diagnostics = build_app(build, cores)
     if diagnostics:
@@ -54,9 +54,9 @@ def run(**options: Any) -> int:
     from pulp_sim.findings.result import Interrupted
     from pulp_sim.report.apps import app_json, show_app
     from pulp_sim.report.gate import gate_json, note_saved, show_gate
-    from pulp_sim.sim.app import is_prebuilt, load_app
-    from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver
     from pulp_sim.sim.observers.observing import Observing
+    from pulp_sim.sim.run.app import is_prebuilt, load_app
+    from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS, Driver
 
     files, target, as_json = options["files"], arguments.target_of(options), options["as_json"]
     if is_prebuilt(files):
@@ -130,7 +130,7 @@ def run(**options: Any) -> int:
 )
 def build(**options: Any) -> int:
     """Build an app into an ELF that `run` takes. Flags after -- stand for --cflags."""
-    from pulp_sim.sim.app import as_the_sdk_would
+    from pulp_sim.sim.run.app import as_the_sdk_would
     from pulp_sim.support.files import refuse_to_overwrite, write_atomically
 
     words = options["words"]
@@ -153,7 +153,7 @@ def build(**options: Any) -> int:
 @click.command("rules-dir")
 def rules_dir() -> int:
     """Print the folder to give an SDK Makefile as RULES_DIR."""
-    from pulp_sim.sim.app import rules_directory
+    from pulp_sim.sim.run.app import rules_directory
 
     click.echo(rules_directory())
     return 0

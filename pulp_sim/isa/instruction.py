@@ -1,4 +1,4 @@
-"""A decoded instruction, laid out as `Instruction` in native/engines/api.h, which explains its fields."""
+"""A decoded instruction, laid out as `Instruction` in native/core/api.h, which explains its fields."""
 
 import numpy as np
 

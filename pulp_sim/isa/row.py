@@ -14,7 +14,7 @@ _IDENTIFIER = re.compile(r"\b[a-z]\w*")
 @dataclass(frozen=True)
 class Row:
     """`match` is the encoding with every operand at zero. `operation` is the instruction's class for the
-    checkers and the timing model: a name from `enum Operation` in native/engines/api.h.
+    checkers and the timing model: a name from `enum Operation` in native/core/api.h.
 
     `effect` is one C assignment, or several between semicolons. It may call the functions of
     native/engines/native/effects.h, and it has these names:

@@ -14,8 +14,8 @@ from pulp_sim.network.tiles import Tiling, tilings
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.registry import find_op
 from pulp_sim.sim.cluster import build_with
-from pulp_sim.sim.driver import Programs
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.sim.run.driver import Programs
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.resolve import present_in, resolved

@@ -1,11 +1,11 @@
 """Guest memory as the services use it: the checkers see each change, and the work is counted."""
 
 from pulp_sim.findings.facts import Access
-from pulp_sim.sim.memory import Block, Memory, Region
+from pulp_sim.sim.machine.memory import Block, Memory, Region
+from pulp_sim.sim.machine.work import Work
 from pulp_sim.sim.observers.checkers import Checkers
 from pulp_sim.sim.observers.describe import Transfers, access_fault
 from pulp_sim.sim.reporter import Reporter
-from pulp_sim.sim.work import Work
 
 
 class CheckedMemory:

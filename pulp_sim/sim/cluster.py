@@ -17,8 +17,8 @@ from pulp_sim.model.engine import choose_engine
 from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.model.resident import Resident
 from pulp_sim.model.target import MAIN_SYMBOL, Target
-from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS, Driver, Programs
 from pulp_sim.support.errors import DoesNotFit, Error
 from pulp_sim.support.validate import LARGEST, instance, whole_number
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pulp_sim.findings.facts import Facts, Object
 from pulp_sim.findings.finding import Finding
 from pulp_sim.model.site import Site
-from pulp_sim.sim.machine import Machine
-from pulp_sim.sim.memory import Block
+from pulp_sim.sim.machine.machine import Machine
+from pulp_sim.sim.machine.memory import Block
 from pulp_sim.sim.observers.checkers import Checkers
 from pulp_sim.sim.observers.describe import Place, site_of
 

@@ -17,7 +17,7 @@ PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel holds these two inside the package; a checkout has them beside it.
 _ROOT = PACKAGE if (PACKAGE / "toolchain").is_dir() else PACKAGE.parent
 NATIVE = PACKAGE / "native"
-ENGINE_HEADER = NATIVE / "engines" / "api.h"
+ENGINE_HEADER = NATIVE / "core" / "api.h"
 TOOLCHAIN = _ROOT / "toolchain"
 SERVICES_HEADER = TOOLCHAIN / "include" / "pulp_sim" / "services.h"
 KERNELS = _ROOT / "c_kernels"

@@ -12,7 +12,7 @@ from pulp_sim.model.elements import HALVES
 from pulp_sim.ops.layer import in_16_bits
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import parts_of
-from pulp_sim.sim.driver import Programs
+from pulp_sim.sim.run.driver import Programs
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.testing.kernel import Kernel
 from pulp_sim.testing.signature import example_call

@@ -22,10 +22,10 @@ from pulp_sim.model.numerics import Array
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Vectors
-from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
-from pulp_sim.sim.launch import Invocation
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.sim.series import Series
+from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
+from pulp_sim.sim.run.launch import Invocation
+from pulp_sim.sim.run.series import Series
 from pulp_sim.support import cache
 from pulp_sim.support.errors import DoesNotFit, Error, Excluded, Unsupported
 from pulp_sim.testing.interface import why_unsuited

@@ -17,8 +17,8 @@ from pulp_sim.findings.result import Result
 from pulp_sim.model.case import Case
 from pulp_sim.model.engine import NATIVE, UNICORN, Engine
 from pulp_sim.model.target import MAIN_SYMBOL, Target
-from pulp_sim.sim.driver import Driver, Programs
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.sim.run.driver import Driver, Programs
 from pulp_sim.support.errors import BuildError, CompilerCrash, DoesNotFit
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.triage.accesses import forbidden_accesses

@@ -4,9 +4,9 @@ from conftest import DATA
 from pulp_sim import Build, Error, Target
 from pulp_sim.elf.migration import FORMAT, old_services
 from pulp_sim.model.target import FORMAT_SYMBOL
-from pulp_sim.sim.app import build_app, load_app
-from pulp_sim.sim.driver import Driver
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.sim.run.app import build_app, load_app
+from pulp_sim.sim.run.driver import Driver
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT))

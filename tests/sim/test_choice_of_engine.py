@@ -6,7 +6,7 @@ import pytest
 
 from pulp_sim import Cluster, Error, check_kernel, fuzz_kernel
 from pulp_sim.build import host
-from pulp_sim.sim.translation import translator
+from pulp_sim.sim.machine.translation import translator
 from pulp_sim.support.errors import CompilerCrash
 
 SUM = "unsigned f(int n) {{ unsigned s = {}; while (n--) s = s * 31 + (s >> 7); return s; }}"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pulp_sim.model.hardware import Use
 from pulp_sim.model.target import L1_BASE, round_up
-from pulp_sim.sim.memory import RED_ZONE_UNIT, Block, Region
+from pulp_sim.sim.machine.memory import RED_ZONE_UNIT, Block, Region
 
 CAPACITY = 64 << 10
 EMPTY_PROGRAM = SimpleNamespace(data=[], code=b"", red_zones=[], objects=[], sdk=None)

@@ -1,7 +1,7 @@
 /* The checkers, as Python sees them. cffi reads this file. */
 #pragma once
 
-#include "engines/api.h"
+#include "core/api.h"
 
 #define CHAIN_DEPTH 24
 #define MAX_EVENTS 4096

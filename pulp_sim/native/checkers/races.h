@@ -2,7 +2,7 @@
 #pragma once
 
 #include "checkers/api.h"
-#include "engines/observer.h"
+#include "core/machine.h"
 
 typedef uint32_t Clock[CORES];
 

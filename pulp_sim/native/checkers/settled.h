@@ -7,7 +7,7 @@
 #pragma once
 
 #include "checkers/api.h"
-#include "engines/observer.h"
+#include "core/machine.h"
 
 #define NEXT_TURN 0x100u
 

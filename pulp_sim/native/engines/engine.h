@@ -1,7 +1,7 @@
 /* What every engine does around an instruction, so that none can be told from another. */
 #pragma once
 
-#include "engines/observer.h"
+#include "core/machine.h"
 
 #define REACH_SHIFT 26 /* from an address to its place in Machine.reachable */
 

@@ -1,7 +1,7 @@
 /* Small observers that record or stop, and report no findings. cffi reads this file. */
 #pragma once
 
-#include "engines/api.h"
+#include "core/api.h"
 
 #define TRACED_QUANTUM 4096
 

@@ -1,6 +1,6 @@
 /* Records operands that are NaN, infinite or negative zero. The FPU's flags are not enough, because they
  * miss such values in the input data. */
-#include "engines/observer.h"
+#include "core/machine.h"
 #include "probes/api.h"
 
 static void classify(FloatProbe *probe, uint32_t pc, uint32_t bits, uint32_t infinity)

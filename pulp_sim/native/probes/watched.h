@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/observer.h"
+#include "core/machine.h"
 #include "probes/api.h"
 
 /* Returns the first of the ranges that an instruction accesses, or -1. */

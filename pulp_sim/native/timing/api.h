@@ -1,7 +1,7 @@
 /* The timing model, as Python sees it. cffi reads this file. */
 #pragma once
 
-#include "engines/api.h"
+#include "core/api.h"
 
 #define TIMED_QUANTUM 8192 /* the most instructions in one turn, which limits the size of the queues */
 #define MAX_CACHE_BANKS 16

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/observer.h"
+#include "core/machine.h"
 #include "timing/api.h"
 
 /* Request.resource: an L1 bank, an FPU, the float divider, or else the number of a line of code. */

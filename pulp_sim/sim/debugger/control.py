@@ -13,8 +13,8 @@ from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.debugger.commands import Commands, Left, Points, Resume, thread_of
 from pulp_sim.sim.debugger.connection import Connection, Disconnected
 from pulp_sim.sim.debugger.target import Target
-from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.observers.describe import Place, site_of
+from pulp_sim.sim.run.emulator import Emulator
 
 _SIGINT, _SIGILL, _SIGTRAP, _SIGABRT, _SIGSEGV = 2, 4, 5, 6, 11
 _SIGNALS = {Kind.ILLEGAL_INSTRUCTION: _SIGILL} | dict.fromkeys(

@@ -3,7 +3,7 @@
 from pulp_sim.isa.operands import REGISTER_NAMES
 from pulp_sim.isa.sets import SETS
 from pulp_sim.model.target import CONTROLLER, PAGE
-from pulp_sim.sim.emulator import Emulator
+from pulp_sim.sim.run.emulator import Emulator
 
 PC, FIRST_FLOAT, FFLAGS, FRM, FCSR = 32, 33, 66, 67, 68
 _IN_FCSR = {FFLAGS: (0, 0x1F), FRM: (5, 7), FCSR: (0, 0xFF)}  # the shift and the mask

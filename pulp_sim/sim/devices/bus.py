@@ -7,18 +7,18 @@ from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.peripherals import CLUSTER, global_address
 from pulp_sim.model.target import CONTROLLER, L1_BASE, L2_BASE
 from pulp_sim.sim.devices.controller import Interrupts
+from pulp_sim.sim.devices.counters import Timer
 from pulp_sim.sim.devices.event_unit import EventUnit, is_in_dma_call
 from pulp_sim.sim.devices.mchan import Mchan
 from pulp_sim.sim.devices.registers import Registers
 from pulp_sim.sim.devices.system import System
 from pulp_sim.sim.devices.timers import TimerRegisters
-from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.faults import stopped_by_fault
 from pulp_sim.sim.hardware.chip import Chip
 from pulp_sim.sim.hardware.cores import NO_PARENT
-from pulp_sim.sim.hardware.counters import Timer
-from pulp_sim.sim.pmsis.console import Console
-from pulp_sim.sim.pmsis.services import Handlers
+from pulp_sim.sim.run.emulator import Emulator
+from pulp_sim.sim.run.faults import stopped_by_fault
+from pulp_sim.sim.runtimes.pmsis.console import Console
+from pulp_sim.sim.runtimes.pmsis.services import Handlers
 from pulp_sim.support.errors import Error
 
 _FETCH_ENABLE, _BOOT_ADDRESSES, _CLUSTER_TIMER = CLUSTER + 8, CLUSTER + 0x40, CLUSTER + 0x400

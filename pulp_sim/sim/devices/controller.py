@@ -6,7 +6,7 @@ from pulp_sim.model.hardware import Wait
 from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.devices.registers import Registers
 from pulp_sim.sim.hardware.cores import Cores
-from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.machine.machine import Machine
 
 MSTATUS, MTVEC, MEPC, MCAUSE = 0x300, 0x305, 0x341, 0x342
 _ENABLED, _WAS_ENABLED = 1 << 3, 1 << 7  # bits of mstatus

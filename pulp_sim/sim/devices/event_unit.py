@@ -9,10 +9,10 @@ from pulp_sim.model.peripherals import CLUSTER
 from pulp_sim.model.target import MAX_CORES
 from pulp_sim.sim.devices.registers import Registers
 from pulp_sim.sim.devices.stacks import TaskStacks
-from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.chip import Chip
 from pulp_sim.sim.hardware.sync import Barrier, Ordering
-from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.machine.machine import Machine
+from pulp_sim.sim.run.emulator import Emulator
 
 DMA_EVENT = 8
 _OWN = CLUSTER + 0x4000  # each core sees its own registers here

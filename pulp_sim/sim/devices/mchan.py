@@ -10,8 +10,8 @@ from pulp_sim.model.peripherals import CLUSTER
 from pulp_sim.model.target import L1_BASE, PERIPHERALS
 from pulp_sim.sim.devices.event_unit import DMA_EVENT, EventUnit
 from pulp_sim.sim.devices.registers import Registers
-from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.dma import COUNTERS, LARGEST_SIZE, Command, Dma
+from pulp_sim.sim.run.emulator import Emulator
 
 _ADDRESSES = CLUSTER + 0x1800, CLUSTER + 0x4400
 _STATUS = 4

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.machine.machine import Machine
 
 
 class Registers:

@@ -4,9 +4,9 @@ import struct
 from collections.abc import Sequence
 
 from pulp_sim.model.hardware import Use
-from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.cores import MASTER, Cores
-from pulp_sim.sim.memory import Block
+from pulp_sim.sim.machine.memory import Block
+from pulp_sim.sim.run.emulator import Emulator
 
 _TASK_STACKS = 8  # the offset of `stacks` in struct pi_cluster_task; `stack_size` follows it
 

@@ -5,7 +5,7 @@ from pulp_sim.model.hardware import Wait
 from pulp_sim.model.target import CONTROLLER, PERF_EVENTS_CSR
 from pulp_sim.sim.devices.controller import MCAUSE, MEPC, MSTATUS, MTVEC, Interrupts
 from pulp_sim.sim.hardware.chip import Chip
-from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.machine.machine import Machine
 
 _PERF_MODE, _COUNTERS, _ALL_COUNTERS = 0xCC1, range(0x780, 0x79F), 0x79F
 _HART_IDS = 0xF14, 0x014

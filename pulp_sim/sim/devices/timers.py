@@ -1,8 +1,8 @@
 """The registers of a timer. Each unit has two timers, whose registers alternate."""
 
 from pulp_sim.model.target import CONTROLLER
+from pulp_sim.sim.devices.counters import Timer
 from pulp_sim.sim.devices.registers import Registers
-from pulp_sim.sim.hardware.counters import Timer
 
 _CONFIGURATION, _COUNT, _COMPARE, _START, _RESET = 0, 8, 0x10, 0x18, 0x20
 _ENABLE, _RESETS, _INTERRUPTS, _RESTARTS, _ONE_SHOT, _ON_REFERENCE_CLOCK = 1, 2, 4, 0x10, 0x20, 0x80

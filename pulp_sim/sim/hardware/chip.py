@@ -1,11 +1,11 @@
 """The hardware's state in one run."""
 
 from pulp_sim.model.target import CONTROLLER
-from pulp_sim.sim.emulator import Emulator
+from pulp_sim.sim.devices.counters import Counters, Timer
 from pulp_sim.sim.hardware.cores import Cores
-from pulp_sim.sim.hardware.counters import Counters, Timer
 from pulp_sim.sim.hardware.dma import Dma
 from pulp_sim.sim.hardware.sync import Barrier, Mutex
+from pulp_sim.sim.run.emulator import Emulator
 
 
 class Chip:

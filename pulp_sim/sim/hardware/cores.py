@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from pulp_sim.model.hardware import Wait
-from pulp_sim.sim.emulator import Emulator
-from pulp_sim.sim.memory import Block
+from pulp_sim.sim.machine.memory import Block
+from pulp_sim.sim.run.emulator import Emulator
 
 MASTER = 0
 NO_PARENT = -1

@@ -9,9 +9,9 @@ from pulp_sim.findings.facts import Access, BrokenRule
 from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.hardware import Wait
 from pulp_sim.model.target import L1_BASE, L2_BASE
-from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.cores import Blocked, Cores
 from pulp_sim.sim.observers.describe import Place, access_fault
+from pulp_sim.sim.run.emulator import Emulator
 
 COUNTERS = 16
 LARGEST_SIZE = (1 << 17) - 1
@@ -53,7 +53,7 @@ class Side(NamedTuple):
 
 @dataclass(slots=True)
 class Transfer:
-    rows: Any  # the Transfer of native/engines/api.h
+    rows: Any  # the Transfer of native/core/api.h
     place: Place
     meetings: int  # how many times the team had met when it began
     done_at: int

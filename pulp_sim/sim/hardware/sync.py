@@ -8,8 +8,8 @@ from pulp_sim.findings.facts import BrokenRule, Holder
 from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.hardware import Wait
 from pulp_sim.model.target import CONTROLLER
-from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.cores import Cores
+from pulp_sim.sim.run.emulator import Emulator
 
 
 class Ordering:

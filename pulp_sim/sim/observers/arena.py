@@ -4,7 +4,7 @@ import hashlib
 from collections import deque
 from typing import Any
 
-from pulp_sim.sim.memory import Block
+from pulp_sim.sim.machine.memory import Block
 from pulp_sim.support.errors import Error
 
 

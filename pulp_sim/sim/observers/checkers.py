@@ -15,8 +15,8 @@ from pulp_sim.findings.identity import Identity
 from pulp_sim.model.hardware import Use
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import L1_BASE, L2_BASE, PAGE
-from pulp_sim.sim.machine import Machine
-from pulp_sim.sim.memory import STACK_SLACK, Block
+from pulp_sim.sim.machine.machine import Machine
+from pulp_sim.sim.machine.memory import STACK_SLACK, Block
 from pulp_sim.sim.observers.arena import MarkedBuffers
 from pulp_sim.sim.observers.describe import Describer, Place, Sighting, Transfers, site_of
 from pulp_sim.support.errors import Error

@@ -39,8 +39,8 @@ from pulp_sim.model.numerics import element
 from pulp_sim.model.peripherals import device_at
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import CONTROLLER, PAGE
-from pulp_sim.sim.machine import SOFT_HALF, Machine
-from pulp_sim.sim.memory import Block
+from pulp_sim.sim.machine.machine import SOFT_HALF, Machine
+from pulp_sim.sim.machine.memory import Block
 from pulp_sim.sim.observers.arena import MarkedBuffers
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from pulp_sim.build import host
 from pulp_sim.findings.result import FloatEvidence
 from pulp_sim.model.target import L2_BASE
-from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.machine.machine import Machine
 
 _INEXACT, _UNDERFLOW, _OVERFLOW, _DIVIDE_BY_ZERO, _INVALID = (1 << bit for bit in range(5))
 

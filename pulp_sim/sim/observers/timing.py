@@ -8,7 +8,7 @@ import numpy as np
 from pulp_sim.build import host
 from pulp_sim.model.cycles import DMA_TRACK, Cycles, Span, Spent
 from pulp_sim.model.target import CONTROLLER, L2_BASE, Target
-from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.machine.machine import Machine
 from pulp_sim.support.errors import Error
 
 TIMELINE_LIMIT = 200_000

@@ -12,7 +12,7 @@ from pulp_sim.model.elements import DType, element_type
 from pulp_sim.model.numerics import element
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import CONTROLLER
-from pulp_sim.sim.machine import Machine
+from pulp_sim.sim.machine.machine import Machine
 from pulp_sim.sim.observers.describe import Place, site_of
 from pulp_sim.sim.observers.observing import Access, Observing
 from pulp_sim.support.errors import Error, unknown

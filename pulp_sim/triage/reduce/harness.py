@@ -10,7 +10,7 @@ from pulp_sim.golden.header import c_literals
 from pulp_sim.golden.vectors import Golden
 from pulp_sim.model.arguments import Buffer, Factor, Spare, Struct
 from pulp_sim.model.elements import c_type
-from pulp_sim.sim.marshal import place_factors
+from pulp_sim.sim.call.marshal import place_factors
 from pulp_sim.support.errors import Error
 from pulp_sim.triage.trials import SavedCase
 

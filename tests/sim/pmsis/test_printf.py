@@ -7,7 +7,7 @@ from conftest import seeded
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pulp_sim.sim.pmsis.printf import Formatter
+from pulp_sim.sim.runtimes.pmsis.printf import Formatter
 
 LIBC = ctypes.CDLL(None)
 VALUES, STRING = 1000, 2000  # addresses

@@ -1,5 +1,5 @@
 /* For translated code that the checkers or the timing model watch. It keeps the guest's registers in memory,
- * where they can be read at any time. sim/translation/observed.py writes that code, and defines CHECKERS and
+ * where they can be read at any time. sim/machine/translation/observed.py writes that code, and defines CHECKERS and
  * TIMING as the positions of those observers, or as -1. */
 #pragma once
 

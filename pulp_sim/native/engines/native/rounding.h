@@ -4,7 +4,7 @@
  * of every float, and of every midpoint between two, as the exact result. It is then rounded once. */
 #pragma once
 
-#include "engines/observer.h"
+#include "core/machine.h"
 
 #define SIGN 0x80000000u
 #define CANONICAL_NAN 0x7fc00000u

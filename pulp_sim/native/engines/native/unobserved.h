@@ -1,5 +1,5 @@
 /* For translated code that no observer watches. It keeps the guest's registers in local variables.
- * sim/translation/unobserved.py writes that code. */
+ * sim/machine/translation/unobserved.py writes that code. */
 #pragma once
 
 #include "engines/native/access.h"

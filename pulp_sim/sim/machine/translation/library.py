@@ -1,0 +1,58 @@
+"""The C files of one library of translated code."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pulp_sim.build import tools
+from pulp_sim.isa.table import table_of
+from pulp_sim.model.target import L2_BASE
+from pulp_sim.sim.machine.translation import hot
+from pulp_sim.sim.machine.translation.observed import ObservedWriter
+from pulp_sim.sim.machine.translation.regions import Region, regions_of
+from pulp_sim.sim.machine.translation.setting import Setting
+from pulp_sim.sim.machine.translation.unobserved import UnobservedWriter
+
+
+def sources_for(
+    decoded: np.ndarray, isa: str, setting: Setting, translated: frozenset[int], everything: bool
+) -> tuple[frozenset[int], list[str]]:
+    """The positions that are then translated, and the C. New code is joined with the old code next to it."""
+    table = table_of(isa)
+    new = (
+        hot.everything(decoded, table) - translated
+        if everything
+        else hot.newly_hot(decoded, table, translated)
+    )
+    positions = translated | new
+    regions = regions_of(hot.instructions_at(decoded, table, positions)) if new else []
+    changed = [each for each in regions if any((it.pc - L2_BASE) // 2 in new for it in each.instructions)]
+    files = [_file(number, share, setting) for number, share in enumerate(_shares(changed))]
+    calls = "".join(f"void install_{n}(void *); install_{n}(machine);\n" for n in range(len(files)))
+    return positions, files and [
+        f"{files[0]}void install_regions(Machine *machine)\n{{\n{calls}}}\n",
+        *files[1:],
+    ]
+
+
+def _shares(regions: Sequence[Region]) -> list[list[Region]]:
+    """About the same number of instructions for each processor to compile."""
+    shares: list[list[Region]] = [[] for _ in range(min(len(regions), tools.processors()))]
+    sizes = [0] * len(shares)
+    for size, number in sorted(((len(list(r.instructions)), n) for n, r in enumerate(regions)), reverse=True):
+        smallest = sizes.index(min(sizes))
+        shares[smallest].append(regions[number])
+        sizes[smallest] += size
+    return shares
+
+
+def _file(number: int, regions: Sequence[Region], setting: Setting) -> str:
+    is_observed = max(setting.checkers, setting.timing) >= 0
+    writers = [(ObservedWriter if is_observed else UnobservedWriter)(region, setting) for region in regions]
+    functions = "".join(writer.function(f"region_{n}") for n, writer in enumerate(writers))
+    entries = "".join(
+        f"add_entry(machine, {pc:#x}, region_{n});\n"
+        for n, each in enumerate(regions)
+        for pc in each.entries()
+    )
+    return f"{writers[0].header()}{functions}void install_{number}(void *machine)\n{{\n{entries}}}\n"

@@ -1,0 +1,144 @@
+"""The C for a region that no observer watches. Registers are local variables, and so the host's registers."""
+
+from collections.abc import Iterable, Iterator
+
+from pulp_sim.isa.operands import FIRST_FLOAT, RA
+from pulp_sim.sim.machine.translation.regions import Block, Instruction, Region
+from pulp_sim.sim.machine.translation.setting import Setting
+from pulp_sim.sim.machine.translation.writer import Writer, number
+
+_FLOAT_FILE = frozenset(range(FIRST_FLOAT, 2 * FIRST_FLOAT))
+
+
+class UnobservedWriter(Writer):
+    """Register n is in the variable xn as bits, or in fn as a float. Where floats live in the integer
+    registers, that depends on what wrote it last, so each block has its own choice.
+
+    The variable `computed` has a bit for each register whose value came from float arithmetic, and may be a
+    NaN that is not yet canonical. Within a block this class knows that, so it is set at the end.
+    """
+
+    def __init__(self, region: Region, setting: Setting) -> None:
+        super().__init__(region, setting)
+        self._longest_paths = region.longest_paths()
+        instructions = list(region.instructions)
+        self._used = sorted({n for it in instructions for n in (it.rd, it.rs1, it.rs2, it.rs3)} - {0})
+        self._ever_computed = {it.rd for it in instructions if it.row.effect.startswith("fd =")}
+        self._floats_at = _floats_at_each_block(region)
+        self._floats, self._writes_float = set(_FLOAT_FILE), False  # at the instruction that is being written
+        self._written: set[int] = set()
+        self._computed: dict[int, bool] = {}  # of the registers that this block has written so far
+
+    def header(self) -> str:
+        return '#include "engines/native/unobserved.h"\n'
+
+    def prologue(self) -> Iterator[str]:
+        yield "int64_t budget = machine->budget;\nuint64_t computed = 0;"
+        for n in self._used:
+            yield (
+                f"float f{n} = as_float(x[{n}]);"
+                if n >= FIRST_FLOAT
+                else f"uint32_t x{n} = x[{n}]; float f{n};"
+            )
+
+    def block(self, block: Block) -> Iterator[str]:
+        start, self._computed = block[0].pc, {}
+        self._floats = set(self._floats_at[start])
+        if start in self._longest_paths:  # the interpreter runs the last few instructions of a turn
+            yield f"if (UNLIKELY(budget < {self._longest_paths[start]})) {self.leave(number(start))}"
+        yield f"budget -= {len(block)};"
+        for position, it in enumerate(block):
+            self._writes_float = _writes_float(block, position)
+            yield from [self._access(it, len(block) - position - 1)] if it.row.width else self.effect(it)
+        yield self._update_computed(self._computed.items())
+
+    def _update_computed(self, changes: Iterable[tuple[int, bool]]) -> str:
+        changed = {n: is_computed for n, is_computed in changes if n in self._ever_computed}
+        kept, added = ~sum(1 << n for n in changed), sum(each << n for n, each in changed.items())
+        return f"computed = (computed & {kept % (1 << 64):#x}ull) | {added:#x}ull;" if changed else ""
+
+    def _access(self, it: Instruction, rest: int) -> str:
+        """`rest` instructions of the block have been counted, and come after it."""
+        if self.setting.has_devices:  # the interpreter runs it again, with every register in its place
+            computed = self._update_computed(self._computed.items())
+            on_fault = f"{{ budget += {rest + 1}; {computed} {self.leave(number(it.pc))} }}"
+        else:
+            on_fault = f"return stop_at_fault(machine, {number(it.pc)}, address, budget + {rest});"
+        form = f"{it.row.width}, {it.row.operation == 'STORE':d}, {self.window(it)}, {on_fault}"
+        return f"{{ uint32_t address = {self.address(it)}; REACH({form}); {self.transfer(it)} }}"
+
+    def epilogue(self) -> Iterator[str]:
+        yield "leave:"
+        for n in sorted(self._written):
+            yield f"x[{n}] = as_bits(f{n});" if n >= FIRST_FLOAT else f"x[{n}] = x{n};"
+        yield "if (computed) make_canonical(x, computed);\nmachine->budget = budget;\nreturn pc;"
+
+    def enter(self, pc: int) -> str:
+        to_bits = sorted(self._floats - self._floats_at[pc])
+        moves = [f"x{n} = {self.bits(n)};" for n in to_bits]
+        moves += [f"f{n} = as_float(x{n});" for n in sorted(self._floats_at[pc] - self._floats)]
+        return (
+            f"{{ {' '.join(moves)}{self._update_computed((n, False) for n in to_bits)} {super().enter(pc)} }}"
+        )
+
+    def leave(self, pc: str) -> str:
+        moves = "".join(f"x{n} = as_bits(f{n}); " for n in sorted(self._floats - _FLOAT_FILE))
+        return f"{{ {moves}pc = {pc}; goto leave; }}"
+
+    def bits(self, register: int) -> str:
+        if register not in self._floats:
+            return f"x{register}" if register else "0u"
+        if register not in self._ever_computed or self._computed.get(register) is False:
+            return f"as_bits(f{register})"
+        was_computed = "1" if register in self._computed else f"computed >> {register} & 1"
+        return f"visible_bits(f{register}, {was_computed})"
+
+    def value(self, register: int) -> str:
+        return f"f{register}" if register in self._floats else f"as_float({self.bits(register)})"
+
+    def set_base(self, register: int, bits: str) -> str:
+        return self._set(register, bits, is_float=False, is_computed=False)
+
+    def set_bits(self, register: int, bits: str) -> str:
+        value = f"as_float({bits})" if self._writes_float else bits
+        return self._set(register, value, is_float=self._writes_float, is_computed=False)
+
+    def set_value(self, register: int, value: str) -> str:
+        return self._set(register, value, is_float=True, is_computed=True)
+
+    def _set(self, register: int, value: str, *, is_float: bool, is_computed: bool) -> str:
+        if not register:
+            return f"(void)({value});"
+        self._written.add(register)
+        self._computed[register] = is_computed
+        if is_float:
+            self._floats.add(register)
+            return f"f{register} = {value};"
+        self._floats.discard(register)
+        # After a fault, ra says which of the user's lines has called the runtime.
+        return f"{f'x[{RA}] = ' * (register == RA)}x{register} = {value};"
+
+
+def _writes_float(block: Block, position: int) -> bool:
+    """A loaded word is held as a float if the next instruction of the block to use it takes it as one."""
+    it = block[position]
+    if it.rd >= FIRST_FLOAT or (it.rd and it.row.effect.startswith("fd =")):
+        return True
+    for later in block[position + 1 :] if it.rd and it.row.width == 4 else ():
+        if roles := [
+            n for n, register in enumerate((later.rs1, later.rs2, later.rs3), 1) if register == it.rd
+        ]:
+            return f"fs{roles[0]}" in later.row.effect
+    return False
+
+
+def _floats_at_each_block(region: Region) -> dict[int, frozenset[int]]:
+    """A block begins as the last block that leads to it ends, so that a loop needs no moves to go round."""
+    floats_at = dict.fromkeys(region.blocks, _FLOAT_FILE)
+    for start, block in [*region.blocks.items()] * 2:
+        floats = set(floats_at[start])
+        for position, it in enumerate(block):
+            floats -= {it.rs1} if it.row.post_increment else set()
+            floats = floats | {it.rd} if _writes_float(block, position) else floats - {it.rd}
+        floats_at |= dict.fromkeys(filter(floats_at.__contains__, block[-1].successors), frozenset(floats))
+    return floats_at

@@ -1,0 +1,1 @@
+"""The runtime that a binary of the SDK brings with it."""
