@@ -7,6 +7,7 @@ import click
 
 from pulp_sim.cli import arguments, debugging
 from pulp_sim.cli import options as shared
+from pulp_sim.findings.failure_marks import FAILURE_MARKS
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import GuestOutput, note, print_json, say
 
@@ -14,12 +15,10 @@ if TYPE_CHECKING:
     from pulp_sim.build.sources import Build
     from pulp_sim.elf.program import Program
 
-# Such tests exit 0 whatever happens.
-FAILURE_MARKS = "Error at index|NOT MATCHING"
 fail_on = click.option(
     "--fail-on",
     default=FAILURE_MARKS,
-    show_default=True,
+    show_default="FAILED, ERROR, mismatch and the like",
     metavar="REGEX",
     help="A printed line that matches fails the run; '' for none.",
 )

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from pulp_sim.build.sources import Build, Paths
 from pulp_sim.findings.causes import causes
+from pulp_sim.findings.failure_marks import FAILURE_MARKS
 from pulp_sim.findings.result import Result
 from pulp_sim.model.arguments import Call, Out
 from pulp_sim.model.arrays import as_array, is_array
@@ -130,7 +131,7 @@ class Cluster:
                 resident.content[...], resident.undefined[:] = content, undefined
         return _concluded(result, raises)
 
-    def run(self, *, fail_on: str | None = None, raises: bool = True) -> Result:
+    def run(self, *, fail_on: str | None = FAILURE_MARKS, raises: bool = True) -> Result:
         """Run main() as a PMSIS app. A printed line that matches `fail_on` is a finding."""
         __tracebackhide__ = True
         with self._in_use:
