@@ -51,6 +51,9 @@ def _evidence_lines(report: Report) -> list[str]:
         for search in evidence.searches
         if not search.faults
     ]
+    if report.suspect and (difference := report.matrix.cells[report.suspect].difference):
+        printed, expected = ("nothing" if line is None else f'"{line:.200}"' for line in difference)
+        lines.insert(0, f"the suspect prints {printed} where an unoptimised build prints {expected}")
     if evidence.floats:
         lines.append(f"it is right with strict floating point; {_floats(evidence.floats)}")
         if report.verdict is not Verdict.FAST_MATH:

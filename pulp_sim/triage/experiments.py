@@ -34,7 +34,7 @@ from pulp_sim.triage.faults import (
     sanitizers,
 )
 from pulp_sim.triage.faults.syntax import Sources
-from pulp_sim.triage.host_run import is_right_on_host
+from pulp_sim.triage.host_run import HostRun
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.matrix import Matrix, is_plain
 from pulp_sim.triage.trials import App, Recipe, Workload
@@ -63,11 +63,9 @@ class Experiments:
         self.locator = suspect and Locator(workload, suspect, self._good)
         self.cures: list[str] = []  # the one that changes the fewest instructions is first
 
-    def gather(self, *, use_host: bool) -> Evidence:
-        if use_host and isinstance(self._workload, App):
-            results = [trial.result for trial in self._matrix.cells.values() if trial.result]
-            failed_by_output = any(result.value == 0 and not result.ok for result in results)
-            self._record(host=is_right_on_host(self._workload, failed_by_output))
+    def gather(self, host: HostRun | None) -> Evidence:
+        if host and isinstance(self._workload, App):
+            self._record(host=host.is_right(self._workload))
         self._stage("ruling out the source")
         if suspect := self._matrix.suspect:
             self._examine(suspect)

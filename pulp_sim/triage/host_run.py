@@ -1,10 +1,13 @@
 """Builds and runs the program on this machine, for a result that does not depend on the emulator."""
 
+import contextlib
 import re
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from pulp_sim.build import flags, host, tools
+from pulp_sim.sim.driver import failure_pattern
 from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import TOOLCHAIN
 from pulp_sim.triage.trials import App
@@ -30,10 +33,18 @@ ffi.dlopen(None).exit(program.main(1, ffi.new("char *[]", [name, ffi.NULL])))
 """
 
 
-def is_right_on_host(app: App, failed_by_output: bool) -> bool | None:
-    """None if the source is not portable, or if its exit status does not say whether it is right."""
-    if failed_by_output:
-        return None
+class HostRun(NamedTuple):
+    passes: bool  # by its exit status, and by the lines that report a failure
+    printed: str | None = None  # if it passes
+
+    def is_right(self, app: App) -> bool | None:
+        """Another printout proves nothing, since the host has other addresses and another C library."""
+        differs = app.expected and self.printed is not None and app.expected.difference(self.printed)
+        return None if differs else self.passes
+
+
+def run_on_host(app: App) -> HostRun | None:
+    """None if the source is not portable."""
     # A plain char is unsigned on RISC-V, unless the user's flags say otherwise.
     options = ["-O0", "-funsigned-char", "-ffp-contract=off", f"-DNUM_CORES={app.target.cores}"]
     options += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]  # for v2s and the like
@@ -52,10 +63,16 @@ def is_right_on_host(app: App, failed_by_output: bool) -> bool | None:
     with tools.workspace() as folder:
         program, loaded = folder / "program.so", folder / "loaded"
         program.write_bytes(library)
-        try:
-            tools.run([sys.executable, "-c", _RUNNER, program, loaded], cwd=folder, seconds=_SECONDS)
-        except BuildError:
-            # A long has 64 bits on the host, which may be the only reason for this failure.
-            uses_long = any(_LONG.search(Path(source).read_bytes()) for source in app.build.sources)
-            return None if uses_long or not loaded.exists() else False
-        return True if loaded.exists() else None
+        printed = None
+        with contextlib.suppress(BuildError):
+            printed = tools.run(
+                [sys.executable, "-c", _RUNNER, program, loaded], cwd=folder, seconds=_SECONDS
+            )
+        if not loaded.exists():
+            return None
+    marks = failure_pattern(app.fail_on)
+    if printed is not None and not (marks and any(map(marks.search, printed.splitlines()))):
+        return HostRun(True, printed)
+    # A long has 64 bits on the host, which may be the only reason for this failure.
+    uses_long = any(_LONG.search(Path(source).read_bytes()) for source in app.build.sources)
+    return None if uses_long else HostRun(False)

@@ -10,9 +10,10 @@ from pulp_sim.support.text import short_path
 from pulp_sim.triage.accesses import forbidden_accesses
 from pulp_sim.triage.evidence import DEFINING_FLAGS, SIGNED_CHAR, Evidence, Fault
 from pulp_sim.triage.experiments import Experiments
+from pulp_sim.triage.host_run import run_on_host
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.matrix import Matrix
-from pulp_sim.triage.trials import Recipe, Workload
+from pulp_sim.triage.trials import App, Recipe, Workload
 from pulp_sim.triage.verdict import Verdict, decide
 
 
@@ -47,9 +48,10 @@ class Report:
 
 def triage(workload: Workload, stage: Callable[[str], None], *, use_host: bool = True) -> Report:
     stage("building the matrix")
-    matrix = Matrix.of(workload)
+    host = run_on_host(workload) if use_host and isinstance(workload, App) else None
+    matrix = Matrix.of(workload, host.printed if host else None)
     experiments = Experiments(workload, matrix, stage)
-    evidence = experiments.gather(use_host=use_host)
+    evidence = experiments.gather(host)
     report = Report(matrix, evidence, *decide(evidence), experiments.cures)
     if report.suspect and (result := matrix.cells[report.suspect].result) and not report.faults:
         report.added_accesses = forbidden_accesses(result) if workload.checks_accesses else []

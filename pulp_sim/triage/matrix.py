@@ -7,7 +7,8 @@ from pulp_sim.build import flags
 from pulp_sim.build.compiler import all_compilers
 from pulp_sim.build.sources import Build
 from pulp_sim.triage.evidence import Outcome
-from pulp_sim.triage.trials import Recipe, Trial, Workload, shared_options
+from pulp_sim.triage.printout import Printout
+from pulp_sim.triage.trials import App, Recipe, Trial, Workload, shared_options
 
 LEVELS = ("-O0", "-O1", "-O2", "-Os", "-O3")
 FAST_MATH = "-ffast-math"
@@ -34,7 +35,7 @@ class Matrix:
     own: Recipe  # the build that the user asked about
 
     @classmethod
-    def of(cls, workload: Workload) -> "Matrix":
+    def of(cls, workload: Workload, printed_on_host: str | None) -> "Matrix":
         own = own_recipe(workload.build)
         grid = list(recipes(workload.build))
         own = next((r for r in grid if r.cc == own.cc and sorted(r.options) == sorted(own.options)), own)
@@ -48,7 +49,28 @@ class Matrix:
         if all(trial.outcome is Outcome.NO_BUILD for trial in cells.values()) and (error := cells[own].error):
             raise error
         matrix = cls(cells, own)
+        if not matrix.failing and isinstance(workload, App):
+            matrix = matrix._with_printouts_compared(workload, printed_on_host)
         return matrix if matrix.failing else matrix._with_accesses_checked(workload)
+
+    def _with_printouts_compared(self, workload: Workload, printed_on_host: str | None) -> "Matrix":
+        """The matrix in which a build has to print what an unoptimised one does. If those differ, the host
+        decides between them, and then the number of builds that agree."""
+        printed = [trial.printed for trial in self.cells.values() if trial.ok]
+        plain = [recipe for recipe, trial in self.cells.items() if trial.ok and is_plain(recipe)]
+        if len(set(printed)) < 2 or not plain:
+            return self
+
+        def support(printout: Printout) -> tuple[bool, int]:
+            is_hosts = printed_on_host is not None and not printout.difference(printed_on_host)
+            return is_hosts, sum(not printout.difference(each) for each in printed)
+
+        # The user's own compiler comes last, so that in a tie it is the suspect.
+        workload.expected = max(map(workload.printout_of, reversed(plain)), key=support)
+        compared = Matrix(workload.trials(self.cells), self.own)
+        if not compared.failing:
+            workload.expected = None
+        return compared
 
     def _with_accesses_checked(self, workload: Workload) -> "Matrix":
         """The matrix in which forbidden accesses count, if there are some that the source does not make."""

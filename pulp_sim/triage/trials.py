@@ -20,10 +20,12 @@ from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.driver import Driver, Programs
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError, CompilerCrash, DoesNotFit
+from pulp_sim.support.files import TOOLCHAIN
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.triage.accesses import forbidden_accesses
 from pulp_sim.triage.edited import COMPILE_SECONDS, EditedUnit
 from pulp_sim.triage.evidence import Outcome
+from pulp_sim.triage.printout import Difference, Printout
 
 BUDGET = 100_000_000
 UNCHECKED = Observing(checks=False)
@@ -66,6 +68,11 @@ class Trial:
     result: Result | None = None
     program: Program | None = None
     error: Exception | None = None
+    difference: Difference | None = None  # if what it prints is all that is wrong
+
+    @property
+    def printed(self) -> str:
+        return self.result.stdout.decode(errors="replace") if self.result else ""
 
     @property
     def ok(self) -> bool:
@@ -81,6 +88,7 @@ class Workload(ABC):
         self.build, self.target, self.budget, self.engine = build, target, budget, engine
         self.on_trial: Callable[[], None] = lambda: None
         self.checks_accesses = False  # whether a build with right results fails for a forbidden access
+        self.expected: Printout | None = None  # if set, a build that prints something else is wrong
         self._known: dict[object, Trial] = {}
 
     @abstractmethod
@@ -114,6 +122,8 @@ class Workload(ABC):
     ) -> Trial:
         """Build by the recipe, or from `units` if given, and run."""
         trial = self._trial(recipe, observing or UNCHECKED, units, target)
+        if trial.ok and self.expected and (difference := self.expected.difference(trial.printed)):
+            return replace(trial, outcome=Outcome.WRONG, difference=difference)
         if observing is None and self.checks_accesses and trial.ok:
             checked = self._trial(recipe, Observing(checks=True), units, target)
             if checked.result and forbidden_accesses(checked.result):
@@ -138,6 +148,18 @@ class Workload(ABC):
         finally:
             self.on_trial()
 
+    def printout_of(self, recipe: Recipe) -> Printout:
+        """What this build prints. Runs with skewed counters show which of its numbers are counts of cycles."""
+        trial = self._trial(recipe, UNCHECKED, (), None)
+        header = f"-include{TOOLCHAIN / 'sanitizers' / 'skewed_counters.h'}"
+        skews = (1, 2) if trial.result and trial.result.cycles else ()
+        skewed = [
+            self._trial(recipe.plus(header, f"-DPULP_SIM_SKEW={n}"), UNCHECKED, (), None) for n in skews
+        ]
+        is_parallel = bool(trial.result and any(trial.result.instructions_by_core[1:]))
+        also_right = [each.printed for each in skewed if each.result and each.result.finished]
+        return Printout(trial.printed, also_right, in_any_order=is_parallel)
+
     def is_alike_on_both_engines(self, recipe: Recipe) -> bool:
         outcomes = set()
         for engine in UNICORN, NATIVE:
@@ -159,7 +181,7 @@ class Workload(ABC):
 
 
 class App(Workload):
-    """A program that checks itself."""
+    """A program that checks itself, or prints its results."""
 
     def __init__(
         self,

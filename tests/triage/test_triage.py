@@ -6,7 +6,7 @@ from conftest import DEPTHWISE, ROOT
 from pulp_sim import Build, Target
 from pulp_sim.build.compiler import find_compiler
 from pulp_sim.triage import matrix
-from pulp_sim.triage.host_run import is_right_on_host
+from pulp_sim.triage.host_run import run_on_host
 from pulp_sim.triage.inquiry import triage
 from pulp_sim.triage.trials import App
 
@@ -63,7 +63,7 @@ def test_what_the_compiler_may_choose_is_a_bug_in_the_source(cli, gcc, name, wor
 def test_the_host_has_the_guests_char():
     source = EXAMPLES / "lookalikes" / "plain_char_limits.c"
     apps = [App(Build(source, cflags=flags), Target(), None, None) for flags in ("", "-fsigned-char")]
-    assert [is_right_on_host(app, failed_by_output=False) for app in apps] == [False, True]
+    assert [run_on_host(app).passes for app in apps] == [False, True]
 
 
 OTHERS = {

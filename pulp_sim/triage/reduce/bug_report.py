@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from pulp_sim.build import flags, tools
+from pulp_sim.findings.failure_marks import FAILURE_MARKS
 from pulp_sim.triage.inquiry import Report
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.reduce.output_folder import REDUCED, OutputFolder
@@ -30,7 +31,8 @@ def _script(symptom: Symptom) -> str:
     target = symptom.target
     options = [f"--cores={target.cores}", f"--l1={target.l1}", f"--l2={target.l2}"]
     options += [] if symptom.checks_accesses else ["--no-checks"]
-    options += [f"--max-instructions={symptom.budget}", f"--fail-on={symptom.fail_on or ''}"]
+    options += [f"--max-instructions={symptom.budget}"]
+    options += [] if symptom.fail_on == FAILURE_MARKS else [f"--fail-on={symptom.fail_on or ''}"]
 
     def run(recipe: Recipe) -> str:
         build = [f"--cc={recipe.cc}", f"--cflags={shlex.join(recipe.options)}"]
@@ -43,9 +45,12 @@ def _script(symptom: Symptom) -> str:
         '    if command -v pulp-sim > /dev/null; then pulp-sim "$@"',
         f'    else {shlex.quote(sys.executable)} -m pulp_sim "$@"; fi\n}}',
         *(f"{run(recipe)} || exit 1" for recipe in symptom.good),
-        run(symptom.bad),
-        '[ $? = 1 ] && echo "reproduced"\n',
     ]
+    if symptom.compares_printouts:
+        lines += [f"right=$({run(symptom.good[0])})", f"wrong=$({run(symptom.bad)})"]
+        lines.append('[ $? -le 1 ] && [ "$wrong" != "$right" ] && echo "reproduced"\n')
+    else:
+        lines += [run(symptom.bad), '[ $? = 1 ] && echo "reproduced"\n']
     return "\n".join(lines)
 
 
@@ -54,11 +59,12 @@ def _readme(symptom: Symptom, report: Report, function: str | None) -> str:
         name = Path(recipe.compiler.command[-1]).name
         return shlex.join([name, *flags.for_compiler(recipe.compiler, recipe.options), "-S", REDUCED])
 
+    sign = "prints the same in every build" if symptom.compares_printouts else "exits 0"
     compilers = dict.fromkeys(recipe.compiler for recipe in (symptom.bad, *symptom.good))
     versions = [tools.run([*compiler.command, "--version"]).splitlines()[0] for compiler in compilers]
     return "\n".join([
         f"# {report.verdict}: {symptom.bad}\n",
-        f"`{REDUCED}` exits 0 when it is compiled right. `reproduce.sh` builds and runs it.\n",
+        f"`{REDUCED}` {sign} when it is compiled right. `reproduce.sh` builds and runs it.\n",
         f"Wrong:\n\n    {command(symptom.bad)}\n\nRight:\n",
         *(f"    {command(recipe)}" for recipe in symptom.good),
         f"\n`bad.s` and `good.s` hold {function or 'every function'} from the first and the last of these.\n",

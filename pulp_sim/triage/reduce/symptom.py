@@ -40,6 +40,7 @@ class Symptom:
     budget: int
     fail_on: str | None
     checks_accesses: bool
+    compares_printouts: bool
     forbidden: tuple[str, ...] = tuple(_INVALID.split())  # clang's warnings
 
     def syntax_check(self, option: str = "-Werror=") -> list[str]:
@@ -64,6 +65,7 @@ class Symptom:
     def app(self, path: Path) -> App:
         app = App(Build(path), self.target, self.budget, self.fail_on)
         app.checks_accesses = self.checks_accesses
+        app.expected = app.printout_of(self.good[0]) if self.compares_printouts else None
         return app
 
     def is_in_file(self, path: Path) -> bool:
@@ -130,4 +132,5 @@ def symptom_of(workload: Workload, report: Report) -> Symptom:
     good += [bad.plus(cure)] if cure else []
     fail_on = workload.fail_on if isinstance(workload, App) else None
     facts = report.verdict is Verdict.MISCOMPILE, workload.target, workload.budget, fail_on
-    return Symptom(bad, matrix.cells[bad].outcome, tuple(good), cure, *facts, workload.checks_accesses)
+    checks = workload.checks_accesses, workload.expected is not None
+    return Symptom(bad, matrix.cells[bad].outcome, tuple(good), cure, *facts, *checks)
