@@ -19,10 +19,10 @@ STREAMS = [
 # the GVSoC set-up that measured them, and the default is 18: see docs/cycles.md. The values are their errors
 # with a refill of 18 cycles, and of 19.
 KNOWN_ERRORS = {
-    ("long_loop_5k", "1"): (-0.0328, -0.0012),
-    ("long_loop_5k", "8"): (-0.0244, 0.0075),
-    ("long_loop_8k", "1"): (-0.0378, 0.0036),
-    ("long_loop_8k", "8"): (-0.0426, -0.0015),
+    ("long_loop_5k", "1"): (-0.0326, -0.001),
+    ("long_loop_5k", "8"): (-0.0264, 0.0054),
+    ("long_loop_8k", "1"): (-0.0418, -0.0006),
+    ("long_loop_8k", "8"): (-0.044, -0.0029),
 }
 
 
