@@ -23,8 +23,8 @@ _HARMLESS = [
     r"(?=\s*(?:$|[-,;.%|()\[\]\x1b]|[a-z]+\s*[:=]\s*\d|(?:passed|ok)\s+\d|in\s+\d|errors|failures))",
     rf"pass(?:ed)?\s*(?:/|or)\s*{_FAILURE}|fail-?safe",
     # A measure of how far apart two results are.
-    rf"(?:max|min|mean|avg|average|abs|rel|rms|squared?|mse)(?:imum|olute|ative)?[ _.]+(?:errors?|mismatch){_END}"
-    r"(?!\s+(?:is\s+)?(?:too|exceed))",
+    rf"(?:max|min|mean|avg|average|abs|rel|rms|squared?|mse)(?:imum|olute|ative)?[ _.]+"
+    rf"(?:errors?|mismatch){_END}(?!\s+(?:is\s+)?(?:too|exceed))",
     rf"(?:error|mismatch){_IS}{_FRACTION}(?!.*(?:!=|vs|expected))",
     rf"{_TROUBLE}[ _](?:threshold|tolerance|bound|limit|margin|check){_END}(?!\s+exceed)",
     rf"{_TROUBLE}[ _]rate{_IS}0(?:\.0*)?(?![.\d])|error[ _]rate",
@@ -40,11 +40,13 @@ _MARKS = [
     rf"with errors{_END}",
 ]
 _OPENS_WITH_ERROR = (
-    rf"\W*error(?:\W*$|\]|\s*[:,-]\s*[a-z](?!one\b|o\b)|\s+(?:in|on|while)\s(?!.*[:=]\s*{_FRACTION}\S*$))"
+    r"\W*error(?:\W*$|\]|\s*[:,-]\s*[a-z](?!one\b|o\b)"
+    rf"|\s+(?:in|on|while)\s(?!.*[:=]\s*{_FRACTION}\S*$))"
 )
 
 _TOKEN = r"\x1b\[[\d;]*m|[a-z]+|\d[\d.]*(?:e[-+]?\d+)?|."  # the first is a colour
 _MARK = "|".join(_MARKS)
 _MAY_MATCH = r"(?=.*(?:fail|err|match|correct|wrong|pass|ok))"  # spares most lines the slow reading
+_PASSED_OVER = "|".join([*_HARMLESS, f"(?!{_MARK})(?:{_TOKEN})"])
 
-FAILURE_MARKS = rf"(?i)^{_MAY_MATCH}(?:{_OPENS_WITH_ERROR}|(?:{'|'.join(_HARMLESS)}|(?!{_MARK})(?:{_TOKEN}))*+(?:{_MARK}))"
+FAILURE_MARKS = f"(?i)^{_MAY_MATCH}(?:{_OPENS_WITH_ERROR}|(?:{_PASSED_OVER})*+(?:{_MARK}))"

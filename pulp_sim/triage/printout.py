@@ -43,7 +43,7 @@ def _is_address(number: str) -> bool:
 
 
 def _last_place(number: str) -> float:
-    """Printing may round two close values apart by this much. With few digits, that is taken for a real change."""
+    """Printing may round two close values apart by this much. With few digits, it is a real change."""
     _, digits, exponent = Decimal(number).as_tuple()
     return float(f"1.01e{exponent}") if len(digits) > 2 and "." in number else 0
 

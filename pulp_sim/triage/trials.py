@@ -149,7 +149,7 @@ class Workload(ABC):
             self.on_trial()
 
     def printout_of(self, recipe: Recipe) -> Printout:
-        """What this build prints. Runs with skewed counters show which of its numbers are counts of cycles."""
+        """What this build prints. Runs with skewed counters show which numbers depend on those."""
         trial = self._trial(recipe, UNCHECKED, (), None)
         header = f"-include{TOOLCHAIN / 'sanitizers' / 'skewed_counters.h'}"
         skews = (1, 2) if trial.result and trial.result.cycles else ()
