@@ -54,6 +54,21 @@ static NOINLINE void fork_phases(const struct conv *conv, enum step step, conv_k
         }
 }
 
+/* The weight gradient as one of a 1x1 filter for each tap, so that no sum is split among phases. */
+static NOINLINE void fork_taps(const struct conv *conv, conv_kernel *kernel)
+{
+    struct conv part = *conv;
+    part.rows.taps = part.columns.taps = 1;
+    for (int u = 0; u < conv->rows.taps; u++)
+        for (int v = 0; v < conv->columns.taps; v++) {
+            part.rows.pad = conv->rows.pad - u * conv->row_dilation;
+            part.columns.pad = conv->columns.pad - v * conv->column_dilation;
+            part.w.data = weight(&conv->w, 0, 0, u, v);
+            pi_cl_team_fork(NUM_CORES, kernel, &part);
+            part.bias = NULL;
+        }
+}
+
 void conv_first_group(struct conv *conv)
 {
     conv->cin /= conv->groups;
@@ -72,7 +87,9 @@ void conv_next_group(struct conv *conv)
 
 void conv_fork(struct conv *conv, enum step step, conv_kernel *kernel)
 {
-    if (is_dilated(conv))
+    if (step == WEIGHT_GRAD && rounds_too_often(conv->row_dilation * conv->column_dilation))
+        fork_taps(conv, kernel);
+    else if (is_dilated(conv))
         fork_phases(conv, step, kernel);
     else
         pi_cl_team_fork(NUM_CORES, kernel, conv);

@@ -64,7 +64,10 @@ static void compute(const void *arg, const struct part parts[OPERANDS], int accu
     tile->x.data = parts[X].data;
     tile->w.data = parts[W].data;
     tile->y.data = parts[Y].data;
-    tile->bias = x[channels].first == 0 ? parts[BIAS].data : NULL; /* in the first slice of cin only */
+    /* The bias is in the first slice of cin only. Its 16-bit gradient is in all, since the tiler may add up
+     * every output of each tile. */
+    int has_bias = x[channels].first == 0 || (job->step == WEIGHT_GRAD && sizeof(real_t) < sizeof(float));
+    tile->bias = has_bias ? parts[BIAS].data : NULL;
     tile->accumulate = accumulate;
     conv_fork(tile, job->step, job->kernel);
 }

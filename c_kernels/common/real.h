@@ -16,6 +16,12 @@ typedef float real_t;
 #include "names_fp16.h"
 #endif
 
+/* Whether a sum that is stored and taken up again so many times would lose too much of its 16 bits. */
+static inline int rounds_too_often(int times)
+{
+    return sizeof(real_t) < sizeof(float) && times > 4;
+}
+
 /* With floats in the integer registers, PULP's loads and stores can move their pointer, and its loops need no
  * branch. PULP's own GCC uses those by itself, and clang needs them written out. The same goes for its
  * arithmetic on two 16-bit lanes. */

@@ -80,9 +80,12 @@ SPECIALISED void tile_begin(struct register_tile *tile, int height, const real_t
                 tile_set(tile, i, j, out[rows[i] + columns[j]]);
 }
 
-SPECIALISED void tile_store(const struct register_tile *tile, int height, real_t *out, const int rows[TILE],
+SPECIALISED void tile_store(struct register_tile *tile, int height, real_t *out, const int rows[TILE],
                             const int columns[TILE])
 {
+#if TWO_LANES
+    tile_finish(tile);
+#endif
     for (int i = 0; i < height; i++)
         for (int j = 0; j < TILE; j++)
             out[rows[i] + columns[j]] = tile_get(tile, i, j);

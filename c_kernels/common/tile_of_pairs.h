@@ -10,7 +10,10 @@
 enum { STEPS_PAST_LAST = 1 };
 
 struct register_tile {
-    pair_t sum[TILE][TILE / 2];
+    pair_t sum[TILE][TILE / 2]; /* of the current run of terms */
+    int room;                   /* for more terms in that run */
+    int has_totals;
+    volatile float totals[TILE][TILE]; /* of the earlier runs; no registers are left for them */
 };
 
 /* All four rows are always computed, but those from `height` on are not stored. */
@@ -19,6 +22,29 @@ SPECIALISED void tile_clear(struct register_tile *tile, int height)
     (void)height;
     for (int i = 0; i < TILE; i++)
         tile->sum[i][0] = tile->sum[i][1] = 0;
+    tile->room = LONGEST_RUN;
+    tile->has_totals = 0;
+}
+
+SPECIALISED void tile_end_run(struct register_tile *tile)
+{
+    for (int i = 0; i < TILE; i++)
+        for (int j = 0; j < TILE; j++) {
+            float run = widened_lane(tile->sum[i][j / 2], j % 2);
+            tile->totals[i][j] = tile->has_totals ? tile->totals[i][j] + run : run;
+        }
+    tile_clear(tile, TILE);
+    tile->has_totals = 1;
+}
+
+/* Leaves the whole sums in the lanes, from where they are stored. */
+SPECIALISED void tile_finish(struct register_tile *tile)
+{
+    if (tile->has_totals)
+        for (int i = 0; i < TILE; i++)
+            for (int j = 0; j < TILE / 2; j++)
+                tile->sum[i][j] = rounded_pair(tile->totals[i][2 * j] + widened_lane(tile->sum[i][j], 0),
+                                               tile->totals[i][2 * j + 1] + widened_lane(tile->sum[i][j], 1));
 }
 
 SPECIALISED real_t tile_get(const struct register_tile *tile, int i, int j)
@@ -30,6 +56,7 @@ SPECIALISED void tile_set(struct register_tile *tile, int i, int j, real_t value
 {
     real_t other = tile_get(tile, i, j ^ 1);
     tile->sum[i][j / 2] = j % 2 ? pair_of(other, value) : pair_of(value, other);
+    tile->room = 0; /* the value may be a long sum already */
 }
 
 /* Stores row i to consecutive elements, of a matrix for which is_adjacent holds. */
@@ -59,14 +86,12 @@ SPECIALISED int is_adjacent(const real_t *matrix, int row, int column)
 #define COLUMN(j) [b##j] "+&r"(b->at[j])
 #define STEP(j) [step##j] "r"(b->steps[j])
 
-/* Adds the outer products of a and b for each k, in a hardware loop. Each of its 8 multiply-adds scales a
- * pair of b by an element of a. Adjacent columns are loaded as pairs, and others are gathered. */
-SPECIALISED void tile_accumulate(struct register_tile *tile, int height, struct cursor *a,
-                                 enum spacing a_spacing, struct cursor *b, enum spacing b_spacing,
-                                 struct terms terms)
+/* Adds the outer products of a and b for `count` values of k, in a hardware loop. Each of its 8 multiply-adds
+ * scales a pair of b by an element of a. Adjacent columns are loaded as pairs, and others are gathered. */
+SPECIALISED void add_run(struct register_tile *tile, struct cursor *a, struct cursor *b,
+                         enum spacing b_spacing, int count)
 {
-    (void)height, (void)a_spacing;
-    pair_t left, right, even, odd, spare = terms.count;
+    pair_t left, right, even, odd, spare = count;
     /* clang-format off */
     if (b_spacing == ADJACENT) /* no two loads are neighbours, so that two cores keep their FPU busy */
         __asm__ volatile(
@@ -78,7 +103,7 @@ SPECIALISED void tile_accumulate(struct register_tile *tile, int height, struct 
             LOAD_A(3, spare) ADD_RIGHT(1, odd) ADD_LEFT(2, even) ADD_RIGHT(2, even) ADD_LEFT(3, spare)
             ADD_RIGHT(3, spare)
             : ROWS, COLUMN(0), [spare] "=&r"(spare)
-            : [count] "r"(terms.count - 1), [step] "r"(a->steps[0]), [step0] "r"(b->steps[0] - 4)
+            : [count] "r"(count - 1), [step] "r"(a->steps[0]), [step0] "r"(b->steps[0] - 4)
             : "memory");
     else /* no register is left for the count, so it comes in one that the loop then uses */
         __asm__ volatile(
@@ -91,4 +116,20 @@ SPECIALISED void tile_accumulate(struct register_tile *tile, int height, struct 
             : [step] "r"(a->steps[0]), STEP(0), STEP(1), STEP(2), STEP(3)
             : "memory");
     /* clang-format on */
+}
+
+/* Adds the outer products of a and b for each k. */
+SPECIALISED void tile_accumulate(struct register_tile *tile, int height, struct cursor *a,
+                                 enum spacing a_spacing, struct cursor *b, enum spacing b_spacing,
+                                 struct terms terms)
+{
+    (void)height, (void)a_spacing;
+    do {
+        if (!tile->room)
+            tile_end_run(tile);
+        int count = imin(terms.count, tile->room);
+        terms.count -= count;
+        tile->room -= count;
+        add_run(tile, a, b, b_spacing, count);
+    } while (terms.count);
 }

@@ -11,6 +11,7 @@ struct plan {
     const struct tiling *tiling;
     int sizes[LOOPS];
     void *blocks[OPERANDS][2];
+    float *totals; /* of all outputs, one after the other; NULL unless totals_needed */
 };
 
 /* Returns the most elements of an axis that any tile needs, including the halo. */
@@ -39,6 +40,20 @@ static int blocks_needed(const struct plan *plan, const struct operand *operand)
     return 1;
 }
 
+/* Counts the floats in which 16-bit outputs are added up, if many tiles have a share in each. */
+static int totals_needed(const struct plan *plan)
+{
+    const struct tiling *tiling = plan->tiling;
+    int shares = 1, count = 0;
+    for (int loop = tiling->first_summed; loop < LOOPS; loop++)
+        shares *= steps_below(tiling->extents[loop], plan->sizes[loop]);
+    if (rounds_too_often(shares))
+        for (int o = 0; o < OPERANDS; o++)
+            if (tiling->operands[o].data && tiling->operands[o].is_output)
+                count += largest_part(&tiling->operands[o], plan->sizes);
+    return count;
+}
+
 static int footprint(const struct plan *plan)
 {
     const struct tiling *tiling = plan->tiling;
@@ -46,7 +61,7 @@ static int footprint(const struct plan *plan)
     for (const struct operand *operand = tiling->operands; operand < tiling->operands + OPERANDS; operand++)
         if (operand->data)
             count += blocks_needed(plan, operand) * largest_part(operand, plan->sizes);
-    return count * tiling->element_size;
+    return count * tiling->element_size + totals_needed(plan) * (int)sizeof(float);
 }
 
 /* Estimates the DMA's work for the whole loop nest, as if it moved every operand for every tile. */
@@ -99,6 +114,7 @@ static void give_blocks(struct plan *plan)
     for (int o = 0; o < OPERANDS; o++)
         for (int b = 0; b < 2; b++)
             l1_pool_give(plan->blocks[o][b]);
+    l1_pool_give(plan->totals);
 }
 
 static int take_blocks(struct plan *plan)
@@ -114,6 +130,11 @@ static int take_blocks(struct plan *plan)
                 complete = plan->blocks[o][b] != NULL;
             }
         }
+    }
+    plan->totals = NULL;
+    if (complete && totals_needed(plan)) {
+        plan->totals = l1_pool_take(totals_needed(plan), sizeof(float));
+        complete = plan->totals != NULL;
     }
     if (!complete)
         give_blocks(plan);
@@ -202,6 +223,38 @@ static void fetch(const struct plan *plan, const int starts[LOOPS], struct part 
             transfer(tiling, o, &parts[o], dma);
 }
 
+struct share {
+    const struct plan *plan;
+    const struct part *parts;
+    int accumulate;
+};
+
+/* Adds the outputs of a tile to the totals, and replaces them with the totals so far. Every core calls it. */
+static void add_share(void *arg)
+{
+    const struct share *share = arg;
+    float *totals = share->plan->totals;
+    for (int o = 0; o < OPERANDS; o++) {
+        const struct part *part = &share->parts[o];
+        if (!part->data || !share->plan->tiling->operands[o].is_output)
+            continue;
+        int count = length_of(part->axes[0]) * length_of(part->axes[1]) * length_of(part->axes[2]);
+        real_t *outputs = part->data;
+        struct range mine = my_share(count);
+        for (int i = mine.first; i < mine.end; i++) {
+            totals[i] = (share->accumulate ? totals[i] : 0) + outputs[i];
+            outputs[i] = rounded(totals[i]);
+        }
+        totals += count;
+    }
+}
+
+static NOINLINE void add_to_totals(const struct plan *plan, const struct part parts[OPERANDS], int accumulate)
+{
+    struct share share = {plan, parts, accumulate};
+    pi_cl_team_fork(NUM_CORES, add_share, &share);
+}
+
 void run_tiled(const struct tiling *tiling, int l1_budget)
 {
     struct plan plan;
@@ -222,7 +275,9 @@ void run_tiled(const struct tiling *tiling, int l1_budget)
             now[o] = next[o];
         if ((more = advance(&plan, starts)))
             fetch(&plan, starts, next, &dma);
-        tiling->compute(tiling->job, now, accumulate);
+        tiling->compute(tiling->job, now, accumulate && !plan.totals);
+        if (plan.totals)
+            add_to_totals(&plan, now, accumulate);
         dma_finish(&dma);
         /* These stores overlap with the computation of the next tile, which writes to the other buffer. */
         for (int o = 0; o < OPERANDS; o++)

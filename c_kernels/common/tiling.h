@@ -32,7 +32,7 @@ struct tiling {
     int element_size;
     struct operand operands[OPERANDS];
     /* Computes one tile; the master core calls it. `accumulate` is set if an earlier tile has already
-     * written partial sums to these outputs. */
+     * written partial sums to these outputs. Many 16-bit partial sums are added up by the tiler instead. */
     void (*compute)(const void *job, const struct part parts[OPERANDS], int accumulate);
     const void *job;
 };

@@ -170,6 +170,10 @@ void conv2d_forward_tuned(void *arg)
         conv2d_forward_plain(arg); /* a tile would have no terms, or mostly duplicates */
         return;
     }
+    if (rounds_too_often(conv->rows.taps * conv->columns.taps / TAPS_AT_ONCE)) {
+        conv2d_forward_plain(arg); /* each pass over the taps would store the sums */
+        return;
+    }
     int pairs = half_tiles_in(conv->cout);
     struct range mine = my_half_tiles(conv, pairs);
     for (int run = mine.first / pairs; run * pairs < mine.end; run++) {

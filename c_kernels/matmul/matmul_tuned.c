@@ -26,11 +26,13 @@ SPECIALISED void multiply_strip(const struct product *given, int i, struct range
         PIN(c); /* or each row gets a pointer of its own, and they spill */
         tile_begin(&tile, height, c, c_rows, c_columns, p.accumulate && !adjacent);
         tile_accumulate(&tile, height, &a, a_spacing, &b, b_spacing, (struct terms){p.k, last});
-        if (adjacent)
+        if (adjacent) {
+            tile_finish(&tile);
             for (int row = 0; row < height; row++)
                 tile_store_row(&tile, row, c + c_rows[row]);
-        else
+        } else {
             tile_store(&tile, height, c, c_rows, c_columns);
+        }
 #else
         if (!XPULP_ASSEMBLY && a_spacing == CONTIGUOUS && p.k > 1 && !p.accumulate)
             tile_begin_with_products(&tile, height, &a, a_spacing, &b, b_spacing);

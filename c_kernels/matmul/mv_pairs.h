@@ -12,13 +12,19 @@ static int mv_by_pairs(const real_t *w, const real_t *x, real_t *y, int n, int k
     for (int i = mine.first; i < mine.end; i += 2) {
         int next = imin(i + 1, mine.end - 1);
         const pair_t *upper = (const pair_t *)(w + i * k), *lower = (const pair_t *)(w + next * k);
-        pair_t first = 0, second = 0;
-        for (const pair_t *xs = (const pair_t *)x; xs != (const pair_t *)(x + k); xs++) {
-            first = add_products(first, *upper++, *xs);
-            second = add_products(second, *lower++, *xs);
+        const pair_t *xs = (const pair_t *)x, *end = (const pair_t *)(x + k);
+        float totals[2] = {0};
+        while (xs != end) {
+            pair_t first = 0, second = 0;
+            for (const pair_t *stop = xs + imin(end - xs, LONGEST_RUN); xs != stop; xs++) {
+                first = add_products(first, *upper++, *xs);
+                second = add_products(second, *lower++, *xs);
+            }
+            totals[0] += widened_lane(first, 0) + widened_lane(first, 1);
+            totals[1] += widened_lane(second, 0) + widened_lane(second, 1);
         }
-        y[i] = rounded((float)lane_of(first, 0) + lane_of(first, 1));
-        y[next] = rounded((float)lane_of(second, 0) + lane_of(second, 1));
+        y[i] = rounded(totals[0]);
+        y[next] = rounded(totals[1]);
     }
     return 1;
 }
@@ -32,13 +38,20 @@ static int mv_transposed_by_pairs(const real_t *w, const real_t *dy, real_t *dx,
     struct range mine = my_share(width);
     for (int j = mine.first; j < mine.end; j += 2) {
         int next = imin(j + 1, mine.end - 1);
-        pair_t first = 0, second = 0;
-        for (int i = 0; i < n; i++) {
-            first = add_scaled(first, rows[i * width + j], dy[i]);
-            second = add_scaled(second, rows[i * width + next], dy[i]);
+        float totals[2][2] = {0};
+        for (int i = 0; i < n;) {
+            pair_t first = 0, second = 0;
+            for (int stop = imin(n, i + LONGEST_RUN); i < stop; i++) {
+                first = add_scaled(first, rows[i * width + j], dy[i]);
+                second = add_scaled(second, rows[i * width + next], dy[i]);
+            }
+            for (int lane = 0; lane < 2; lane++) {
+                totals[0][lane] += widened_lane(first, lane);
+                totals[1][lane] += widened_lane(second, lane);
+            }
         }
-        ((pair_t *)dx)[j] = first;
-        ((pair_t *)dx)[next] = second;
+        ((pair_t *)dx)[j] = rounded_pair(totals[0][0], totals[0][1]);
+        ((pair_t *)dx)[next] = rounded_pair(totals[1][0], totals[1][1]);
     }
     return 1;
 }
