@@ -16,10 +16,12 @@ typedef float real_t;
 #include "names_fp16.h"
 #endif
 
+enum { MOST_ROUNDINGS = 4 };
+
 /* Whether a sum that is stored and taken up again so many times would lose too much of its 16 bits. */
 static inline int rounds_too_often(int times)
 {
-    return sizeof(real_t) < sizeof(float) && times > 4;
+    return sizeof(real_t) < sizeof(float) && times > MOST_ROUNDINGS;
 }
 
 /* With floats in the integer registers, PULP's loads and stores can move their pointer, and its loops need no

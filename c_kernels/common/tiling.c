@@ -47,7 +47,7 @@ static int totals_needed(const struct plan *plan)
     int shares = 1, count = 0;
     for (int loop = tiling->first_summed; loop < LOOPS; loop++)
         shares *= steps_below(tiling->extents[loop], plan->sizes[loop]);
-    if (rounds_too_often(shares))
+    if (tiling->element_size < (int)sizeof(float) && shares > MOST_ROUNDINGS)
         for (int o = 0; o < OPERANDS; o++)
             if (tiling->operands[o].data && tiling->operands[o].is_output)
                 count += largest_part(&tiling->operands[o], plan->sizes);
@@ -223,36 +223,17 @@ static void fetch(const struct plan *plan, const int starts[LOOPS], struct part 
             transfer(tiling, o, &parts[o], dma);
 }
 
-struct share {
-    const struct plan *plan;
-    const struct part *parts;
-    int accumulate;
-};
-
-/* Adds the outputs of a tile to the totals, and replaces them with the totals so far. Every core calls it. */
-static void add_share(void *arg)
-{
-    const struct share *share = arg;
-    float *totals = share->plan->totals;
-    for (int o = 0; o < OPERANDS; o++) {
-        const struct part *part = &share->parts[o];
-        if (!part->data || !share->plan->tiling->operands[o].is_output)
-            continue;
-        int count = length_of(part->axes[0]) * length_of(part->axes[1]) * length_of(part->axes[2]);
-        real_t *outputs = part->data;
-        struct range mine = my_share(count);
-        for (int i = mine.first; i < mine.end; i++) {
-            totals[i] = (share->accumulate ? totals[i] : 0) + outputs[i];
-            outputs[i] = rounded(totals[i]);
-        }
-        totals += count;
-    }
-}
-
 static NOINLINE void add_to_totals(const struct plan *plan, const struct part parts[OPERANDS], int accumulate)
 {
-    struct share share = {plan, parts, accumulate};
-    pi_cl_team_fork(NUM_CORES, add_share, &share);
+    struct partial_sums sums = {.totals = plan->totals, .accumulate = accumulate};
+    for (int o = 0; o < OPERANDS; o++)
+        if (parts[o].data && plan->tiling->operands[o].is_output) {
+            const struct range *axes = parts[o].axes;
+            sums.outputs = parts[o].data;
+            sums.count = length_of(axes[0]) * length_of(axes[1]) * length_of(axes[2]);
+            pi_cl_team_fork(NUM_CORES, plan->tiling->add_partial_sums, &sums);
+            sums.totals += sums.count;
+        }
 }
 
 void run_tiled(const struct tiling *tiling, int l1_budget)

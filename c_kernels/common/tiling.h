@@ -35,7 +35,26 @@ struct tiling {
      * written partial sums to these outputs. Many 16-bit partial sums are added up by the tiler instead. */
     void (*compute)(const void *job, const struct part parts[OPERANDS], int accumulate);
     const void *job;
+    void (*add_partial_sums)(void *sums); /* the one below; the tiler does not know the element type */
 };
+
+struct partial_sums {
+    void *outputs;
+    float *totals;
+    int count, accumulate;
+};
+
+/* Adds the outputs of a tile to the totals, and replaces them with the totals so far. Every core calls it. */
+static inline void add_partial_sums(void *arg)
+{
+    const struct partial_sums sums = *(const struct partial_sums *)arg;
+    real_t *outputs = sums.outputs;
+    struct range mine = my_share(sums.count);
+    for (int i = mine.first; i < mine.end; i++) {
+        sums.totals[i] = (sums.accumulate ? sums.totals[i] : 0) + outputs[i];
+        outputs[i] = rounded(sums.totals[i]);
+    }
+}
 
 /* Runs the loop nest. Only the master core calls it. The tiles take at most `l1_budget` bytes, or all the
  * free L1 if that is 0. A budget below the smallest tile is raised to that size. If L1 has no room even

@@ -44,6 +44,29 @@ SPECIALISED void multiply_strip(const struct product *given, int i, struct range
     }
 }
 
+#if TWO_LANES
+/* The same as adjacent_strip, with all terms in one run. Ending a run costs as much as several terms. */
+static NOINLINE void short_strip(const struct product *given, int i, struct range columns)
+{
+    const struct product p = *given;
+    int a_rows[TILE], c_rows[TILE];
+    tile_offsets(a_rows, i, p.n, p.a.row);
+    tile_offsets(c_rows, i, p.n, p.m);
+    for (int j = columns.first; j < columns.end; j += TILE) {
+        struct cursor a, b;
+        cursor_begin(&a, p.a.data, a_rows, p.a.column);
+        cursor_begin(&b, p.b.data + j, (int[TILE]){0}, p.b.row);
+        real_t *c = p.c + j;
+        PIN(c);
+        struct register_tile tile;
+        tile_clear(&tile, TILE);
+        add_run(&tile, &a, &b, ADJACENT, p.k);
+        for (int row = 0; row < TILE; row++)
+            tile_store_row(&tile, row, c + c_rows[row]);
+    }
+}
+#endif
+
 static NOINLINE void adjacent_strip(const struct product *p, int i, struct range columns)
 {
     multiply_strip(p, i, columns, TALLEST_TILE, CONTIGUOUS, ADJACENT);
@@ -72,6 +95,11 @@ static NOINLINE void multiply_tiles(const struct product *p, struct range mine)
         p->a.column == 1 && is_adjacent(p->b.data, p->b.row, p->b.column) && is_adjacent(p->c, p->m, 1);
     if (TWO_LANES && p->accumulate)
         adjacent = 0; /* loading the sums would take registers from that loop */
+    void (*aligned_strip)(const struct product *, int, struct range) = adjacent_strip;
+#if TWO_LANES
+    if (p->k <= LONGEST_RUN * 3 / 2)
+        aligned_strip = short_strip;
+#endif
     for (int strip = mine.first / across; strip * across < mine.end; strip++) {
         int i = strip * TALLEST_TILE, first = imax(0, mine.first - strip * across) * TILE;
         int end = imin(p->m, (mine.end - strip * across) * TILE);
@@ -81,7 +109,7 @@ static NOINLINE void multiply_tiles(const struct product *p, struct range mine)
         }
         int split = adjacent ? end - end % TILE : first;
         if (first < split)
-            adjacent_strip(p, i, (struct range){first, split});
+            aligned_strip(p, i, (struct range){first, split});
         if (split < end)
             (p->a.column == 1 && p->b.row == 1 ? contiguous_strip : whole_strip)(p, i,
                                                                                  (struct range){split, end});
