@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,8 +53,8 @@ def distinct_data(key: str, shape: Shape, dtype: np.dtype[Any], whole: bool) -> 
     return _signed(patterns.view(np.float32), words, shape, dtype)
 
 
-def kept_terms(key: str, shape: Shape, seed: int, rounds: int) -> Array:
-    """Which elements sparse data keeps: one in `rounds`, and both ends of the longest axis.
+def kept_terms(key: str, shape: Shape, seed: int, rounds: int, axes: Sequence[int] = ()) -> Array:
+    """Which elements sparse data keeps: one in `rounds`, and both ends of `axes` or of the longest axis.
 
     They are spread evenly, and `rounds` consecutive seeds keep every element once.
     """
@@ -62,7 +62,9 @@ def kept_terms(key: str, shape: Shape, seed: int, rounds: int) -> Array:
     places = (start + np.arange(math.prod(shape), dtype=np.uint64) * _GOLDEN_FRACTION) % (1 << 32)
     kept = (places * rounds >> 32 == seed % rounds).reshape(shape)
     if kept.size and shape:
-        np.moveaxis(kept, shape.index(max(shape)), 0)[[0, -1]] = True
+        axes = axes or [shape.index(max(shape))]
+        summed = np.moveaxis(kept, axes, range(len(axes)))
+        summed[(0,) * len(axes)] = summed[(-1,) * len(axes)] = True
     return np.asarray(kept)
 
 

@@ -7,10 +7,13 @@ import numpy as np
 
 from pulp_sim.model.arguments import Call, Scratch
 from pulp_sim.model.case import Params
+from pulp_sim.model.numerics import Array
 from pulp_sim.ops.op import Op, Sparse
 from pulp_sim.ops.param import Param
 from pulp_sim.ops.softmax import softmax, softmax_gradient
 from pulp_sim.ops.step import DERIVED, Binding, Step
+
+_MANY_TOKENS = 16  # past so many, the bound in bfloat16 is as large as the result
 
 
 def split(p: Params, *tensors: Any) -> list[Any]:
@@ -37,6 +40,18 @@ def input_grad(p: Params, q: Any, k: Any, v: Any, dy: Any) -> dict[str, Any]:
     scores = softmax_gradient(shares, dy @ v.swapaxes(1, 2)) / math.sqrt(q.shape[-1])
     gradients = {"dq": scores @ k, "dk": scores.swapaxes(1, 2) @ q, "dv": shares.swapaxes(1, 2) @ dy}
     return {name: joined(p, gradient) for name, gradient in gradients.items()}
+
+
+def longest_sum(p: Params) -> int:
+    return int(max(p.d // p.heads, p.n if p.n > _MANY_TOKENS else 0))
+
+
+def hide_most_keys(p: Params, inputs: dict[str, Array], seed: int) -> None:
+    """In a long sequence, the first column of each head gives all but about four keys no weight."""
+    if p.n > _MANY_TOKENS:
+        spacing, firsts = math.ceil(p.n / 4), slice(None, None, p.d // p.heads)
+        inputs["q"][:, firsts] = 1
+        inputs["k"][np.arange(p.n) % spacing != seed % spacing, firsts] = -256
 
 
 def call(function: str, *tensors: str) -> Binding:
@@ -67,7 +82,7 @@ OPS = [
         presets=["n=3 d=4 heads=2", "n=5 d=3", "n=9 d=6 heads=3"],
         sources=["softmax/attention.c"],
         exact_below={"q": 2, "k": 3},  # larger scores would give one token all the weight
-        sparse=Sparse(["q", "dy"], lambda p: p.d // p.heads),
+        sparse=Sparse(["q", "dy"], longest_sum, axes=(-1,), rework=hide_most_keys),
         other_operations=lambda p: 10 * p.heads * p.n * p.n,
     )
 ]

@@ -109,7 +109,9 @@ class Norm:
             presets=presets,
             sources=[f"norms/{name}.c", *["norms/batchnorm.c"] * (name == "instancenorm")],
             reshape_data={"var": np.abs},
-            sparse=Sparse(["x", "dy"], self.count),
+            sparse=Sparse(
+                ["x", "dy"], self.count, axes=self.axes, weight_terms=lambda p: p.get("rows", 0) // 4
+            ),
             # From here up, a float's square has no bit left for a spread of 1.
             large=range(12, 14),
             other_operations=lambda p: 3 * math.prod(self.shape(p)),

@@ -25,6 +25,8 @@ WORK_LIMIT = 1 << 30  # arithmetic operations of one step
 BFLOAT16_BITS = "|V2", "<V2", "<u2"  # as numpy saves that type, and as people do
 # Sparse data fills this share of the range of exact integers. A sum that rounds anyway gets only a few terms.
 _EXACT_SHARE, _ROUNDED_TERMS = 0.85, 4
+_WORK_OF_ROUNDS = 1 << 20
+_LONG_SUM = 32  # past so many terms that round, the bound in bfloat16 begins to allow anything
 
 
 class Sparse(NamedTuple):
@@ -33,6 +35,9 @@ class Sparse(NamedTuple):
     inputs: Collection[str]
     terms: Callable[[Params], int]  # of its longest sum
     absent: Mapping[str, float] = {}  # what stands for a missing term in an input, if 0 does not
+    axes: Sequence[int] = ()  # that a long sum runs over. Only its first and last terms are always there.
+    weight_terms: Callable[[Params], int] = lambda p: 0  # if the weight gradient's sums may be longer
+    rework: Callable[[Params, dict[str, Array], int], None] | None = None  # changes a seed's inputs further
 
 
 class Vectors(NamedTuple):
@@ -217,11 +222,17 @@ class Op:
         if not is_half(dtype := self.dtype(params)):
             return 1
         terms = self.sparse.terms(params) if self.sparse else self.steps[step].terms_for(params)
+        if self.sparse and step == "weight_grad":
+            terms = max(terms, self.sparse.weight_terms(params))
         is_exact = self.steps[step].exact and not self.sparse
         return max(
             1,
             math.ceil(terms / (_EXACT_SHARE * format_of(dtype).exact_up_to if is_exact else _ROUNDED_TERMS)),
         )
+
+    def exact_rounds(self, params: Params, step: str) -> int:
+        """How many of those to run. A large shape has many sums, so a few rounds try every place in one."""
+        return min(self.sparse_rounds(params, step), max(2, _WORK_OF_ROUNDS // max(1, self.work(params))))
 
     def inputs(self, params: Params, step: str, mode: str, seed: int) -> dict[str, Array]:
         shapes = self.tensors(params)
@@ -231,11 +242,14 @@ class Op:
         if mode == "exact" and inputs and (rounds := self.sparse_rounds(params, step)) > 1:
             # One factor of each product is enough. It is dy if there is one, since db sums that alone.
             sparse = self.sparse or Sparse(["dy" if "dy" in inputs else next(iter(inputs))], len)
+            axes = sparse.axes if rounds * _ROUNDED_TERMS > _LONG_SUM else ()
             for name in inputs.keys() & sparse.inputs:
-                kept = kinds.kept_terms(str(shapes[name]), shapes[name], seed, rounds)
+                kept = kinds.kept_terms(str(shapes[name]), shapes[name], seed, rounds, axes)
                 inputs[name] = np.where(
                     kept, inputs[name], inputs[name].dtype.type(sparse.absent.get(name, 0))
                 )
+            if sparse.rework:
+                sparse.rework(params, inputs, seed)
         return inputs
 
     def checked_inputs(

@@ -144,7 +144,7 @@ OPS = [
             half_bound=lambda p, dy: of_terms_present(p, average_input_grad, dy),
         ),
         summary="average pooling",
-        sparse=Sparse(["x", "dy"], taps),
+        sparse=Sparse(["x", "dy"], taps, axes=(-2, -1)),
         presets=PRESETS,
         conditions=window.CONDITIONS,
         boundaries=window.boundaries(padded=False),
