@@ -1,13 +1,13 @@
 """The steps of operators as functions that PyTorch can differentiate."""
 
+import functools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from pulp_sim.model.arrays import as_array
 from pulp_sim.model.numerics import Array, Shape
@@ -15,7 +15,10 @@ from pulp_sim.network.layer import Declined, Fallback, Form, Layer, Place
 from pulp_sim.network.session import Session
 from pulp_sim.ops.registry import find_op
 
+Gradients = tuple[Tensor | None, ...]
+
 _TYPES = {torch.float32: "float32", torch.float16: "float16", torch.bfloat16: "bfloat16"}
+_NO_SECOND_DERIVATIVE = "create_graph=True needs a gradient that can be differentiated again"
 
 
 def as_tensor(array: Array) -> Tensor:
@@ -68,7 +71,7 @@ class Pass:
         for name, tensor in tensors.items():
             shape = tensor.shape[name in per_sample :]
             if _squeezed(shape) != _squeezed(shapes[name]):
-                raise Declined(f"{name} has the shape {tuple(shape)}")  # PyTorch will say what is wrong
+                raise Declined(f"{name} has the shape {tuple(shape)}")
         batched = [f"{d}{name}" for name in (*per_sample, "y") for d in ("", "d")] if per_sample else []
         others: dict[str, Tensor] = {}
         layer = Layer(self._place(), forms, batched)
@@ -80,6 +83,15 @@ class Pass:
         product: Tensor = _Product.apply(self.session, self._place(), a, b)
         return product
 
+    def substitute(self, function: str, ours: Tensor, theirs: Tensor) -> Tensor:
+        """PyTorch's result of a function, with the cluster's values and gradients."""
+        theirs.data.copy_(ours.detach())
+        if not theirs.requires_grad:
+            return theirs
+        fallback = Fallback(self.layers[-1], f"the gradient of {function}", _NO_SECOND_DERIVATIVE)
+        result: Tensor = _Substitute.apply(self.session, fallback, ours, theirs)
+        return result
+
     def broadcast(self, tensor: Tensor, shape: Sequence[int]) -> Tensor:
         """As `expand`, but the cluster sums its gradient."""
         if not tensor.requires_grad or tensor.numel() == torch.Size(shape).numel():
@@ -88,8 +100,56 @@ class Pass:
         return expanded
 
 
+def overwrite(target: Tensor, result: Tensor) -> Tensor:
+    """A later change to `target` counts as one to `result`, so PyTorch raises if a gradient needs it."""
+    target.copy_(result)
+    if result.grad_fn:
+        watched, version, saved = target.detach(), target._version, result.detach()
+
+        def pass_on_changes(_: object) -> None:
+            if watched._version != version:
+                torch.autograd.graph.increment_version(saved)
+
+        result.grad_fn.register_prehook(pass_on_changes)
+    return target
+
+
 def _squeezed(shape: Shape) -> list[int]:
     return [length for length in shape if length != 1]
+
+
+def _if_reached(backward: Callable[[Any, Tensor], Gradients]) -> Callable[[Any, Tensor | None], Gradients]:
+    """Autograd also visits the side of a _Substitute that gets no gradient."""
+
+    @functools.wraps(backward)
+    def guarded(ctx: Any, gradient: Tensor | None) -> Gradients:
+        return (None,) * len(ctx.needs_input_grad) if gradient is None else backward(ctx, gradient)
+
+    return guarded
+
+
+def _keep(ctx: Any, *work: Any) -> None:
+    ctx.work = work
+    ctx.set_materialize_grads(False)
+
+
+class _Substitute(torch.autograd.Function):
+    """Its result shares the memory and the version of PyTorch's, whose graph stays attached. So the strides
+    are PyTorch's, and so are the errors for a graph that was freed or a tensor that was overwritten."""
+
+    @staticmethod
+    def forward(ctx: Any, session: Session, fallback: Fallback, ours: Tensor, theirs: Tensor) -> Tensor:
+        _keep(ctx, session, fallback)
+        return theirs.detach()
+
+    @staticmethod
+    @_if_reached
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        if not torch.is_grad_enabled():  # as it is in a backward pass without create_graph
+            return None, None, gradient, None
+        session, fallback = ctx.work
+        session.fall_back(fallback)
+        return None, None, None, gradient
 
 
 class _Operator(torch.autograd.Function):
@@ -104,14 +164,14 @@ class _Operator(torch.autograd.Function):
     ) -> Tensor:
         """The outputs besides y have no gradient, and go into `others`."""
         arrays = dict(zip(names, map(_copy_of, tensors), strict=True))
-        ctx.work = session, layer, arrays
+        _keep(ctx, session, layer, arrays)
         outputs = session.run(layer, "forward", arrays, "forward")
         others.update({name: as_tensor(array) for name, array in outputs.items() if name != "y"})
         return as_tensor(outputs["y"])
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+    @_if_reached
+    def backward(ctx: Any, dy: Tensor) -> Gradients:
         session, layer, arrays = ctx.work
         wanted = {name for name, needed in zip(arrays, ctx.needs_input_grad[4:], strict=True) if needed}
         steps, gradients = find_op(layer.forms[0].op).steps, dict[str, Array]()
@@ -136,12 +196,12 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, session: Session, place: Place, a: Tensor, b: Tensor) -> Tensor:
-        ctx.work = session, place, _copy_of(a), _copy_of(b)
+        _keep(ctx, session, place, _copy_of(a), _copy_of(b))
         return as_tensor(_multiply(session, place, "forward", *ctx.work[2:]))
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    @_if_reached
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
         (session, place, a, b), dy = ctx.work, _copy_of(gradient)
         wants_a, wants_b = ctx.needs_input_grad[2:]
         db = as_tensor(_multiply(session, place, "weight_grad", a.mT, dy)) if wants_b else None
@@ -152,12 +212,12 @@ class _Product(torch.autograd.Function):
 class _Broadcast(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, session: Session, place: Place, tensor: Tensor, shape: Sequence[int]) -> Tensor:
-        ctx.work = session, place, tensor.shape
+        _keep(ctx, session, place, tensor.shape)
         return tensor.expand(shape).clone()
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    @_if_reached
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
         """The sum over the axes that were expanded is a product with a column of ones."""
         session, place, shape = ctx.work
         kept = [axis for axis in range(-len(shape), 0) if shape[axis] > 1]

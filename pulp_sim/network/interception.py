@@ -10,15 +10,26 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import BackwardCFunction
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode, _pop_mode_temporarily
 
-from pulp_sim.network.autograd import Pass
-from pulp_sim.network.layer import Declined
+from pulp_sim.network.autograd import Pass, overwrite
+from pulp_sim.network.layer import Declined, Fallback
 from pulp_sim.network.lowering import elementwise, norms, products, windows
 from pulp_sim.network.session import Session
 
 _LOWERINGS = elementwise.LOWERINGS | norms.LOWERINGS | products.LOWERINGS | windows.LOWERINGS
 # These give the same values in another shape, even where they have to copy them.
-_RESHAPES = {"clone", "contiguous", "flatten", "reshape", "reshape_as", "unflatten", "squeeze_", "unsqueeze_"}
+_RESHAPES = {
+    "clone",
+    "contiguous",
+    "flatten",
+    "reshape",
+    "reshape_as",
+    "unflatten",
+    "squeeze_",
+    "unsqueeze_",
+    "_unsafe_view",
+}
 _NO_CHECKPOINTS = "an emulated model cannot use torch.utils.checkpoint or other hooks on saved tensors"
 _signature = functools.cache(inspect.signature)
 
@@ -31,9 +42,48 @@ def tensors_in(value: Any) -> Iterator[Tensor]:
             yield from tensors_in(each)
 
 
-class _Interception(TorchFunctionMode):
+class _Unseen(TorchDispatchMode):
+    """Lists what computes without a call from Python, which _Interception would have seen."""
+
     def __init__(self, run: Pass) -> None:
-        self._run = run
+        super().__init__()
+        self._run, self._is_paused = run, False
+        self.found: list[tuple[str, str]] = []
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # which would take seconds to import
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Off the stack if it can be, since PyTorch takes other paths while any such mode is there."""
+        was_paused, self._is_paused = self._is_paused, True
+        try:
+            with (
+                _pop_mode_temporarily() if _get_current_dispatch_mode() is self else contextlib.nullcontext()
+            ):
+                yield
+        finally:
+            self._is_paused = was_paused
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        with torch._C.DisableTorchFunction():
+            result, name = func(*args, **(kwargs or {})), func.__name__.partition(".")[0]
+            if not self._is_paused and _computes(name, args, kwargs or {}, result):
+                self.found.append((self._run.layers[-1], name.strip("_")))
+        return result
+
+    def list_found(self) -> None:
+        """Not while they run, since TorchScript would turn a refusal into an error of its own."""
+        while self.found:
+            self._run.session.fall_back(Fallback(*self.found.pop(0), "it is called from TorchScript or C++"))
+
+
+class _Interception(TorchFunctionMode):
+    def __init__(self, run: Pass, unseen: _Unseen) -> None:
+        self._run, self._unseen = run, unseen
 
     def __torch_function__(
         self,
@@ -43,27 +93,65 @@ class _Interception(TorchFunctionMode):
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         kwargs, reason = kwargs or {}, "there is no operator for it"
-        if lowering := _LOWERINGS.get(func):
-            try:
-                _check_call(lowering, args, kwargs)
-                return lowering(self._run, *args, **kwargs)
-            except Declined as declined:
-                reason = str(declined)
-        result = func(*args, **kwargs)
-        if _computes(name := getattr(func, "__name__", str(func)), args, kwargs, result):
-            self._run.fall_back(name.strip("_"), reason)
+        name = getattr(func, "__name__", str(func))
+        self._unseen.list_found()
+        with self._unseen.paused():
+            if lowering := _LOWERINGS.get(func):
+                try:
+                    return _lowered(self._run, func, lowering, args, kwargs)
+                except Declined as declined:
+                    reason = str(declined)
+            result = func(*args, **kwargs)
+            if _computes(name, args, kwargs, result):
+                self._run.fall_back(name.strip("_"), reason)
         return result
 
 
-def _check_call(lowering: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+def _lowered(
+    run: Pass,
+    func: Callable[..., Any],
+    lowering: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+) -> Any:
+    """PyTorch makes the call first, on copies of what it would change. That decides whether the call is
+    valid, and the shape and strides of its results. The cluster's values then take the place of PyTorch's."""
+    given = _arguments(lowering, args, kwargs)
+    target = given["input"] if _is_in_place(func.__name__, kwargs) else None
+    changed = tensors_in([target, given.get("running_mean"), given.get("running_var")])
+    copies = {id(each): each.clone() for each in changed}
+    with torch.random.fork_rng(devices=[]):
+        theirs = func(
+            *(copies.get(id(each), each) for each in args),
+            **{name: copies.get(id(each), each) for name, each in kwargs.items()},
+        )
+    if theirs is NotImplemented:
+        return theirs
+    ours = lowering(run, *args, **kwargs)
+    if ours is given.get("input"):  # there is nothing to compute
+        return func(*args, **kwargs)
+    substitute = functools.partial(run.substitute, func.__name__.strip("_"))
+    if isinstance(ours, tuple):
+        return tuple(a if a is None else substitute(a, b) for a, b in zip(ours, theirs, strict=True))
+    result = substitute(ours, theirs)
+    return result if target is None else overwrite(target, result)
+
+
+def _arguments(lowering: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """By name. Raises Declined unless the lowering takes them."""
     if torch.is_autocast_enabled("cpu"):
         raise Declined("autocast is on; convert the model with .to(dtype) instead")
-    try:
-        _signature(lowering).bind(None, *args, **kwargs)
-    except TypeError:
-        raise Declined("the operator does not have these arguments") from None
     if kwargs.get("out") is not None:
         raise Declined("the operator does not write into `out`")
+    try:
+        return _signature(lowering).bind(None, *args, **kwargs).arguments
+    except TypeError:
+        raise Declined("the operator does not have these arguments") from None
+
+
+def _is_in_place(name: str, kwargs: dict[str, Any]) -> bool:
+    is_marked = name.endswith("_") and (not name.endswith("__") or name.startswith(("__i", "__setitem")))
+    return (is_marked and name not in ("__int__", "requires_grad_")) or bool(kwargs.get("inplace"))
 
 
 def _computes(name: str, args: Sequence[Any], kwargs: dict[str, Any], result: Any) -> bool:
@@ -73,12 +161,7 @@ def _computes(name: str, args: Sequence[Any], kwargs: dict[str, Any], result: An
         return False
     if not inputs or not any(each.is_floating_point() for each in (*inputs, *outputs)):
         return False
-    is_in_place = name.endswith("_") and (not name.endswith("__") or name.startswith(("__i", "__setitem")))
-    if (
-        (is_in_place and name not in ("__int__", "requires_grad_"))
-        or kwargs.get("inplace")
-        or "out" in kwargs
-    ):
+    if _is_in_place(name, kwargs) or "out" in kwargs:
         return True
     if name == "__get__":  # an attribute, such as .T or .grad
         return False
@@ -95,6 +178,8 @@ def run_model(session: Session, model: nn.Module, args: Sequence[Any], kwargs: d
     first = next(tensors_in([args, kwargs]), None)
     run = Pass(session, len(first) if first is not None and first.dim() else 1)
     run.layers.append(type(model).__name__)  # which has no name of its own
+    session.begin_pass(torch.is_grad_enabled(), [each.requires_grad for each in model.parameters()])
+    unseen = _Unseen(run)
 
     def enter(name: str, *_: object) -> None:
         run.layers.append(name)
@@ -104,13 +189,15 @@ def run_model(session: Session, model: nn.Module, args: Sequence[Any], kwargs: d
 
     with contextlib.ExitStack() as stack:
         for name, module in list(model.named_modules())[1:]:
-            stack.enter_context(
-                module.register_forward_pre_hook(functools.partial(enter, name), prepend=True)
-            )
-            stack.enter_context(module.register_forward_hook(leave, always_call=True))
+            # A scripted module calls its hooks as any other does, but its own methods refuse to add one.
+            hook = functools.partial(enter, name)
+            stack.enter_context(nn.Module.register_forward_pre_hook(module, hook, prepend=True))
+            stack.enter_context(nn.Module.register_forward_hook(module, leave, always_call=True))
         # A checkpoint would repeat the layers in PyTorch, and mix up the tensors that the two runs save.
-        with torch.autograd.graph.disable_saved_tensors_hooks(_NO_CHECKPOINTS), _Interception(run):
+        stack.enter_context(torch.autograd.graph.disable_saved_tensors_hooks(_NO_CHECKPOINTS))
+        with unseen, _Interception(run, unseen):
             outputs = model(*args, **kwargs)
+    unseen.list_found()
     for name in _own_backwards(outputs, [args, kwargs]):
         run.fall_back(name, "it is an autograd function of the model's own")
     return outputs

@@ -41,13 +41,17 @@ class Row:
     params: str
     batch: int
     function: str  # in C
-    built_in: bool
+    sources: list[str]  # the user's files, if the kernel is theirs
     memory: str  # "L1", "tiled" from L2, or "L2"
     calls: int
     macs: int
     l1_peak: int
     cycles: int | None = None
     finding: Finding | None = None  # the first, in any pass
+
+    @property
+    def built_in(self) -> bool:
+        return not self.sources
 
     @property
     def ok(self) -> bool:
@@ -63,7 +67,7 @@ class Row:
 
     def to_json(self) -> dict[str, Any]:
         plain = {name: value for name, value in vars(self).items() if name != "finding"}
-        return plain | {"macs_per_cycle": self.macs_per_cycle, "ok": self.ok, "replay": self.replay}
+        return plain | {name: getattr(self, name) for name in ("built_in", "macs_per_cycle", "ok", "replay")}
 
 
 class Fallback(NamedTuple):

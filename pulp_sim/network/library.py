@@ -33,6 +33,8 @@ class Library:
     def __init__(self, kernels: Any, target: Target, isa: str | None, checks: bool, engine: Engine) -> None:
         """`kernels` is None, sources, a Build, or Kernels, alone or in a list with sources."""
         given = list(kernels) if isinstance(kernels, list | tuple) else [] if kernels is None else [kernels]
+        if kernels is not None and not given:
+            raise Error("kernels is empty; leave it out to use the built-in kernels")
         self._bound = [each.for_isa(isa) for each in given if isinstance(each, Kernel)]
         plain = [build_with(each, isa) for each in given if isinstance(each, Build)]
         if paths := [each for each in given if not isinstance(each, Kernel | Build)]:

@@ -1,6 +1,7 @@
 """Runs the steps of a network's layers as cases, judges each, and keeps a row for it."""
 
 import contextlib
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -16,11 +17,13 @@ from pulp_sim.network.layer import Fallback, Form, Layer, Place, Row
 from pulp_sim.network.library import Library, Plan
 from pulp_sim.network.tiles import step_bytes, summed
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.support.errors import DoesNotFit, Overflow, Unsupported
+from pulp_sim.support.errors import DoesNotFit, Error, Overflow, Unsupported
 from pulp_sim.support.files import StrPath
 from pulp_sim.testing.judge import output_of
 from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.testing.saved import save_case
+
+_WIDE_BOUND = 1 / 64  # of the values; a few roundings of a bfloat16 stay below it
 
 
 class Untimed(NamedTuple):
@@ -38,15 +41,34 @@ class Session:
     timing: bool
     strict: bool
     save_to: StrPath
-    rows: dict[tuple[object, ...], Row] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)  # in the order in which they occurred
     warnings: list[Finding] = field(default_factory=list)
     fallbacks: dict[Fallback, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
+    _rows: dict[tuple[object, ...], Row] = field(default_factory=dict)
+    _current: set[tuple[object, ...]] = field(default_factory=set)  # the keys of the rows that count
+    _trained: Sequence[bool] = ()
     _untimed: dict[tuple[object, ...], Untimed] = field(default_factory=dict)
+    _checked_exactly: set[tuple[CaseRunner, Case]] = field(default_factory=set)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_untimed": {}}
+        return vars(self) | {"_untimed": {}, "_checked_exactly": set()}
+
+    @property
+    def rows(self) -> list[Row]:
+        """Copies of those of the latest pass. One that was wrong earlier stays, but adds to no total."""
+        return [
+            replace(row) if key in self._current else replace(row, calls=0, macs=0, l1_peak=0)
+            for key, row in self._rows.items()
+            if key in self._current or not row.ok
+        ]
+
+    def begin_pass(self, has_gradients: bool, trained: Sequence[bool]) -> None:
+        """`trained` tells it for each parameter. A validation keeps the backward rows of the step before."""
+        is_validation = not has_gradients and trained == self._trained
+        self._current = {key for key in self._current if is_validation and self._rows[key].step != "forward"}
+        self._untimed = {key: each for key, each in self._untimed.items() if key in self._current}
+        self._trained = trained
 
     def fall_back(self, fallback: Fallback) -> None:
         if self.strict:
@@ -83,28 +105,31 @@ class Session:
             outputs.append(tiling.joined(parts))
             if not sample:
                 self._untimed[key] = Untimed(plan, cases, self._transfers(plan, cases, parts), samples)
+                for case in cases:
+                    self._check_exactly(plan.runner, case, row)
         return {
             name: (np.stack if name in layer.per_sample else summed)([each[name] for each in outputs])
             for name in outputs[0]
         }
 
     def _new_row(self, key: tuple[object, ...], place: Place, plan: Plan, title: str, samples: int) -> Row:
-        op, params, before = plan.tiling.op, plan.tiling.params, self.rows.get(key)
-        self.rows[key] = Row(
+        op, params, before = plan.tiling.op, plan.tiling.params, self._rows.get(key)
+        self._current.add(key)
+        self._rows[key] = Row(
             place.layer,
             op.name,
             title,
             str(params),
             place.batch,
             plan.function,
-            plan.runner.kernel.is_built_in,
+            list(plan.runner.kernel.given_build.sources),
             plan.tiling.memory,
             calls=0,
             macs=op.macs(params) * samples,
             l1_peak=0,
             finding=before.finding if before else None,
         )
-        return self.rows[key]
+        return self._rows[key]
 
     def _note_limits(self, place: Place, plan: Plan, step: str) -> None:
         op, l2 = plan.tiling.op, self.library.target.l2
@@ -162,10 +187,32 @@ class Session:
             for name, right in _modelled(runner, case).items()
         }
 
+    def _check_exactly(self, runner: CaseRunner, case: Case, row: Row) -> None:
+        """Where the bound on the model's data would pass a wrong kernel, the shape also gets exact data."""
+        exact = replace(case, data="exact", inputs=None)
+        if not row.ok or (runner, exact) in self._checked_exactly or not _has_wide_bound(runner, case):
+            return
+        self._checked_exactly.add((runner, exact))
+        for seed in range(runner.kernel.op.exact_rounds(case.params, case.step)):
+            if not (result := runner.run(replace(exact, seed=seed))).ok:
+                self._record(runner, result, row)
+                self._checked_exactly.remove((runner, exact))  # another layer of this shape is wrong too
+                return
+
+    def _saved(self, runner: CaseRunner, finding: Finding) -> Finding:
+        try:
+            return save_case(runner, finding, self.save_to)
+        except Error as error:
+            self.notes[f"{error}; failing cases go to a temporary folder"] = None
+        with contextlib.suppress(Error, OSError):  # the finding matters more than its file
+            self.save_to = tempfile.mkdtemp(prefix="pulp-sim-")
+            return save_case(runner, finding, self.save_to)
+        return finding
+
     def _record(self, runner: CaseRunner, result: Result, row: Row) -> None:
         layer = InLayer(row.layer, row.step if row.op == "matmul" else None)
         found = [replace(each, layer=layer) for each in causes(result.findings)]
-        found = [save_case(runner, each, self.save_to) for each in found]
+        found = [self._saved(runner, each) for each in found]
         row.finding = found[0]
         self.findings = fold([*self.findings, *found])
 
@@ -174,7 +221,7 @@ class Session:
         timers: dict[CaseRunner, CaseRunner] = {}
         with contextlib.ExitStack() as stack:
             for key, (plan, cases, transfers, samples) in list(self._untimed.items()):
-                if self.timing and (row := self.rows[key]).ok and row.calls == samples * len(cases):
+                if self.timing and (row := self._rows[key]).ok and row.calls == samples * len(cases):
                     if plan.runner not in timers:
                         timers[plan.runner] = plan.runner.observing(Observing(checks=False, timing=True))
                         stack.callback(timers[plan.runner].driver.close)
@@ -188,6 +235,16 @@ def _cycles(timer: CaseRunner, case: Case) -> int:
     cycles = timer.run(case).cycles
     assert cycles
     return cycles.total
+
+
+def _has_wide_bound(runner: CaseRunner, case: Case) -> bool:
+    assert case.inputs
+    with np.errstate(all="ignore"):
+        outputs = runner.kernel.op.expected(case.params, case.step, case.inputs.arrays).values()
+        return any(
+            each.bound is not None and np.mean(each.bound) > _WIDE_BOUND * np.abs(each.values).mean()
+            for each in outputs
+        )
 
 
 def _modelled(runner: CaseRunner, case: Case) -> dict[str, Array]:

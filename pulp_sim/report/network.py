@@ -1,7 +1,6 @@
 """What a network did on the cluster: as text, HTML for a notebook, JSON and a picture."""
 
 import html
-from dataclasses import replace
 from typing import Any
 
 from pulp_sim.findings.result import Failure
@@ -13,7 +12,7 @@ from pulp_sim.report.plot import drawing, plot_format
 from pulp_sim.report.terminal import JSON_FORMAT, table_text
 from pulp_sim.support.errors import Unsupported
 from pulp_sim.support.files import StrPath
-from pulp_sim.support.text import plural, printable
+from pulp_sim.support.text import plural, printable, short_path
 
 _HEADER = "layer", "op", "step", "memory", "result", "calls", "cycles", "MAC/cycle", "peak L1"
 _WORDS = 5  # of those columns
@@ -23,10 +22,10 @@ class NetworkReport:
     """`rows` are in the order in which they first ran, and `findings` in that in which they occurred."""
 
     def __init__(self, session: Session) -> None:
-        self.rows = [replace(row) for row in session.rows.values()]
+        self.rows = session.rows
         self.findings, self.warnings = list(session.findings), list(session.warnings)
         self.fallbacks, self.notes = list(session.fallbacks), list(session.notes)
-        if len(batches := sorted({row.batch for row in self.rows})) > 1:
+        if len(batches := sorted({row.batch for row in self.rows if row.calls})) > 1:
             self.notes.append(f"the rows are from batches of different sizes: {', '.join(map(str, batches))}")
         self.first_wrong: Row | None = next(
             (row for row in self.rows if row.finding and row.finding.case is self.findings[0].case), None
@@ -55,6 +54,16 @@ class NetworkReport:
     def l1_peak(self) -> int:
         return max((row.l1_peak for row in self.rows), default=0)
 
+    @property
+    def kernels(self) -> str:
+        """Whose kernels the rows tested."""
+        own = [row for row in self.rows if not row.built_in]
+        if not own:
+            return "built-in" if self.rows else "none"
+        files = ", ".join(dict.fromkeys(short_path(path) for row in own for path in row.sources))
+        others = len(self.rows) - len(own)
+        return f"{files} in {plural(len(own), 'step')}, and built-in in {others}" if others else files
+
     def assert_ok(self) -> None:
         __tracebackhide__ = True
         if self.findings:
@@ -66,7 +75,7 @@ class NetworkReport:
         return {
             "format": JSON_FORMAT,
             "verdict": "pass" if self.ok else "fail",
-            **{name: getattr(self, name) for name in ("cycles", "macs", "l1_peak", "notes")},
+            **{name: getattr(self, name) for name in ("cycles", "macs", "l1_peak", "kernels", "notes")},
             "rows": [row.to_json() for row in self.rows],
             **{name: list(map(finding_json, getattr(self, name))) for name in ("findings", "warnings")},
             "first_wrong": self.first_wrong and self.first_wrong.to_json(),
@@ -96,7 +105,8 @@ class NetworkReport:
         ]
 
     def _below(self) -> str:
-        lines = [
+        lines = [f"kernels: {self.kernels}"]
+        lines += [
             f"stays in PyTorch: {function} in layer {layer}, since {why}"
             for layer, function, why in self.fallbacks
         ]

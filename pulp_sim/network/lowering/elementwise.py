@@ -13,22 +13,20 @@ from pulp_sim.network.layer import Declined, Form
 
 
 def activation(op: str, run: Pass, input: Tensor, inplace: bool = False, **params: Any) -> Tensor:
-    y = run.apply([Form(op, {"n": input.numel(), **params})], x=input.reshape(-1))["y"].view(input.shape)
-    return input.copy_(y) if inplace else y
+    return run.apply([Form(op, {"n": input.numel(), **params})], x=input.reshape(-1))["y"].view(input.shape)
 
 
 def leaky_relu(run: Pass, input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
-    return activation("leaky_relu", run, input, inplace, slope=float(negative_slope))
+    return activation("leaky_relu", run, input, slope=float(negative_slope))
 
 
-def add(run: Pass, input: Tensor, other: Tensor, *, alpha: float = 1, inplace: bool = False) -> Tensor:
+def add(run: Pass, input: Tensor, other: Tensor, *, alpha: float = 1) -> Tensor:
     type_of(input, other)
     if alpha != 1:
         raise Declined("add has no factor")
     shape = torch.broadcast_tensors(input, other)[0].shape
     x, b = (run.broadcast(each, shape).reshape(-1) for each in (input, other))
-    y = run.apply([Form("add", {"n": len(x)})], x=x, b=b)["y"].view(shape)
-    return input.copy_(y) if inplace else y
+    return run.apply([Form("add", {"n": len(x)})], x=x, b=b)["y"].view(shape)
 
 
 def softmax(
@@ -54,16 +52,15 @@ def dropout(run: Pass, input: Tensor, p: float = 0.5, training: bool = True, inp
 
 LOWERINGS: dict[Any, Callable[..., Any]] = {
     functional.gelu: functools.partial(activation, "gelu"),
-    functional.leaky_relu: leaky_relu,
-    functional.leaky_relu_: functools.partial(leaky_relu, inplace=True),
+    **dict.fromkeys((functional.leaky_relu, functional.leaky_relu_), leaky_relu),
     functional.relu: functools.partial(activation, "relu"),
     functional.softmax: softmax,
     **dict.fromkeys((torch.softmax, Tensor.softmax), _softmax_method),
     **dict.fromkeys((torch.add, Tensor.add, Tensor.__add__, Tensor.__radd__), add),
-    **dict.fromkeys((Tensor.add_, Tensor.__iadd__), functools.partial(add, inplace=True)),
+    **dict.fromkeys((Tensor.add_, Tensor.__iadd__), add),
     **dict.fromkeys((functional.dropout, functional.dropout1d, functional.dropout2d), dropout),
     **{
-        getattr(owner, op + suffix): functools.partial(activation, op, inplace=bool(suffix))
+        getattr(owner, op + suffix): functools.partial(activation, op)
         for op in ("relu", "sigmoid", "tanh")
         for owner in (torch, Tensor)
         for suffix in ("", "_")

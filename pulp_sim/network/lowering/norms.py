@@ -48,8 +48,6 @@ def batch_norm(
             for each in statistics
         ]
 
-    if (count == 1 and training) or (not training and (running_mean is None or running_var is None)):
-        raise Declined("it has no statistics")  # PyTorch refuses this
     if not training:
         return run.apply(forms("given"), x=x, **affine, mean=running_mean, var=running_var)["y"].view(
             input.shape
@@ -80,22 +78,18 @@ def instance_norm(
     if not use_input_stats:
         return batch_norm(run, input, running_mean, running_var, weight, bias, eps=eps)
     x, sizes = _as_images(input)
-    if sizes["h"] * sizes["w"] == 1:
-        raise Declined("it has no statistics")  # PyTorch refuses this
     form = Form("instancenorm", {**sizes, "eps": float(eps)})
     y = run.apply([form], ["x"], x=x, **_affine(x, sizes["c"], weight, bias))["y"]
     if running_mean is not None and running_var is not None:
         run.fall_back("the statistics of instance_norm", "the operator does not give them")
         with torch.no_grad():
             for running, moments in zip((running_var, running_mean), torch.var_mean(x, (2, 3)), strict=True):
-                running.lerp_(moments.mean(0), momentum)
+                running.lerp_(moments.mean(0).to(running.dtype), momentum)
     return y.view(input.shape)
 
 
 def _by_rows(op: str, run: Pass, input: Tensor, shape: Sequence[int], eps: float, **affine: Tensor) -> Tensor:
     type_of(input)
-    if tuple(input.shape[-len(shape) :]) != tuple(shape):
-        raise Declined("its input has another shape")
     x = input.reshape(-1, math.prod(shape))
     form = Form(op, {"rows": len(x), "n": x.shape[1], "eps": float(eps)})
     return run.apply([form], (), x=x, **affine)["y"].view(input.shape)

@@ -16,6 +16,8 @@ def linear(run: Pass, input: Tensor, weight: Tensor, bias: Tensor | None = None)
     type_of(input, weight)
     if weight.dim() != 2 or not input.dim():
         raise Declined("its weights are not a matrix")
+    if bias is not None and bias.dim() != 1:
+        raise Declined("its bias is not a vector")
     form = Form("linear", {"cin": input.shape[-1], "cout": len(weight), "bias": int(bias is not None)})
     y = run.apply([form], ["x"], x=input.reshape(-1, input.shape[-1]), w=weight, b=bias)["y"]
     return y.view(*input.shape[:-1], -1)
@@ -23,7 +25,7 @@ def linear(run: Pass, input: Tensor, weight: Tensor, bias: Tensor | None = None)
 
 def matmul(run: Pass, input: Tensor, other: Tensor) -> Tensor:
     type_of(input, other)
-    if min(input.dim(), other.dim()) < 2 or input.shape[-1] != other.shape[-2]:
+    if min(input.dim(), other.dim()) < 2:
         raise Declined("it is not a product of two matrices")
     if other.dim() == 2:
         return run.product(input.reshape(1, -1, len(other)), other[None]).view(*input.shape[:-1], -1)
@@ -82,16 +84,19 @@ def multi_head_attention(
 ) -> tuple[Tensor, Tensor | None]:
     """The tensors are [tokens, batch, d], or have no batch. The projections always run on the cluster."""
     extras = bias_k, bias_v, rest.get("static_k"), rest.get("static_v")
-    if add_zero_attn or any(each is not None for each in extras) or (is_causal and attn_mask is None):
+    if add_zero_attn or any(each is not None for each in extras):
         raise Declined("attention has no extra keys or values")
-    weights = (
-        in_proj_weight.chunk(3) if in_proj_weight is not None else [rest[f"{n}_proj_weight"] for n in "qkv"]
-    )
+    if in_proj_weight is None or rest.get("use_separate_proj_weight"):
+        weights = tuple(rest[f"{n}_proj_weight"] for n in "qkv")
+    else:
+        weights = in_proj_weight.chunk(3)
     biases = [None] * 3 if in_proj_bias is None else in_proj_bias.chunk(3)
     q, k, v = (
         linear(run, x, weight, bias).unflatten(-1, (num_heads, -1)).movedim(0, -2)  # [batch, head, token, d]
         for x, weight, bias in zip((query, key, value), weights, biases, strict=True)
     )
+    if is_causal and key_padding_mask is None and not need_weights:  # only then PyTorch takes the hint
+        attn_mask = torch.ones(q.shape[-2], k.shape[-2], dtype=torch.bool).triu(1)
     mask, dropout_p = _score_mask(q, attn_mask, key_padding_mask), dropout_p * training
     try:
         y, shares = attention(run, q, k, v, mask, dropout_p), None

@@ -1,6 +1,7 @@
 """Convolutions and pools, in one dimension or two."""
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -13,9 +14,15 @@ from pulp_sim.network.layer import Declined, Form
 from pulp_sim.network.lowering.elementwise import add
 
 
+def _listed(value: Any) -> list[Any]:
+    """PyTorch takes anything with an index as a whole number, such as np.int64."""
+    values = value if isinstance(value, list | tuple) else [value]
+    return [each if each is None else operator.index(each) for each in values]
+
+
 def _pair(value: Any, axes: int, neutral: int = 1) -> tuple[int, ...]:
     """For rows and columns. A signal is an image with one row."""
-    values = list(value) if isinstance(value, list | tuple) else [value]
+    values = _listed(value)
     return (*[neutral] * (2 - axes), *(values * axes if len(values) == 1 else values))
 
 
@@ -153,7 +160,7 @@ def adaptive_pool(
     op: str, axes: int, run: Pass, input: Tensor, output_size: Any, return_indices: bool = False
 ) -> Tensor:
     sizes = list(zip(_images(input, axes).shape[2:], _pair(output_size, axes), strict=True))
-    if return_indices or any(size % (wanted or size) for size, wanted in sizes):
+    if return_indices or any(wanted == 0 or size % (wanted or size) for size, wanted in sizes):
         raise Declined(f"{op} has windows of one size, and gives no indices")
     k = [size // (wanted or size) for size, wanted in sizes][-axes:]
     return _pool(op, axes, run, input, k, k, 0, False)
@@ -164,7 +171,7 @@ def mean(run: Pass, input: Tensor, dim: Any = None, keepdim: bool = False) -> Te
     type_of(input)
     if not input.dim():
         return input
-    axes = [axis % input.dim() for axis in ([dim] if isinstance(dim, int) else dim or range(input.dim()))]
+    axes = [axis % input.dim() for axis in _listed(() if dim is None else dim) or range(input.dim())]
     moved = input.movedim(axes, list(range(-len(axes), 0)))
     count = moved.shape[-len(axes) :].numel()
     y = _pool("avgpool", 1, run, moved.reshape(-1, count), count, count, 0, False)
