@@ -27,7 +27,6 @@ from pulp_sim.testing.vectors import own_cases
 
 ONE_SHAPE = "only this one shape was run; --boundaries runs the boundary shapes with these values pinned"
 _GOLDEN_RATIO = 1.618034  # its multiples pick half of a list, and fall in step with no pattern in it
-_WORK_OF_ROUNDS = 1 << 20
 _CALLED_AGAIN = 12  # cases of each step that leave state behind
 
 
@@ -74,7 +73,7 @@ def plan(
             case(params, each, kind, more)
             for each in steps
             for kind in kinds or DATA_KINDS
-            for more in range(_rounds(op, params, each) if kind == "exact" else 1)
+            for more in range(op.exact_rounds(params, each) if kind == "exact" else 1)
         ]
         return Plan(cases, shapes=[], shrinks_values=True, notes=[ONE_SHAPE])
     # A 16-bit type has code of its own, so it gets all the shapes again.
@@ -92,11 +91,6 @@ def plan(
         runs += [(params, kind, 0) for params in some for kind in kinds] if kinds else _spread_data(some)
     cases = [case(params, each, kind, more) for each in steps for params, kind, more in runs]
     return Plan(cases, must_fit=False, shapes=shapes, shrinks_values=True)
-
-
-def _rounds(op: Op, params: Params, step: str) -> int:
-    """Of sparse data. A large shape has many sums, so a few rounds there try every place in one of them."""
-    return min(op.sparse_rounds(params, step), max(2, _WORK_OF_ROUNDS // max(1, op.work(params))))
 
 
 def _spread_data(shapes: Sequence[Params]) -> list[tuple[Params, str, int]]:
