@@ -52,8 +52,14 @@ def shared_library(sources: Sequence[StrPath], flags: Sequence[str]) -> bytes:
 @_once
 def ffi() -> Any:
     """One cffi namespace for the api.h of every package, parsed once for all runs."""
-    headers = sorted(NATIVE.glob("*/api.h"), key=lambda path: (path.parent.name != "core", path))
-    declarations = re.sub(r"#(include|pragma).*", "", "".join(path.read_text() for path in headers))
+    read: set[Path] = set()
+
+    def inlined(path: Path) -> str:
+        text = "" if path in read else path.read_text()
+        read.add(path)
+        return re.sub(r'#include "(.*)"', lambda match: inlined(NATIVE / match[1]), text)
+
+    declarations = re.sub(r"#(include|pragma).*", "", "".join(map(inlined, sorted(NATIVE.glob("*/api.h")))))
 
     def generate() -> str:
         import cffi
@@ -71,18 +77,18 @@ def ffi() -> Any:
     return namespace["ffi"]
 
 
-def library_key(package: str) -> str:
+def library_key(sources: str) -> str:
     """Changes with every file that a library is built from, and with the code that builds it."""
-    read = [*sorted((NATIVE / package).glob("*.c")), *sorted(NATIVE.rglob("*.h")), SERVICES_HEADER]
+    read = [*sorted(NATIVE.glob(sources)), *sorted(NATIVE.rglob("*.h")), SERVICES_HEADER]
     return cache.key("host", platform.machine(), cache.code_version(), *(path.read_bytes() for path in read))
 
 
 @_once
-def load(package: str, *include: Path) -> Any:
-    """The C files of one of our packages, as a library."""
+def load(sources: str = "*/*.c", include: Path = SERVICES_HEADER.parent) -> Any:
+    """Some of our C files as a library: by default the machine, which is all but its engines."""
     # Whole-library optimisation lets each checker be a file of its own at no cost in calls.
-    flags = [*_FLAGS, "-flto", *(f"-isystem{folder}" for folder in include)]
-    return _load(library_key(package), lambda: shared_library(sorted((NATIVE / package).glob("*.c")), flags))
+    flags = [*_FLAGS, "-flto", f"-isystem{include}"]
+    return _load(library_key(sources), lambda: shared_library(sorted(NATIVE.glob(sources)), flags))
 
 
 @_once
@@ -119,7 +125,7 @@ def generated_key() -> str:
     """Generated code uses all that this processor has, and a cache may be shared with other machines."""
     with Path("/proc/cpuinfo").open() as lines:
         features = next((line for line in lines if line.startswith(("flags", "Features", "isa"))), "")
-    return cache.key(library_key("engines/native"), features)
+    return cache.key(library_key("engines/native/*.c"), features)
 
 
 def generated_library(sources: Sequence[str]) -> bytes:

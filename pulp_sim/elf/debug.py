@@ -100,12 +100,15 @@ class DebugInfo:
                     return path_to(name_of(die), kind, offset)
         return None
 
+    @functools.cached_property
+    def _statics(self) -> dict[str, Die]:
+        variables = [
+            die for unit in self._units for die in unit.top.iter_children() if die.tag == "DW_TAG_variable"
+        ]
+        return {name_of(die): die for die in reversed(variables)}
+
     def static_type(self, name: str) -> Type | None:
-        for unit in self._units:
-            for die in unit.top.iter_children():
-                if die.tag == "DW_TAG_variable" and name_of(die) == name:
-                    return self._types.type_of(die)
-        return None
+        return self._types.type_of(self._statics[name]) if name in self._statics else None
 
 
 class Unit:
@@ -114,6 +117,7 @@ class Unit:
     def __init__(self, dwarf: Any, cu: Any) -> None:
         self._dwarf, self.cu, self.top = dwarf, cu, cu.get_top_DIE()
         self._spans: dict[int, list[Span]] = {}
+        self._inner_spans: dict[int, list[tuple[int, int, Die]]] = {}  # by scope, in order
         self.is_assembly = attribute(self.top, "language") == 0x8001
 
     def spans(self, die: Die) -> list[Span]:
@@ -140,21 +144,32 @@ class Unit:
     def covers(self, die: Die, pc: int) -> bool:
         return any(low <= pc < high for low, high in self.spans(die))
 
-    @functools.cached_property
-    def _functions(self) -> list[Die]:
-        return [die for die in self.top.iter_children() if die.tag == "DW_TAG_subprogram" and self.spans(die)]
-
     def scopes_at(self, pc: int) -> list[Die]:
         """The function at `pc`, then the blocks and inlined calls within it."""
-        scopes, candidates = [], self._functions
-        while inner := next((die for die in candidates if self.covers(die, pc)), None):
+        scopes = [self.top]
+        while inner := self._scope_in(scopes[-1], pc):
             scopes.append(inner)
-            candidates = list(self._inner_scopes(inner))
-        return scopes
+        return scopes[1:]
+
+    def _scope_in(self, outer: Die, pc: int) -> Die | None:
+        if (spans := self._inner_spans.get(outer.offset)) is None:
+            found = [
+                (*span, die)
+                for die in self._inner_scopes(outer)
+                for span in self.spans(die)
+                if span[0] < span[1]
+            ]
+            spans = self._inner_spans[outer.offset] = sorted(
+                found, key=lambda span: (span[0], -span[2].offset)
+            )
+        after = bisect.bisect_right(spans, pc, key=lambda span: span[0])
+        return spans[after - 1][2] if after and pc < spans[after - 1][1] else None
 
     def _inner_scopes(self, scope: Die) -> Iterator[Die]:
         for die in scope.iter_children():
-            if die.tag in _SCOPES:
+            if scope is self.top and die.tag == "DW_TAG_subprogram":
+                yield die
+            elif die.tag in _SCOPES:
                 yield from [die] if self.spans(die) else self._inner_scopes(die)
 
     def expression(self, die: Die, name: str) -> tuple[str, list[int]]:

@@ -1,5 +1,6 @@
 """C types as the guest lays them out, read from DWARF."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -47,14 +48,19 @@ class Field(NamedTuple):
     type: Type
     bits: tuple[int, int] | None = None  # of a bit-field: the first, counted from `offset`, and how many
 
-    @property
-    def is_word(self) -> bool:
-        return type(self.type) is Scalar and self.type.size == 4 and self.type.kind in "iu" and not self.bits
-
 
 @dataclass(eq=False)
 class Record(Type):
     fields: dict[str, Field] = field(default_factory=dict)
+
+    @functools.cached_property
+    def words(self) -> dict[str, int]:
+        """The offsets of the fields that are plain 32-bit integers."""
+        return {
+            name: offset
+            for name, (offset, kind, bits) in self.fields.items()
+            if type(kind) is Scalar and kind.size == 4 and kind.kind in "iu" and not bits
+        }
 
 
 class Signature(NamedTuple):

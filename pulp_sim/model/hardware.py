@@ -26,6 +26,7 @@ class Wait(StrEnum):
     MUTEX = "critical section"
     DMA_MUTEX = "DMA mutex"
     DMA_COUNTER = "DMA counter"
+    DMA = "DMA wait"
     EVENT = "event"
     JOIN = "join"
     IDLE = "idle"

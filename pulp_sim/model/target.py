@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath, read_toml
@@ -13,7 +14,6 @@ L2_BASE = 0x1C00_0000
 PERIPHERALS = 0x0020_0000  # of the cluster: from L1_BASE, and on its own cores also from 0
 PAGE = 4096
 SDK_CONTROLLER_STACK = 2048
-CONTROLLER_CLUSTER_ID = 31
 PERF_EVENTS_CSR = 0xCC0  # says which events a core counts
 MAX_CORES = 16
 CONTROLLER = MAX_CORES  # our number for the core that runs main()
@@ -52,6 +52,18 @@ _POWERS_OF_TWO = (
     "shared_cache_banks",
     "cache_ways",
 )
+
+
+class MemoryLevel(NamedTuple):
+    name: str
+    base: int
+    size: int
+    is_local: bool = False  # to the cluster
+    holds_code: bool = False
+
+    def spans(self, address: int) -> bool:
+        """Whether the address is in the part of the chip's map that is kept for it."""
+        return 0 <= address - self.base < L2_BASE - L1_BASE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +118,22 @@ class Target:
             if name not in known:
                 raise Error(unknown("target field", name, known))
         return cls(**{name: parse_size(v) if isinstance(v, str) else v for name, v in fields.items()})
+
+    @property
+    def memories(self) -> tuple[MemoryLevel, ...]:
+        return (
+            MemoryLevel("L1", L1_BASE, self.l1, is_local=True),
+            MemoryLevel("L2", L2_BASE, self.l2, holds_code=True),
+        )
+
+    @property
+    def stack_sizes(self) -> list[int]:
+        return [self.master_stack] + [self.worker_stack] * (self.cores - 1)
+
+    @property
+    def stack_space(self) -> int:
+        """The bytes of L1 that the cores' stacks take."""
+        return round_up(self.master_stack, 16) + round_up(self.worker_stack, 16) * (self.cores - 1)
 
     @property
     def peak_macs_per_cycle(self) -> int:

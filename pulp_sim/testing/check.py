@@ -14,7 +14,6 @@ from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params, Value
 from pulp_sim.model.data import TRAINING_DATA
 from pulp_sim.model.elements import HALVES
 from pulp_sim.model.numerics import Array
-from pulp_sim.ops.op import Op
 from pulp_sim.support.errors import DoesNotFit, Error
 from pulp_sim.support.validate import LARGEST, whole_number
 from pulp_sim.testing.boundaries import boundary_shapes, variants, within_ranges

@@ -24,7 +24,7 @@ from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Vectors
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
-from pulp_sim.sim.run.launch import Invocation
+from pulp_sim.sim.run.invocation import Invocation
 from pulp_sim.sim.run.series import Series
 from pulp_sim.support import cache
 from pulp_sim.support.errors import DoesNotFit, Error, Excluded, Unsupported
@@ -224,7 +224,7 @@ class CaseRunner:
         return result
 
     def _conclude(self, case: Case, judge: Judge, call: Invocation, result: Result) -> None:
-        result.zero_fields = {} if self.kernel.is_built_in else call.zero_fields
+        result.zero_fields = {} if self.kernel.is_built_in else call.zero_fields()
         wrong = []
         if result.finished:
             verdict = judge.verdict(result.outputs)

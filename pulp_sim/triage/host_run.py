@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pulp_sim.build import flags, host, tools
-from pulp_sim.sim.driver import failure_pattern
+from pulp_sim.sim.run.driver import failure_pattern
 from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import TOOLCHAIN
 from pulp_sim.triage.trials import App

@@ -71,7 +71,7 @@ def test_every_host_source_and_build_module_is_in_a_key(tmp_path, monkeypatch):
     modules = [path for layer in ("build", "elf", "isa") for path in (copy / layer).rglob("*.py")]
     assert len(host_c) > 15 < len(modules)
     for path in *host_c, *modules:
-        library = str(path.parent.relative_to(copy / NATIVE.name)) if path in host_c else "checkers"
+        library = f"{path.parent.relative_to(copy / NATIVE.name)}/*.c" if path in host_c else "*/*.c"
         before = cache.code_version(), host.library_key(library)
         path.write_bytes(path.read_bytes() + b"\n")
         assert host.library_key(library) != before[1], path

@@ -22,11 +22,22 @@ uint32_t calls_user_pc(const Checkers *checkers, int core, uint32_t pc)
     return pc;
 }
 
-Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address, const Access *other)
+Place place_of(Machine *machine, int core)
+{
+    return (void)machine, core;
+}
+
+void record_breach(Checkers *checkers, int core, const Breach *breach, const Block *block, const Block *other)
+{
+    (void)checkers, (void)core, (void)breach, (void)block, (void)other;
+}
+
+Sighting *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address,
+                      const Access *other)
 {
     (void)checkers, (void)access;
     if (report_count < MAX_REPORTS)
-        reports[report_count++] = (Report){other->pc / 2, address, type == EVENT_RACE};
+        reports[report_count++] = (Report){other->pc / 2, address, type == SAW_RACE};
     return NULL;
 }
 

@@ -1,7 +1,10 @@
 """The engine cannot be seen in a result: Unicorn, the interpreter and translated code against each other."""
 
+import os
 import subprocess
+import sys
 
+import hostile_guests
 import numpy as np
 import pytest
 from conftest import need_program
@@ -174,6 +177,40 @@ def test_a_hostile_guest_ends_in_the_same_findings(on_each_tier, write, watchers
         assert_alike({tier: each[number] for tier, each in results.items()})
     kinds = {finding.kind for result in results["unicorn"] for finding in result.findings}
     assert kinds >= {"out-of-bounds", "illegal-instruction", "hang"}
+
+
+@pytest.mark.parametrize("watchers", ["checked", slow("unobserved"), slow("checked and timed")])
+def test_random_requests_end_in_the_same_findings(on_each_tier, watchers):
+    def misbehave(cluster):
+        return hostile_guests.calls(cluster, range(100))
+
+    results = on_each_tier(hostile_guests.GUEST, misbehave, max_instructions=300_000, **WATCHERS[watchers])
+    for number, reference in enumerate(results["unicorn"]):
+        if isinstance(reference, str):
+            assert {each[number] for each in results.values()} == {reference}
+        else:
+            assert_alike({tier: each[number] for tier, each in results.items()})
+
+
+@pytest.mark.slow
+def test_no_request_makes_the_host_misbehave(tmp_path):
+    need_program("gcc")
+    library = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
+    variables = os.environ | {
+        "LD_PRELOAD": library,
+        "ASAN_OPTIONS": "detect_leaks=0",
+        "PYTHONMALLOC": "malloc",
+    }
+    variables |= {"PULP_SIM_CACHE": str(tmp_path), "PULP_SIM_ENGINE": "interpreter"}
+
+    def run(*arguments):
+        command = [sys.executable, hostile_guests.__file__, *arguments]
+        return subprocess.run(command, env=variables, capture_output=True, text=True)
+
+    done = run("600")
+    assert done.returncode == 0, done.stderr
+    assert {"bad-free", "dma-hazard", "deadlock", "race", "out-of-bounds"} <= set(done.stdout.split())
+    assert "AddressSanitizer" in run("0", "overrun").stderr
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,9 @@
 /* The checkers, as Python sees them. cffi reads this file. */
 #pragma once
 
-#include "core/api.h"
+#include "cluster/api.h"
 
-#define CHAIN_DEPTH 24
-#define MAX_EVENTS 4096
+#define MAX_SIGHTINGS 4096
 #define MAX_MARKED 16384
 
 /* What is known about each byte of the guest. A red zone has none of these. */
@@ -19,28 +18,27 @@ enum Shadow {
     LOCK = 128,  /* it has been loaded through the test-and-set alias */
 };
 
-enum EventType {
-    EVENT_BOUNDS,
-    EVENT_RACE,
-    EVENT_DMA,
-    EVENT_STACK,
-    EVENT_MARKED, /* an access outside the marked buffer that its pointer came from */
-    EVENT_WALK,   /* a pointer has left the static at the address of `other` */
-    EVENT_LOOP,   /* its address is the end of the loop */
+enum SightingType {
+    SAW_BOUNDS,
+    SAW_RACE,
+    SAW_DMA,
+    SAW_STACK,
+    SAW_MARKED, /* an access outside the marked buffer that its pointer came from */
+    SAW_WALK,   /* a pointer has left the static at the address of `other` */
+    SAW_LOOP,   /* its address is the end of the loop */
+    SAW_BREACH,
     /* The rest may prove harmless, and give way when the table fills up. */
-    EVENT_UNDEFINED,
-    EVENT_WATCHED,
-    EVENT_REPEATED_STORE,
-    EVENT_MISALIGNED,
-    EVENT_SOFT_FLOAT,
-    EVENT_LARGE_STACK,
+    SAW_UNDEFINED,
+    SAW_WATCHED,
+    SAW_REPEATED_STORE,
+    SAW_MISALIGNED,
+    SAW_SOFT_FLOAT,
+    SAW_LARGE_STACK,
 };
-
-enum LoopRule { LOOP_IS_SOUND, LOOP_TOO_SHORT, LOOP_COUNT_OF_ZERO, LOOP_ENDS_IN_JUMP, LOOP_ENDS_AFTER_CALL };
 
 /* A hardware loop that breaks a rule, if the core goes on to its end. */
 typedef struct {
-    enum LoopRule rule;
+    enum Rule rule;
     uint32_t set_at;
 } Suspect;
 
@@ -74,16 +72,20 @@ typedef struct {
     uint32_t used_at; /* of an undefined value: where it first steered something, or 0 */
     uint32_t rival;   /* what a branch compared that value with */
     bool filled;
-    int buffer; /* of EVENT_MARKED */
-    int rule;   /* of EVENT_LOOP */
-} Event;
+    Breach breach; /* of SAW_BREACH; SAW_LOOP has its rule */
+    /* What the address meant when it happened. A block that there is not has USE_NONE. */
+    Block block, neighbour; /* the second is where an access from a marked buffer or a static landed */
+    Place transfer;         /* where the one that was using the address began, or 0 */
+    bool is_target;         /* that transfer writes there */
+    uint32_t stack_size;
+} Sighting;
 
 /* For a run that tests whether undefined values matter: what they read as, and at which places. */
 typedef struct {
     bool active, all_but;
     uint32_t value;
     int place_count;
-    const uint32_t *places;
+    const uint32_t *places; /* sorted */
 } Fill;
 
 /* For a run that tests whether a racing load was only hoisted by the optimiser, and its value dropped. */
@@ -110,26 +112,26 @@ typedef struct {
     bool loops;
 } Walk;
 
-/* A buffer that the program has marked inside an arena. Its tag, modulo MAX_MARKED, is its index. */
+/* The latest call of one heap's allocator by a core that may race. */
 typedef struct {
-    uint64_t tag;
-    uint32_t address, size;
-    bool live;
-} Marked;
+    int core;
+    uint32_t time; /* on that core's clock in the race checker */
+    Place place;
+} HeapCall;
 
 typedef struct {
     Observer observer;
     uint8_t *shadow;
     uint32_t *settled, words, turn; /* see settled.h */
-    uint32_t recorded;              /* counts every event */
+    uint32_t recorded;              /* counts every sighting */
     uint32_t started;               /* a bit for each core that has run */
     uint32_t racing;                /* a bit for each core whose accesses may race */
     bool parallel;                  /* the running core is one of those */
     bool in_kernel, has_shortcut;
-    bool every_read;         /* keep each core's read of a byte, not only two */
-    uint32_t stray_reach[2]; /* in L1 and L2: the end of the highest access outside every object */
+    bool is_call;    /* Python has called a function, so the master's own code is a kernel too */
+    bool has_locked; /* a lock has ordered accesses */
+    bool every_read; /* keep each core's read of a byte, not only two */
     bool has_marks;
-    Marked *marked;
     struct Tags *tags;
     Fill fill;
     int watch_count;
@@ -144,35 +146,22 @@ typedef struct {
     uint32_t lock_count, lock_capacity;
     struct Lock *locks;
     bool has_new_turn; /* it began in the middle of the engine's */
-    int event_count;
-    Event *events;
-    uint16_t *event_index;
+    int sighting_count;
+    Sighting *sightings;
+    uint16_t *sighting_index;
     struct Calls *calls;
     struct Races *races;
     struct Taint *taint;
+    const Dma *dma;
+    uint8_t *snapshots[LEVELS]; /* of the shadow of the code and the statics */
+    HeapCall heap_calls[LEVELS];
     uint16_t *dma_readers; /* for each byte, the transfers under way that read it */
 } Checkers;
 
-bool checkers_open(Checkers *checkers, uint32_t memory_size);
+/* Call it once the shadow has the code and the statics. */
+bool checkers_open(Checkers *checkers, Machine *machine, uint32_t memory_size);
 void checkers_close(Checkers *checkers);
-void checkers_reset(Checkers *checkers);
-void checkers_admit(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t before, uint32_t slack,
-                    uint32_t after, int marks);
-void checkers_service_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write);
-void checkers_dma_begin(Checkers *checkers, const Transfer *transfer);
-void checkers_dma_end(Checkers *checkers, const Transfer *transfer, int waiter, bool late);
-void checkers_dma_wait_again(Checkers *checkers, const Transfer *transfer, int waiter);
-
-bool arena_open(Checkers *checkers, uint32_t memory_size);
-void arena_tag_result(Checkers *checkers, int core, uint64_t tag);
-void arena_pass_argument(Checkers *checkers, int parent, int argument, int core);
-void arena_check_argument(Checkers *checkers, int core, int argument, uint32_t address, uint32_t size,
-                          bool write);
-void calls_chain(const Checkers *checkers, int core, uint32_t pc, Chain *chain);
-void races_meet(Checkers *checkers, uint32_t cores);
-void races_release(Checkers *checkers, int core, uint32_t clock[CORES]);
-void races_acquire(Checkers *checkers, int core, uint32_t clock[CORES]);
-uint32_t races_time(const Checkers *checkers, int core, int other);
 bool races_last_write(Checkers *checkers, uint32_t offset, Access *write);
-void undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size);
+/* These two are for what a call gives back. The first returns whether any of the bytes is undefined. */
+bool undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size);
 void undefined_use_register(Checkers *checkers, int core, int number, uint32_t pc);

@@ -16,71 +16,162 @@ typedef struct {
     uint32_t value, run;
 } Stored;
 
+/* A buffer's tag, modulo MAX_MARKED, is its index. */
+typedef struct {
+    Tag tag;
+    Block block;
+} Marked;
+
 struct Tags {
     Tag registers[CORES][64], arguments[CORES][SERVICE_ARGUMENTS];
     uint32_t run;
+    uint32_t marks, live_count, releases, reuses; /* in this run */
     Stored *words;
+    Marked marked[MAX_MARKED];
+    uint16_t live[MAX_MARKED], released[MAX_MARKED]; /* indices, oldest first; the second is a ring */
 };
-
-/* Few programs mark buffers, so this waits for the first mark. */
-bool arena_open(Checkers *checkers, uint32_t memory_size)
-{
-    if (checkers->tags)
-        return true;
-    checkers->marked = calloc(MAX_MARKED, sizeof(Marked));
-    checkers->tags = calloc(1, sizeof(struct Tags));
-    return checkers->marked && checkers->tags &&
-           (checkers->tags->words = calloc(memory_size / 4, sizeof(Stored)));
-}
 
 void arena_close(Checkers *checkers)
 {
     if (checkers->tags)
         free(checkers->tags->words);
     free(checkers->tags);
-    free(checkers->marked);
 }
 
-void arena_start(Checkers *checkers, int core)
+/* Few programs mark buffers, so tags are followed only from the first mark of a run on. */
+static struct Tags *follow_tags(Checkers *checkers)
 {
-    memset(checkers->tags->registers[core], 0, sizeof checkers->tags->registers[core]);
-}
-
-/* Tags are followed only from the first mark of a run on. */
-void arena_tag_result(Checkers *checkers, int core, uint64_t tag)
-{
+    if (!checkers->tags && !((checkers->tags = calloc(1, sizeof(struct Tags))) &&
+                             (checkers->tags->words = calloc(checkers->words, sizeof(Stored)))))
+        abort();
     struct Tags *tags = checkers->tags;
     if (!checkers->has_marks) {
-        *tags = (struct Tags){.run = tags->run + 1, .words = tags->words};
+        memset(tags, 0, offsetof(struct Tags, run));
+        tags->marks = tags->live_count = tags->releases = tags->reuses = 0;
+        tags->run++;
         checkers->has_marks = true;
         set_interest(&checkers->observer, TRAIT_ANY);
     }
-    tags->registers[core][REG_A0] = tag;
+    return tags;
 }
 
-void arena_pass_argument(Checkers *checkers, int parent, int argument, int core)
+/* A core that starts with a pointer which its parent gave to a service gets its tag too. */
+void arena_start(Checkers *checkers, int core, int parent, int argument)
 {
-    checkers->tags->registers[core][REG_A0] = checkers->tags->arguments[parent][argument];
+    struct Tags *tags = checkers->tags;
+    memset(tags->registers[core], 0, sizeof tags->registers[core]);
+    if (argument)
+        tags->registers[core][REG_A0] = tags->arguments[parent][argument];
+}
+
+static uint32_t live_count(const Checkers *checkers)
+{
+    return checkers->has_marks ? checkers->tags->live_count : 0;
+}
+
+static Marked *live(const Checkers *checkers, uint32_t position)
+{
+    return &checkers->tags->marked[checkers->tags->live[position]];
+}
+
+static bool overlaps(const Block *block, uint64_t address, uint32_t size)
+{
+    return size && block->size && address < (uint64_t)block->address + block->size &&
+           block->address < address + size;
+}
+
+const Block *arena_buffer_at(const Checkers *checkers, uint32_t address)
+{
+    for (uint32_t n = 0; n < live_count(checkers); n++)
+        if (overlaps(&live(checkers, n)->block, address, 1))
+            return &live(checkers, n)->block;
+    return NULL;
+}
+
+/* A hash, so that no sum or difference of other tags is equal to this one. */
+static Tag new_tag(uint64_t number, uint32_t index)
+{
+    for (int round = 0; round < 3; round++)
+        number = (number ^ number >> 29) * 0xbf58476d1ce4e5b9u;
+    return (number >> 16) * MAX_MARKED + index;
+}
+
+/* Gives the core's result, which is the buffer's address, a tag. */
+void arena_mark(Checkers *checkers, int core, const Block *block)
+{
+    struct Tags *tags = follow_tags(checkers);
+    charge_search(machine_of(checkers), tags->live_count);
+    for (uint32_t n = 0; n < tags->live_count; n++) {
+        const Block *other = &live(checkers, n)->block;
+        if (!overlaps(other, block->address, block->size))
+            continue;
+        if (other->label == block->label && other->address == block->address && other->size == block->size) {
+            /* Each core, or each turn of a loop, may mark it again. */
+            tags->registers[core][REG_A0] = live(checkers, n)->tag;
+            return;
+        }
+        record_breach(checkers, core, &(Breach){RULE_OVERLAPPING_BUFFERS, .place = block->allocated_at},
+                      block, other);
+    }
+    if (tags->live_count == MAX_MARKED)
+        return end_run(machine_of(checkers), (Ending){END_TOO_MANY_MARKS, core, .limit = MAX_MARKED});
+    uint32_t index = tags->marks < MAX_MARKED ? tags->marks : tags->released[tags->reuses++ % MAX_MARKED];
+    tags->marked[index] = (Marked){tags->registers[core][REG_A0] = new_tag(++tags->marks, index), *block};
+    tags->live[tags->live_count++] = index;
+}
+
+static void release(Checkers *checkers, uint32_t position, Place place)
+{
+    struct Tags *tags = checkers->tags;
+    live(checkers, position)->block.is_freed = true;
+    live(checkers, position)->block.freed_at = place;
+    tags->released[tags->releases++ % MAX_MARKED] = tags->live[position];
+    memmove(&tags->live[position], &tags->live[position + 1],
+            (--tags->live_count - position) * sizeof *tags->live);
+}
+
+void arena_unmark(Checkers *checkers, int core, uint32_t address)
+{
+    Place place = place_of(machine_of(checkers), core);
+    charge_search(machine_of(checkers), live_count(checkers));
+    for (uint32_t n = live_count(checkers); n--;)
+        if (live(checkers, n)->block.address == address)
+            return release(checkers, n, place);
+    record_breach(checkers, core, &(Breach){RULE_RELEASE_OF_NO_BUFFER, address, .place = place}, NULL, NULL);
+}
+
+/* Releases the buffers inside a block that is freed. */
+void arena_forget(Checkers *checkers, const Block *block, Place place)
+{
+    charge_fill(machine_of(checkers), live_count(checkers) * sizeof(Marked));
+    for (uint32_t n = live_count(checkers); n--;)
+        if (overlaps(&live(checkers, n)->block, block->address, block->size))
+            release(checkers, n, place);
 }
 
 static void check(Checkers *checkers, Tag tag, const Access *access)
 {
-    const Marked *buffer = &checkers->marked[tag % MAX_MARKED];
+    const Marked *marked = &checkers->tags->marked[tag % MAX_MARKED];
+    const Block *buffer = &marked->block;
     uint32_t offset = access->address - buffer->address;
-    if (!tag || buffer->tag != tag || (buffer->live && (uint64_t)offset + access->size <= buffer->size))
+    if (!tag || marked->tag != tag || (!buffer->is_freed && (uint64_t)offset + access->size <= buffer->size))
         return;
-    bool runs_off = buffer->live && offset < buffer->size;
-    Event *event =
-        record(checkers, EVENT_MARKED, access, runs_off ? buffer->address + buffer->size : access->address);
-    if (event && event->count == 1)
-        event->buffer = tag % MAX_MARKED;
+    bool runs_off = !buffer->is_freed && offset < buffer->size;
+    Sighting *sighting =
+        record(checkers, SAW_MARKED, access, runs_off ? buffer->address + buffer->size : access->address);
+    if (sighting && sighting->count == 1)
+        sighting->block = *buffer;
 }
 
-void arena_check_argument(Checkers *checkers, int core, int argument, uint32_t address, uint32_t size,
-                          bool write)
+/* The first argument of the service points to the external side, and the second to the local one. */
+void arena_check_transfer(Checkers *checkers, const Transfer *transfer)
 {
-    Access access = {core, machine_of(checkers)->cores[core].pc, address, size, write, true, 0};
-    check(checkers, checkers->tags->arguments[core][argument], &access);
+    for (int argument = 0, core = transfer->core; argument < 2; argument++) {
+        Access access = {core, machine_of(checkers)->cores[core].pc, .write = argument == transfer->to_local,
+                         .by_dma = true};
+        access.address = transfer_extent(transfer, access.write, &access.size);
+        check(checkers, checkers->tags->arguments[core][argument], &access);
+    }
 }
 
 static Tag access_memory(Checkers *checkers, int core, uint32_t pc, const Instruction *it, uint32_t address)

@@ -7,9 +7,9 @@ bool bounds_check(Checkers *checkers, const Access *access, Marks marks)
     if (marks.all & needed)
         return true;
     /* The next run has to clear whatever this one has changed. The DMA marks what it reads too. */
-    uint32_t *reach = &checkers->stray_reach[access->address >= machine_of(checkers)->code_address];
-    if ((access->write || access->by_dma) && access->address + access->size > *reach)
-        *reach = access->address + access->size;
-    record(checkers, EVENT_BOUNDS, access, first_byte(checkers, access, needed, false));
+    Level *level = level_of(machine_of(checkers), access->address, 1);
+    if (level && (access->write || access->by_dma) && access->address + access->size > level->stray_end)
+        level->stray_end = access->address + access->size;
+    record(checkers, SAW_BOUNDS, access, first_byte(checkers, access, needed, false));
     return false;
 }

@@ -1,7 +1,7 @@
-/* Hands each instruction, and each access that the host makes for a core, to the checkers that care. */
+/* Hands each instruction to the checkers that care. */
 #include "checkers/checkers.h"
 
-static inline Marks marks_of(const Checkers *checkers, const Access *access)
+__attribute__((always_inline)) Marks marks_of(const Checkers *checkers, const Access *access)
 {
     const uint8_t *bytes = checkers->shadow + access->offset;
     uint32_t word;
@@ -174,114 +174,32 @@ static void resume(Observer *observer)
     choose_interest(checkers);
 }
 
-static void start(Observer *observer, int core, int parent)
+void check_host_access(Checkers *checkers, const Access *access, Marks marks, const uint8_t *incoming)
 {
-    Checkers *checkers = (Checkers *)observer;
-    Stack *stack = &checkers->stacks[core];
-    stack->sp = observer->machine->cores[core].registers[REG_SP];
-    stack->is_left = !stack->sp;
-    uint32_t used = stack->is_left ? 0 : stack->high - stack->sp;
-    if (!(checkers->started >> core & 1) || used > stack->peak)
-        stack->peak = used;
-    checkers->started |= 1u << core;
-    memset(checkers->suspects[core], 0, sizeof checkers->suspects[core]);
-    if (checkers->walk_steps > 0)
-        memset(checkers->walks[core], 0, sizeof checkers->walks[core]);
-    calls_start(checkers, core, parent, stack->sp);
-    if (checkers->has_marks)
-        arena_start(checkers, core);
-    undefined_reset(checkers, core);
+    check_place(checkers, access, marks, incoming);
 }
 
-static Access host_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write,
-                          bool by_dma)
+static bool take_snapshots(Checkers *checkers)
 {
-    Machine *machine = machine_of(checkers);
-    checkers->parallel = checkers->racing >> core & 1; /* another core may have run since this one asked */
-    return (Access){core,   machine->cores[core].pc,          address, size, write,
-                    by_dma, offset_of(machine, address, size)};
-}
-
-void checkers_service_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write)
-{
-    Access access = host_access(checkers, core, address, size, write, false);
-    Marks marks = marks_of(checkers, &access);
-    check_place(checkers, &access, marks, NULL);
-    undefined_consume(checkers, &access, marks);
-}
-
-static Access row_of(Checkers *checkers, const Transfer *transfer, int core, uint32_t number, bool write)
-{
-    Row row = row_at(transfer, number);
-    return host_access(checkers, core, write ? row.to : row.from, row.size, write, true);
-}
-
-void checkers_dma_begin(Checkers *checkers, const Transfer *transfer)
-{
-    for (uint32_t row = 0; row * transfer->length < transfer->size; row++) {
-        Access source = row_of(checkers, transfer, transfer->core, row, false);
-        Access target = row_of(checkers, transfer, transfer->core, row, true);
-        Marks marks = marks_of(checkers, &source);
-        check_place(checkers, &source, marks, NULL);
-        dma_claim(checkers, &source);
-        check_place(checkers, &target, marks_of(checkers, &target),
-                    machine_of(checkers)->memory + source.offset);
-        dma_claim(checkers, &target);
-        undefined_copy(checkers, &source, &target, marks);
+    for (int n = 0; n < LEVELS; n++) {
+        const Level *level = &machine_of(checkers)->levels[n];
+        if (!(checkers->snapshots[n] = malloc(level->heap_start - level->base)))
+            return false;
+        memcpy(checkers->snapshots[n], checkers->shadow + level->offset, level->heap_start - level->base);
     }
+    return true;
 }
 
-void checkers_dma_end(Checkers *checkers, const Transfer *transfer, int waiter, bool late)
-{
-    for (uint32_t row = 0; row * transfer->length < transfer->size; row++)
-        for (int write = 0; write < 2; write++) {
-            Access access = row_of(checkers, transfer, waiter, row, write);
-            dma_release(checkers, &access);
-            if (checkers->parallel)
-                races_extend(checkers, &access, transfer->core, late);
-        }
-}
-
-void checkers_dma_wait_again(Checkers *checkers, const Transfer *transfer, int waiter)
-{
-    for (uint32_t row = 0; row * transfer->length < transfer->size; row++)
-        for (int write = 0; write < 2; write++) {
-            Access access = row_of(checkers, transfer, waiter, row, write);
-            races_share(checkers, &access);
-        }
-}
-
-/* A new block between its red zones. The last `slack` bytes of the zone before it may be used too. */
-void checkers_admit(Checkers *checkers, uint32_t offset, uint32_t size, uint32_t before, uint32_t slack,
-                    uint32_t after, int marks)
-{
-    uint8_t *shadow = checkers->shadow + offset;
-    memset(shadow - before, 0, before - slack);
-    memset(shadow - slack, marks, slack + size);
-    memset(shadow + size, 0, after);
-    if (checkers->parallel) /* another core may just have freed this place */
-        races_forget(checkers, offset, size);
-}
-
-void checkers_reset(Checkers *checkers)
-{
-    checkers->started = checkers->racing = checkers->walk_steps = checkers->lock_count = 0;
-    checkers->parallel = checkers->in_kernel = checkers->has_marks = false;
-    checkers->compared = checkers->stray_reach[0] = checkers->stray_reach[1] = 0;
-    events_reset(checkers);
-    races_reset(checkers);
-    for (int core = 0; core < CORES; core++)
-        undefined_reset(checkers, core);
-}
-
-bool checkers_open(Checkers *checkers, uint32_t memory_size)
+bool checkers_open(Checkers *checkers, Machine *machine, uint32_t memory_size)
 {
     checkers->observer =
-        (Observer){.step = step, .start = start, .resume = resume, .interest = USUAL_INTEREST};
+        (Observer){.step = step, .resume = resume, .interest = USUAL_INTEREST, .machine = machine};
+    events_subscribe(checkers);
     checkers->settled = calloc(checkers->words = memory_size / 4, sizeof *checkers->settled);
     checkers->dma_readers = calloc(memory_size, sizeof *checkers->dma_readers);
-    return checkers->settled && checkers->dma_readers && events_open(checkers) && calls_open(checkers) &&
-           races_open(checkers, memory_size) && undefined_open(checkers, memory_size);
+    return checkers->settled && checkers->dma_readers && take_snapshots(checkers) &&
+           sightings_open(checkers) && calls_open(checkers) && races_open(checkers, memory_size) &&
+           undefined_open(checkers, memory_size);
 }
 
 void checkers_close(Checkers *checkers)
@@ -289,10 +207,12 @@ void checkers_close(Checkers *checkers)
     races_close(checkers);
     arena_close(checkers);
     undefined_close(checkers);
+    for (int n = 0; n < LEVELS; n++)
+        free(checkers->snapshots[n]);
     free(checkers->settled);
     free(checkers->locks);
     free(checkers->calls);
-    free(checkers->events);
-    free(checkers->event_index);
+    free(checkers->sightings);
+    free(checkers->sighting_index);
     free(checkers->dma_readers);
 }

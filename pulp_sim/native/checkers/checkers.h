@@ -1,10 +1,8 @@
 /* What the checkers offer each other. */
 #pragma once
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "checkers/shortcut.h"
+#include "cluster/cluster.h"
 
 /* What the checkers look at, unless they are following values through the registers. */
 #define USUAL_INTEREST (TRAIT_ACCESS | TRAIT_JUMP | TRAIT_NEW_SP | TRAIT_SOFT_FLOAT | TRAIT_LOOP_SETTING)
@@ -29,35 +27,46 @@ static __attribute__((noinline, unused, cold)) uint32_t first_byte(const Checker
     return access->address + n;
 }
 
-static inline void *with_room(void *items, uint32_t count, uint32_t *capacity, size_t size)
-{
-    if (count == *capacity && !(items = realloc(items, (*capacity = 2 * count + 64) * size)))
-        abort();
-    return items;
-}
-
-bool events_open(Checkers *checkers);
-void events_reset(Checkers *checkers);
-/* Counts an event. It is new if its count is 1, and NULL if the table is full. */
-Event *record(Checkers *checkers, int type, const Access *access, uint32_t address);
+bool sightings_open(Checkers *checkers);
+void sightings_reset(Checkers *checkers);
+/* Counts a sighting. It is new if its count is 1, and NULL if the table is full. */
+Sighting *record(Checkers *checkers, int type, const Access *access, uint32_t address);
 /* The same, counted apart for each `other` instruction. */
-Event *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address, const Access *other);
+Sighting *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address,
+                      const Access *other);
+void record_breach(Checkers *checkers, int core, const Breach *breach, const Block *block,
+                   const Block *other);
+
+void events_subscribe(Checkers *checkers);
+/* For an access that the host makes for a core. `incoming` is as for races_check. */
+void check_host_access(Checkers *checkers, const Access *access, Marks marks, const uint8_t *incoming);
+Marks marks_of(const Checkers *checkers, const Access *access);
 
 bool calls_open(Checkers *checkers);
 void calls_start(Checkers *checkers, int core, int parent, uint32_t sp);
 void calls_jump(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction);
+void calls_chain(const Checkers *checkers, int core, uint32_t pc, Chain *chain);
 uint32_t calls_innermost(const Checkers *checkers, int core);
 uint32_t calls_user_pc(const Checkers *checkers, int core, uint32_t pc);
 
 bool bounds_check(Checkers *checkers, const Access *access, Marks marks);
 
 void arena_close(Checkers *checkers);
-void arena_start(Checkers *checkers, int core);
+void arena_start(Checkers *checkers, int core, int parent, int argument);
+void arena_mark(Checkers *checkers, int core, const Block *block);
+void arena_unmark(Checkers *checkers, int core, uint32_t address);
+void arena_forget(Checkers *checkers, const Block *block, Place place);
+void arena_check_transfer(Checkers *checkers, const Transfer *transfer);
+const Block *arena_buffer_at(const Checkers *checkers, uint32_t address);
 void arena_step(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction, uint32_t address);
 
 bool races_open(Checkers *checkers, uint32_t memory_size);
 void races_close(Checkers *checkers);
 void races_reset(Checkers *checkers);
+void races_meet(Checkers *checkers, uint32_t cores);
+void races_release(Checkers *checkers, int core, Clock clock);
+void races_acquire(Checkers *checkers, int core, Clock clock);
+void races_call_heap(Checkers *checkers, int core, int level);
 /* `incoming` is what a store will write, or NULL if that is not known. Returns whether it changes nothing. */
 bool races_check(Checkers *checkers, const Access *access, const uint8_t *incoming);
 void races_note_write(Checkers *checkers, const Access *access);
@@ -83,6 +92,8 @@ void dma_claim(Checkers *checkers, const Access *access);
 void dma_release(Checkers *checkers, const Access *access);
 
 void walks_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it, uint32_t address);
+void stack_set(Checkers *checkers, int core, const Block *block, uint32_t advised);
+void stack_start(Checkers *checkers, int core);
 void stack_check(Checkers *checkers, int core);
 
 void loops_step(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction);

@@ -7,7 +7,7 @@ bool dma_check(Checkers *checkers, const Access *access, Marks marks)
     int forbidden = access->write ? DMA_SOURCE | DMA_TARGET : DMA_TARGET;
     if (!(marks.any & forbidden))
         return true;
-    record(checkers, EVENT_DMA, access, first_byte(checkers, access, forbidden, true));
+    record(checkers, SAW_DMA, access, first_byte(checkers, access, forbidden, true));
     return false;
 }
 

@@ -25,6 +25,7 @@ void locks_test_and_set(Checkers *checkers, const Access *access)
     if (!(checkers->shadow[access->offset] & LOCK)) /* an earlier one may have had this place */
         memset(lock->clock, 0, sizeof lock->clock);
     bool is_free = false;
+    checkers->has_locked = true;
     for (uint32_t at = access->offset; at < access->offset + access->size; at++) {
         is_free |= machine_of(checkers)->memory[at] != 0xff;
         checkers->shadow[at] |= LOCK;

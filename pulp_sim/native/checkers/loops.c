@@ -19,22 +19,22 @@ static bool returns_onto_end(const Machine *machine, Loop loop)
     return is_call(it);
 }
 
-static enum LoopRule broken_rule(const Machine *machine, Loop loop, uint32_t set_at)
+static enum Rule broken_rule(const Machine *machine, Loop loop, uint32_t set_at)
 {
     if (loop.start - machine->code_address >= machine->code_size ||
         loop.end - machine->code_address >= machine->code_size)
-        return LOOP_IS_SOUND; /* it is not all set yet */
+        return RULE_NONE; /* it is not all set yet */
     const Instruction *last = &machine->decoded[slot_of(machine, loop.end)];
     if (loop.end <= loop.start)
-        return LOOP_TOO_SHORT;
+        return RULE_LOOP_TOO_SHORT;
     if (last->traits & TRAIT_JUMP || last->operation == OP_BRANCH)
-        return LOOP_ENDS_IN_JUMP;
+        return RULE_LOOP_ENDS_IN_JUMP;
     bool may_follow_call =
         (last[-1].size == 2 && is_call(last - 1)) || (loop.end >= loop.start + 4 && is_call(last - 2));
     if (may_follow_call && returns_onto_end(machine, loop))
-        return LOOP_ENDS_AFTER_CALL;
+        return RULE_LOOP_ENDS_AFTER_CALL;
     bool cancels = loop.start <= set_at && set_at <= loop.end;
-    return loop.count || cancels ? LOOP_IS_SOUND : LOOP_COUNT_OF_ZERO;
+    return loop.count || cancels ? RULE_NONE : RULE_LOOP_COUNT_OF_ZERO;
 }
 
 void loops_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it)
@@ -44,11 +44,11 @@ void loops_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it
     Suspect *suspects = checkers->suspects[core];
     for (int n = 0; n < 2; n++)
         if (suspects[n].rule && loops[n].end == pc) {
-            Event *event =
-                record(checkers, EVENT_LOOP, &(Access){.core = core, .pc = suspects[n].set_at}, pc);
-            if (event && event->count == 1)
-                event->rule = suspects[n].rule;
-            suspects[n].rule = LOOP_IS_SOUND;
+            Sighting *sighting =
+                record(checkers, SAW_LOOP, &(Access){.core = core, .pc = suspects[n].set_at}, pc);
+            if (sighting && sighting->count == 1)
+                sighting->breach.rule = suspects[n].rule;
+            suspects[n].rule = RULE_NONE;
         }
     if (it->traits & TRAIT_LOOP_SETTING) {
         uint32_t count = register_value(machine, it->rs1) + it->imm2;

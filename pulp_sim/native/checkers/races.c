@@ -36,10 +36,19 @@ void races_acquire(Checkers *checkers, int core, Clock clock)
     join(checkers->races->clocks[core], clock);
 }
 
-/* How much of what the other core has done is ordered before what this one does now. */
-uint32_t races_time(const Checkers *checkers, int core, int other)
+/* The SDK's allocator takes no lock, so two calls for one heap race unless something orders them. */
+void races_call_heap(Checkers *checkers, int core, int level)
 {
-    return checkers->races->clocks[core][other];
+    const uint32_t *clock = checkers->races->clocks[core];
+    HeapCall *last = &checkers->heap_calls[level];
+    if (!(checkers->racing >> core & 1))
+        return;
+    Place place = place_of(machine_of(checkers), core);
+    if (UNORDERED(*last))
+        record_breach(checkers, core,
+                      &(Breach){RULE_ALLOCATOR_RACE, level, .place = place, .other_place = last->place}, NULL,
+                      NULL);
+    *last = (HeapCall){core, clock[core], place};
 }
 
 void races_forget(Checkers *checkers, uint32_t offset, uint32_t size)
@@ -55,6 +64,7 @@ void races_reset(Checkers *checkers)
     memcpy(races->at_start, races->clocks[0], sizeof(Clock));
     races->at_start[0]--; /* core 0 has ticked since */
     races->split_count = races->crowd_count = 0;
+    memset(checkers->heap_calls, 0, sizeof checkers->heap_calls);
     for (int core = 0; core < CORES; core++)
         if (races->clocks[core][core] > UINT32_MAX / 2) {
             memset(races->clocks, 0, sizeof races->clocks);
@@ -127,9 +137,9 @@ static __attribute__((noinline)) void report(Checkers *checkers, int type, const
                                              Stamp other)
 {
     Access earlier = access_of(checkers, other);
-    Event *event = record_pair(checkers, type, access, access->address + at, &earlier);
-    if (event)
-        event->before_wait = other.late;
+    Sighting *sighting = record_pair(checkers, type, access, access->address + at, &earlier);
+    if (sighting)
+        sighting->before_wait = other.late;
 }
 
 static inline Stamp stamp_of(const Checkers *checkers, const Access *access)
@@ -156,7 +166,7 @@ static __attribute__((noinline)) void check_crowd(Checkers *checkers, const Acce
     Crowd *crowd = crowd_of(checkers->races, cell, access->offset + at);
     for (int core = 0; crowd && core < CORES; crowd->reads[core++].time = 0)
         if (UNORDERED(crowd->reads[core]) && !crowd->reads[core].by_dma)
-            report(checkers, EVENT_RACE, access, at, crowd->reads[core]);
+            report(checkers, SAW_RACE, access, at, crowd->reads[core]);
 }
 
 /* Whether the core has read the cell since it last synchronised, without storing to it first. */
@@ -179,7 +189,7 @@ static inline __attribute__((always_inline)) void check_cell(Checkers *checkers,
         const Stamp earlier[] = {cell->write, reads[0], reads[1]};
         for (int n = 0; n < 3; n++)
             if (UNORDERED(earlier[n]) && !(earlier[n].by_dma && cell->sharers & me))
-                report(checkers, EVENT_RACE, access, at, earlier[n]);
+                report(checkers, SAW_RACE, access, at, earlier[n]);
         if (checkers->every_read)
             check_crowd(checkers, access, at, cell);
         return keep_write(cell, now);
@@ -187,10 +197,10 @@ static inline __attribute__((always_inline)) void check_cell(Checkers *checkers,
     if (unchanged) {
         Stamp other = UNORDERED(cell->write) ? cell->write : reads[0];
         if (UNORDERED(other) && other.write)
-            report(checkers, EVENT_REPEATED_STORE, access, at, other);
+            report(checkers, SAW_REPEATED_STORE, access, at, other);
         cell->sharers |= me;
     } else if (UNORDERED(cell->write) && !(cell->sharers & me)) {
-        report(checkers, EVENT_RACE, access, at, cell->write);
+        report(checkers, SAW_RACE, access, at, cell->write);
     }
     Stamp *replaced = &reads[UNORDERED(reads[0])];
     if (checkers->every_read && UNORDERED(*replaced))

@@ -1,10 +1,41 @@
 /* Watches the stack pointer itself, so that a frame which jumps over the red zone is seen too. */
 #include "checkers/checkers.h"
 
+void stack_set(Checkers *checkers, int core, const Block *block, uint32_t advised)
+{
+    Machine *machine = machine_of(checkers);
+    Stack *stack = &checkers->stacks[core];
+    stack->low = block->address;
+    stack->high = block->address + block->size;
+    stack->floor = stack->low - (block->before ? STACK_SLACK : 0);
+    stack->advised = advised ? stack->high - advised : 0;
+    const Level *level = level_of(machine, block->address, block->size);
+    if (machine->is_sdk && !block->before && level) { /* the core moves there by itself */
+        stack->floor = stack->low - level->base > STACK_SLACK ? stack->low - STACK_SLACK : level->base;
+        stack->is_left = machine->cores[core].registers[REG_SP] != stack->high;
+        stack->sp = stack->high;
+        for (uint32_t at = offset_in(level, stack->low); at < offset_in(level, stack->high); at++)
+            checkers->shadow[at] |= UNDEFINED;
+    }
+}
+
+void stack_start(Checkers *checkers, int core)
+{
+    Stack *stack = &checkers->stacks[core];
+    stack->sp = machine_of(checkers)->cores[core].registers[REG_SP];
+    stack->is_left = !stack->sp;
+    uint32_t used = stack->is_left ? 0 : stack->high - stack->sp;
+    if (!(checkers->started >> core & 1) || used > stack->peak)
+        stack->peak = used;
+    checkers->started |= 1u << core;
+}
+
 /* What a function left behind means nothing to the next one. */
 static void forget_frames(Checkers *checkers, uint32_t from, uint32_t to)
 {
     uint32_t offset = offset_of(machine_of(checkers), from, to - from);
+    if (offset == NOWHERE)
+        return;
     uint8_t *shadow = checkers->shadow + offset;
     unsettle(checkers, offset, to - from);
     for (uint32_t n = 0; n < to - from; n++)
@@ -41,11 +72,11 @@ void stack_check(Checkers *checkers, int core)
     Access access = {.core = core, .pc = machine->previous_pc, .address = sp};
     if (lost || (counts && sp < stack->low && before >= stack->low)) {
         if (before >= stack->low || !counts)
-            record_pair(checkers, EVENT_STACK, &access, sp, &(Access){.pc = calls_innermost(checkers, core)});
+            record_pair(checkers, SAW_STACK, &access, sp, &(Access){.pc = calls_innermost(checkers, core)});
         if (lost)
             machine->stop = STOP_OBSERVER;
     } else if (counts && sp < stack->advised && before >= stack->advised) {
-        record(checkers, EVENT_LARGE_STACK, &access, sp);
+        record(checkers, SAW_LARGE_STACK, &access, sp);
     }
     stack->sp = sp;
 }

@@ -6,7 +6,8 @@
 
 #include "checkers/checkers.h"
 
-typedef uint16_t Origin; /* one more than the number of the event that loaded the value; 0 if it is defined */
+typedef uint16_t
+    Origin; /* one more than the number of the sighting that loaded the value; 0 if it is defined */
 
 struct Taint {
     uint64_t live[CORES]; /* a bit for each register with an origin */
@@ -55,8 +56,8 @@ static void set_register(Checkers *checkers, int core, int number, Origin origin
 
 static void use(Checkers *checkers, Origin origin, uint32_t pc)
 {
-    if (origin && !checkers->events[origin - 1].used_at)
-        checkers->events[origin - 1].used_at = pc;
+    if (origin && !checkers->sightings[origin - 1].used_at)
+        checkers->sightings[origin - 1].used_at = pc;
 }
 
 void undefined_use_register(Checkers *checkers, int core, int number, uint32_t pc)
@@ -73,33 +74,38 @@ static void use_memory(Checkers *checkers, uint32_t offset, uint32_t size, uint3
             use(checkers, checkers->taint->words[at / 4], pc);
 }
 
-void undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size)
+bool undefined_use_memory(Checkers *checkers, uint32_t offset, uint32_t size)
 {
-    use_memory(checkers, offset, size, NOWHERE);
+    uint8_t any = marks_of(checkers, &(Access){.offset = offset, .size = size}).any;
+    if (any & COPIED)
+        use_memory(checkers, offset, size, NOWHERE);
+    return any & UNDEFINED;
 }
 
 static bool is_filled(const Fill *fill, uint32_t place)
 {
-    bool listed = false;
-    for (int n = 0; n < fill->place_count; n++)
-        listed |= fill->places[n] == place;
+    const uint32_t *first = fill->places;
+    for (int count = fill->place_count; count > 1; count -= count / 2)
+        first += first[count / 2] <= place ? count / 2 : 0;
+    bool listed = fill->place_count && *first == place;
     return fill->active && listed != fill->all_but;
 }
 
 /* Records a read of UNDEFINED bytes and, in a run that tests them, puts the fill there before it happens. */
 static Origin suspect(Checkers *checkers, const Access *access)
 {
-    Event *event = record(checkers, EVENT_UNDEFINED, access, first_byte(checkers, access, UNDEFINED, true));
-    if (!event)
+    Sighting *sighting =
+        record(checkers, SAW_UNDEFINED, access, first_byte(checkers, access, UNDEFINED, true));
+    if (!sighting)
         return 0;
-    if (event->count == 1)
-        event->filled = is_filled(&checkers->fill, event->place);
+    if (sighting->count == 1)
+        sighting->filled = is_filled(&checkers->fill, sighting->place);
     /* A narrow load gets the low bytes wherever it is, so that a fill of 1 reads as 1. */
     uint32_t first = access->by_dma ? 0 : access->offset;
-    for (uint32_t at = access->offset; event->filled && at < access->offset + access->size; at++)
+    for (uint32_t at = access->offset; sighting->filled && at < access->offset + access->size; at++)
         if (checkers->shadow[at] & UNDEFINED)
             machine_of(checkers)->memory[at] = checkers->fill.value >> (at - first) % 4 * 8;
-    return event - checkers->events + 1;
+    return sighting - checkers->sightings + 1;
 }
 
 static void set_bytes(Checkers *checkers, uint32_t offset, uint32_t size, Origin origin)
@@ -120,15 +126,15 @@ __attribute__((always_inline)) void undefined_define(Checkers *checkers, uint32_
 
 static bool is_watched(const Checkers *checkers, Origin origin)
 {
-    return origin && checkers->events[origin - 1].type == EVENT_WATCHED;
+    return origin && checkers->sightings[origin - 1].type == SAW_WATCHED;
 }
 
 static Origin watch(Checkers *checkers, const Access *access)
 {
     for (const Watch *each = checkers->watches; each != checkers->watches + checkers->watch_count; each++)
         if (each->pc == access->pc && each->cores >> access->core & 1) {
-            Event *event = record(checkers, EVENT_WATCHED, access, access->address);
-            return event ? event - checkers->events + 1 : 0;
+            Sighting *sighting = record(checkers, SAW_WATCHED, access, access->address);
+            return sighting ? sighting - checkers->sightings + 1 : 0;
         }
     return 0;
 }
@@ -166,8 +172,8 @@ static void compare(Checkers *checkers, int core, int number, int rival, int32_t
     if (!origin)
         return;
     checkers->compared += register_value(machine_of(checkers), number);
-    if (!checkers->events[origin - 1].rival && !origin_in(checkers, core, rival))
-        checkers->events[origin - 1].rival = register_value(machine_of(checkers), rival) + immediate;
+    if (!checkers->sightings[origin - 1].rival && !origin_in(checkers, core, rival))
+        checkers->sightings[origin - 1].rival = register_value(machine_of(checkers), rival) + immediate;
 }
 
 /* The other registers may hold anything. */

@@ -26,7 +26,7 @@ void walks_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it
                              .address = address,
                              .size = it->width,
                              .write = it->operation == OP_STORE};
-            record_pair(checkers, EVENT_WALK, &access, address, &(Access){.address = object->address});
+            record_pair(checkers, SAW_WALK, &access, address, &(Access){.address = object->address});
         }
     } else if (it->post_increment) {
         *walk = (Walk){0};

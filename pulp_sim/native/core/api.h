@@ -1,12 +1,10 @@
 /* The cores and their memory, as Python and the observers see them. cffi reads this file. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "core/events.h"
 
-#define CORES 17 /* up to 16 cluster cores, then the controller */
-#define OBSERVERS 4
-#define SERVICES 64
+#define OBSERVERS 8
+#define REQUEST_COST 250 /* what a request to the host takes of the budget, in instructions */
 
 /* Registers are numbered x0 to x31, then f0 to f31 from 32. An operand that is absent is x0. */
 #define REGISTERS 64
@@ -127,11 +125,27 @@ typedef struct {
     uint32_t alias_bit; /* addresses with this bit are not in it: they are L1's test-and-set alias */
 } Window;
 
-/* A DMA transfer: rows of `length` bytes, `size` in all. */
+enum Why {
+    END_NONE,
+    END_RETURNED,
+    END_EXITED,     /* with the status `given` */
+    END_HUNG,       /* the budget has run out */
+    END_STUCK,      /* in a call that never returns on the chip: `rule`, `given` and `limit` */
+    END_BAD_ACCESS, /* by a service or the DMA, to `limit` bytes at `given` */
+    END_ABORTED,    /* `given` is the interned condition */
+    END_ENDLESS_OUTPUT,
+    END_TOO_MANY_BLOCKS, /* in the level `given` */
+    END_TOO_MANY_MARKS,
+};
+
+/* How a run has ended. */
 typedef struct {
+    enum Why why;
     int core;
-    uint32_t source, target, source_stride, target_stride, length, size;
-} Transfer;
+    enum Rule rule;
+    uint32_t given, limit;
+    bool write, by_dma;
+} Ending;
 
 typedef struct Machine Machine;
 typedef struct Observer Observer;
@@ -140,12 +154,17 @@ typedef struct Observer Observer;
 struct Observer {
     /* Called before each instruction that has a trait in `interest`. */
     void (*step)(Observer *self, uint32_t pc, const Instruction *instruction, uint32_t detail);
-    /* The other three are optional. Translated code calls this one in place of `step`, after `count`
+    /* The others are optional. Translated code calls this one in place of `step`, after `count`
      * consecutive instructions, so an observer that has it must not look at registers or memory. */
     void (*steps)(Observer *self, uint32_t pc, uint32_t count, const uint32_t *details);
-    void (*start)(Observer *self, int core, int parent); /* a core is given a function to run */
-    void (*resume)(Observer *self);                      /* a turn begins */
+    void (*resume)(Observer *self); /* a turn begins */
+    void (*notify)(Observer *self, const Event *event);
+    /* One that follows the calls lists those that a core is in, innermost first, and returns their number. */
+    int (*chain)(const Observer *self, int core, uint32_t pcs[CHAIN_DEPTH]);
+    /* One that keeps time chooses the core that is furthest behind. */
+    int (*next_core)(Observer *self, uint32_t awake);
     uint32_t interest;
+    uint32_t subscribed; /* a bit for each Happening that `notify` is called for */
     Machine *machine;
 };
 
@@ -167,24 +186,47 @@ struct Machine {
     bool keep_float_flags; /* without it nothing reads the flags, and the rounding mode never changes */
     uint32_t float_flags;  /* raised on any core */
     uint8_t *memory;
-    Window windows[3];       /* L1, L2, and the page at address 0 */
+    Window windows[3];       /* each level, and the page at address 0 */
     Window aliases[2];       /* what low addresses mean on a cluster core, and on the controller */
     Window reachable[2][64]; /* by a load and by a store, for each 64 MiB of addresses */
     int observer_count;
     Observer *observers[OBSERVERS];
     Core cores[CORES];
-    uint8_t waits[SERVICES]; /* what each service makes a core wait for, or 0; see machine_run */
     void (*run_turn)(Machine *machine, Core *core); /* the engine */
     int64_t until_review; /* counts down the instructions that run in anything but translated code */
     uint32_t (*read_register)(Machine *machine, int number); /* set while the registers are in Unicorn */
     void *unicorn;
+    uint32_t subscribed; /* the union of the observers' */
+    int64_t spent;       /* of the run's budget of instructions */
+    Ending ending;
+    bool has_strayed; /* the guest may have written anywhere */
+    Level levels[LEVELS];
+    Block stacks[CORES];
+    InternTable interned;
 };
 
-void machine_open(Machine *machine);
-void machine_start(Machine *machine, uint32_t cores, int parent, uint32_t pc, uint32_t a0, uint32_t reserved);
-int machine_run(Machine *machine, const char *cores, int count, int64_t quantum);
-bool transfer_fits(const Machine *machine, const Transfer *transfer);
-void transfer_move(Machine *machine, const Transfer *transfer);
+/* How cores begin a function. */
+typedef struct {
+    uint32_t pc, a0;
+    uint32_t reserved;   /* bytes at the top of the stack, which hold arguments */
+    int parent;          /* the core that starts them, or NO_CORE */
+    int argument_number; /* if it is not 0, a0 is that argument of the parent's request */
+} Start;
+
+bool machine_open(Machine *machine);
+void machine_add_observer(Machine *machine, Observer *observer);
+void machine_announce(Machine *machine, const Event *event);
+void machine_start(Machine *machine, uint32_t cores, const Start *start);
+
+void memory_reload(Machine *machine, const Level *level, uint32_t end);
+bool memory_holds_state(const Machine *machine);
+bool memory_require(Machine *machine, int core, uint32_t address, uint32_t size, bool write, bool by_dma);
+
+void object_add_static(Level *level, uint32_t label, uint32_t address, uint32_t size);
+Block *object_near(Machine *machine, uint32_t address);
+
+Place place_of(Machine *machine, int core);
+uint32_t interned_size(const Machine *machine, Interned entry);
 
 void unicorn_run_turn(Machine *machine, Core *core);
 void unicorn_close(Machine *machine);

@@ -1,4 +1,4 @@
-/* Helpers for observers, which watch the instructions that a machine runs. */
+/* What the machine offers to the cluster, the engines and the observers. */
 #pragma once
 
 #include <stddef.h>
@@ -9,7 +9,9 @@
 #define L1_WINDOW 0
 #define NULL_WINDOW 2
 #define SDK_NULL_SIZE 4 /* the SDK's linker script leaves only this much unused at address 0 */
+#define NULL_PAGE 4096
 #define NOWHERE UINT32_MAX
+#define REACH_SHIFT 26 /* from an address to its place in Machine.reachable */
 
 #define INLINE static inline __attribute__((always_inline, unused))
 #define OUT_OF_LINE static __attribute__((noinline, unused))
@@ -36,6 +38,18 @@ static inline uint32_t offset_of(const Machine *machine, uint32_t address, uint3
         if (window_holds(window, address, size))
             return window->offset + (address - window->address);
     return NOWHERE;
+}
+
+/* The same for an access by a core, and NOWHERE if that faults. */
+INLINE uint32_t reach(const Machine *machine, uint32_t address, uint32_t width, bool write)
+{
+    const Window *window = &machine->reachable[write][address >> REACH_SHIFT];
+    return window_holds(window, address, width) ? window->offset + (address - window->address) : NOWHERE;
+}
+
+static inline uint32_t offset_in(const Level *level, uint32_t address)
+{
+    return level->offset + (address - level->base);
 }
 
 static inline uint32_t register_value(Machine *machine, int number)
@@ -95,3 +109,66 @@ static inline Loop changed_loop(Loop loop, int operation, uint32_t pc, uint32_t 
                   operation == OP_LOOP_END ? pc + offset : loop.end,
                   operation == OP_LOOP_COUNT ? count : loop.count};
 }
+
+static inline int next_in_order(uint32_t cores, enum Order order)
+{
+    return order == ORDER_REVERSED ? 31 - __builtin_clz(cores) : __builtin_ctz(cores);
+}
+
+INLINE void announce(Machine *machine, const Event *event)
+{
+    if (machine->subscribed >> event->what & 1)
+        machine_announce(machine, event);
+}
+
+/* The first ending stands. */
+static inline void end_run(Machine *machine, Ending ending)
+{
+    if (!machine->ending.why)
+        machine->ending = ending;
+}
+
+static inline bool has_ended(const Machine *machine)
+{
+    return machine->ending.why;
+}
+
+/* The host's work for the guest is charged to the budget, as about the instructions that it could have
+ * emulated in that time. An endless loop around a costly service then ends as soon as any other. */
+static inline void charge_request(Machine *machine)
+{
+    machine->spent += REQUEST_COST;
+}
+
+static inline void charge_search(Machine *machine, uint64_t items)
+{
+    machine->spent += items * 50;
+}
+
+/* For bytes that are checked or formatted one at a time. */
+static inline void charge_copy(Machine *machine, uint64_t size)
+{
+    machine->spent += size / 2;
+}
+
+static inline void charge_fill(Machine *machine, uint64_t size)
+{
+    machine->spent += size / 16;
+}
+
+void machine_run_turn(Machine *machine, int core, int64_t budget);
+/* Tells the observers that the core has just broken a rule, about a block or NULL. The run goes on. */
+void breach(Machine *machine, int core, Breach breach, const Block *block);
+
+bool memory_open(Machine *machine);
+void memory_close(Machine *machine);
+void memory_reset(Machine *machine);
+uint32_t memory_dirty_end(const Machine *machine, const Level *level);
+uint8_t *memory_borrow(Machine *machine, int core, uint32_t address, uint32_t size, bool write);
+const char *memory_borrow_string(Machine *machine, int core, uint32_t address, uint32_t *length);
+
+Level *level_of(Machine *machine, uint32_t address, uint32_t size);
+uint32_t blocks_after(const Blocks *blocks, uint32_t address);
+
+Interned intern(Machine *machine, const void *bytes, uint32_t size);
+void intern_reset(Machine *machine);

@@ -3,15 +3,6 @@
 
 #include "core/machine.h"
 
-#define REACH_SHIFT 26 /* from an address to its place in Machine.reachable */
-
-/* The offset of an access in the machine's memory, or NOWHERE if the access faults. */
-INLINE uint32_t reach(const Machine *machine, uint32_t address, uint32_t width, bool write)
-{
-    const Window *window = &machine->reachable[write][address >> REACH_SHIFT];
-    return window_holds(window, address, width) ? window->offset + (address - window->address) : NOWHERE;
-}
-
 INLINE uint32_t address_of(Machine *machine, const Instruction *it)
 {
     uint32_t base = register_value(machine, it->rs1);
@@ -29,17 +20,18 @@ INLINE void tell_observers(Machine *machine, uint32_t pc, const Instruction *it)
     }
 }
 
-INLINE void extend_path(Machine *machine, uint32_t pc)
+/* What an instruction adds to the machine's `path`. */
+INLINE uint32_t path_step(const Instruction *it, uint32_t pc)
 {
-    machine->previous_pc = pc;
-    machine->path += is_users(machine, pc) ? pc : 0;
+    return it->traits & TRAIT_RUNTIME ? 0 : pc;
 }
 
 /* An instruction counts once the observers have seen it, even if it then faults. */
 INLINE void count_instruction(Machine *machine, uint32_t pc)
 {
     machine->budget--;
-    extend_path(machine, pc);
+    machine->previous_pc = pc;
+    machine->path += path_step(&machine->decoded[slot_of(machine, pc)], pc);
 }
 
 /* Counts a pass through the hardware loops that end at `pc`. Returns whether one of them goes round again,

@@ -1,7 +1,7 @@
 /* Small observers that record or stop, and report no findings. cffi reads this file. */
 #pragma once
 
-#include "core/api.h"
+#include "cluster/api.h"
 
 #define TRACED_QUANTUM 4096
 
@@ -25,13 +25,15 @@ typedef struct {
     Traced entries[TRACED_QUANTUM];
     int watched_count;
     Watched watched[WATCHED_RANGES];
+    Group transfers; /* since Python last emptied the list, if anything is watched */
 } Tracer;
 
 /* Stops a core for a debugger, after the other observers have seen its instruction and before that runs. */
 typedef struct {
     Observer observer;
-    const int *event_count; /* the checkers', or NULL; it stops when there are more than `events_seen` */
-    int events_seen;
+    const int
+        *sighting_count; /* the checkers', or NULL; it stops when there are more than `sightings_seen` */
+    int sightings_seen;
     bool has_stopped;
     int hit; /* the range that the instruction accesses, or -1 */
     int watched_count;
@@ -48,5 +50,6 @@ typedef struct {
 } FloatProbe;
 
 void tracer_open(Tracer *tracer);
+void tracer_close(Tracer *tracer);
 void stopper_open(Stopper *stopper);
 void float_probe_open(FloatProbe *probe);

@@ -1,5 +1,6 @@
 /* Lists the instructions that run in code marked TRAIT_TRACED, or that access watched memory. Python empties
  * the list after each turn, and fills in the last value if it is still awaited. */
+#include "core/vector.h"
 #include "probes/watched.h"
 
 static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_t address)
@@ -19,7 +20,20 @@ static void step(Observer *observer, uint32_t pc, const Instruction *it, uint32_
                  tracer->awaited ? TRAIT_ANY : TRAIT_TRACED | (tracer->watched_count ? TRAIT_ACCESS : 0));
 }
 
+static void notify(Observer *observer, const Event *event)
+{
+    Tracer *tracer = (Tracer *)observer;
+    if (tracer->watched_count)
+        *APPEND(&tracer->transfers) = *event->transfer;
+}
+
 void tracer_open(Tracer *tracer)
 {
-    tracer->observer = (Observer){.step = step, .interest = TRAIT_ANY};
+    tracer->observer =
+        (Observer){.step = step, .notify = notify, .interest = TRAIT_ANY, .subscribed = 1 << ON_TRANSFER};
+}
+
+void tracer_close(Tracer *tracer)
+{
+    free(tracer->transfers.items);
 }

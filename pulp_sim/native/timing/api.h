@@ -5,6 +5,7 @@
 
 #define TIMED_QUANTUM 8192 /* the most instructions in one turn, which limits the size of the queues */
 #define MAX_CACHE_BANKS 16
+#define TIMELINE_LIMIT 200000
 
 /* The counters up to COUNT_CYCLES have the same numbers as the PI_PERF_ events. */
 enum Counter {
@@ -37,6 +38,7 @@ typedef struct {
     uint32_t l1_banks, fpus, l2_latency, fdiv_latency;
     uint32_t cache_line, cache_ways, private_cache, shared_cache, shared_cache_banks, private_miss,
         shared_miss;
+    uint32_t dma_latency, dma_bytes_per_cycle;
 } Chip;
 
 typedef struct {
@@ -69,6 +71,20 @@ typedef struct {
     Cache cache;
 } TimedCore;
 
+/* A core sleeps for a reason, or runs if there is none. With NO_CORE, the DMA moves some bytes. */
+typedef struct {
+    int track;
+    enum Wait reason;
+    uint64_t bytes, start, end;
+} Span;
+
+typedef struct {
+    Span *items;
+    uint32_t count, capacity;
+    Span open[CORES];
+    uint64_t dma_free_at;
+} Timeline;
+
 typedef struct {
     Observer observer;
     Chip chip;
@@ -82,9 +98,12 @@ typedef struct {
     struct Plan **plans;      /* two for each halfword: for one instruction, and for a block */
     struct Plan *unsettled;   /* a list of those that have been followed in the last turn */
     uint32_t plan_count, unsettled_core;
+    Timeline timeline;
 } Timing;
 
 bool timing_open(Timing *timing, uint32_t code_size);
 void timing_close(Timing *timing);
 void timing_reset(Timing *timing, bool keep_caches);
 int timing_next(Timing *timing, uint32_t awake);
+void timeline_subscribe(Timing *timing);
+void timeline_turn(Timing *timing, int core, enum Wait reason);

@@ -200,6 +200,7 @@ void timing_close(Timing *timing)
     for (uint32_t n = 0; n < timing->plan_count; n++)
         free(timing->plans[n]);
     free(timing->plans);
+    free(timing->timeline.items);
     for (TimedCore *core = timing->cores; core != timing->cores + CORES; core++) {
         free(core->queue);
         free(core->cache.tags);

@@ -19,10 +19,11 @@ ARGUMENT_REGISTERS = 8
 _INT, _FLOAT, _DOUBLE = Scalar("int", 4, "i"), Scalar("float", 4, "f"), Scalar("double", 8, "f")
 
 
-class Placed(NamedTuple):
-    integers: list[int]  # from a0 on
-    floats: list[int]  # from fa0 on
-    stack: bytes
+class Frame(NamedTuple):
+    """The integer registers that one core starts with, and after them its stack."""
+
+    words: bytearray
+    pointers: list[tuple[int, Datum]]
 
 
 class Convention:
@@ -34,8 +35,8 @@ class Convention:
         self._marshaller, self._hard_float, self._cores = marshaller, hard_float, cores
         self._result = _checked_result(call.function, signature.result) if signature else _INT
         # The integer registers in order, and after them the stack.
-        self._words, self._word_count = blank(12 * len(call.args) + 8), 0
-        self._floats, self._float_count = (
+        self._words, self.word_count = blank(12 * len(call.args) + 8), 0
+        self._floats, self.float_count = (
             Datum(32, bytearray(b"\xff" * 32)),
             0,
         )  # a narrow float is boxed in ones
@@ -57,13 +58,13 @@ class Convention:
 
     def _add(self, name: str, kind: Type, value: Any, *, variadic: bool = False) -> None:
         put = self._marshaller.put
-        if self._in_float_register(kind) and self._float_count < ARGUMENT_REGISTERS:
-            put(self._floats, 4 * self._float_count, kind, value, name)
-            self._float_count += 1
+        if self._in_float_register(kind) and self.float_count < ARGUMENT_REGISTERS:
+            put(self._floats, 4 * self.float_count, kind, value, name)
+            self.float_count += 1
             return
-        if kind.size == 8 and (variadic or self._word_count >= ARGUMENT_REGISTERS):
-            self._word_count = round_up(self._word_count, 2)
-        offset = 4 * self._word_count
+        if kind.size == 8 and (variadic or self.word_count >= ARGUMENT_REGISTERS):
+            self.word_count = round_up(self.word_count, 2)
+        offset = 4 * self.word_count
         if kind.size > 8:
             self._by_value.append((offset, self._marshaller.copies(kind, value, name, self._cores)))
         elif isinstance(kind, Record):
@@ -73,19 +74,23 @@ class Convention:
             put(self._words, offset, replace(kind, size=4), value, name)
         else:
             put(self._words, offset, kind, value, name)
-        self._word_count += 2 if kind.size == 8 else 1
+        self.word_count += 2 if kind.size == 8 else 1
 
     def _in_float_register(self, kind: Type) -> bool:
         return self._hard_float and _is_float(kind) and kind.size <= 4
 
-    def placed(self, core: int) -> Placed:
-        """What one core starts with. The data must have been given their addresses."""
-        words = bytearray(self._words.to_bytes()[: 4 * self._word_count])
-        for offset, copies in self._by_value:
-            struct.pack_into("<I", words, offset, copies[core].address)
-        integers = struct.unpack_from(f"<{min(self._word_count, ARGUMENT_REGISTERS)}I", words)
-        floats = struct.unpack_from(f"<{self._float_count}I", self._floats.to_bytes())
-        return Placed(list(integers), list(floats), bytes(words[4 * ARGUMENT_REGISTERS :]))
+    @property
+    def floats(self) -> bytearray:
+        assert isinstance(self._floats.content, bytearray)
+        return self._floats.content
+
+    def frames(self) -> list[Frame]:
+        assert isinstance(self._words.content, bytearray)
+        words, shared = self._words.content[: 4 * self.word_count], self._words.pointers
+        return [
+            Frame(words, shared + [(offset, copies[core]) for offset, copies in self._by_value])
+            for core in range(self._cores)
+        ]
 
     def result(self, register: Callable[[bool, int], int]) -> int | float | complex | None:
         """`register(is_float, n)` reads the nth of the registers that hold a result."""

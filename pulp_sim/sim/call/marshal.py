@@ -1,5 +1,6 @@
 """Python values to C values, by the types in the program's DWARF."""
 
+import functools
 import itertools
 import math
 import numbers
@@ -12,17 +13,30 @@ import numpy as np
 
 from pulp_sim.elf.program import Program
 from pulp_sim.elf.types import ArrayOf, Field, Pointer, Record, Scalar, Type, layout_of
-from pulp_sim.model.arguments import Buffer, Factor, In, InOut, Interface, Settings, Spare, Struct
+from pulp_sim.model.arguments import (
+    Buffer,
+    Factor,
+    In,
+    InOut,
+    Interface,
+    Out,
+    Scratch,
+    Settings,
+    Spare,
+    Struct,
+)
 from pulp_sim.model.arrays import as_array, is_array
 from pulp_sim.model.elements import is_half
 from pulp_sim.model.numerics import Array
 from pulp_sim.model.resident import Resident
 from pulp_sim.support.errors import Error, Unsupported, unknown
 
-_WORD = struct.Struct("<I")
+_pack_word = struct.Struct("<I").pack_into
+_WRAPPERS = Spare, Factor
+_NAMELESS = {int, float, type(None), In, InOut, Out, Scratch, Factor}  # types that cannot hold a symbol
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Datum:
     """Bytes for the guest, with holes where the addresses of other data go."""
 
@@ -33,15 +47,8 @@ class Datum:
     buffer: Buffer | None = None
     writable: bool = True
     is_output: bool = False
-    address: int = 0
     path: str = ""  # from the argument to it
-
-    def to_bytes(self) -> bytes:
-        if isinstance(self.content, bytearray):
-            for offset, other in self.pointers:
-                _WORD.pack_into(self.content, offset, other.address)
-            return bytes(self.content)
-        return b"" if self.content is None else self.content.tobytes()
+    number: int = 0  # among the data that need a place in memory
 
 
 def blank(size: int) -> Datum:
@@ -54,12 +61,13 @@ class Marshaller:
     ) -> None:
         self._program, self._near, self._settings = program, near, dict(settings)
         self._data: list[Datum] = []  # all that needs a place in memory
-        self.zero_fields: dict[str, list[str]] = {}  # by struct: those that the operator does not know
+        self._incomplete: list[tuple[Record, Mapping[str, Any], Settings]] = []
+        self._names: set[str] = set()
         self._buffers: dict[object, Datum] = {}
         self._structs: dict[int, list[tuple[Type, Datum]]] = {}  # by the id of the Python value
         for each in residents:  # first, so that they lie in the same order in every call
             self._buffers[each] = Datum(each.content.nbytes, each.content, [], each.name, In(each), False)
-            self._data.append(self._buffers[each])
+            self._add(self._buffers[each])
 
     @property
     def data(self) -> list[Datum]:
@@ -67,16 +75,20 @@ class Marshaller:
             raise Error(f"cannot set {next(iter(self._settings))}: the function takes no struct")
         return self._data
 
+    def zero_fields(self) -> dict[str, list[str]]:
+        """By struct, those that the operator does not know."""
+        return {
+            record.name: unset
+            for record, given, settings in self._incomplete
+            if (unset := [name for name in record.fields if name not in given and name not in settings])
+        }
+
     def put(self, into: Datum, offset: int, kind: Type, value: Any, path: str) -> None:
         assert isinstance(into.content, bytearray)
-        if isinstance(kind, Scalar):
+        if isinstance(kind, Pointer):
+            self._put_pointer(into, offset, kind, value, path)
+        elif isinstance(kind, Scalar):
             into.content[offset : offset + kind.size] = _scalar(kind, value, path)
-        elif isinstance(kind, Pointer):
-            target = self._pointee(kind, value, path)
-            if isinstance(target, Datum):
-                into.pointers.append((offset, target))
-            else:
-                into.content[offset : offset + 4] = _scalar(Scalar("an address", 4, "u"), target, path)
         elif isinstance(kind, Record) and isinstance(value, Struct | Mapping):
             self._put_fields(into, offset, kind, value, path)
         elif isinstance(kind, ArrayOf) and (isinstance(value, list | tuple) or is_array(value)):
@@ -92,28 +104,40 @@ class Marshaller:
                 f"{path} is {kind.name or 'a struct'}, which cannot be made from {type(value).__name__}"
             )
 
+    def _put_pointer(self, into: Datum, offset: int, kind: Pointer, value: Any, path: str) -> None:
+        target = self._pointee(kind, value, path)
+        if isinstance(target, Datum):
+            into.pointers.append((offset, target))
+        else:
+            self.put(into, offset, Scalar("an address", 4, "u"), target, path)
+
     def _put_fields(
         self, into: Datum, offset: int, record: Record, value: Struct | Mapping[str, Any], path: str
     ) -> None:
-        given = dict(value.fields if isinstance(value, Struct) else value)
-        settings, self._settings, content = self._settings, {}, into.content
+        """Every fuzzing case passes each field through here, so the usual ones take the shortest way."""
+        given: Mapping[str, Any] = value.fields if isinstance(value, Struct) else value
+        settings, content, words, members = self._settings, into.content, record.words, record.fields
         assert isinstance(content, bytearray)
-        if isinstance(value, Interface):
-            place_factors(record, given)
+        if is_interface := isinstance(value, Interface):
+            if not given.keys() <= members.keys():
+                place_factors(record, given := dict(given))
             self._leave_at_zero(record, given, settings)
-        for name, item in (given | settings).items():
-            if (member := record.fields.get(name)) is not None:
-                item = item.value if isinstance(item, Spare | Factor) else item
-                if type(item) is int and 0 <= item < 1 << 31 and member.is_word:  # most fields, and quick
-                    _WORD.pack_into(content, offset + member.offset, item)
-                else:
-                    self._put_member(into, offset, member, item, f"{path}.{name}")
-            elif name in settings:
-                raise Unsupported(unknown(f"field of struct {record.name}", name, record.fields))
-            elif not isinstance(value, Interface):
-                raise Error(unknown(f"field of struct {record.name}", name, record.fields))
-            elif _is_needed(item):
-                raise Unsupported(f"struct {record.name} has no field {name}")
+        if settings:
+            given, self._settings = {**given, **settings}, {}
+        for name, original in given.items():
+            item = original.value if type(original) in _WRAPPERS else original
+            if type(item) is int and name in words and 0 <= item < 1 << 31:
+                _pack_word(content, offset + words[name], item)
+            elif (member := members.get(name)) is None:
+                if name in settings or not is_interface:
+                    failure = Unsupported if name in settings else Error
+                    raise failure(unknown(f"field of struct {record.name}", name, members))
+                if _is_needed(original):
+                    raise Unsupported(f"struct {record.name} has no field {name}")
+            elif not isinstance(member.type, Pointer):
+                self._put_member(into, offset, member, item, f"{path}.{name}")
+            elif item is not None:
+                self._put_pointer(into, offset + member.offset, member.type, item, f"{path}.{name}")
 
     def _leave_at_zero(self, record: Record, given: Mapping[str, Any], settings: Settings) -> None:
         """Setting a known field to 0 stands for a caller that never sets it, as if the struct lacked it."""
@@ -122,8 +146,8 @@ class Marshaller:
             differs = value == 0 or (isinstance(own, Factor) and own.value != value)
             if differs and name in record.fields and _is_needed(own):
                 raise Unsupported(f"{name} is set to {value}, and this case needs another value")
-        if unset := [name for name in record.fields if name not in given and name not in settings]:
-            self.zero_fields[record.name] = unset
+        if not record.fields.keys() <= given.keys():
+            self._incomplete.append((record, given, settings))
 
     def _put_member(self, into: Datum, offset: int, member: Field, value: Any, path: str) -> None:
         if member.bits is None:
@@ -136,16 +160,16 @@ class Marshaller:
         return None
 
     def _pointee(self, pointer: Pointer, value: Any, path: str) -> Datum | int:
-        if value is None:
-            return 0
-        if not isinstance(value, Buffer | Struct) and is_array(value):
-            value = as_array(value, path.rpartition(".")[2])
-        if isinstance(value, np.ndarray | Resident):
-            value = In(value) if pointer.read_only else InOut(value)
         if isinstance(value, Buffer):
             return self._buffer(pointer, value, path)
-        if isinstance(value, Struct | Mapping):
+        if isinstance(value, (Struct, Mapping)):
             return self._place(self._record_for(pointer, value, path), value, path)
+        if value is None:
+            return 0
+        if is_array(value):
+            value = as_array(value, path.rpartition(".")[2])
+        if isinstance(value, np.ndarray | Resident):
+            return self._buffer(pointer, In(value) if pointer.read_only else InOut(value), path)
         if isinstance(value, list | tuple) and isinstance(pointer.target, Pointer | Record):
             element = pointer.target
             return self._place(
@@ -180,11 +204,19 @@ class Marshaller:
             if known is kind or layout_of(known) == layout_of(kind):
                 return datum
         placed.append((kind, datum := self._new(kind.size, path)))
-        self.put(datum, 0, kind, value, path)
+        if isinstance(kind, Record):
+            self._put_fields(datum, 0, kind, value, path)
+        else:
+            self.put(datum, 0, kind, value, path)
         return datum
 
     def _new(self, size: int, name: str) -> Datum:
-        self._data.append(datum := Datum(size, bytearray(size), name=name))
+        return self._add(Datum(size, bytearray(size), [], name))
+
+    def _add(self, datum: Datum) -> Datum:
+        datum.number = len(self._data)
+        self._data.append(datum)
+        self._names.add(datum.name)
         return datum
 
     def copies(self, kind: Type, value: Any, path: str, count: int) -> list[Datum]:
@@ -207,12 +239,13 @@ class Marshaller:
                 raise Error(f"the buffer {name} belongs to another cluster")
         if (datum := self._buffers.get(key)) is None:
             size = math.prod(buffer.shape) * buffer.dtype.itemsize
-            datum = self._buffers[key] = Datum(size, array, [], "", buffer, False, path=path)
-            self._name(datum, name)
-            self._data.append(datum)
+            datum = self._buffers[key] = Datum(size, array, [], name, buffer, False, False, path)
+            if name in self._names:
+                self._name(datum, name)
+            self._add(datum)
         elif datum.buffer and datum.buffer.memory != buffer.memory:
             raise Error(f"{name} and {datum.name} are one array, which cannot be in both L1 and L2")
-        if buffer.is_output and not datum.is_output and datum.content is not None:
+        if buffer.is_output and not datum.is_output and array is not None and datum.name != name:
             # Results are looked up by the output's name, so an input gives that up.
             for other in self._data:
                 if other.name == name and other is not datum and other.path and not other.is_output:
@@ -230,6 +263,7 @@ class Marshaller:
         datum.name = next(
             name for name in itertools.chain([wanted, datum.path], numbered) if name not in taken
         )
+        self._names.add(datum.name)
 
 
 def place_factors(record: Record, given: dict[str, Any]) -> None:
@@ -244,6 +278,7 @@ def _is_needed(value: Any) -> bool:
     return not isinstance(value, Spare) and value not in (None, 0)
 
 
+@functools.lru_cache(1024)
 def _check_element_type(kind: Type | None, dtype: np.dtype[Any], name: str) -> None:
     while isinstance(kind, ArrayOf):
         kind = kind.element
@@ -272,7 +307,7 @@ def _integer(kind: Scalar, width: int, value: Any, path: str) -> int:
         if value not in kind.enumerators:
             raise Error(f"{path}: {unknown('enumerator', value, kind.enumerators)}")
         value = kind.enumerators[value]
-    if not isinstance(value, int | np.integer | np.bool_):
+    if not isinstance(value, (int, np.integer, np.bool_)):
         raise Error(f"{path} is {kind.name}, which cannot be made from {type(value).__name__}")
     low, end = (
         (-1 << width - 1, 1 << width - 1) if kind.kind == "i" else (0, 2 if kind.kind == "b" else 1 << width)
@@ -286,7 +321,7 @@ def _integer(kind: Scalar, width: int, value: Any, path: str) -> int:
 
 
 def _scalar(kind: Scalar, value: Any, path: str) -> bytes:
-    if is_array(value) and not value.shape:
+    if type(value) not in (int, float) and is_array(value) and not value.shape:
         value = as_array(value, path).item()
     elif isinstance(value, np.generic) and is_half(value.dtype):
         value = value.item()
@@ -307,12 +342,12 @@ def symbols_named(arguments: Iterable[Any]) -> set[str]:
     """The strings among the arguments. The link must keep what they name."""
     names, values = set(), list(arguments)
     for value in values:  # which grows as they are unpacked
-        if type(value) is int or value is None or isinstance(value, Buffer | Factor):
+        if type(value) is Spare:
+            value = value.value
+        if type(value) in _NAMELESS:
             continue
         if isinstance(value, Struct):
             values += value.fields.values()
-        elif isinstance(value, Spare):
-            values.append(value.value)
         elif isinstance(value, str):
             names.add(value)
         elif isinstance(value, Mapping | list | tuple):

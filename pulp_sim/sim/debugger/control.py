@@ -13,8 +13,8 @@ from pulp_sim.model.target import CONTROLLER
 from pulp_sim.sim.debugger.commands import Commands, Left, Points, Resume, thread_of
 from pulp_sim.sim.debugger.connection import Connection, Disconnected
 from pulp_sim.sim.debugger.target import Target
-from pulp_sim.sim.observers.describe import Place, site_of
-from pulp_sim.sim.run.emulator import Emulator
+from pulp_sim.sim.machine.chip import Chip
+from pulp_sim.sim.observers.checkers import Checkers
 
 _SIGINT, _SIGILL, _SIGTRAP, _SIGABRT, _SIGSEGV = 2, 4, 5, 6, 11
 _SIGNALS = {Kind.ILLEGAL_INSTRUCTION: _SIGILL} | dict.fromkeys(
@@ -39,26 +39,28 @@ class Debugger:
         self._observed: dict[
             int, int
         ] = {}  # by core, an instruction that the observers have seen but not run
-        self._emulator: Emulator
+        self._chip: Chip
         self._stopper: Any = None
         self._is_gone = False
 
-    def attach(self, emulator: Emulator, awake: bytearray) -> Callable[[bytes, int, int], int]:
-        """For one run. Gives the function that runs its turns."""
-        self._emulator, self._machine, self._awake = emulator, emulator.machine, awake
-        self._target, self._observed = Target(emulator), {}
+    def attach(self, chip: Chip, checkers: Checkers | None) -> None:
+        """For one run."""
+        self._chip, self._machine, self._checkers = chip, chip.machine, checkers
+        self._target, self._observed = Target(chip), {}
         if self._stopper is None:
             self._stopper = host.ffi().new("Stopper *")
-            host.load("probes").stopper_open(self._stopper)
-            self._machine.add_observer(host.ffi().addressof(self._stopper, "observer"))
-        self._stopper.events_seen = 0
+            chip.lib.stopper_open(self._stopper)
+            self._machine.add_observer(self._stopper)
+        self._stopper.sightings_seen = 0
         self._wrong = self._wrong_value() if self._calls_left == 1 else None
         self._arm()
-        return self._turn
 
     def _wrong_value(self) -> tuple[Finding, int] | None:
         """A wrong value that nothing else explains, and the address of its first element."""
-        blocks = {block.name: block for region in self._machine.memory.regions for block in region.blocks}
+        machine = self._machine
+        blocks = {
+            b.name: b for r in machine.memory.regions for b in machine.objects.live(r, machine.lib.USE_OUTPUT)
+        }
         for each in self._expected if all(each.is_outcome for each in self._expected) else ():
             if (
                 isinstance(facts := each.facts, WrongValue)
@@ -69,7 +71,7 @@ class Debugger:
         return None
 
     def _arm(self, *, is_on: bool = True) -> None:
-        machine, stopper, checkers = self._machine, self._stopper, self._emulator.checkers
+        machine, stopper, checkers = self._machine, self._stopper, self._checkers
         is_on, trait = is_on and not self._is_gone, machine.lib.TRAIT_BREAKPOINT
         ranges = [
             (at, at + size, kind != "watch", kind != "rwatch") for kind, at, size in self._points.watchpoints
@@ -77,7 +79,9 @@ class Debugger:
         ranges += [(self._wrong[1], self._wrong[1] + 1, False, True)] if self._wrong else []
         stopper.watched[0 : len(ranges)], stopper.watched_count = ranges, len(ranges) * is_on
         ffi = host.ffi()
-        stopper.event_count = ffi.addressof(checkers.state, "event_count") if checkers and is_on else ffi.NULL
+        stopper.sighting_count = (
+            ffi.addressof(checkers.state, "sighting_count") if checkers and is_on else ffi.NULL
+        )
         for address in self._marked:
             machine.instruction(address).traits &= ~trait
         wanted = filter(machine.holds_code, self._points.breakpoints if is_on else ())
@@ -86,30 +90,27 @@ class Debugger:
         for address in self._marked:
             machine.instruction(address).traits |= trait
 
-    def _turn(self, cores: bytes, count: int, budget: int) -> int:
-        """As machine_run, but only the first core runs. It may run nothing, so that another is chosen."""
-        machine, state, core = self._machine, self._machine.state, cores[0]
+    def turn(self, core: int, budget: int) -> None:
+        """In place of the scheduler's own. It may run nothing, so that another core is chosen."""
+        machine, state = self._machine, self._machine.state
         was_stopped = self._stop_if_due(core)
         stepped = self._resume and self._resume.stepped
-        goes_first = False
-        if stepped is not None and stepped != core and stepped in self._awake and not self._emulator.timing:
-            goes_first = True
-            self._awake.remove(stepped)
-            self._awake.insert(0, stepped)
+        is_timed = any(state.observers[n].next_core for n in range(state.observer_count))
+        if goes_first := stepped != core and stepped in self._chip.awake and not is_timed:
+            machine.lib.cores_go_first(self._chip.state, stepped)
         if was_stopped or goes_first:
             state.stop, state.budget = machine.lib.STOP_QUANTUM, budget
-            return 0
+            return
         before, observers = machine.cores[core].instructions, state.observer_count
         is_observed = self._observed.pop(core, None) == machine.cores[core].pc
         state.observer_count = 0 if is_observed else observers
         machine.cores[core].passes_breakpoint |= is_observed and self._is_marked(machine.cores[core].pc)
         self._stopper.has_stopped = False
-        machine.run(cores, 1, 1 if is_observed or stepped == core else budget)
+        machine.lib.run_one_turn(self._chip.run, core, 1 if is_observed or stepped == core else budget)
         state.observer_count = observers
         self._after_turn(core)
         state.budget = budget - (machine.cores[core].instructions - before)
         self._has_stepped |= stepped == core and state.budget < budget
-        return 0
 
     def _is_marked(self, pc: int) -> bool:
         machine = self._machine
@@ -130,16 +131,15 @@ class Debugger:
             if 0 <= (hit := self._stopper.hit) < len(self._points.watchpoints):
                 kind, address, _ = self._points.watchpoints[hit]
                 self._due = (core, f"{kind}:{address:x};", None) if is_resumed else None
-            elif hit >= 0 and self._wrong and site_of(machine, Place(core, [pc])) == self._wrong[0].site:
+            elif hit >= 0 and self._wrong and machine.objects.site_at(core, [pc]) == self._wrong[0].site:
                 self._due, self._wrong = (core, "", self._wrong[0]), None
 
     def _news(self) -> list[Finding]:
         """The findings that the run has made since it was last asked."""
-        emulator, seen = self._emulator, self._emulator.reporter.findings()
-        if (checkers := emulator.checkers) and checkers.state.event_count > self._stopper.events_seen:
-            self._stopper.events_seen = checkers.state.event_count
-            emulator.memory.settle()
-            seen += [*checkers.findings(), *checkers.undefined_reads()]
+        seen = []
+        if (checkers := self._checkers) and checkers.state.sighting_count > self._stopper.sightings_seen:
+            self._stopper.sightings_seen = checkers.state.sighting_count
+            seen = [*checkers.findings(), *checkers.undefined_reads()]
         expected = {_identity(each): each for each in self._expected}
         return [
             expected.get(_identity(each), each)
@@ -166,7 +166,7 @@ class Debugger:
             self._stop(due[0], _SIGTRAP, due[1])
         elif resume is None or is_interrupted:
             self._stop(core, _SIGINT if resume else _SIGTRAP)
-        elif self._has_stepped and resume.stepped is not None and resume.stepped in self._awake:
+        elif self._has_stepped and resume.stepped is not None and resume.stepped in self._chip.awake:
             self._stop(resume.stepped, _SIGTRAP)
         else:
             return False
@@ -190,7 +190,7 @@ class Debugger:
                 elif not connection.is_open:
                     connection.accept(None)
                 self._resume = Commands(
-                    connection, self._target, self._points, self._elf, self._awake, core, reply
+                    connection, self._target, self._points, self._elf, self._chip.awake, core, reply
                 ).serve()
                 break
             except Disconnected as error:

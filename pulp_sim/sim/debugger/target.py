@@ -3,7 +3,7 @@
 from pulp_sim.isa.operands import REGISTER_NAMES
 from pulp_sim.isa.sets import SETS
 from pulp_sim.model.target import CONTROLLER, PAGE
-from pulp_sim.sim.run.emulator import Emulator
+from pulp_sim.sim.machine.chip import Chip
 
 PC, FIRST_FLOAT, FFLAGS, FRM, FCSR = 32, 33, 66, 67, 68
 _IN_FCSR = {FFLAGS: (0, 0x1F), FRM: (5, 7), FCSR: (0, 0xFF)}  # the shift and the mask
@@ -11,8 +11,8 @@ _TYPES = {"ra": "code_ptr", "sp": "data_ptr", "gp": "data_ptr", "tp": "data_ptr"
 
 
 class Target:
-    def __init__(self, emulator: Emulator) -> None:
-        self._emulator, self._machine = emulator, emulator.machine
+    def __init__(self, chip: Chip) -> None:
+        self._chip, self._machine = chip, chip.machine
         self.is_changed = False  # by GDB
         self._has_floats = SETS[self._machine.isa].has_float_registers
         self.registers = [
@@ -24,7 +24,7 @@ class Target:
     def cores(self) -> list[int]:
         """Those that have been given something to run."""
         return [
-            core for core in (CONTROLLER, *range(self._emulator.target.cores)) if self._machine.cores[core].pc
+            core for core in (CONTROLLER, *range(self._chip.target.cores)) if self._machine.cores[core].pc
         ]
 
     def description(self) -> str:
@@ -82,7 +82,6 @@ class Target:
         memory, address = self._machine.memory, self._unaliased(core, address)
         if allowed := memory.allows(address, len(content), write=True):
             memory.write(address, content)
-            memory.strayed = self.is_changed = True
-            if self._emulator.checkers:
-                self._emulator.checkers.define(address, len(content))
+            self._machine.state.has_strayed = self.is_changed = True
+            self._chip.announce(self._chip.lib.ON_LOAD, address=address, size=len(content))
         return allowed

@@ -4,9 +4,7 @@ import functools
 
 from pulp_sim.model.hardware import Wait
 from pulp_sim.model.target import CONTROLLER
-from pulp_sim.sim.devices.registers import Registers
-from pulp_sim.sim.hardware.cores import Cores
-from pulp_sim.sim.machine.machine import Machine
+from pulp_sim.sim.devices.board import Board, Device
 
 MSTATUS, MTVEC, MEPC, MCAUSE = 0x300, 0x305, 0x341, 0x342
 _ENABLED, _WAS_ENABLED = 1 << 3, 1 << 7  # bits of mstatus
@@ -15,16 +13,17 @@ _BASE = 0x1A10_9800
 _MASK, _STATUS, _SETS, _CLEARS = 0, 0xC, 4, 8
 
 
-class Interrupts:
-    def __init__(self, machine: Machine, cores: Cores, registers: Registers) -> None:
-        self._machine, self._cores, self._core = machine, cores, machine.cores[CONTROLLER]
+class Interrupts(Device):
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self._core = self._machine.cores[CONTROLLER]
         self.csrs = {MSTATUS: 0, MTVEC: 0, MEPC: 0, MCAUSE: 0}
         self._bits = {_MASK: 0, _STATUS: 0}
         self._sleeps = False
         for offset in self._bits:
-            registers.reads[_BASE + offset] = functools.partial(self._read, offset)
+            board.reads[_BASE + offset] = functools.partial(self._read, offset)
             for change in 0, _SETS, _CLEARS:
-                registers.writes[_BASE + offset + change] = functools.partial(self._write, offset, change)
+                board.writes[_BASE + offset + change] = functools.partial(self._write, offset, change)
 
     def _read(self, offset: int, core: int) -> int:
         return self._bits[offset]
@@ -34,7 +33,7 @@ class Interrupts:
         self._bits[offset] = {0: bits, _SETS: old | bits, _CLEARS: old & ~bits}[change]
         if self._sleeps and self._pending:
             self._sleeps = False
-            self._cores.wake([CONTROLLER], core)
+            self._chip.wake([CONTROLLER], core)
 
     @property
     def _pending(self) -> int:
@@ -50,7 +49,7 @@ class Interrupts:
         """As wfi does, it wakes for a pending interrupt even while mstatus disables them."""
         if not self._pending:
             self._sleeps = True
-            self._cores.sleep(CONTROLLER, Wait.EVENT)
+            self._chip.sleep(CONTROLLER, Wait.EVENT)
 
     def deliver(self) -> None:
         """Call it before each turn of the controller."""

@@ -4,36 +4,50 @@ The checkers need to know when a core has waited, and a read of the status does 
 So a transfer stays busy until a core that has seen it so asks again or sleeps, which ends the oldest one.
 """
 
-from pulp_sim.findings.facts import BrokenRule
 from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.peripherals import CLUSTER
-from pulp_sim.model.target import L1_BASE, PERIPHERALS
+from pulp_sim.model.target import PERIPHERALS
+from pulp_sim.sim.devices.board import Board, Device
 from pulp_sim.sim.devices.event_unit import DMA_EVENT, EventUnit
-from pulp_sim.sim.devices.registers import Registers
-from pulp_sim.sim.hardware.dma import COUNTERS, LARGEST_SIZE, Command, Dma
-from pulp_sim.sim.run.emulator import Emulator
+from pulp_sim.sim.machine.chip import Blocked
 
 _ADDRESSES = CLUSTER + 0x1800, CLUSTER + 0x4400
 _STATUS = 4
 _TO_LOCAL, _EXTERNAL_2D, _SENDS_EVENT, _LOCAL_2D = 1 << 17, 1 << 19, 1 << 20, 1 << 23
 
 
-class Mchan:
-    def __init__(self, dma: Dma, events: EventUnit, registers: Registers, emulator: Emulator) -> None:
-        self._dma, self._events, self._reporter, self._work = dma, events, emulator.reporter, emulator.work
+class Mchan(Device):
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self._lib, self._cluster, self._events = board.chip.lib, board.chip.state, board.device(EventUnit)
         self._groups: dict[int, int] = {}  # by counter
         self._words: dict[int, list[int]] = {}  # by core, of the command that it is writing
         self._polling: set[int] = set()
-        events.wait_for_dma = self._end_oldest
+        self._events.wait_for_dma = self._end_oldest
         for address in _ADDRESSES:
-            registers.reads[address], registers.writes[address] = self._take_counter, self._push
-            registers.reads[address + _STATUS], registers.writes[address + _STATUS] = self._status, self._free
+            board.reads[address], board.writes[address] = self._take_counter, self._push
+            board.reads[address + _STATUS], board.writes[address + _STATUS] = self._status, self._free
 
     def _take_counter(self, core: int) -> int:
-        group = self._dma.take_counter(core)
-        counter = next(n for n in range(COUNTERS) if self._groups.get(n) not in self._dma.owners)
-        self._groups[counter] = group
+        if (counter := int(self._lib.dma_take_counter(self._cluster, core))) < 0:
+            raise Blocked
+        self._groups[counter] = self._cluster.dma.counters[counter].group
         return counter
+
+    def _owners(self) -> dict[int, int]:
+        """The core of each group that holds a counter."""
+        return {counter.group: counter.core for counter in self._cluster.dma.counters if counter.group}
+
+    def _known_to(self, core: int) -> list[int]:
+        self._lib.dma_find_known(self._cluster, core, False)
+        known = self._cluster.dma.known
+        return [known.items[n] for n in range(known.count)]
+
+    def _start(self, core: int, *command: int) -> None:
+        self._lib.dma_start(self._cluster, core, self._chip.new("DmaCommand *", command))
+
+    def _wait(self, core: int, groups: list[int]) -> None:
+        self._lib.dma_wait(self._cluster, core, groups, len(groups))
 
     def _push(self, core: int, word: int) -> None:
         self._polling.discard(core)
@@ -42,16 +56,16 @@ class Mchan:
         if len(words) < 3 + 2 * (flags & (_EXTERNAL_2D | _LOCAL_2D)).bit_count():
             return
         _, local, external, *rows = self._words.pop(core)
-        size = flags & LARGEST_SIZE
+        size = flags & self._lib.DMA_LARGEST_SIZE
         outside, inside = rows[:2] if flags & _EXTERNAL_2D else None, rows[-2:] if flags & _LOCAL_2D else None
         length = min([size, *rows[::2]])
         if local < PERIPHERALS:  # it has only the low bits of a local address
-            local += L1_BASE
+            local += self._machine.memory.l1.base
         if outside and inside and outside[0] != inside[0]:
             self._start_uneven(core, bool(flags & _TO_LOCAL), external, local, size, rows)
         else:
             strides = (side[1] if side else length for side in (outside, inside))
-            self._dma.start(core, Command(bool(flags & _TO_LOCAL), external, local, size, length, *strides))
+            self._start(core, bool(flags & _TO_LOCAL), external, local, size, length, *strides)
         if flags & _SENDS_EVENT:
             self._events.send(DMA_EVENT, core, 0)
 
@@ -61,41 +75,41 @@ class Mchan:
         """The sides have rows of different lengths, so each piece within one row of both is a transfer."""
         far_length, far_stride, near_length, near_stride = rows
         if not (far_length and near_length):
-            self._dma.start(core, Command(to_local, external, local, size, 0, 0, 0))
+            self._start(core, to_local, external, local, size, 0, 0, 0)
             return
         done = 0
         while done < size:
             (far_row, far), (near_row, near) = divmod(done, far_length), divmod(done, near_length)
             piece = min(size - done, far_length - far, near_length - near)
             ends = external + far_row * far_stride + far, local + near_row * near_stride + near
-            self._dma.start(core, Command(to_local, ends[0] % 2**32, ends[1] % 2**32, piece, piece, 0, 0))
-            self._work.request()
+            self._start(core, to_local, ends[0] % 2**32, ends[1] % 2**32, piece, piece, 0, 0)
+            self._chip.charge_request()
             done += piece
 
     def _end_oldest(self, core: int) -> bool:
         """Returns whether there was a transfer to end."""
         self._polling.discard(core)
-        known = self._dma.known_to(core)
-        own = [group for group in known if self._dma.owners.get(group, core) == core]
-        self._dma.wait(core, (own or known)[:1])
+        known, owners = self._known_to(core), self._owners()
+        own = [group for group in known if owners.get(group, core) == core]
+        self._wait(core, (own or known)[:1])
         return bool(known)
 
     def _status(self, core: int) -> int:
         if core in self._polling:
             self._end_oldest(core)
-        known = self._dma.known_to(core)
-        held = {counter: group for counter, group in self._groups.items() if group in self._dma.owners}
+        known, owners = self._known_to(core), self._owners()
+        held = {counter: group for counter, group in self._groups.items() if group in owners}
         busy = sum(1 << counter for counter, group in held.items() if group in known)
         if busy:
             self._polling.add(core)
-        return busy | sum(1 << COUNTERS + counter for counter in held)
+        return busy | sum(1 << self._lib.DMA_COUNTERS + counter for counter in held)
 
     def _free(self, core: int, counters: int) -> None:
         self._polling.discard(core)
         groups = [group for counter, group in self._groups.items() if counters >> counter & 1]
         if not groups and counters.bit_count() == 1:
-            self._reporter.report(core, BrokenRule(Rule.WAIT_WITHOUT_START))
-        unfinished = self._dma.known_to(core)
-        self._dma.wait(core, [group for group in groups if group not in unfinished])
+            self._chip.complain(core, Rule.WAIT_WITHOUT_START)
+        unfinished = self._known_to(core)
+        self._wait(core, [group for group in groups if group not in unfinished])
         for group in groups:
-            self._dma.free_counter(core, group)
+            self._lib.dma_free_counter(self._cluster, core, group)

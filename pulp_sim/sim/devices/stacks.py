@@ -3,10 +3,7 @@
 import struct
 from collections.abc import Sequence
 
-from pulp_sim.model.hardware import Use
-from pulp_sim.sim.hardware.cores import MASTER, Cores
-from pulp_sim.sim.machine.memory import Block
-from pulp_sim.sim.run.emulator import Emulator
+from pulp_sim.sim.machine.chip import MASTER, Chip
 
 _TASK_STACKS = 8  # the offset of `stacks` in struct pi_cluster_task; `stack_size` follows it
 
@@ -15,9 +12,8 @@ class TaskStacks:
     """A fork dispatches a function and its argument. The start of a task dispatches an odd address, then the
     size of each other core's stack, and then the top of the master's, above which theirs lie."""
 
-    def __init__(self, emulator: Emulator, cores: Cores) -> None:
-        self._machine, self._target, self._cores = emulator.machine, emulator.target, cores
-        self._memory = emulator.memory
+    def __init__(self, chip: Chip) -> None:
+        self._machine, self._target, self._chip = chip.machine, chip.target, chip
         self._words: list[int] = []
 
     def see(self, core: int, word: int, team: Sequence[int]) -> None:
@@ -27,14 +23,12 @@ class TaskStacks:
         words, self._words = self._words, []
         registers = self._machine.cores[core].registers
         if len(words) == 3 and word == registers[self._machine.lib.REG_SP]:
-            self._memory.settle()
             for each in team:
                 size = self._master_size(word) if each == MASTER else words[1]
-                stack = Block(
-                    f"the stack of core {each}", Use.STACK, size, address=word + each * words[1] - size
-                )
-                if self._machine.memory.region_of(stack.address, stack.size):
-                    self._cores.set_stack(each, stack)
+                if self._machine.memory.region_of(address := word + each * words[1] - size, size):
+                    self._chip.lib.cores_set_stack(
+                        self._chip.state, each, self._chip.new_stack(each, size, address), 0
+                    )
 
     def _master_size(self, top: int) -> int:
         """It is in the task, which one of the master's registers points to."""

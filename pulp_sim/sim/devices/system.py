@@ -3,9 +3,9 @@
 from pulp_sim.isa.table import table_of
 from pulp_sim.model.hardware import Wait
 from pulp_sim.model.target import CONTROLLER, PERF_EVENTS_CSR
+from pulp_sim.sim.devices.board import Board, Device
 from pulp_sim.sim.devices.controller import MCAUSE, MEPC, MSTATUS, MTVEC, Interrupts
-from pulp_sim.sim.hardware.chip import Chip
-from pulp_sim.sim.machine.machine import Machine
+from pulp_sim.sim.machine.chip import Unanswered
 
 _PERF_MODE, _COUNTERS, _ALL_COUNTERS = 0xCC1, range(0x780, 0x79F), 0x79F
 _HART_IDS = 0xF14, 0x014
@@ -23,37 +23,36 @@ _PLAIN = {
 }
 
 
-class System:
-    def __init__(self, machine: Machine, chip: Chip, interrupts: Interrupts) -> None:
-        self._machine, self._chip, self._interrupts = machine, chip, interrupts
-        self._csrs: dict[int, dict[int, int]] = {CONTROLLER: interrupts.csrs}
+class System(Device):
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self._interrupts, self._meters = board.device(Interrupts), board.meters
+        self._csrs: dict[int, dict[int, int]] = {CONTROLLER: self._interrupts.csrs}
 
-    def execute(self, core: int) -> bool:
-        """Returns False if the instruction is not one that this core has."""
+    def execute(self, core: int, _: object) -> None:
         state = self._machine.cores[core]
         it = self._machine.instruction(state.pc)
         name, number = table_of(self._machine.isa).rows[it.row].mnemonic, it.imm2 & 0xFFF
         if name == "wfi":
-            self._interrupts.wait() if core == CONTROLLER else self._chip.cores.sleep(core, Wait.EVENT)
+            self._interrupts.wait() if core == CONTROLLER else self._chip.sleep(core, Wait.EVENT)
         elif name == "mret":
             if core != CONTROLLER:
-                return False
+                raise Unanswered
             self._interrupts.leave()
         elif (old := self._read(core, number)) is None:
-            return False
+            raise Unanswered
         else:
             bits = it.imm if name.endswith("i") else state.registers[it.rs1]
             if name.startswith("csrrw") or bits:
                 self._write(core, number, {"w": bits, "s": old | bits, "c": old & ~bits}[name[4]])
             if it.rd:
                 state.registers[it.rd] = old & 0xFFFF_FFFF
-        return True
 
     def _read(self, core: int, number: int) -> int | None:
         if number in _COUNTERS:
-            return self._chip.counters_of(core).read(number - _COUNTERS.start)
+            return self._meters.counters_of(core).read(number - _COUNTERS.start)
         if number == PERF_EVENTS_CSR:
-            return self._chip.counters_of(core).events
+            return self._meters.counters_of(core).events
         if number in _HART_IDS:
             return int(self._machine.cores[core].hart_id)
         return self._csrs.get(core, {}).get(number, 0) if number in _PLAIN else None
@@ -61,10 +60,10 @@ class System:
     def _write(self, core: int, number: int, value: int) -> None:
         self._csrs.setdefault(core, {})[number] = value
         if number in _COUNTERS or number == _ALL_COUNTERS:
-            self._chip.counters_of(core).write(
+            self._meters.counters_of(core).write(
                 number - _COUNTERS.start if number in _COUNTERS else None, value
             )
         elif number == PERF_EVENTS_CSR:
-            self._chip.counters_of(core).configure(value)
+            self._meters.counters_of(core).configure(value)
         elif number == _PERF_MODE:
-            self._chip.counters_of(core).switch(on=bool(value & 1))
+            self._meters.counters_of(core).switch(on=bool(value & 1))

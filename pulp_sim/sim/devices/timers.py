@@ -1,19 +1,22 @@
-"""The registers of a timer. Each unit has two timers, whose registers alternate."""
+"""The registers of the timers. Each unit has two timers, whose registers alternate."""
 
+from pulp_sim.model.peripherals import CLUSTER
 from pulp_sim.model.target import CONTROLLER
+from pulp_sim.sim.devices.board import Board, Device
+from pulp_sim.sim.devices.controller import Interrupts
 from pulp_sim.sim.devices.counters import Timer
-from pulp_sim.sim.devices.registers import Registers
 
+_OF_CLUSTER, _OF_CONTROLLER, _FIRST_LINE = CLUSTER + 0x400, 0x1A10_B000, 10
 _CONFIGURATION, _COUNT, _COMPARE, _START, _RESET = 0, 8, 0x10, 0x18, 0x20
 _ENABLE, _RESETS, _INTERRUPTS, _RESTARTS, _ONE_SHOT, _ON_REFERENCE_CLOCK = 1, 2, 4, 0x10, 0x20, 0x80
 _CYCLES_PER_REFERENCE_TICK = 50_000_000 // 32_768  # the SDK's clock after reset, and the crystal
 
 
 class TimerRegisters:
-    def __init__(self, timer: Timer, address: int, registers: Registers) -> None:
+    def __init__(self, timer: Timer, address: int, board: Board) -> None:
         self._timer = timer
         self._configuration = self._compare = 0
-        reads, writes = registers.reads, registers.writes
+        reads, writes = board.reads, board.writes
         reads[address + _CONFIGURATION] = lambda core: self._configuration | timer.is_running
         writes[address + _CONFIGURATION] = self._configure
         reads[address + _COUNT] = lambda core: timer.read(core) // self._period
@@ -41,3 +44,23 @@ class TimerRegisters:
         self._timer.write(CONTROLLER, 0 if self._configuration & _RESTARTS else reached)
         self._timer.switch(CONTROLLER, on=not self._configuration & _ONE_SHOT)
         return True
+
+
+class Timers(Device):
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self._interrupts = board.device(Interrupts)
+        for position, timer in enumerate(board.meters.cluster_timers):
+            TimerRegisters(timer, _OF_CLUSTER + 4 * position, board)
+        self._of_controller = [
+            TimerRegisters(timer, _OF_CONTROLLER + 4 * position, board)
+            for position, timer in enumerate(board.meters.controller_timers)
+        ]
+
+    def wake_controller(self) -> bool:
+        """Call it when every core sleeps. Returns whether a timer has woken the controller."""
+        for line, timer in enumerate(self._of_controller, _FIRST_LINE):
+            if self._interrupts.is_awaited(line) and timer.skip_to_interrupt():
+                self._interrupts.raise_line(line)
+                return True
+        return False

@@ -25,7 +25,7 @@ def unicorn_library() -> Any:
         _loaded.append(ffi.dlopen(str(unicorn / "lib" / "libunicorn.so.2"), ffi.RTLD_GLOBAL | ffi.RTLD_NOW))
     except OSError as error:
         raise Error(f"cannot load Unicorn: {error}") from None
-    return host.load("engines/unicorn", unicorn / "include")
+    return host.load("engines/unicorn/*.c", unicorn / "include")
 
 
 class Engines:

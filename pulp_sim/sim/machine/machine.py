@@ -1,6 +1,5 @@
-"""Cores and memory. native/engines/ runs them."""
+"""Cores and memory, as native/core/ keeps them."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -8,25 +7,30 @@ import numpy as np
 from pulp_sim.build import host
 from pulp_sim.elf.program import Program
 from pulp_sim.isa.instruction import INSTRUCTION
-from pulp_sim.model.target import L2_BASE, PAGE, RETURN_SYMBOL, Target, round_up
-from pulp_sim.sim.machine.memory import Block, Memory
+from pulp_sim.model.target import PAGE, RETURN_SYMBOL, Target, round_up
+from pulp_sim.sim.machine.memory import Memory
+from pulp_sim.sim.machine.objects import Objects
+from pulp_sim.support.errors import Error
 
 _SOFT_DOUBLE = [f"__{name}df3" for name in ("add", "sub", "mul", "div")]
 _SOFT_DOUBLE += [f"__{name}df2" for name in ("lt", "le", "gt", "ge", "eq", "ne", "unord")]
 SOFT_HALF = ["__extendhfsf2", *(f"__trunc{wide}f{half}f2" for wide in "sd" for half in "hb")]
+_LEVEL_FIELDS = "base", "capacity", "offset", "static_size"
+_LEVEL_BOUNDS = "data_start", "heap_start", "guarded_end", "unguarded_start", "end"
 
 
 class Machine:
     """A program loaded into memory, with cores to run it."""
 
     def __init__(self, program: Program, target: Target) -> None:
-        ffi, self.lib = host.ffi(), host.load("engines")
+        ffi, self.lib = host.ffi(), host.load()
         self.program, self.isa = program, program.isa
         self.memory = memory = Memory(program.image, target)
         self.state = state = ffi.new("Machine *")
-        state.code_address, state.code_size = L2_BASE, round_up(len(program.image.code), PAGE)
+        self.code_address = memory.l2.base
+        state.code_address, state.code_size = self.code_address, round_up(len(program.image.code), PAGE)
         # The SDK has no code that asks for the RETURN service, so its functions return to past the end.
-        state.return_address = program.image.addresses.get(RETURN_SYMBOL, L2_BASE + state.code_size)
+        state.return_address = program.image.addresses.get(RETURN_SYMBOL, self.code_address + state.code_size)
         # The rest of the last page is illegal instructions, and two more entries take the traits past it.
         self.decoded = np.zeros(state.code_size // 2 + 2, INSTRUCTION)
         self.decoded["size"] = 2
@@ -40,7 +44,6 @@ class Machine:
         ]
         self.cores = list(state.cores)
         self.arguments = [core.registers + self.lib.REG_A0 for core in self.cores]  # of a service call
-        self.stacks: dict[int, Block] = {}
         if sdk := program.image.sdk:
             state.is_sdk = True
             state.aliases = [
@@ -51,34 +54,29 @@ class Machine:
         for name in *_SOFT_DOUBLE, *SOFT_HALF:
             if address := program.image.addresses.get(name):
                 self.mark(address, address + 1, self.lib.TRAIT_SOFT_FLOAT)
-        self.lib.machine_open(state)
-        self.start = functools.partial(self.lib.machine_start, state)
-        self.run = functools.partial(self.lib.machine_run, state)
+        for number, region in enumerate(memory.regions):
+            region.state = ffi.addressof(state.levels, number)
+            for name in *_LEVEL_FIELDS, *_LEVEL_BOUNDS:
+                setattr(region.state, name, getattr(region, name))
+        self.objects = Objects(state, program, memory)
+        if not self.lib.machine_open(state):
+            raise Error("there is not enough memory for the program; lower --l2")
 
     def holds_code(self, address: int) -> bool:
-        return L2_BASE <= address < L2_BASE + len(self.program.image.code)
+        return self.code_address <= address < self.code_address + len(self.program.image.code)
 
     def instruction(self, pc: int) -> Any:
-        return self.state.decoded[(pc - L2_BASE) // 2]
+        return self.state.decoded[(pc - self.code_address) // 2]
 
     def mark(self, start: int, end: int, trait: int) -> None:
         first, last = (
-            min(max(0, at - L2_BASE + 1), len(self.program.image.code) + 1) // 2 for at in (start, end)
+            min(max(0, at - self.code_address + 1), len(self.program.image.code) + 1) // 2
+            for at in (start, end)
         )
         self.decoded["traits"][first:last] |= trait
 
-    def add_observer(self, observer: Any) -> int:
-        """Returns its position among the observers."""
-        position: int = self.state.observer_count
-        observer.machine, self.state.observers[position] = self.state, observer
-        self.state.observer_count += 1
-        return position
-
-    def set_stack(self, core: int, stack: Block) -> None:
-        self.stacks[core], self.cores[core].stack_top = stack, stack.end
-
-    def reset(self) -> None:
-        self.memory.reset()
-        self.state.path = self.state.float_flags = self.state.previous_pc = 0
-        for core in self.cores:
-            core.instructions = 0
+    def add_observer(self, state: Any) -> int:
+        """For a struct whose member `observer` is set up. Returns its position among the observers."""
+        assert self.state.observer_count < self.lib.OBSERVERS
+        self.lib.machine_add_observer(self.state, host.ffi().addressof(state, "observer"))
+        return int(self.state.observer_count - 1)

@@ -1,18 +1,18 @@
-"""Turns the events of the C checkers into facts."""
+"""Turns the sightings of the C checkers into facts."""
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+import bisect
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from pulp_sim.elf.types import ArrayOf, path_to
+from pulp_sim.elf.types import path_to
 from pulp_sim.findings.facts import (
     Access,
     AccessBeforeWait,
     AccessFault,
     AccessInTransfer,
+    AllocatorRace,
     BrokenRule,
     Facts,
     InputModified,
@@ -21,7 +21,7 @@ from pulp_sim.findings.facts import (
     Location,
     Misaligned,
     NullLoad,
-    Object,
+    OverlappingBuffers,
     Overrun,
     Race,
     RepeatedStores,
@@ -39,36 +39,9 @@ from pulp_sim.model.numerics import element
 from pulp_sim.model.peripherals import device_at
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import CONTROLLER, PAGE
+from pulp_sim.sim.machine.chip import holder_from
 from pulp_sim.sim.machine.machine import SOFT_HALF, Machine
-from pulp_sim.sim.machine.memory import Block
-from pulp_sim.sim.observers.arena import MarkedBuffers
-
-
-@dataclass(slots=True)
-class Place:
-    """A core and its call chain as addresses. Lines are looked up only if a finding needs them."""
-
-    core: int
-    pcs: Sequence[int]
-
-
-# For an address: where the DMA transfer that is using it began, and whether it writes there.
-Transfers = Callable[[int], tuple[Place, bool] | None]
-
-
-class Sighting(NamedTuple):
-    """An event, with the things that its address meant when it happened."""
-
-    number: int
-    event: Any
-    block: Block | None
-    neighbour: str | None  # the marked buffer that an access from another one landed in
-    transfer: tuple[Place, bool] | None
-    stack_size: int
-
-
-def site_of(machine: Machine, place: Place) -> Site:
-    return Site(None if place.core == CONTROLLER else place.core, machine.program.user_frames(place.pcs))
+from pulp_sim.sim.machine.objects import name_in
 
 
 def access_fault(access: Access) -> AccessFault:
@@ -83,60 +56,31 @@ def _access(access: Any) -> Access:
 
 
 class Describer:
-    def __init__(self, machine: Machine, lib: Any) -> None:
-        self._machine, self._program, self._lib = machine, machine.program, lib
-
-    def sight(self, number: int, event: Any, transfers: Transfers, marked: MarkedBuffers) -> Sighting:
-        memory, access = self._machine.memory, event.access
-        # A long access that starts inside a block has overrun that one, whatever is nearest to the fault.
-        block = memory.nearest(access.address if access.size > 4 else event.address)
-        if event.type != self._lib.EVENT_BOUNDS and not (block and block.use is Use.STACK):
-            stacks = self._machine.stacks.values()  # they may lie inside a block of the program's
-            block = next((s for s in stacks if not s.freed_at and s.address <= event.address < s.end), block)
-        neighbour = next(iter(marked.overlapping(event.address, 1).values()), None)
-        if event.type == self._lib.EVENT_MARKED:
-            block = marked.blocks[event.buffer]
-        elif event.type == self._lib.EVENT_WALK:
-            neighbour = block if block and block.address <= event.address < block.end else None
-            block = memory.nearest(event.other.address)
-        elif neighbour and event.type != self._lib.EVENT_BOUNDS:
-            block = neighbour
-        transfer = transfers(event.address) if event.type == self._lib.EVENT_DMA else None
-        stack = self._machine.stacks.get(access.core)
-        return Sighting(
-            number,
-            event,
-            block and replace(block),
-            neighbour.name if neighbour else None,
-            transfer,
-            stack.size if stack else 0,
+    def __init__(self, machine: Machine) -> None:
+        self._machine, self._program, self._objects, self._lib = (
+            machine,
+            machine.program,
+            machine.objects,
+            machine.lib,
         )
 
-    def _site(self, event: Any) -> Site:
-        frames = event.chain.frames[0 : event.chain.depth]
-        return site_of(self._machine, Place(event.access.core, [frame.pc for frame in frames]))
+    def _site(self, seen: Any) -> Site:
+        if seen.type == self._lib.SAW_BREACH:
+            return self._objects.site(seen.breach.place)
+        return self._objects.site_at(
+            seen.access.core, [frame.pc for frame in seen.chain.frames[0 : seen.chain.depth]]
+        )
 
-    def _finding(self, seen: Sighting, facts: Facts) -> Finding:
-        return Finding(facts, self._site(seen.event), seen.event.count, seen.number)
-
-    def _object(self, block: Block) -> Object:
-        found = block.as_object(functools.partial(site_of, self._machine))
-        if block.use is Use.STATIC and isinstance(kind := self._program.static_type(block.name), ArrayOf):
-            while isinstance(kind.element, ArrayOf):
-                kind = kind.element
-            return found._replace(item_size=kind.element.size or 1)
-        return found
-
-    def _location(self, seen: Sighting) -> Location:
-        address, block = seen.event.address, seen.block
+    def _location(self, seen: Any) -> Location:
+        address, block = seen.address, self._objects.block(seen.block)
         if (
-            block is None
-            or not block.address - block.before * (block.use is Use.STACK) <= address < block.end
+            not block
+            or not block.address - seen.block.before * (block.use is Use.STACK) <= address < block.end
         ):
             return Location(address)
-        at, offset = Location(address, self._object(block), block.name), address - block.address
+        at, offset = Location(address, self._objects.described(block), block.name), address - block.address
         if block.use is Use.STACK:
-            for frame in seen.event.chain.frames[0 : seen.event.chain.depth]:
+            for frame in seen.chain.frames[0 : seen.chain.depth]:
                 in_frame = frame.sp <= address < frame.cfa
                 if in_frame and (path := self._program.local_at(address, frame.pc, frame.sp, frame.cfa)):
                     return at._replace(name=path.partition(".")[0].partition("[")[0], path=path)
@@ -149,74 +93,98 @@ class Describer:
             )
         return at
 
-    def describe(self, seen: Sighting, stack_peaks: Mapping[int, int]) -> Finding:
-        return self._finding(seen, self._facts(seen, stack_peaks))
+    def describe(self, number: int, seen: Any, stack_peaks: Mapping[int | None, int]) -> Finding:
+        return Finding(self._facts(seen, stack_peaks), self._site(seen), seen.count, number)
 
-    def _facts(self, seen: Sighting, stack_peaks: Mapping[int, int]) -> Facts:
-        lib, event, program = self._lib, seen.event, self._program
-        if event.type in (lib.EVENT_BOUNDS, lib.EVENT_MARKED, lib.EVENT_WALK):
+    def _facts(self, seen: Any, stack_peaks: Mapping[int | None, int]) -> Facts:
+        lib, program, objects = self._lib, self._program, self._objects
+        if seen.type in (lib.SAW_BOUNDS, lib.SAW_MARKED, lib.SAW_WALK):
             return self._bounds(seen)
-        if event.type == lib.EVENT_STACK:
-            caller = event.other.pc
-            recurses = caller and program.function_at(caller) == program.function_at(event.access.pc)
+        if seen.type in (lib.SAW_BREACH, lib.SAW_LOOP):
+            return self._breach(seen)
+        if seen.type == lib.SAW_STACK:
+            caller, core = seen.other.pc, seen.access.core
+            recurses = caller and program.function_at(caller) == program.function_at(seen.access.pc)
             recursion = program.frames(caller)[0] if recurses else None
-            return StackOverflow(stack_peaks[event.access.core], seen.stack_size, recursion)
-        if event.type == lib.EVENT_LARGE_STACK:
-            return LargeControllerStack(stack_peaks[CONTROLLER])
-        if event.type == lib.EVENT_SOFT_FLOAT:
-            half = next((n for n in SOFT_HALF if program.image.addresses.get(n) == event.address), None)
-            return SoftHalf(half) if half else SoftDouble(program.function_at(event.address))
-        if event.type == lib.EVENT_LOOP:
-            rule = next(each for each in Rule if getattr(lib, each.name, None) == event.rule)
-            return BrokenRule(rule, loop_end=next(iter(program.user_frames([event.address])), None))
-        access, at = _access(event.access), self._location(seen)
-        if event.type == lib.EVENT_MISALIGNED:
+            return StackOverflow(
+                stack_peaks[None if core == CONTROLLER else core], seen.stack_size, recursion
+            )
+        if seen.type == lib.SAW_LARGE_STACK:
+            return LargeControllerStack(stack_peaks[None])
+        if seen.type == lib.SAW_SOFT_FLOAT:
+            half = next((n for n in SOFT_HALF if program.image.addresses.get(n) == seen.address), None)
+            return SoftHalf(half) if half else SoftDouble(program.function_at(seen.address))
+        access, at = _access(seen.access), self._location(seen)
+        if seen.type == lib.SAW_MISALIGNED:
             return Misaligned(access, at)
-        if event.type == lib.EVENT_DMA:
-            place, is_target = seen.transfer or (None, False)
-            return AccessInTransfer(access, at, site_of(self._machine, place) if place else None, is_target)
-        other = site_of(self._machine, Place(event.other.core, [event.other.pc]))
-        if event.type == lib.EVENT_REPEATED_STORE:
+        if seen.type == lib.SAW_DMA:
+            return AccessInTransfer(
+                access, at, objects.site(seen.transfer) if seen.transfer else None, seen.is_target
+            )
+        other = objects.site_at(seen.other.core, [seen.other.pc])
+        if seen.type == lib.SAW_REPEATED_STORE:
             return RepeatedStores(access, at, other)
-        return (AccessBeforeWait if event.before_wait else Race)(access, at, _access(event.other), other)
+        return (AccessBeforeWait if seen.before_wait else Race)(access, at, _access(seen.other), other)
 
-    def _bounds(self, seen: Sighting) -> Facts:
-        event, block, access = seen.event, seen.block, _access(seen.event.access)
-        region, wild = self._machine.memory.region_of(event.address), access._replace(address=event.address)
-        is_unguarded = self._machine.state.is_sdk and not (block and block.before)
-        if region and is_unguarded and event.address >= region.base + region.capacity:
+    def _breach(self, seen: Any) -> Facts:
+        lib, breach, objects = self._lib, seen.breach, self._objects
+        blocks = [
+            objects.described(each) for each in map(objects.block, (seen.block, seen.neighbour)) if each
+        ]
+        if breach.rule == lib.RULE_LOAD_NEAR_NULL:
+            return NullLoad(breach.given, is_unused=False)
+        if breach.rule == lib.RULE_OVERLAPPING_BUFFERS:
+            return OverlappingBuffers(*blocks)
+        if breach.rule == lib.RULE_ALLOCATOR_RACE:
+            region = self._machine.memory.regions[breach.given]
+            update, heap = Access(region.base, True), Location(region.base, name=f"the {region.name} heap")
+            return AllocatorRace(update, heap, update, objects.site(breach.other_place))
+        rule = Rule[name_in("Rule", breach.rule)]
+        if seen.type == lib.SAW_LOOP:
+            return BrokenRule(rule, loop_end=next(iter(self._program.user_frames([seen.address])), None))
+        return BrokenRule(
+            rule, breach.given, breach.limit, next(iter(blocks), None), holder_from(breach.holder)
+        )
+
+    def _bounds(self, seen: Any) -> Facts:
+        address, block, access = seen.address, self._objects.block(seen.block), _access(seen.access)
+        region, wild = self._machine.memory.region_of(address), access._replace(address=address)
+        is_unguarded = self._machine.state.is_sdk and not (block and block.is_guarded)
+        if region and is_unguarded and address >= region.base + region.capacity:
             return WildAccess(wild, Landing[f"PAST_{region.name}"])
-        inside = block is not None and block.address <= event.address < block.end
-        if block is None or (
-            not inside and event.type == self._lib.EVENT_BOUNDS and self._is_constant(event.address)
-        ):
+        inside = block is not None and block.address <= address < block.end
+        if block is None or (not inside and seen.type == self._lib.SAW_BOUNDS and self._is_constant(address)):
             return WildAccess(wild, Landing.CONSTANT if access.write else Landing.NO_OBJECT)
         if inside:
             at = self._location(seen)._replace(name=block.name)
-            return UseAfterFree(access, at) if block.freed_at else InputModified(access, at)
-        return Overrun(access, Location(event.address, self._object(block), block.name), seen.neighbour)
+            return UseAfterFree(access, at) if block.is_freed else InputModified(access, at)
+        neighbour = self._objects.block(seen.neighbour)
+        at = Location(address, self._objects.described(block), block.name)
+        return Overrun(access, at, neighbour.name if neighbour else None)
 
     def _is_constant(self, address: int) -> bool:
         image = self._program.image
         if image.sdk:
             return any(start <= address < end for start, end in image.sdk.constants)
-        if any(zone.address <= address < zone.address + zone.size for zone in image.red_zones):
+        after = bisect.bisect_right(image.red_zones, address, key=lambda zone: zone.address)
+        if any(address < zone.address + zone.size for zone in image.red_zones[max(0, after - 2) : after]):
             return False
         return self._machine.holds_code(address) or any(
             s.address <= address < s.address + s.size for s in image.data
         )
 
-    def is_element(self, seen: Sighting) -> bool:
-        in_a_block = seen.block is not None and seen.block.use in (Use.HEAP, Use.MARKED)
+    def is_element(self, seen: Any) -> bool:
+        in_a_block = seen.block.use in (self._lib.USE_HEAP, self._lib.USE_MARKED)
         return in_a_block or (self._location(seen).path or "").endswith("]")
 
-    def describe_undefined(self, seen: Sighting) -> tuple[Finding, Finding | None]:
+    def describe_undefined(self, number: int, seen: Any) -> tuple[Finding, Finding | None]:
         """What to report if the loaded value matters, and if it does not."""
-        event, access = seen.event, _access(seen.event.access)
-        if event.address < PAGE:
-            used = WildAccess(access._replace(address=event.address), Landing.NULL)
-            return self._finding(seen, used), self._finding(seen, NullLoad(event.address, is_unused=True))
-        use = site_of(self._machine, Place(event.access.core, [event.used_at]))
-        is_elsewhere = self._machine.holds_code(event.used_at) and use.line != self._site(event).line
+        access, site = _access(seen.access), self._site(seen)
+        if seen.address < PAGE:
+            used = WildAccess(access._replace(address=seen.address), Landing.NULL)
+            unused = NullLoad(seen.address, is_unused=True)
+            return Finding(used, site, seen.count, number), Finding(unused, site, seen.count, number)
+        use = self._objects.site_at(seen.access.core, [seen.used_at])
+        is_elsewhere = self._machine.holds_code(seen.used_at) and use.line != site.line
         used_at = use.frames[0] if is_elsewhere and use.frames else None
-        return self._finding(seen, UnsetRead(access, self._location(seen), used_at)), None
+        return Finding(UnsetRead(access, self._location(seen), used_at), site, seen.count, number), None

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
+from pulp_sim.findings.finding import Finding
 from pulp_sim.model.site import Site
-
-if TYPE_CHECKING:
-    from pulp_sim.sim.debugger.control import Debugger
 
 
 class Elements(NamedTuple):
@@ -25,6 +23,16 @@ class Access(NamedTuple):
     value: str
 
 
+class Stepper(Protocol):
+    """A debugger, as a run knows it."""
+
+    def attach(self, chip: Any, checkers: Any) -> None: ...
+
+    def turn(self, core: int, budget: int) -> None: ...
+
+    def end_of_run(self, fatal: Finding | None) -> None: ...
+
+
 @dataclass(frozen=True)
 class Observing:
     checks: bool = True
@@ -34,4 +42,4 @@ class Observing:
     watch: tuple[Sequence[Elements], Callable[[Access], None]] | None = None  # and where their accesses go
     causes: bool = False  # the timing keeps each instruction's stalls apart by cause
     scratch: bool = False  # a result has what the call left in its other buffers too
-    debugger: "Debugger | None" = None
+    debugger: Stepper | None = None

@@ -1,29 +1,33 @@
 """The instruction trace of one function, and the accesses to watched elements."""
 
 import functools
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from pulp_sim.build import host
 from pulp_sim.isa.operands import REGISTER_NAMES
 from pulp_sim.model.elements import DType, element_type
 from pulp_sim.model.numerics import element
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import CONTROLLER
+from pulp_sim.sim.machine.chip import Chip
 from pulp_sim.sim.machine.machine import Machine
-from pulp_sim.sim.observers.describe import Place, site_of
+from pulp_sim.sim.observers.conditions import Conditions
+from pulp_sim.sim.observers.observer import Observer
 from pulp_sim.sim.observers.observing import Access, Observing
 from pulp_sim.support.errors import Error, unknown
 
 _FLOAT_TYPES = "float32", "float16", "bfloat16"  # as enum FloatFormat
 
 
-class Tracer:
-    def __init__(self, machine: Machine, observing: Observing) -> None:
-        ffi, lib = host.ffi(), host.load("probes")
-        self._machine, self._trace, self._watch = machine, observing.trace, observing.watch
+class Tracer(Observer):
+    follows_turns = True
+
+    def __init__(self, chip: Chip, observing: Observing) -> None:
+        super().__init__(chip, observing)
+        machine, lib, self._trace, self._watch = chip.machine, chip.lib, observing.trace, observing.watch
         if self._trace:
             if not (spans := machine.program.spans_of(self._trace[0])):
                 raise Error(
@@ -33,13 +37,24 @@ class Tracer:
                 machine.mark(start, end, lib.TRAIT_TRACED)
         if self._watch and len(self._watch[0]) > lib.WATCHED_RANGES:
             raise Error(f"at most {lib.WATCHED_RANGES} places can be watched")
-        self._state = ffi.new("Tracer *")
+        self._state = chip.new("Tracer *")
         lib.tracer_open(self._state)
-        machine.add_observer(ffi.addressof(self._state, "observer"))
-        self.quantum: int = lib.TRACED_QUANTUM
-        self.is_silent = False  # a rerun would only say it all again
+        machine.add_observer(self._state)
+        self._close = weakref.finalize(self, lib.tracer_close, self._state)
+        self.quantum = lib.TRACED_QUANTUM
+        self._is_silent = False  # a rerun would only say it all again
         self._describe = functools.cache(self._instruction)
         self._watched: list[tuple[str, int, tuple[int, ...], DType, range]] = []
+
+    @staticmethod
+    def is_wanted(machine: Machine, observing: Observing) -> bool:
+        return bool(observing.trace or observing.watch)
+
+    def close(self) -> None:
+        self._close()
+
+    def begin(self, conditions: Conditions) -> None:
+        self._is_silent = conditions.is_rerun
 
     def place(self, buffers: Sequence[tuple[str, int, tuple[int, ...], DType]]) -> None:
         """Learn the name, the address, the shape and the type of each buffer of a call."""
@@ -61,7 +76,7 @@ class Tracer:
         state, machine = self._state, self._machine
         if state.awaited:
             state.entries[state.count - 1].value = machine.cores[core].registers[state.awaited]
-        entries, state.count, state.awaited = state.entries[0 : 0 if self.is_silent else state.count], 0, 0
+        entries, state.count, state.awaited = state.entries[0 : 0 if self._is_silent else state.count], 0, 0
         who, lines = "fc     " if core == CONTROLLER else f"core {core:<2}", []
         for entry in entries:
             it = machine.instruction(entry.pc)
@@ -71,21 +86,22 @@ class Tracer:
             if entry.is_watched:
                 verb = "write" if it.operation == machine.lib.OP_STORE else "read"
                 content = entry.value.to_bytes(4, "little")[: it.width]
-                self._report(site_of(machine, Place(core, [entry.pc])), verb, entry.address, content)
+                self._report(machine.objects.site_at(core, [entry.pc]), verb, entry.address, content)
         if lines and self._trace:
             self._trace[1]("".join(lines))
+        for number in range(0 if self._is_silent else state.transfers.count):
+            self._transfer(state.transfers.items[number])
+        state.transfers.count = 0
 
-    def transfer(self, place: Place, rows: Any) -> None:
+    def _transfer(self, rows: Any) -> None:
         """A DMA transfer that has just been carried out."""
-        for number, start in enumerate(
-            range(0, rows.size if self._watched and not self.is_silent else 0, rows.length)
-        ):
+        for number, start in enumerate(range(0, rows.size, rows.length)):
             for verb, address in (
-                ("DMA read", rows.source + number * rows.source_stride),
-                ("DMA write", rows.target + number * rows.target_stride),
+                ("DMA read", (rows.source + number * rows.source_stride) % 2**32),
+                ("DMA write", (rows.target + number * rows.target_stride) % 2**32),
             ):
                 content = self._machine.memory.read(address, min(rows.length, rows.size - start))
-                self._report(site_of(self._machine, place), verb, address, content)
+                self._report(self._machine.objects.site(rows.place), verb, address, content)
 
     def _report(self, site: Site, verb: str, address: int, content: bytes) -> None:
         assert self._watch

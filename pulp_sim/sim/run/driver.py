@@ -5,7 +5,6 @@ import re
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pulp_sim.build.link import link
@@ -18,12 +17,13 @@ from pulp_sim.model.engine import Engine, choose_engine
 from pulp_sim.model.resident import Resident
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.call.marshal import symbols_named
+from pulp_sim.sim.observers.conditions import Conditions
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.run.app import load_app
 from pulp_sim.sim.run.emulator import Emulator
-from pulp_sim.sim.run.launch import Invocation, run_main
+from pulp_sim.sim.run.invocation import Invocation
 from pulp_sim.sim.run.reruns import Execute, execute_and_confirm
-from pulp_sim.sim.run.scheduler import Conditions
+from pulp_sim.sim.run.run import run_main
 from pulp_sim.support.errors import Error, Unsupported, unknown
 
 MAX_INSTRUCTIONS = 500_000_000
@@ -132,7 +132,7 @@ class Driver:
         conditions = Conditions(budget, quick=quick)
         if self.observing.timing:  # a kernel runs many times, so its cycles are those with warm caches
             execute(conditions)
-            conditions = replace(conditions, keep_caches=True)
+            conditions = conditions._replace(keep_caches=True)
         return execute_and_confirm(execute, conditions)
 
     def run_app(

@@ -1,65 +1,75 @@
 """A program loaded into a machine, with the observers that watch it. It serves any number of runs."""
 
-from collections.abc import Sequence
+from typing import TypeVar
 
 from pulp_sim.elf.program import Program
 from pulp_sim.model.engine import NATIVE, Engine
-from pulp_sim.model.target import PERF_EVENTS_CSR, Target
-from pulp_sim.sim.checked_memory import CheckedMemory
+from pulp_sim.model.target import CONTROLLER, Target
+from pulp_sim.sim.devices.bus import Bus
+from pulp_sim.sim.devices.counters import Meters
+from pulp_sim.sim.machine.chip import Chip, Handlers, bits_of
 from pulp_sim.sim.machine.engines import Engines
 from pulp_sim.sim.machine.machine import Machine
 from pulp_sim.sim.machine.translation.setting import Setting
-from pulp_sim.sim.machine.work import Work
-from pulp_sim.sim.observers.checkers import Checkers, Fill, Watch
+from pulp_sim.sim.observers.checkers import Checkers
 from pulp_sim.sim.observers.floats import FloatProbe
+from pulp_sim.sim.observers.observer import Observer
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.observers.timing import Timing
 from pulp_sim.sim.observers.trace import Tracer
-from pulp_sim.sim.reporter import Reporter
-from pulp_sim.sim.runtimes.pmsis.services import WAITS
-from pulp_sim.sim.runtimes.sdk.allocator_code import AllocatorCode
+from pulp_sim.sim.runtimes.pmsis.runtime import PmsisRuntime
+from pulp_sim.sim.runtimes.pmsis.services import Service
+from pulp_sim.sim.runtimes.runtime import Runtime
+from pulp_sim.sim.runtimes.sdk.runtime import SdkRuntime
 
-_QUANTUM = 1 << 20  # instructions in a core's turn: a few milliseconds, so that Ctrl-C acts at once
+OBSERVERS: list[type[Observer]] = [Checkers, Timing, FloatProbe, Tracer]
 
-
-def _reads_counters(machine: Machine) -> bool:
-    image = machine.program.image
-    if not image.sdk and any(f"pi_perf{timer}_read" in image.addresses for timer in ("", "_cl", "_fc")):
-        return True
-    csrs = machine.decoded["imm2"][machine.decoded["operation"] == machine.lib.OP_SYSTEM]
-    return PERF_EVENTS_CSR in csrs
+T = TypeVar("T", bound=Observer)
 
 
 class Emulator:
     def __init__(self, program: Program, target: Target, observing: Observing, engine: Engine) -> None:
         self.program, self.target = program, target
         self.machine = machine = Machine(program, target)
-        for service, wait in WAITS.items():
-            machine.state.waits[service] = wait
-        self.allocator = AllocatorCode(machine) if program.image.sdk else None
-        timed = observing.timing or _reads_counters(machine)
-        self.checkers = Checkers(machine) if observing.checks else None
-        self.timing = Timing(machine, target, by_cause=observing.causes) if timed else None
-        self.float_probe = FloatProbe(machine) if observing.floats else None
-        self.tracer = Tracer(machine, observing) if observing.trace or observing.watch else None
+        self.chip = chip = Chip(machine, target)
+        self.runtime: Runtime = SdkRuntime(chip, sdk) if (sdk := program.image.sdk) else PmsisRuntime(chip)
+        self.observers = [kind(chip, observing) for kind in OBSERVERS if kind.is_wanted(machine, observing)]
+        self.checkers, self.timing, self.tracer = self._find(Checkers), self._find(Timing), self._find(Tracer)
+        self.followers = [each for each in self.observers if each.follows_turns]
         self.debugger, self.keeps_scratch = observing.debugger, observing.scratch
-        self.quantum = min([_QUANTUM, *(each.quantum for each in (self.timing, self.tracer) if each)])
-        self.reporter, self.work = Reporter(machine, self.checkers), Work()
-        self.memory = CheckedMemory(machine.memory, self.checkers, self.reporter, self.work)
-        is_stepwise = self.float_probe or self.tracer or self.debugger
+        self._set_up_scheduler()
+        translates = not self.debugger and all(each.allows_translation for each in self.observers)
         self.engines = Engines(
-            machine, NATIVE if self.debugger else engine, None if is_stepwise else self._setting()
+            machine, NATIVE if self.debugger else engine, self._setting() if translates else None
         )
 
+    def _find(self, kind: type[T]) -> T | None:
+        return next((each for each in self.observers if isinstance(each, kind)), None)
+
+    def _set_up_scheduler(self) -> None:
+        run, (handlers, bus) = self.chip.run, self.serving()
+        run.quantum = min([Observer.quantum, *(each.quantum for each in self.observers)])
+        run.is_stepwise = bool(self.followers or self.debugger)
+        # Only the return from a task is Python's, and the scheduler knows that one.
+        run.served_by_host = bits_of(
+            stop + self.chip.lib.STOP_BIAS for stop in handlers if stop != Service.RETURN
+        )
+        run.attended = bits_of(range(CONTROLLER + 1) if self.debugger else [CONTROLLER] * bool(bus))
+
+    def serving(self) -> tuple[Handlers, Bus | None]:
+        """For one run, all that Python serves, and the devices among that."""
+        meters = Meters(self.chip, self.timing)
+        bus = Bus(self.chip, meters) if self.program.has_devices else None
+        return self.runtime.handlers(meters) | (bus.handlers() if bus else {}), bus
+
     def _setting(self) -> Setting:
-        state, lib, l2 = self.machine.state, self.machine.lib, self.machine.memory.l2
-        windows = [
-            (each.base, each.plain_end - each.base, each.offset) for each in self.machine.memory.regions
-        ]
+        state, lib, memory = self.machine.state, self.machine.lib, self.machine.memory
+        windows = [(each.base, each.plain_end - each.base, each.offset) for each in memory.regions]
+        l2 = memory.l2
         return Setting(
-            (*windows, (l2.data_start, l2.end - l2.data_start, self.machine.memory.offset(l2.data_start))),
+            (*windows, (l2.data_start, l2.end - l2.data_start, memory.offset(l2.data_start))),
             lib.TRAIT_RUNTIME,
-            tuple(self.allocator.breakpoints) if self.allocator else (),
+            tuple(self.runtime.breakpoints),
             self.program.has_devices,
             state.keep_float_flags,
             self.checkers.position if self.checkers else -1,
@@ -68,18 +78,7 @@ class Emulator:
         )
 
     def close(self) -> None:
-        for part in (self.engines, self.checkers, self.timing):
-            if part:
-                part.close()
-
-    def reset(
-        self, fill: Fill | None, watches: Sequence[Watch], *, keep_caches: bool, every_read: bool
-    ) -> None:
-        if self.checkers:
-            self.checkers.reset(fill, watches, every_read=every_read)
-        if self.timing:
-            self.timing.reset(keep_caches=keep_caches)
-        if self.float_probe:
-            self.float_probe.reset()
-        self.machine.reset()
-        self.reporter.reset()
+        self.engines.close()
+        for observer in self.observers:
+            observer.close()
+        self.chip.close()

@@ -1,41 +1,52 @@
 """Finds the heap blocks that a kernel loses, or that it piles up from call to call."""
 
-import bisect
-from collections.abc import Iterable, Sequence
-
-import numpy as np
+from collections.abc import Iterable, Iterator
 
 from pulp_sim.findings.facts import Leak
 from pulp_sim.findings.finding import Finding
-from pulp_sim.sim.machine.memory import Block, Memory
-from pulp_sim.sim.reporter import Reporter
+from pulp_sim.sim.machine.chip import MASTER, Chip
+from pulp_sim.sim.machine.objects import Block
 
 
-def unreachable(memory: Memory, blocks: Sequence[Block], roots: Iterable[tuple[int, int]]) -> list[Block]:
-    """The blocks that no chain of pointers leads to from the `roots`, each an address and a size."""
-    lost, to_scan = sorted(blocks, key=lambda block: block.address), list(roots)
-    while lost and to_scan:
-        address, size = to_scan.pop()
-        words = np.frombuffer(memory.read(address & ~3, size & ~3), "<u4")
-        for word in np.unique(words[(words >= lost[0].address) & (words <= lost[-1].end)]).tolist():
-            position = bisect.bisect_right(lost, word, key=lambda block: block.address) - 1
-            if position >= 0 and word <= lost[position].end:
-                block = lost.pop(position)
-                to_scan.append((block.address, block.size))
-    return lost
+class Leaks:
+    """For one series of calls."""
 
+    def __init__(self, chip: Chip, calls: int) -> None:
+        self._chip, self._machine, self._objects = chip, chip.machine, chip.machine.objects
+        self._may_pile_up = calls >= 3
+        self._kept: list[list[Block]] = []  # after each call
 
-def statics_of(memory: Memory) -> list[tuple[int, int]]:
-    return [(s.address, s.size) for region in memory.regions for s in region.segments if s.writable]
+    def _unreached(self, roots: Iterable[tuple[int, int]]) -> list[Block]:
+        """Those that these roots do not lead to either. Each root is an address and a size."""
+        if not all(self._chip.lib.leaks_follow(self._machine.state, *root) for root in roots):
+            return []
+        return [
+            each for each in self._objects.on_the_heap(*self._machine.memory.regions) if not each.is_reached
+        ]
 
+    def after_call(self, structs: Iterable[tuple[int, int]], returned: object) -> Iterator[Finding]:
+        """It frees the blocks that no static leads to. Those that the call gives back are the caller's."""
+        regions = self._machine.memory.regions
+        if not self._chip.lib.leaks_begin(self._machine.state):
+            return
+        statics = ((s.address, s.size) for region in regions for s in region.segments if s.writable)
+        if loose := self._unreached(statics):
+            yield from (
+                self._leak(each, False) for each in self._unreached(structs) if each.address != returned
+            )
+        for block in loose:
+            self._chip.release(MASTER, block.address)
+        if self._may_pile_up:
+            self._kept.append(self._objects.on_the_heap(*regions))
+            yield from (self._leak(block, True) for block in self._piled_up())
 
-def piled_up(kept: Sequence[Sequence[Block]]) -> list[Block]:
-    """The last call's new blocks, if each of three calls has added some. Two may fill a double buffer."""
-    if len(kept) < 3 or not 0 < len(kept[-3]) < len(kept[-2]) < len(kept[-1]):
-        return []
-    old = set(map(id, kept[-2]))
-    return [block for block in kept[-1] if id(block) not in old]
+    def _piled_up(self) -> list[Block]:
+        """The last call's new blocks, if each of three calls has added some. Two may fill a double buffer."""
+        kept = self._kept
+        if len(kept) < 3 or not 0 < len(kept[-3]) < len(kept[-2]) < len(kept[-1]):
+            return []
+        old = set(kept[-2])
+        return [block for block in kept[-1] if block not in old]
 
-
-def leak(block: Block, reporter: Reporter, *, piles_up: bool) -> Finding:
-    return Finding(Leak(reporter.object(block), piles_up), reporter.site(block.allocated_at))
+    def _leak(self, block: Block, piles_up: bool) -> Finding:
+        return Finding(Leak(self._objects.described(block), piles_up), self._objects.site(block.allocated_at))

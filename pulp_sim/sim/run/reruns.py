@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +11,9 @@ from pulp_sim.findings.finding import fold
 from pulp_sim.findings.kinds import Kind
 from pulp_sim.findings.result import Interrupted, Result
 from pulp_sim.model.site import Line
-from pulp_sim.sim.observers.checkers import Checkers, Fill, Suspicion
-from pulp_sim.sim.run.scheduler import Conditions, Run
+from pulp_sim.sim.observers.checkers import Checkers, Suspicion
+from pulp_sim.sim.observers.conditions import Conditions, Fill
+from pulp_sim.sim.run.run import Run
 
 # Zero, the one value that a forgotten stride needs, and large numbers of either sign as floats or integers.
 FILLS = 0, 1, 0xA5A5_A5A5, 0x7F7F_7F7F
@@ -25,8 +25,9 @@ Execute = Callable[[Conditions], tuple[Run, Result]]
 
 def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
     run, result = execute(conditions)
+    checkers = run.emulator.checkers
     try:
-        if checkers := run.emulator.checkers:
+        if checkers and (checkers.state.sighting_count or checkers.state.has_locked or result.findings):
             _confirm(execute, conditions, checkers, run, result)
     except KeyboardInterrupt:
         raise Interrupted(result) from None
@@ -38,19 +39,19 @@ def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: 
     strays = (finding.order for finding in result.findings if conditions.quick and finding.facts.corrupts)
     corrupted = min(strays, default=math.inf)
     suspicions = [each for each in checkers.suspicions() if each.if_it_matters.order < corrupted]
-    baseline = _outcome(run, result)
+    baseline, has_locked = _outcome(run, result), checkers.state.has_locked
     budget = _BUDGET_AFTER_A_HANG if result.hung else 2 * run.spent + 100_000
     again = Conditions(min(budget, conditions.budget), is_rerun=True)
     if not result.hung and any(
         f.kind in (Kind.RACE, Kind.DMA_HAZARD) and f.order < corrupted for f in result.findings
     ):
-        _drop_hoisted_loads(execute, replace(again, keep_caches=conditions.keep_caches), checkers, result)
+        _drop_hoisted_loads(execute, again._replace(keep_caches=conditions.keep_caches), checkers, result)
 
     guilty = [suspicion for suspicion in suspicions if suspicion.used]
     one_buffer = conditions.quick and len({each.if_it_matters.buffer for each in guilty}) == 1
     # Unwritten memory is a NaN, so a NaN in an output needs no second run.
     if guilty and not (one_buffer and any(np.isnan(array).any() for array in result.outputs.values())):
-        outcome: Any = functools.cache(lambda fill: _outcome(*execute(replace(again, fill=fill))))
+        outcome: Any = functools.cache(lambda fill: _outcome(*execute(again._replace(fill=fill))))
         guilty = _that_matter(suspicions, baseline, outcome)
     # Causes come before what they led to.
     result.findings = fold([*(suspicion.if_it_matters for suspicion in guilty), *result.findings])
@@ -62,9 +63,9 @@ def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: 
 
     # A lock orders what comes before it on one core with what comes after it on the next, but only by luck.
     for reverse in True, False:
-        if run.chip.mutex.has_ordered and result.finished and (result.ok or not conditions.quick):
-            _, reordered = execute(replace(again, reverse=reverse))
-            _drop_hoisted_loads(execute, replace(again, reverse=reverse), checkers, reordered)
+        if has_locked and result.finished and (result.ok or not conditions.quick):
+            _, reordered = execute(again._replace(reverse=reverse))
+            _drop_hoisted_loads(execute, again._replace(reverse=reverse), checkers, reordered)
             seen = {finding.identity for finding in result.findings}
             by_order = (f for f in reordered.findings if f.kind in (Kind.RACE, Kind.DEADLOCK))
             result.findings += [finding for finding in by_order if finding.identity not in seen]
@@ -75,7 +76,7 @@ def _drop_hoisted_loads(execute: Execute, again: Conditions, checkers: Checkers,
     if any(f.kind in (Kind.RACE, Kind.DMA_HAZARD) for f in result.findings) and (
         loads := checkers.racing_loads()
     ):
-        execute(replace(again, watches=[watch for watches in loads.values() for watch in watches]))
+        execute(again._replace(watches=[watch for watches in loads.values() for watch in watches]))
         dropped = checkers.dropped_loads()
         harmless = [key for key, watches in loads.items() if all(pc in dropped for pc, _ in watches)]
         result.findings = [finding for finding in result.findings if finding.identity not in harmless]

@@ -45,13 +45,23 @@ INLINE bool may_enter_region(const Machine *machine, const Core *core)
     if (UNLIKELY(fpu_for(machine, core, it).rounding > NEAREST_AWAY))                                        \
     STOP(STOP_ILLEGAL)
 
+#define ENGINE_TRAITS (TRAIT_ILLEGAL | TRAIT_TRANSLATED | TRAIT_LOOP_END | TRAIT_BREAKPOINT)
+
+/* The loop keeps these two in the host's registers. */
+INLINE void store_path(Machine *machine, uint32_t previous_pc, uint64_t path)
+{
+    if (machine->observer_count) {
+        machine->previous_pc = previous_pc;
+        machine->path = path;
+    }
+}
+
 void interpreter_run_turn(Machine *machine, Core *core)
 {
     uint32_t *const x = core->registers, pc = core->pc, jump;
     const uint32_t code_address = machine->code_address, code_size = machine->code_size;
-    const uint32_t attention = machine->observer_count
-                                   ? TRAIT_ANY
-                                   : TRAIT_ILLEGAL | TRAIT_TRANSLATED | TRAIT_LOOP_END | TRAIT_BREAKPOINT;
+    uint32_t attention = ENGINE_TRAITS | machine->interest, previous_pc = machine->previous_pc;
+    uint64_t path = machine->path;
     Instruction *const decoded = machine->decoded;
     int64_t budget = machine->budget;
     uint32_t loop_start = 0;
@@ -67,6 +77,7 @@ void interpreter_run_turn(Machine *machine, Core *core)
             break;
         Instruction *it = &decoded[(pc - code_address) / 2];
         if (UNLIKELY(it->traits & attention)) {
+            store_path(machine, previous_pc, path);
             if (UNLIKELY(it->traits & TRAIT_BREAKPOINT) && (core->passes_breakpoint ^= true))
                 STOP(STOP_BREAKPOINT)
             if (it->traits & TRAIT_TRANSLATED && may_enter_region(machine, core)) {
@@ -75,6 +86,9 @@ void interpreter_run_turn(Machine *machine, Core *core)
                 int64_t ran = budget - machine->budget;
                 budget -= ran;
                 machine->until_review += ran;
+                previous_pc = machine->previous_pc;
+                path = machine->path;
+                attention = ENGINE_TRAITS | machine->interest;
                 if (machine->stop != STOP_QUANTUM)
                     break;
                 if (ran) /* otherwise too little of the turn is left for it */
@@ -82,15 +96,18 @@ void interpreter_run_turn(Machine *machine, Core *core)
             }
             if (it->traits & TRAIT_ILLEGAL)
                 STOP(STOP_ILLEGAL)
-            if (it->traits & machine->interest)
+            if (it->traits & machine->interest) {
                 tell_observers(machine, pc, it);
-            extend_path(machine, pc);
+                attention = ENGINE_TRAITS | machine->interest;
+            }
             if (machine->stop == STOP_OBSERVER) {
+                path += path_step(it, previous_pc = pc);
                 budget--;
                 break;
             }
             goes_back = it->traits & TRAIT_LOOP_END && loops_back(core, pc, &loop_start);
         }
+        path += path_step(it, previous_pc = pc);
         budget--;
         it->heat++;
         switch (it->row) {
@@ -100,6 +117,7 @@ void interpreter_run_turn(Machine *machine, Core *core)
         }
         break; /* a case goes on to the next instruction unless the core stops */
     }
+    store_path(machine, previous_pc, path);
     machine->budget = budget;
     core->pc = pc;
 }

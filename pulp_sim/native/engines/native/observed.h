@@ -1,6 +1,6 @@
 /* For translated code that the checkers or the timing model watch. It keeps the guest's registers in memory,
- * where they can be read at any time. sim/machine/translation/observed.py writes that code, and defines CHECKERS and
- * TIMING as the positions of those observers, or as -1. */
+ * where they can be read at any time. sim/machine/translation/observed.py writes that code, and defines
+ * CHECKERS and TIMING as the positions of those observers, or as -1. */
 #pragma once
 
 #include "checkers/shortcut.h"

@@ -22,7 +22,7 @@ def _translatable(decoded: np.ndarray, table: Table) -> np.ndarray:
     sets_loop = _rows(decoded, table, "LOOP_START", "LOOP_END", "LOOP_COUNT", "LOOP_SETUP")
     # Of those, only one that also ends a loop is too hard.
     sets_loop[sets_loop] = np.isin(np.flatnonzero(sets_loop), list(_loop_starts(decoded, table)))
-    stops = decoded["traits"] & host.load("engines").TRAIT_BREAKPOINT != 0
+    stops = decoded["traits"] & host.load().TRAIT_BREAKPOINT != 0
     return np.asarray(~(_rows(decoded, table, *_LEFT_TO_THE_INTERPRETER) | sets_loop | stops))
 
 

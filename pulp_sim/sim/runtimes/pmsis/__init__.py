@@ -1,1 +1,1 @@
-"""The services behind the PMSIS calls: the team, the DMA, the heap, the counters and the console."""
+"""The runtime that we link with sources, and the services behind its PMSIS calls."""

@@ -3,33 +3,33 @@
 from collections.abc import Sequence
 from functools import partial
 
-from pulp_sim.sim.devices.counters import EVENTS, Timer
-from pulp_sim.sim.hardware.chip import Chip
-from pulp_sim.sim.runtimes.pmsis.services import Handlers, Service
+from pulp_sim.sim.devices.counters import EVENTS, Meters, Timer
+from pulp_sim.sim.machine.chip import Handlers
+from pulp_sim.sim.runtimes.pmsis.services import Service
 
 
 class PerfCalls:
-    def __init__(self, chip: Chip) -> None:
-        self._chip = chip
+    def __init__(self, meters: Meters) -> None:
+        self._meters = meters
 
     def handlers(self) -> Handlers:
         timed = Service.PERF_RESET, Service.PERF_START, Service.PERF_STOP, Service.PERF_READ
         return {
-            Service.PERF_CONF: lambda core, arguments: self._chip.counters_of(core).configure(arguments[0]),
+            Service.PERF_CONF: lambda core, arguments: self._meters.counters_of(core).configure(arguments[0]),
             Service.PERF_WITH_TIMER: self._with_named_timer,
             **{service: partial(self._with_own_timer, service) for service in timed},
         }
 
     def _with_own_timer(self, service: int, core: int, arguments: Sequence[int]) -> int | None:
-        return self._serve(service, core, self._chip.timer_of(core), arguments[0])
+        return self._serve(service, core, self._meters.timer_of(core), arguments[0])
 
     def _with_named_timer(self, core: int, arguments: Sequence[int]) -> int | None:
         event, service, is_controllers = arguments[0:3]
-        timer = self._chip.controller_timer if is_controllers else self._chip.cluster_timer
+        timer = (self._meters.controller_timers if is_controllers else self._meters.cluster_timers)[0]
         return self._serve(service, core, timer, event)
 
     def _serve(self, service: int, core: int, timer: Timer, event: int) -> int | None:
-        counters = self._chip.counters_of(core)
+        counters = self._meters.counters_of(core)
         if service == Service.PERF_READ:
             return timer.read(core) if event == EVENTS else counters.read(event)
         if service == Service.PERF_RESET:

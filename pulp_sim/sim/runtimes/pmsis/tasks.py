@@ -2,17 +2,14 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pulp_sim.findings.facts import Access, BrokenRule, Stuck
 from pulp_sim.findings.kinds import Rule
-from pulp_sim.model.hardware import Use, Wait
-from pulp_sim.model.target import CONTROLLER, L1_BASE, L1_PRELOAD_END_SYMBOL, round_up
-from pulp_sim.sim.hardware.cores import MASTER, NO_PARENT, Blocked, Cores
-from pulp_sim.sim.machine.memory import HEAP_UNIT, Block
-from pulp_sim.sim.run.emulator import Emulator
-from pulp_sim.sim.runtimes.pmsis.services import Handlers, Service
-from pulp_sim.sim.runtimes.pmsis.team import Team
+from pulp_sim.model.hardware import Wait
+from pulp_sim.model.target import CONTROLLER, L1_PRELOAD_END_SYMBOL, round_up
+from pulp_sim.sim.machine.chip import MASTER, Blocked, Chip, Ended, Handlers, Unanswered
+from pulp_sim.sim.machine.objects import ALL_STACKS
+from pulp_sim.sim.runtimes.pmsis.services import Service
 
 
 class Task(NamedTuple):
@@ -24,17 +21,18 @@ class Task(NamedTuple):
 
 
 class Tasks:
-    def __init__(self, emulator: Emulator, cores: Cores, team: Team) -> None:
-        self._emulator, self._memory, self._reporter = emulator, emulator.memory, emulator.reporter
-        self._cores, self._team = cores, team
+    def __init__(self, chip: Chip) -> None:
+        self._chip, self._machine, self._lib, self._target = chip, chip.machine, chip.lib, chip.target
+        self._l1 = chip.machine.memory.l1
         self._tasks: deque[Task] = deque()  # the running one first
         self._events: dict[int, None] = {}  # in the order in which they were pushed
         self._is_open = False
-        self._reserved: Block | None = None  # the one block that has all the stacks on the chip
+        self._reserved: Any = None  # the one block that has all the stacks on the chip
         self._offsets: dict[int, int] = {}  # on the chip, of each such block that a task has been given
 
     def handlers(self) -> Handlers:
         return {
+            Service.RETURN: self._end,
             Service.OPEN_CLUSTER: self._open,
             Service.REQUIRE_OPEN: self._require_open,
             Service.DEFAULT_STACK: self._default_stack,
@@ -46,47 +44,49 @@ class Tasks:
 
     def _open(self, core: int, _: object) -> None:
         if core != CONTROLLER or self._tasks:
-            self._reporter.report(core, BrokenRule(Rule.OPENED_DURING_TASK))
+            self._chip.complain(core, Rule.OPENED_DURING_TASK)
             return
         self._is_open = True
-        self._team.release_stacks()
+        self._lib.team_release_stacks(self._chip.state)
         self._release_reserved(core)
-        for block in [each for each in self._memory.l1.blocks if each.use is Use.HEAP and not each.freed_at]:
-            self._memory.release(self._memory.l1, block, core)
-        self._memory.reload(L1_BASE, self._emulator.program.image.addresses[L1_PRELOAD_END_SYMBOL])
+        for block in self._machine.objects.on_the_heap(self._l1):
+            self._chip.release(core, block.address)
+        preload_end = self._machine.program.image.addresses[L1_PRELOAD_END_SYMBOL]
+        self._lib.memory_reload(self._machine.state, self._l1.state, preload_end)
 
     def _require_open(self, core: int, _: object) -> None:
         if core == CONTROLLER and not self._is_open:
-            self._reporter.report(core, BrokenRule(Rule.CLUSTER_NOT_OPEN))
+            self._chip.complain(core, Rule.CLUSTER_NOT_OPEN)
 
     def _default_stack(self, core: int, arguments: Sequence[int]) -> int:
-        return self._emulator.target.worker_stack if arguments[0] else self._emulator.target.master_stack
+        return self._target.worker_stack if arguments[0] else self._target.master_stack
 
     def _sizes(self, core: int, master: int, worker: int, count: int) -> list[int]:
         if core != CONTROLLER:
-            raise self._reporter.stop(core, Stuck(Rule.TASK_FROM_CLUSTER))
-        self._team.require_cores(core, count, self._emulator.target.cores)
+            raise self._chip.stuck(core, Rule.TASK_FROM_CLUSTER)
+        if count > self._target.cores:
+            raise self._chip.stuck(core, Rule.TEAM_TOO_LARGE, count, self._target.cores)
         return [master] + [worker] * (count - 1)
 
     def _reserve_stacks(self, core: int, arguments: Sequence[int]) -> int:
         """The block only takes up the room. The cores run on stacks that have red zones between them."""
-        size, l1 = round_up(sum(self._sizes(core, *arguments[0:3])), HEAP_UNIT), self._memory.l1
+        size, l1 = round_up(sum(self._sizes(core, *arguments[0:3])), self._lib.HEAP_UNIT), self._l1.state
         if not arguments[2]:
-            self._reporter.report(core, BrokenRule(Rule.TASK_WITHOUT_CORES))
+            self._chip.complain(core, Rule.TASK_WITHOUT_CORES)
         if not self._reserved or self._reserved.size != size:
             self._release_reserved(core)
-            if not l1.has_hole(size):
+            if size > l1.capacity or not self._lib.heap_has_hole(l1, size):
                 needed = l1.used + size if l1.used + size > l1.capacity else l1.capacity + size
-                self._reporter.report(core, BrokenRule(Rule.STACKS_DO_NOT_FIT, needed, l1.capacity))
+                self._chip.complain(core, Rule.STACKS_DO_NOT_FIT, needed, l1.capacity)
                 return 0
-            self._reserved = Block("the stacks of the task", Use.STACK, size)
-            self._memory.allocate(l1, self._reserved)
-            self._offsets[self._reserved.address] = self._reserved.on_chip or 0
-        return self._reserved.address
+            self._reserved = self._chip.new_stack(ALL_STACKS, size)
+            self._lib.heap_place(self._chip.state, l1, self._reserved, 16, True, False)
+            self._offsets[self._reserved.address] = self._reserved.on_chip
+        return int(self._reserved.address)
 
     def _release_reserved(self, core: int) -> None:
         if self._reserved:
-            self._memory.release(self._memory.l1, self._reserved, core)
+            self._chip.release(core, self._reserved.address)
         self._reserved = None
 
     def _is_reserved(self, offset: int, size: int) -> bool:
@@ -97,26 +97,27 @@ class Tasks:
         entry, argument, stacks = arguments[0:3]
         sizes = self._sizes(core, *arguments[3:6])
         if (offset := self._offsets.get(stacks)) is None:
-            self._memory.require(core, Access(stacks, True, sum(sizes)))
+            size = min(sum(sizes), 0xFFFF_FFFF)
+            if not self._lib.memory_require(self._machine.state, core, stacks, size, True, False):
+                raise Ended
         elif not self._is_reserved(offset, sum(sizes)):
-            self._reporter.report(core, BrokenRule(Rule.STACKS_NOT_HELD))
+            self._chip.complain(core, Rule.STACKS_NOT_HELD)
         self._tasks.append(Task(entry, argument, stacks if offset is None else 0, sizes, arguments[6]))
         if len(self._tasks) == 1:
             self._begin(core)
-            if self._emulator.checkers:
-                self._emulator.checkers.pass_argument(core, 1, [MASTER])
 
     def _begin(self, waker: int) -> None:
         task = self._tasks[0]
-        self._team.make_stacks(task.sizes, task.stacks, counts=False)
-        parent = waker if waker == CONTROLLER else NO_PARENT
-        self._emulator.machine.start(1 << MASTER, parent, task.entry, task.argument, 0)
-        self._team.is_in_task = True
-        self._cores.wake([MASTER], waker)
+        self._lib.team_make_stacks(self._chip.state, task.sizes, len(task.sizes), task.stacks, False)
+        self._chip.start([MASTER], task.entry, task.argument, *(waker, 1) if waker == CONTROLLER else ())
+        self._chip.run.is_in_task = True
+        self._chip.wake([MASTER], waker)
 
-    def end(self) -> None:
+    def _end(self, core: int, _: object) -> None:
         """The master has returned from its task."""
-        self._cores.sleep(MASTER, Wait.IDLE)
+        if core != MASTER or not self._tasks:
+            raise Unanswered
+        self._chip.sleep(MASTER, Wait.IDLE)
         if event := self._tasks.popleft().event:
             self._push(MASTER, event)
         if self._tasks:
@@ -124,19 +125,19 @@ class Tasks:
 
     def _push_event(self, core: int, arguments: Sequence[int]) -> None:
         if arguments[0] in self._events:
-            self._reporter.report(core, BrokenRule(Rule.EVENT_STILL_QUEUED))
+            self._chip.complain(core, Rule.EVENT_STILL_QUEUED)
         self._push(core, arguments[0])
 
     def _push(self, core: int, event: int) -> None:
         self._events[event] = None
-        if CONTROLLER not in self._cores.awake and self._cores.waits.get(CONTROLLER) is Wait.EVENT:
-            self._cores.wake([CONTROLLER], core)
+        if CONTROLLER not in self._chip.awake and self._chip.wait_of(CONTROLLER) is Wait.EVENT:
+            self._chip.wake([CONTROLLER], core)
 
     def _next_event(self, core: int, arguments: Sequence[int]) -> int:
         if core != CONTROLLER:
-            raise self._reporter.stop(core, Stuck(Rule.CLUSTER_WAITS_FOR_EVENT))
+            raise self._chip.stuck(core, Rule.CLUSTER_WAITS_FOR_EVENT)
         if not self._events and arguments[0]:
-            self._cores.sleep(core, Wait.EVENT)
+            self._chip.sleep(core, Wait.EVENT)
             raise Blocked
         event = next(iter(self._events), 0)
         self._events.pop(event, None)

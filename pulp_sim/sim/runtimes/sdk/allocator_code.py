@@ -1,6 +1,5 @@
 """Finds the SDK's allocator in a binary, and has the cores stop where it is entered and left."""
 
-from pulp_sim.model.target import L2_BASE
 from pulp_sim.sim.machine.machine import Machine
 
 INITIALISE, ALLOCATE, FREE, RETURN = "pos_alloc_init", "pos_alloc", "pos_free", "return"
@@ -24,7 +23,7 @@ class AllocatorCode:
                 if name not in _OTHERS:
                     self.breakpoints[address] = ALLOCATE if name == _ALIGNED else name
                 if name in (ALLOCATE, _ALIGNED):
-                    for slot in returns[(address - L2_BASE) // 2 :][: size // 2].nonzero()[0]:
+                    for slot in returns[(address - machine.code_address) // 2 :][: size // 2].nonzero()[0]:
                         self.a_return = address + 2 * int(slot)
                         self.breakpoints[self.a_return] = RETURN
         for address in self.breakpoints:

@@ -1,0 +1,49 @@
+"""A call as native/run/call.c takes it: a table of its data and their pointers, and all of their bytes."""
+
+import array
+from collections.abc import Sequence
+
+from pulp_sim.build import host
+from pulp_sim.sim.call.convention import Convention
+from pulp_sim.sim.call.marshal import Datum
+
+_HEADER_WORDS, _DATUM_WORDS = 7, 6  # of Layout and Datum in native/run/api.h
+
+
+class Layout:
+    def __init__(self, entry: int, convention: Convention, data: Sequence[Datum], *, is_team: bool) -> None:
+        lib, frames = host.load(), convention.frames()
+        content, relocations = bytearray(convention.floats), list[int]()
+        table = [entry, len(frames), is_team, convention.float_count, convention.word_count, len(data), 0]
+        for words, pointers in frames:
+            for offset, other in pointers:
+                relocations += len(content) + offset, other.number
+            content += words
+        self.sizes = [0, 0]  # the bytes that it takes of each level
+        for datum in data:
+            start, buffer, own = len(content), datum.buffer, datum.content
+            if buffer:
+                use = (
+                    lib.USE_OUTPUT if datum.is_output else lib.USE_TENSOR if datum.writable else lib.USE_INPUT
+                )
+                level, alignment = buffer.memory == "l2", 8 if buffer.dtype.itemsize > 4 else 4
+            else:
+                use, level, alignment = lib.USE_STRUCT, False, 4
+                for offset, other in datum.pointers:
+                    relocations += start + offset, other.number
+            if own is not None:
+                content += own if isinstance(own, bytearray) else own.tobytes()
+            table += use, level, datum.size, alignment, lib.NO_CONTENT if own is None else start, 0
+            self.sizes[level] += datum.size + -datum.size % 4
+        table[_HEADER_WORDS - 1] = len(relocations) // 2
+        self._words, self._content = table + relocations, content
+        self._table = array.array("I")
+
+    def buffers(self) -> tuple[object, object]:
+        """The table and the bytes, for C. The sizes have to fit in the memories."""
+        self._table = self._table or array.array("I", self._words)
+        return host.ffi().from_buffer(self._table), host.ffi().from_buffer(self._content)
+
+    def address_of(self, datum: Datum) -> int:
+        """Where C has last placed it."""
+        return self._table[_HEADER_WORDS + _DATUM_WORDS * (datum.number + 1) - 1]
