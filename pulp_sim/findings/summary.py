@@ -98,7 +98,7 @@ class Summary:
         )
 
     def tally(self, op: str, step: str) -> Tally:
-        return self.tallies.setdefault((op, step), Tally())
+        return self.tallies.get((op, step)) or self.tallies.setdefault((op, step), Tally())
 
     def add(self, case: Case, result: Result) -> None:
         tally = self.tally(case.subject, case.step)

@@ -3,6 +3,7 @@
 import bisect
 import contextlib
 import itertools
+import operator
 import random
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +22,7 @@ from pulp_sim.testing.offers import Offers
 # Faults show on small shapes, and those run many times faster: most cases are cut down to the first.
 _WORK_CAPS = [1500] * 14 + [5000] * 5 + [20_000]
 _DRAWS = 400
-_OPTIONAL_SHARE = 0.15
+_TYPICAL_SHARE = _OPTIONAL_SHARE = 0.15
 # Exact data finds nearly every fault of a shape, so it comes up most often.
 _DATA_TURNS = ["exact", "real"] * 2 + ["exact"] * 2 + [*TRAINING_DATA]
 
@@ -41,6 +42,22 @@ class Axis(NamedTuple):
         return self.param.is_size and self.usual < len(self.values)
 
 
+class _Group(NamedTuple):
+    """The axes of one parameter, with what every draw needs to know of them."""
+
+    is_choice: bool
+    is_size: bool
+    values: list[Sequence[Any]]
+    counts: list[int]  # of the usual values
+    default: list[int | None]  # its position on each axis that has it
+
+    @classmethod
+    def of(cls, axes: Sequence[Axis]) -> "_Group":
+        param, values = axes[0].param, [axis.values for axis in axes]
+        default = [each.index(param.default) if param.default in each else None for each in values]
+        return cls(bool(param.choices), param.is_size, values, [axis.usual for axis in axes], default)
+
+
 class Dice:
     """Only random() is promised to stay the same in every Python."""
 
@@ -51,7 +68,7 @@ class Dice:
         return int(self.chance() * count)
 
     def pick(self, options: Sequence[Any]) -> Any:
-        return options[self.below(len(options))]
+        return options[int(self.chance() * len(options))]
 
 
 class Space:
@@ -91,10 +108,18 @@ class Space:
                 values = range(param.low, VALUE_LIMIT + 1) if grows else usual
                 self.axes += [Axis(param, values, False, len(usual))] * param.width
         starts = itertools.accumulate((param.width for param in self.op.params), initial=0)
-        self._places = [(p.name, start, p.width) for p, start in zip(self.op.params, starts, strict=False)]
-        self._typical = [self._positions(assignments(typical.split())) for typical in self.op.typical]
-
-        first = {name: start for name, start, _ in self._places}
+        first = {param.name: start for param, start in zip(self.op.params, starts, strict=False)}
+        self._groups = [_Group.of(self.axes[first[p.name] :][: p.width]) for p in self.op.params]
+        self._places = {  # of each parameter's value among those of the axes
+            p.name: first[p.name] if p.width == 1 else slice(first[p.name], first[p.name] + p.width)
+            for p in self.op.params
+        }
+        self._values = [axis.values for axis in self.axes]
+        self._free_sizes = [n for n, axis in enumerate(self.axes) if axis.param.is_size and not axis.given]
+        self._units = REGISTER_TILE, cores, cores * REGISTER_TILE
+        typical = [self._positions(assignments(each.split())) for each in self.op.typical]
+        self._overrides = [(_TYPICAL_SHARE, typical)] * bool(typical)
+        self._overrides += [(_OPTIONAL_SHARE, offered) for offered in self._offered]
         self._multiples = [(first[p.name], first[p.multiple_of]) for p in self.op.params if p.multiple_of]
 
     def _add_optional(self, param: Param, offered: Sequence[Any]) -> None:
@@ -123,21 +148,17 @@ class Space:
 
     def params(self, point: Point) -> Params:
         """Raises Error where the values do not go together."""
-        flat = [axis.values[position] for axis, position in zip(self.axes, point, strict=True)]
-        return self.op.from_values(
-            {
-                name: flat[at] if width == 1 else tuple(flat[at : at + width])
-                for name, at, width in self._places
-            }
-        )
+        flat = tuple(map(operator.getitem, self._values, point))
+        return self.op.from_values({name: flat[place] for name, place in self._places.items()})
 
     def aligned(self, point: Sequence[int]) -> Point:
         """With each size that has to be a multiple raised to the next one, if its range has that."""
         raised = list(point)
         for size, divisor in self._multiples:
-            values, value = self.axes[size].values, self.axes[size].values[point[size]]
-            if (value := value + -value % max(1, self.axes[divisor].values[point[divisor]])) in values:
-                raised[size] = values.index(value)
+            if (unit := self._values[divisor][point[divisor]]) > 1:
+                values, value = self._values[size], self._values[size][point[size]]
+                if (value := value + -value % unit) in values:
+                    raised[size] = values.index(value)
         return tuple(raised)
 
     def point(self, params: Params) -> Point:
@@ -166,63 +187,67 @@ class Space:
             raise Error(f"found no valid shape in these ranges: {refusal}")
 
     def _draw(self, dice: Dice) -> Params:
-        point: list[int] = []
-        common = (
-            self._size(dice, 1, 2 * self.cores + 1) if dice.chance() < 0.1 else None
-        )  # squares are common
-        while len(point) < len(self.axes):
-            axes = self.axes[len(point) : len(point) + self.axes[len(point)].param.width]
-            mood = dice.chance()
-            drawn = [self._position(dice, axis, common) for axis in axes]
-            if not axes[0].param.is_size and not axes[0].param.choices and mood < 0.45:
+        chance, point = dice.chance, []
+        common = self._size(dice, 1, 2 * self.cores + 1) if chance() < 0.1 else 0  # squares are common
+        for is_choice, is_size, values, counts, default in self._groups:
+            mood = chance()
+            if is_choice:
+                for count in counts:
+                    point.append(int(chance() * count))
+            elif is_size:
+                low, high = values[0][0], values[0][counts[0] - 1]
+                size = common if common and low <= common <= high else self._size(dice, low, high)
+                point.append(_position_of(size, values[0]))
+            else:
+                start = len(point)
+                for count in counts:  # leans to the low end
+                    one, other = int(chance() * count), int(chance() * (count * 3 // 2 + 1))
+                    point.append(one if one < other else other)
                 # Kernels have paths of their own for the default, and for all sides alike.
-                value = axes[0].param.default if mood < 0.3 else axes[0].values[drawn[0]]
-                drawn = [
-                    a.values.index(value) if value in a.values else at
-                    for a, at in zip(axes, drawn, strict=True)
-                ]
-            point += drawn
-        if self._typical and dice.chance() < 0.15:
-            positions = dice.pick(self._typical)
-            point = [positions.get(n, at) for n, at in enumerate(point)]
-        for offered in self._offered:
-            if dice.chance() < _OPTIONAL_SHARE:
-                positions = dice.pick(offered)
-                point = [positions.get(n, at) for n, at in enumerate(point)]
+                if mood < 0.3:
+                    for axis, position in enumerate(default, start):
+                        if position is not None:
+                            point[axis] = position
+                elif mood < 0.45:
+                    value = values[0][point[start]]
+                    for axis, allowed in enumerate(values, start):
+                        if value in allowed:
+                            point[axis] = allowed.index(value)
+        for share, options in self._overrides:
+            if chance() < share:
+                for axis, position in dice.pick(options).items():
+                    point[axis] = position
         return self._cut_down(dice, self.aligned(point))
 
-    def _position(self, dice: Dice, axis: Axis, common: int | None) -> int:
-        count = axis.usual
-        if axis.param.choices:
-            return dice.below(count)
-        if not axis.param.is_size:
-            return min(dice.below(count), dice.below(count * 3 // 2 + 1))  # leans to the low end
-        low, high = axis.values[0], axis.values[count - 1]
-        size: int = common if common and low <= common <= high else self._size(dice, low, high)
-        return bisect.bisect_left(axis.values, size)  # a range may have a step
-
     def _size(self, dice: Dice, low: int, high: int) -> int:
-        mood, anywhere = dice.chance(), low + dice.below(high - low + 1)
+        chance = dice.chance
+        mood, anywhere = chance(), low + int(chance() * (high - low + 1))
         if mood < 0.3:
-            return min(high, low + dice.below(3))
+            return min(high, low + int(chance() * 3))
         if mood < 0.65:
-            unit = dice.pick([REGISTER_TILE, self.cores, self.cores * REGISTER_TILE])
-            near = max(1, round(anywhere / unit)) * unit + dice.below(3) - 1
+            unit = dice.pick(self._units)
+            near: int = (round(anywhere / unit) or 1) * unit + int(chance() * 3) - 1
             return near if low <= near <= high else anywhere
         return anywhere
 
     def _cut_down(self, dice: Dice, point: Point) -> Params:
         """One size keeps its value whatever it costs, so that the whole of each range is reached."""
-        sizes = [n for n, axis in enumerate(self.axes) if axis.param.is_size and not axis.given]
-        if sizes:
-            sizes.remove(dice.pick(sizes))
+        if sizes := self._free_sizes.copy():
+            del sizes[dice.below(len(sizes))]
         cap, params = dice.pick(_WORK_CAPS), self.params(point)
         while sizes and self.op.work(params) > cap:
-            axis = max((dice.pick(sizes), dice.pick(sizes)), key=point.__getitem__)
+            one, other = dice.pick(sizes), dice.pick(sizes)
+            axis = other if point[other] > point[one] else one
             before = point[axis]
             smaller = self.aligned([*point[:axis], dice.below(before * 2 // 3 + 1), *point[axis + 1 :]])
-            with contextlib.suppress(Error):
-                params, point = self.params(smaller), smaller
+            if smaller != point:
+                with contextlib.suppress(Error):
+                    params, point = self.params(smaller), smaller
             if point[axis] in (0, before):
                 sizes.remove(axis)
         return params
+
+
+def _position_of(size: int, values: Sequence[int]) -> int:
+    """Of the first value that is at least `size`; a range may have a step."""
+    return values.index(size) if size in values else bisect.bisect_left(values, size)

@@ -293,11 +293,8 @@ def _narrowed(name: str, wide: Expected, dtype: np.dtype[Any]) -> Expected:
         allowed = np.broadcast_to(0 if wide.bound is None else wide.bound, wide.values.shape)
         return Expected(wide.values.astype(dtype), allowed.astype(dtype))
     if is_half(dtype):  # ml_dtypes does not take long doubles
-        wide = replace(
-            wide,
-            values=wide.values.astype(float),
-            bound=None if wide.bound is None else np.asarray(wide.bound, float),
-        )
+        short = None if wide.bound is None else np.asarray(wide.bound, float)
+        wide = Expected(wide.values.astype(float), short, wide.nearest)
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.ascontiguousarray(wide.values, dtype)
         needed = np.abs(values - wide.values) + (0 if wide.bound is None else wide.bound)

@@ -28,13 +28,15 @@ class Buffer:
 
 class _Filled(Buffer):
     def __init__(self, data: "Array | Resident", *, name: str | None = None, memory: str = "l1") -> None:
-        if isinstance(data, Resident):
-            self.resident, name, memory = data, data.name, data.memory
-            data = data.content
-        if not is_array(data):
-            raise Error(f"{type(self).__name__} takes a numpy array or a tensor, not {type(data).__name__}")
-        data = as_array(data, name or "the array")
-        super().__init__(data.shape, data.dtype, data, name, memory)
+        if type(data) is not np.ndarray:
+            if isinstance(data, Resident):
+                self.resident, name, memory = data, data.name, data.memory
+                data = data.content
+            if not is_array(data):
+                kinds = type(self).__name__, type(data).__name__
+                raise Error("{} takes a numpy array or a tensor, not {}".format(*kinds))
+            data = as_array(data, name or "the array")
+        Buffer.__init__(self, data.shape, data.dtype, data, name, memory)
 
 
 class _Blank(Buffer):
@@ -48,17 +50,18 @@ class _Blank(Buffer):
         name: str | None = None,
         memory: str = "l1",
     ) -> None:
-        if is_array(like):
+        if not isinstance(like, (int, tuple)) and is_array(like):
             array = as_array(like, name or "the array")
             dtype, like = array.dtype if dtype is None else dtype, array.shape
-        lengths: Any = like if isinstance(like, list | tuple) else [like]
-        if not all(is_whole(length) and length >= 0 for length in lengths):
-            raise Error(f"{type(self).__name__} takes a shape or an array, and {like!r:.40} is neither")
+        lengths: Any = like if isinstance(like, (tuple, list)) else (like,)
+        for length in lengths:
+            if not is_whole(length) or length < 0:
+                raise Error(f"{type(self).__name__} takes a shape or an array, and {like!r:.40} is neither")
         try:
             element_type = np.dtype(np.float32 if dtype is None else dtype)
         except (TypeError, ValueError):
             raise Error(f"{dtype!r:.40} is not a numpy type; a shape is one tuple, as in (2, 3)") from None
-        super().__init__(tuple(map(int, lengths)), element_type, None, name, memory)
+        Buffer.__init__(self, tuple(map(int, lengths)), element_type, None, name, memory)
 
 
 class In(_Filled):

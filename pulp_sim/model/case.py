@@ -24,11 +24,12 @@ class Params(Mapping[str, Any]):
     _hash: int
 
     def __init__(self, values: Mapping[str, Value], implied: Collection[str] = ()) -> None:
-        vars(self).update(values)
-        object.__setattr__(self, "_listed", dict(values))
+        self.__dict__.update(values)
+        listed = self.__dict__.copy()
         for name in implied:
-            del self._listed[name]
-        object.__setattr__(self, "_hash", hash(frozenset(self._listed.items())))
+            del listed[name]
+        object.__setattr__(self, "_listed", listed)
+        object.__setattr__(self, "_hash", hash(frozenset(listed.items())))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Params, (vars(self), vars(self).keys() - self._listed.keys())
@@ -40,10 +41,10 @@ class Params(Mapping[str, Any]):
         raise AttributeError("parameters are frozen")
 
     def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
+        return self.__dict__[name]
 
     def get(self, name: str, default: Any = None) -> Any:
-        return vars(self).get(name, default)
+        return self.__dict__.get(name, default)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._listed)

@@ -1,5 +1,6 @@
 """The kinds of test data. They use no library function, so that every machine draws the same."""
 
+import functools
 import hashlib
 import math
 from collections.abc import Callable
@@ -12,22 +13,40 @@ from pulp_sim.model.elements import format_of, is_half
 from pulp_sim.model.numerics import Array, Shape
 
 _GOLDEN_FRACTION = 0x9E37_79B9  # of 2^32; its multiples spread evenly, at nearly any stride
+_WORD, _HALF_WORD = np.dtype("<u4"), np.dtype("<u2")
+# A small tensor costs as much as its number of calls into numpy, so tables stand in for short formulas.
+_BYTES = np.arange(256)
+_SIGNS = np.where(_BYTES & 1, -1.0, 1.0)
+_BELL_OFFSETS = _BYTES / 256 - 131070.5
+_SCALES = np.ldexp(1.0, np.where(_BYTES & 32, 0, (_BYTES & 31) - 26))
+_STARTS_RUN = _BYTES & 3 == 0
 
 
 def random_words(key: str, count: int) -> NDArray[np.uint32]:
     """SHAKE-128 of the key: a stream that no release of numpy or Python can change."""
-    return np.frombuffer(hashlib.shake_128(key.encode()).digest(4 * count), "<u4")
+    return np.frombuffer(hashlib.shake_128(key.encode()).digest(4 * count), _WORD)
+
+
+def _by_byte(table: Array, words: Array, byte: int = 0) -> Array:
+    """For each word, the entry that one of its bytes picks. Byte 0 is the lowest."""
+    return table.take(words.view(np.uint8)[byte::4])
 
 
 def _signed(magnitudes: Array, words: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
-    return np.where(words & 1, -magnitudes, magnitudes).astype(dtype).reshape(shape)
+    return np.asarray(magnitudes * _by_byte(_SIGNS, words), dtype).reshape(shape)
+
+
+@functools.lru_cache(1024)
+def _signed_integers(largest: int, dtype: np.dtype[Any]) -> Array:
+    """1, -1, 2, -2 and so on."""
+    return np.outer(np.arange(1.0, largest + 1), (1, -1)).ravel().astype(dtype)
 
 
 def exact_data(key: str, shape: Shape, dtype: np.dtype[Any], terms: int) -> Array:
     """Non-zero integers so small that any sum of `terms` products of two is exact."""
     words = random_words(key, math.prod(shape))
     largest = max(1, math.isqrt(min(1 << 24, format_of(dtype).exact_up_to) // terms))
-    return _signed((words >> 1) % largest + 1.0, words, shape, dtype)
+    return _signed_integers(largest, dtype).take(words % (2 * largest)).reshape(shape)
 
 
 def real_data(key: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
@@ -35,7 +54,7 @@ def real_data(key: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
     words = random_words(key, math.prod(shape))
     # 26 bits are more than a float keeps, yet few enough that a long double sums the products exactly.
     bits = min(26, format_of(dtype).digits - 1)
-    return _signed(1.0 + (words >> (32 - bits)) / (1 << bits), words, shape, dtype)
+    return _signed((words >> (32 - bits)) * 2.0**-bits + 1.0, words, shape, dtype)
 
 
 def distinct_data(key: str, shape: Shape, dtype: np.dtype[Any], whole: bool) -> Array:
@@ -82,10 +101,11 @@ class Draw:
     def __init__(self, key: str, name: str, seed: int, count: int, exponents: range) -> None:
         self._exponents = exponents
         words = random_words(key, 3 * count + 8)
-        self.traits, (first, second, self.spare) = words[:8].tolist(), words[8:].reshape(3, count)
+        self.traits, self.spare = words[:8].tolist(), words[8 + 2 * count :]
         # The sum of four uniform numbers is close to a normal one. Here its deviation is 1.15.
-        halves = (first & 0xFFFF) + (first >> 16) + (second & 0xFFFF) + (second >> 16)
-        self.bell: Array = (halves - 131070.5 + (self.spare >> 24) / 256) / 32768
+        halves = words[8 : 8 + 2 * count].view(_HALF_WORD).astype(float)
+        pairs = halves[: 2 * count] + halves[2 * count :]
+        self.bell: Array = (pairs[::2] + pairs[1::2] + _by_byte(_BELL_OFFSETS, self.spare, 3)) * 2.0**-15
         self.count, self.sign, self.turn = count, (-1) ** ((seed + len(name)) % 2), seed // 2
 
     def large(self) -> float:
@@ -94,25 +114,27 @@ class Draw:
 
 
 def _normal(draw: Draw) -> Array:
-    exponents = np.where(draw.spare & 32, 0, (draw.spare & 31).astype(int) - 26)
-    return np.ldexp(draw.bell, exponents)
+    return np.asarray(draw.bell * _by_byte(_SCALES, draw.spare))
 
 
 def _zeros(draw: Draw) -> Array:
-    run = np.cumsum(draw.spare & 3 == 0) + draw.traits[0] % 2
+    if draw.traits[2] % 8 == 0:
+        return np.zeros(draw.count)
+    is_odd_run = np.logical_xor.accumulate(_by_byte(_STARTS_RUN, draw.spare))
     values = np.abs(draw.bell) if draw.traits[1] % 2 else draw.bell
-    return np.where((run % 2 == 0) | (draw.traits[2] % 8 == 0), 0.0, values)
+    return np.where(is_odd_run, 0.0, values) if draw.traits[0] % 2 else np.where(is_odd_run, values, 0.0)
 
 
 def _ties(draw: Draw) -> Array:
-    options = np.array([0, 0, 1, -1, 0.5, -0.5, 2, *draw.bell[:3]])
-    palette = options[np.array(draw.traits[1 : 2 + draw.traits[0] % 3]) % len(options)]
-    return np.asarray(palette[draw.spare % len(palette)])
+    options = [0.0, 0.0, 1.0, -1.0, 0.5, -0.5, 2.0, *draw.bell[:3].tolist()]
+    palette = [options[trait % len(options)] for trait in draw.traits[1 : 2 + draw.traits[0] % 3]]
+    return np.array(palette).take(draw.spare % len(palette))
 
 
 def _outlier(draw: Draw) -> Array:
     place = (draw.count - 1, 0, draw.traits[2] % max(1, draw.count))[draw.turn % 3]
-    return np.where(np.arange(draw.count) == place, draw.large(), draw.bell)
+    draw.bell[place : place + 1] = draw.large()
+    return draw.bell
 
 
 class DataKind(NamedTuple):

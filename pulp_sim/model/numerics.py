@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,17 +60,30 @@ class Deviation(NamedTuple):
         return Deviation(*map(max, self, other)) if other else self
 
 
-@dataclass(frozen=True)
+Bound = Array | float | None
+
+
 class Expected:
     """An output of a golden model. With no bound it must be met bit for bit.
 
-    If the mathematics allows several answers, `nearest(actual, slack)` gives the one that a kernel came
-    closest to, where each element may be off by `slack` more than its bound.
+    The bound may be given as a function, which is called only if an output differs from the values. If the
+    mathematics allows several answers, `nearest(actual, slack)` gives the one that a kernel came closest to,
+    where each element may be off by `slack` more than its bound.
     """
 
-    values: Array
-    bound: Array | float | None
-    nearest: "Callable[[Array, Array | float], Expected] | None" = None
+    def __init__(
+        self,
+        values: Array,
+        bound: Bound | Callable[[], Array | float],
+        nearest: "Callable[[Array, Array | float], Expected] | None" = None,
+    ) -> None:
+        self.values, self._bound, self.nearest = values, bound, nearest
+
+    @property
+    def bound(self) -> Bound:
+        if callable(self._bound):
+            self._bound = self._bound()
+        return self._bound
 
     def widened(self, slack: Array | float, start: Array | float = 0.0) -> "Expected":
         """With a wider bound, for a kernel that adds its result to `start`."""
@@ -101,19 +113,26 @@ class Expected:
         is_narrow = self.values.dtype.kind != "f" or self.values.itemsize < 4
         return np.asarray(np.abs(actual - (self.values.astype(float) if is_narrow else self.values)))
 
+    @np.errstate(invalid="ignore", over="ignore")
+    def _right(self, actual: Array) -> Array:
+        if self._bound is None:
+            bits = f"u{actual.itemsize}"
+            return np.asarray(actual.view(bits) == self.values.astype(actual.dtype).view(bits))
+        errors = self._errors(actual)
+        if not np.count_nonzero(errors):
+            return np.ones(errors.shape, bool)
+        return np.asarray((errors <= self.bound) & (errors < np.inf))  # so that NaN is wrong
+
     def _wrong(self, actual: Array) -> Array:
-        with np.errstate(invalid="ignore", over="ignore"):
-            if self.bound is None:
-                bits = f"u{actual.itemsize}"
-                return np.asarray(actual.view(bits) != self.values.astype(actual.dtype).view(bits))
-            errors = self._errors(actual)
-            return np.asarray(~((errors <= self.bound) & (errors < np.inf)))  # so that NaN is wrong
+        return np.asarray(~self._right(actual))
 
     def mismatch(self, actual: Array) -> Mismatch | None:
-        if not (wrong := self._wrong(actual)).any():
+        if np.count_nonzero(right := self._right(actual)) == right.size:
             return None
         if self.nearest:
-            return replace(self.for_answer(actual), nearest=None).mismatch(actual)
+            answer = self.for_answer(actual)
+            return Expected(answer.values, answer.bound).mismatch(actual)
+        wrong = np.asarray(~right)
         index = np.unravel_index(first := int(wrong.argmax()), wrong.shape)
         found = None if is_poison(actual)[index] else actual[index]
         expected = self.values[index].astype(actual.dtype)
@@ -121,7 +140,7 @@ class Expected:
             return Mismatch(wrong, wrong, first, found, expected, 0.0)
         bounds = np.broadcast_to(np.asarray(self.bound, float), wrong.shape)
         # Two orders of one sum are at most two bounds apart.
-        far_off = replace(self, bound=3 * bounds)._wrong(actual)
+        far_off = Expected(self.values, 3 * bounds)._wrong(actual)
         return Mismatch(wrong, far_off, first, found, expected, float(bounds[index]))
 
 

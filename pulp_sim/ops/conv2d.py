@@ -25,11 +25,9 @@ def shapes(p: Params) -> dict[str, Shape]:
 
 def by_group(p: Params, formula: str, one: Array, other: Array) -> Array:
     """An einsum in each group of channels. The first axis of each tensor is the one that is grouped."""
-    parts = (
-        zip(np.split(one, p.groups), np.split(other, p.groups), strict=True)
-        if p.groups > 1
-        else [(one, other)]
-    )
+    if p.groups == 1:
+        return np.asarray(np.einsum(formula, one, other))
+    parts = zip(np.split(one, p.groups), np.split(other, p.groups), strict=True)
     return np.concatenate([np.einsum(formula, *pair) for pair in parts])
 
 
@@ -48,7 +46,8 @@ def input_grad(p: Params, w: Array, dy: Array) -> dict[str, Array]:
 
 
 def arguments(p: Params, t: Any) -> Interface:
-    taps, positions = math.prod(p.k), math.prod(output_size(p))
+    size = output_size(p)
+    taps, positions = math.prod(p.k), math.prod(size)
     unfolded = taps * p.cout * p.h * p.w if t.dx else taps * p.cin * positions
     transposed = taps * p.cin * p.cout if t.dx else p.cout * positions if t.dw and p.layout == "hwc" else 0
     in_l1 = p.impl != "tiled"
@@ -56,7 +55,7 @@ def arguments(p: Params, t: Any) -> Interface:
         "Conv2D_args",
         input=layer.blob(t, "x", p.cin, p.h, p.w),
         coeff=layer.blob(t, "w", p.cin // p.groups, *p.k),
-        output=layer.blob(t, "y", p.cout, *output_size(p)),
+        output=layer.blob(t, "y", p.cout, *size),
         bias=layer.bias_blob(p, t),
         groups=Factor(p.groups),
         USE_BIASES=p.bias,

@@ -32,17 +32,32 @@ def _call(function: str, arguments: Callable[[Params, Any], Interface], p: Param
 
 def blob(t: Any, name: str, channels: int, height: int, width: int) -> Interface:
     """A tensor and its gradient. Whichever the step does not use is NULL."""
-    sizes = {"dim": math.prod(t.shapes.get(name, (0,))), "C": channels, "H": height, "W": width}
-    spare = {field: Spare(size) for field, size in sizes.items()}
-    return Interface("blob", data=getattr(t, name, None), diff=getattr(t, f"d{name}", None), **spare)
+    return Interface(
+        "blob",
+        data=getattr(t, name, None),
+        diff=getattr(t, "d" + name, None),
+        dim=Spare(math.prod(t.shapes.get(name, (0,)))),
+        C=Spare(channels),
+        H=Spare(height),
+        W=Spare(width),
+    )
 
 
 def window_fields(p: Params) -> dict[str, Any]:
-    fields: dict[str, Any] = dict(zip(("Upad", "Dpad", "Lpad", "Rpad"), padding(p), strict=True))
-    fields |= {"stride_h": Factor(p.stride[0]), "stride_w": Factor(p.stride[1]), "HWC": int(is_hwc(p))}
+    top, bottom, left, right = padding(p)
     down, across = p.get("dilation", (1, 1))
     both = "dilation" * (down == across)
-    return fields | {"dilation_h": Factor(down, both), "dilation_w": Factor(across, both)}
+    return {
+        "Upad": top,
+        "Dpad": bottom,
+        "Lpad": left,
+        "Rpad": right,
+        "stride_h": Factor(p.stride[0]),
+        "stride_w": Factor(p.stride[1]),
+        "HWC": int(is_hwc(p)),
+        "dilation_h": Factor(down, both),
+        "dilation_w": Factor(across, both),
+    }
 
 
 def scratch(p: Params, name: str, elements: int) -> dict[str, Spare]:

@@ -2,9 +2,9 @@
 
 import functools
 import math
-import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import index
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,12 +128,16 @@ class Op:
             with blaming(f"`valid` of {self.name}", self.valid):
                 if not self.valid(params):
                     raise Error(f"{params} is not a valid shape of {self.name}")
-        shapes = self.tensors(params)
-        if (count := max(map(math.prod, shapes.values()), default=0)) > ELEMENT_LIMIT:
-            name = next(name for name, shape in shapes.items() if math.prod(shape) == count)
-            raise Error(f"{name} would have {count:,} elements, which is past the limit of {ELEMENT_LIMIT:,}")
-        if (count := self.macs(params) + self.other_operations(params)) > WORK_LIMIT:
-            raise Error(f"this shape takes {count:,} operations, which is past the limit of {WORK_LIMIT:,}")
+        shapes, elements, operations, _ = _measure(self, params)
+        if elements > ELEMENT_LIMIT:
+            name = next(name for name, shape in shapes.items() if math.prod(shape) == elements)
+            raise Error(
+                f"{name} would have {elements:,} elements, which is past the limit of {ELEMENT_LIMIT:,}"
+            )
+        if operations > WORK_LIMIT:
+            raise Error(
+                f"this shape takes {operations:,} operations, which is past the limit of {WORK_LIMIT:,}"
+            )
         return params
 
     @functools.cached_property
@@ -156,7 +160,7 @@ class Op:
         return self.parse(values)
 
     def tensors(self, params: Params) -> dict[str, Shape]:
-        return _tensors(self, params)
+        return _measure(self, params).shapes
 
     def dtype(self, params: Params, name: str = "") -> DType:
         """Of a tensor or its gradient, or with no name the type that the operator computes in."""
@@ -169,15 +173,16 @@ class Op:
             types = {self.dtype(params, each) for each in self.tensors(params)}
             if len(floats := [each for each in types if not is_integer(each)]) == 1:
                 return floats[0]
-        return element_type(str(params.get("dtype", "float32")))
+        return element_type(vars(params).get("dtype", "float32"))
 
     def work(self, params: Params) -> int:
         """Roughly what a kernel has to do."""
-        return (
-            self.macs(params)
-            + self.other_operations(params)
-            + sum(map(math.prod, self.tensors(params).values())) // 2
-        )
+        _, _, operations, elements = _measure(self, params)
+        return operations + elements
+
+    def size(self, params: Params) -> int:
+        """The elements of all tensors, without their gradients."""
+        return _measure(self, params).elements
 
     def element_count(self, params: Params, step: str | None) -> int:
         """Of the inputs of a step or of all steps, and of y if that includes the forward step."""
@@ -185,21 +190,28 @@ class Op:
         names |= {"y"} if step in (None, "forward") else set()
         return sum(math.prod(shape) for name, shape in self.tensors(params).items() if name in names)
 
+    @functools.cached_property
+    def allows_ties(self) -> bool:
+        return any(step.nearest for step in self.steps.values())
+
+    @functools.cached_property
+    def _only_moves_data(self) -> bool:
+        return all(step.terms is None and step.bound is None for step in self.steps.values())
+
     def data(self, params: Params, name: str, shape: Shape, mode: str, seed: int) -> Array:
         """One input. It is the same for every step and variant, and in every release."""
         if mode not in DATA_KINDS:
             raise Error(unknown("kind of data", str(mode), DATA_KINDS))
         key, dtype = f"{seed} {mode} {name} {'x'.join(map(str, shape))}", self.dtype(params, name)
-        steps = self.steps.values()
-        must_differ = name in self.selectors and not any(step.nearest for step in steps)
+        must_differ = name in self.selectors and not self.allows_ties
         if is_integer(dtype):
             values = kinds.integer_data(mode, key, name, seed, shape, dtype)
         elif mode in kinds.TRAINING_DATA and not must_differ:
             values = kinds.training_data(mode, key, name, seed, shape, dtype, self.large)
-        elif name in self.selectors or all(step.terms is None and step.bound is None for step in steps):
+        elif name in self.selectors or self._only_moves_data:
             values = kinds.distinct_data(key, shape, dtype, whole=mode == "exact")
         elif mode == "exact":  # with room for one more term, which a kernel that accumulates adds
-            terms = max(step.terms_for(params) for step in steps) + 1
+            terms = _most_terms(self, params) + 1
             largest = self.exact_below.get(name)
             values = kinds.exact_data(key, shape, dtype, terms)
             values = values if largest is None else np.fmod(values, dtype.type(largest))
@@ -257,29 +269,45 @@ class Op:
     ) -> dict[str, Expected]:
         """`reproducible` makes our own models sum in long double, where drawn data is exact in any order."""
         step, dtype = self.steps[step_name], self.dtype(params)
-        types = [dtype, *(each.dtype for each in inputs.values())]
-        types += [self.dtype(params, name) for name in self.tensors(params)] if self.dtypes else []
-        is_long = (reproducible and self.sources) or max(each.itemsize for each in types) > 4
-        wide = {
-            name: inputs[name].astype(np.longdouble if is_long else np.float64)
-            for name in step.inputs
-            if name in inputs
-        }
-        dtype_of = functools.partial(self.dtype, params)
-        title, shapes = f"{self.name} {step_name}", self.tensors(params)
-        return Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors).expected(dtype)
+        shapes, widest = self.tensors(params), dtype.itemsize
+        for each in *inputs.values(), *([self.dtype(params, name) for name in shapes] if self.dtypes else ()):
+            widest = max(widest, each.itemsize)
+        is_built_in = bool(self.sources)
+        wide_type = np.longdouble if (reproducible and is_built_in) or widest > 4 else np.float64
+        wide = {name: inputs[name].astype(wide_type) for name in step.inputs if name in inputs}
+        title, dtype_of = f"{self.name} {step_name}", functools.partial(self.dtype, params)
+        evaluation = Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors, is_built_in)
+        return evaluation.expected(dtype)
+
+
+class _Measures(NamedTuple):
+    shapes: dict[str, Shape]
+    largest: int  # elements of one tensor
+    operations: int
+    elements: int
 
 
 @functools.lru_cache(64)  # one case asks several times
-def _tensors(op: Op, params: Params) -> dict[str, Shape]:
-    with blaming(f"the shapes of {op.name}", op.shapes):
-        shapes = {
-            name: tuple(map(operator.index, each if isinstance(each, tuple | list) else [each]))
-            for name, each in op.shapes(params).items()
-        }
-    if negative := [name for name, shape in shapes.items() if shape and min(shape) < 0]:
-        raise Error(f"with {params}, {negative[0]} would have the shape {shapes[negative[0]]}")
-    return shapes | {f"d{name}": shape for name, shape in shapes.items() if f"d{name}" not in shapes}
+def _measure(op: Op, params: Params) -> _Measures:
+    shapes, gradients, largest, total = {}, {}, 0, 0
+    with blaming("the shapes of " + op.name, op.shapes):
+        given = op.shapes(params)
+        for name, each in given.items():
+            shapes[name] = shape = (*map(index, each),) if isinstance(each, (tuple, list)) else (index(each),)
+            for length in shape:
+                if length < 0:
+                    raise Error(f"with {params}, {name} would have the shape {shape}")
+            count = math.prod(shape)
+            largest, total = count if count > largest else largest, total + count
+            if (gradient := "d" + name) not in given:
+                gradients[gradient], total = shape, total + count
+    shapes |= gradients
+    return _Measures(shapes, largest, op.macs(params) + op.other_operations(params), total // 2)
+
+
+@functools.lru_cache(4)  # each input asks
+def _most_terms(op: Op, params: Params) -> int:
+    return max([step.terms_for(params) for step in op.steps.values()])
 
 
 def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType) -> Array:

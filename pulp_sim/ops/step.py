@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Final, Literal
 
 import numpy as np
@@ -64,7 +64,11 @@ class Step:
 
 @dataclass
 class Evaluation:
-    """A step on one set of inputs, which have been widened."""
+    """A step on one set of inputs, which have been widened.
+
+    The bound of a sum costs a second run of the model. That is put off until it is needed, unless the model
+    is the user's, whose mistakes should show whatever the kernel does.
+    """
 
     title: str
     step: Step
@@ -73,6 +77,8 @@ class Evaluation:
     shapes: Mapping[str, Shape]
     dtype_of: Callable[[str], DType]
     selectors: Collection[str]
+    is_built_in: bool
+    _magnitudes: dict[str, Array] | None = None
 
     def expected(self, dtype: DType) -> dict[str, Expected]:
         """`dtype` is the type that the operator computes in."""
@@ -82,13 +88,14 @@ class Evaluation:
         if choose := step.nearest:
             arguments = self.params, [self.inputs.get(name) for name in step.inputs]
             nearest = functools.partial(_nearest, choose, *arguments)
-            return {name: replace(each, nearest=nearest) for name, each in expected.items()}
+            for each in expected.values():
+                each.nearest = nearest
         return expected
 
     def _evaluate(self, model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
         with blaming(f"the model of {self.title}", model):
-            outputs = model(self.params, *(values.get(name) for name in self.step.inputs))
-            if not isinstance(outputs, Mapping):
+            outputs = model(self.params, *map(values.get, self.step.inputs))
+            if not isinstance(outputs, (dict, Mapping)):
                 raise self._wrong(model, "it must return its outputs by name, as in {'y': ...}")
             return {name: self._shaped(model, name, value) for name, value in outputs.items()}
 
@@ -96,6 +103,8 @@ class Evaluation:
         return mistake(f"the model of {self.title}", model, Error(text))
 
     def _shaped(self, model: Model, name: str, given: Any) -> Any:
+        if type(given) is np.ndarray and given.shape == self.shapes.get(name) and given.dtype.kind == "f":
+            return given
         values = given if isinstance(given, Rounded) else np.asarray(given)
         if (shape := self.shapes.get(name)) is None:
             raise self._wrong(model, f"it returns an {unknown('tensor', str(name), self.shapes)}")
@@ -143,12 +152,11 @@ class Evaluation:
         if len(expected) == len(outputs) or not (terms := step.terms_for(self.params)):
             equal = None if step.terms is None else 0.0
             return {name: Expected(values, equal) for name, values in outputs.items()} | expected
-        positive = {name: v if name in self.selectors else np.abs(v) for name, v in self.inputs.items()}
-        magnitudes = self._evaluate(step.magnitude or step.model, positive)
-        return {
-            name: expected.get(name) or self._sum(name, values, magnitudes[name], terms)
-            for name, values in outputs.items()
-        }
+        for name, values in outputs.items():
+            if name not in expected:
+                of_sum = functools.partial(self._bound_of_sum, name, values, terms)
+                expected[name] = Expected(values, of_sum if self.is_built_in else of_sum())
+        return {name: expected[name] for name in outputs}
 
     def _integers(self, name: str, values: Array) -> Expected:
         limits = np.iinfo(dtype := self.dtype_of(name))
@@ -158,20 +166,33 @@ class Evaluation:
             raise self._wrong(self.step.model, f"{name} is {dtype}, which cannot hold {wrong[0]}")
         return Expected(values.astype(np.longdouble if dtype.itemsize == 8 else float), 0.0)
 
-    def _sum(self, name: str, values: Array, magnitude: Array, terms: int) -> Expected:
-        if (np.abs(values) > magnitude * (1 + 1e-9)).any():
+    def _magnitude(self, name: str) -> Array:
+        if self._magnitudes is None:
+            positive = {key: v if key in self.selectors else np.abs(v) for key, v in self.inputs.items()}
+            self._magnitudes = self._evaluate(self.step.magnitude or self.step.model, positive)
+        return self._magnitudes[name]
+
+    def _is_whole(self, dtype: DType) -> bool:
+        for name, factor in self.inputs.items():
+            if not (is_half(dtype) and name in self.selectors) and np.count_nonzero(
+                factor != np.rint(factor)
+            ):
+                return False
+        return self.step.exact
+
+    def _bound_of_sum(self, name: str, values: Array, terms: int) -> Array | float:
+        magnitude, dtype = self._magnitude(name), self.dtype_of(name)
+        if not self.is_built_in and (np.abs(values) > magnitude * (1 + 1e-9)).any():
             raise self._wrong(
                 self.step.model, "it subtracts, so its step needs a `magnitude`: the model with plus signs"
             )
-        dtype = self.dtype_of(name)
-        factors = (v for key, v in self.inputs.items() if not (is_half(dtype) and key in self.selectors))
-        whole = self.step.exact and all((factor == np.rint(factor)).all() for factor in factors)
+        whole = self._is_whole(dtype)
         if whole and not is_half(dtype) and magnitude.max(initial=0) <= 1 << 24:
-            return Expected(values, 0.0)
+            return 0.0
         bound = numerics.rounding_bound(terms + 1, magnitude, dtype)
         if whole and is_half(dtype):
-            bound = np.where(numerics.sums_exactly(values, magnitude, dtype), 0.0, bound)
-        return Expected(values, bound)
+            return np.where(numerics.sums_exactly(values, magnitude, dtype), 0.0, bound)
+        return bound
 
 
 def _nearest(

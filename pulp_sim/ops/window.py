@@ -1,8 +1,5 @@
 """What convolutions and pooling share: a window that slides over a padded image."""
 
-import itertools
-import math
-
 import numpy as np
 
 from pulp_sim.model.case import Params
@@ -50,6 +47,8 @@ TYPICAL_WINDOWS = (
     "k=7 stride=2 pad=3",
 )
 
+_SCATTERED_AT_ONCE = 1 << 20  # contributions, each of which needs an index in memory
+
 # Along one axis: the input's size, the filter's, the stride, and the padding before and after.
 _AXES = (
     (1, 1, 1, 0, 0),  # one row
@@ -86,16 +85,19 @@ def extent(p: Params) -> tuple[int, int]:
 
 
 def output_size(p: Params) -> tuple[int, int]:
-    rows, columns = extent(p)
-    top, bottom, left, right = padding(p)
-    height, width = p.h + top + bottom, p.w + left + right
+    given = vars(p)  # drawing a case asks a dozen times, so this calls neither `extent` nor `padding`
+    (rows, columns), (down, across) = given["k"], given.get("dilation", (1, 1))
+    rows, columns = (rows - 1) * down + 1, (columns - 1) * across + 1
+    top, bottom, left, right = given.get("pad", (0, 0, 0, 0))
+    height, width = given["h"] + top + bottom, given["w"] + left + right
     if rows > height or columns > width:
         raise Error(f"the {rows}x{columns} kernel is larger than the padded input, which is {height}x{width}")
     if height * width > 1 << 24:
         raise Error(
             f"the padded input is {height:,}x{width:,}, which is past the limit of {1 << 24:,} elements"
         )
-    return (height - rows) // p.stride[0] + 1, (width - columns) // p.stride[1] + 1
+    down, across = given["stride"]
+    return (height - rows) // down + 1, (width - columns) // across + 1
 
 
 def _is_too_tall(p: Params) -> bool:
@@ -122,7 +124,7 @@ CONDITIONS = {
 
 
 def is_hwc(p: Params) -> bool:
-    return bool(p.get("layout") == "hwc")
+    return vars(p).get("layout") == "hwc"
 
 
 def image_shape(p: Params, channels: int, height: int, width: int) -> Shape:
@@ -167,12 +169,12 @@ def patches(p: Params, x: Array, padded_with: float = 0) -> Array:
 def scatter(p: Params, contributions: Array) -> Array:
     """The adjoint of `patches`: each contribution is added to the pixel that it came from."""
     whole, inner = _padded(p, len(contributions), contributions)
-    windows = _slide(p, whole)
-    positions = windows.shape[1:3]
-    if math.prod(p.k) <= math.prod(positions):
-        for row, column in itertools.product(*map(range, p.k)):
-            windows[..., row, column] += contributions[..., row, column]
-    else:  # fewer turns of the loop; backwards, so that each pixel adds up its terms in the same order
-        for row, column in reversed(list(np.ndindex(*positions))):
-            windows[:, row, column] += contributions[:, row, column]
+    pixels = _slide(p, np.arange(whole.size).reshape(whole.shape))
+    _, rows, columns, height, width = pixels.shape
+    # Backwards, so that each pixel adds up its terms in the order of the taps.
+    pixels, contributions = pixels[:, ::-1, ::-1], contributions[:, ::-1, ::-1]
+    band = max(1, _SCATTERED_AT_ONCE // max(1, len(whole) * columns * height * width))
+    for row in range(0, rows, band):
+        part = np.s_[:, row : row + band]
+        np.add.at(whole.ravel(), pixels[part].ravel(), contributions[part].ravel())
     return from_chw(p, inner)

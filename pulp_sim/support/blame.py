@@ -1,9 +1,8 @@
 """Turns an exception in a user's own Python into a message with its line."""
 
-import contextlib
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from pulp_sim.support.errors import Error, Mistake
@@ -13,15 +12,20 @@ from pulp_sim.support.text import short_path
 _NOT_THE_USERS = (f"{PACKAGE}/", "<frozen", *(sysconfig.get_path(name) for name in ("stdlib", "purelib")))
 
 
-@contextlib.contextmanager
-def blaming(what: str, function: Callable[..., Any] | None = None) -> Iterator[None]:
+class blaming:
     """Our own errors pass, since they are how a user's function refuses a shape."""
-    try:
-        yield
-    except (Error, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        raise mistake(what, function, error) from error
+
+    __slots__ = ("_function", "_what")  # a class, since each case enters many and a generator is slow
+
+    def __init__(self, what: str, function: Callable[..., Any] | None = None) -> None:
+        self._what, self._function = what, function
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if kind and isinstance(error, Exception | SystemExit) and not isinstance(error, Error | MemoryError):
+            raise mistake(self._what, self._function, error) from error
 
 
 def mistake(what: str, function: Callable[..., Any] | None, error: BaseException) -> Mistake:

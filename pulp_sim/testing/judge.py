@@ -54,6 +54,8 @@ class Judge:
 
     def expectations(self) -> dict[str, Expected]:
         """With the kernel's tolerance, and with what it adds to."""
+        if not (self._kernel.tolerance or self.starts):
+            return self.vectors.expected
         tolerant = {name: self._tolerant(each) for name, each in self.vectors.expected.items()}
         return (
             {name: self._added(each, self.starts[name]) for name, each in tolerant.items()}
@@ -62,10 +64,11 @@ class Judge:
         )
 
     def verdict(self, outputs: dict[str, Array]) -> Verdict:
-        wrong, overwritten, deviation = dict[str, Mismatch](), dict[str, Mismatch](), None
-        expectations = self.expectations()
+        wrong: dict[str, Mismatch] = {}
+        overwritten: dict[str, Mismatch] = {}
+        deviation, expectations = None, self.expectations()
         for name, plain in self.vectors.expected.items():
-            if not place_of(name, outputs):
+            if name not in outputs and not place_of(name, outputs):
                 raise self._kernel.mistake_in(
                     self._case.step, Error(f"it does not pass the output {name} to the C function")
                 )
@@ -74,14 +77,14 @@ class Judge:
                 raise self._kernel.mistake_in(
                     self._case.step, Error(f"it gives {name} another size than the operator does")
                 )
-            actual = actual.reshape(plain.values.shape)
-            plain, expected = self._tolerant(plain), expectations[name]
+            actual, expected = actual.reshape(plain.values.shape), expectations[name]
             if self._kernel.tolerance:
                 deviation = expected.for_answer(actual).deviation(actual).joined(deviation)
             if mismatch := expected.mismatch(actual):
                 # Kernels that add up the weights' gradient over a batch mostly still overwrite the input's.
                 may_overwrite = self.starts and self._case.step == "input_grad" and self._kernel.accumulates
-                (overwritten if may_overwrite and not plain.mismatch(actual) else wrong)[name] = mismatch
+                is_overwritten = may_overwrite and not self._tolerant(plain).mismatch(actual)
+                (overwritten if is_overwritten else wrong)[name] = mismatch
         return Verdict(wrong, overwritten, deviation)
 
     def _added(self, expected: Expected, start: Array) -> Expected:

@@ -61,8 +61,9 @@ def run_cases(
                         raise
                     too_large = case
                 else:
-                    hung.update([case.step] * (result.hung and not runner.is_thorough))
-                    result.findings = causes(result.findings)
+                    if result.findings:
+                        hung.update([case.step] * (result.hung and not runner.is_thorough))
+                        result.findings = causes(result.findings)
                     listener(case, result)
                     summary.add(case, result)
                     break
@@ -78,12 +79,10 @@ def run_cases(
 def _followed_up(runner: CaseRunner, case: Case, result: Result, next_shapes: NextShapes) -> Result:
     if result.out_of_memory and not result.ok and case.fills_memory:
         raise DoesNotFit("the tensors leave no room for the kernel's own blocks")
+    if not result.left_state:
+        return result
     is_right = result.finished and not any(each.is_outcome for each in result.findings)
-    if (
-        (result.ok or (runner.is_thorough and is_right))
-        and result.left_state
-        and (shapes := next_shapes(case, result)) is not None
-    ):
+    if (result.ok or (runner.is_thorough and is_right)) and (shapes := next_shapes(case, result)) is not None:
         again = call_again(runner, case, shapes)
         # A block that is kept for one shape may leave no room for the next, which is no fault.
         if again and not (again.out_of_memory and case.fills_memory):

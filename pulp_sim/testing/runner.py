@@ -1,6 +1,5 @@
 """Runs one case of a kernel and judges its outputs."""
 
-import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -154,9 +153,9 @@ class CaseRunner:
     def _vectors(self, case: Case) -> tuple[Case, Vectors]:
         if self.stored and case in self.stored:
             return case, self.stored[case]
-        op, shapes = self.kernel.op, self.kernel.op.tensors(case.params)
+        op = self.kernel.op
         # Before any data is made. What passes this may still not fit, which the loader then says exactly.
-        size = sum(map(math.prod, shapes.values())) // 2 * op.dtype(case.params).itemsize
+        size = op.size(case.params) * op.dtype(case.params).itemsize
         if size > 2 * (self.target.l1 + self.target.l2):
             memories = f"L1 has {self.target.l1:,} and L2 {self.target.l2:,}; see --l1 and --l2"
             raise DoesNotFit(f"the tensors need {size:,} bytes, and {memories}")
@@ -165,8 +164,9 @@ class CaseRunner:
         return vectors_of(op, case)
 
     def bound(self, case: Case) -> BoundCase:
-        if any(excludes(case.params, case.step) for excludes in self.kernel.exclusions):
-            raise Excluded("--exclude leaves out this shape")
+        for excludes in self.kernel.exclusions:
+            if excludes(case.params, case.step):
+                raise Excluded("--exclude leaves out this shape")
         case, vectors = self._vectors(case)
         if self.kernel.entry_points:
             vectors = vectors._replace(
@@ -177,20 +177,25 @@ class CaseRunner:
 
     def _bind(self, case: Case, vectors: Vectors, starts: dict[str, Array]) -> Call:
         op, params = self.kernel.op, case.params
-        in_l2 = op.tensors(params) if case.in_l2 else op.in_l2(params)
+        shapes = op.tensors(params)
+        in_l2 = shapes if case.in_l2 else op.in_l2(params)
         buffers: dict[str, Buffer] = {}
         for name, data in vectors.inputs.items():
             buffers[name] = In(data, name=name, memory="l2" if name in in_l2 else "l1")
         for name, expected in vectors.expected.items():
             memory = "l2" if name in in_l2 else "l1"
-            blank = Out(expected.values.shape, op.dtype(params, name), name=name, memory=memory)
-            buffers[name] = InOut(starts[name], name=name, memory=memory) if name in starts else blank
-        tensors = Tensors(buffers, op.tensors(params), op.input_names, self.free_l1, self.target.cores)
+            if name in starts:
+                buffers[name] = InOut(starts[name], name=name, memory=memory)
+            else:
+                buffers[name] = Out(expected.values.shape, op.dtype(params, name), name=name, memory=memory)
+        tensors = Tensors(buffers, shapes, op.input_names, self.free_l1, self.target.cores)
         return self.kernel.call(case.step, params, tensors)
 
     def budget(self, case: Case) -> int:
         """The instructions that each call of a case may take."""
-        work = max(self.kernel.op.work(each.params) for each in (*case.earlier, case))
+        work = self.kernel.op.work(case.params)
+        for each in case.earlier:
+            work = max(work, self.kernel.op.work(each.params))
         if case.fills_memory and not case.earlier:
             trial = _BUDGET_BASE + _TRIAL_BUDGET_PER_UNIT_OF_WORK * work
             return min(trial, self.max_instructions or MAX_INSTRUCTIONS)
@@ -203,7 +208,7 @@ class CaseRunner:
         if the case cannot be run.
         """
         bound = [self.bound(each) for each in (*case.earlier, case)]
-        if len({each.call.function for each in bound}) > 1:
+        if case.earlier and len({each.call.function for each in bound}) > 1:
             raise Unsupported("the calls of one case must be to one function")
         calls = [self.prepare(each.case, each.call) for each in bound]
         result = self.driver.perform(Series(calls), self.budget(case), quick=quick and not self.is_thorough)
@@ -229,6 +234,8 @@ class CaseRunner:
         if result.finished:
             verdict = judge.verdict(result.outputs)
             result.largest_error = verdict.deviation
+            if not (verdict.wrong or verdict.overwritten or result.findings or result.warnings):
+                return
             wrong = [WrongValue(name, mismatch) for name, mismatch in verdict.wrong.items()]
             result.warnings += [
                 Finding(OverwrittenOutput(name), _writer(call, result, name, mismatch.first))

@@ -6,12 +6,12 @@ from pulp_sim.model.arguments import Buffer
 from pulp_sim.model.numerics import Shape
 from pulp_sim.support.errors import unknown
 
-# One binding may serve operators that have only some of these, such as a layer with or without a bias.
-_USUAL_NAMES = ("x", "w", "b", "y", "dx", "dw", "db", "dy")
-
 
 class Tensors:
     """`t.x` is the buffer of x, or None if the operator has an x that this step does not use."""
+
+    # One binding may serve operators that have only some of these, such as a layer with or without a bias.
+    x = w = b = y = dx = dw = db = dy = None
 
     def __init__(
         self,
@@ -21,9 +21,8 @@ class Tensors:
         free_l1: int,
         cores: int,
     ) -> None:
-        self._names = dict.fromkeys([*shapes, *names])
-        vars(self).update(dict.fromkeys(_USUAL_NAMES) | self._names | dict(buffers))
-        self.shapes, self.free_l1, self.cores = shapes, free_l1, cores
+        vars(self).update(buffers, shapes=shapes, free_l1=free_l1, cores=cores, _names=(*shapes, *names))
 
     def __getattr__(self, name: str) -> None:
-        raise AttributeError(f"it uses an {unknown('tensor', name, vars(self).get('_names', ()))}")
+        if name not in (names := vars(self).get("_names", ())):
+            raise AttributeError(f"it uses an {unknown('tensor', name, dict.fromkeys(names))}")

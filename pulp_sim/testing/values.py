@@ -29,8 +29,7 @@ def with_simplest_values(op: Op, finding: Finding, shows: Shows) -> Finding:
     )
     if sum(array.size for array in arrays.values()) > _MOST_ELEMENTS:
         return finding
-    may_tie = any(step.nearest for step in op.steps.values())
-    for name in [name for name in arrays if may_tie or name not in op.selectors]:
+    for name in [name for name in arrays if op.allows_ties or name not in op.selectors]:
         runs = _MOST_RUNS // len(arrays)
         for part, value in _simplifications(arrays, name):
             trial = arrays[name].copy()

@@ -52,9 +52,11 @@ def vectors_of(op: Op, case: Case) -> tuple[Case, Vectors]:
     """An operator may be undefined at a zero or overflow at an outlier. Such a case gets plainer data."""
     if case.inputs:
         return case, _finite(op, case, dict(case.inputs.arrays), with_bounds=False)
-    has_plainer = case.data in TRAINING_DATA or (case.data == "real" and is_half(op.dtype(case.params)))
+    is_narrow = is_half(op.dtype(case.params))
+    has_plainer = case.data in TRAINING_DATA or (case.data == "real" and is_narrow)
     inputs = op.inputs(case.params, case.step, case.data, case.seed)
-    if op.sources and not has_plainer:  # our own operators are defined on it
+    # Our own operators are defined on plain data, and no drawn data overflows a sum of products in 32 bits.
+    if op.sources and not (has_plainer and (is_narrow or op.steps[case.step].bound)):
         return case, Vectors(inputs, op.expected(case.params, case.step, inputs))
     try:
         return case, _finite(op, case, inputs, with_bounds=has_plainer)
