@@ -64,8 +64,11 @@ def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) 
     batch, deadline, large = Batch(), time.monotonic() + seconds, LargeCases(runner, space)
 
     def slots() -> Iterator[Iterable[Case]]:
-        for number in numbers:
-            yield large.candidates(number) or itertools.islice(space.cases(number), _CANDIDATES)
+        drawn = [space.cases(number) for number in numbers]
+        firsts = [next(each) for each in drawn]  # it is quicker in one go than between runs
+        for number, first, rest in zip(numbers, firsts, drawn, strict=True):
+            others = itertools.islice(rest, _CANDIDATES - 1)
+            yield large.candidates(number) or itertools.chain([first], others)
             if time.monotonic() > deadline:
                 return
 

@@ -101,7 +101,9 @@ class Struct:
     """A named C struct, for where the C type is only `void *`. Elsewhere a dict will do."""
 
     def __init__(self, name: str, /, **fields: Any) -> None:
-        self.name, self.fields = instance("a struct's name", name, str, "a string"), fields
+        if type(name) is not str:
+            instance("a struct's name", name, str, "a string")
+        self.name, self.fields = name, fields
 
 
 class Interface(Struct):

@@ -1,8 +1,9 @@
 """One run of one operator, described fully enough to repeat it."""
 
-from collections.abc import Collection, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:  # the command line reads DATA_KINDS before it needs numpy
     from pulp_sim.model.numerics import Array
@@ -16,23 +17,29 @@ OWN_DATA = "user"
 class Params(Mapping[str, Any]):
     """The parameters of an operator, frozen, and readable as attributes: `p.cin`.
 
-    Those in `implied` can be read, but are not listed, printed or saved.
+    One that has its value in `implied` can be read, but is not listed, printed or saved.
     """
 
-    __slots__ = ("__dict__", "_hash", "_listed")
-    _listed: dict[str, Value]
-    _hash: int
+    __slots__ = ("__dict__", "_implied", "_memo")
+    _implied: Mapping[str, Value]
+    _memo: dict[object, Any]
 
-    def __init__(self, values: Mapping[str, Value], implied: Collection[str] = ()) -> None:
+    def __init__(self, values: Mapping[str, Value], implied: Mapping[str, Value] = {}) -> None:
         self.__dict__.update(values)
-        listed = self.__dict__.copy()
-        for name in implied:
-            del listed[name]
-        object.__setattr__(self, "_listed", listed)
-        object.__setattr__(self, "_hash", hash(frozenset(listed.items())))
+        _set_implied(self, implied)
+        _set_memo(self, {})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Params, (vars(self), vars(self).keys() - self._listed.keys())
+        return Params, (vars(self), self._implied)
+
+    @property
+    def _listed(self) -> dict[str, Value]:
+        if "listed" not in self._memo:
+            implied = self._implied
+            self._memo["listed"] = {
+                n: v for n, v in vars(self).items() if n not in implied or implied[n] != v
+            }
+        return cast("dict[str, Value]", self._memo["listed"])
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"no parameter {name!r}; there are {', '.join(vars(self))}")
@@ -53,7 +60,9 @@ class Params(Mapping[str, Any]):
         return len(self._listed)
 
     def __hash__(self) -> int:
-        return self._hash
+        if "hash" not in self._memo:
+            self._memo["hash"] = hash(frozenset(self._listed.items()))
+        return cast(int, self._memo["hash"])
 
     def __eq__(self, other: object) -> bool:
         return self._listed == other._listed if type(other) is Params else super().__eq__(other)
@@ -67,6 +76,11 @@ class Params(Mapping[str, Any]):
 
     def to_json(self) -> dict[str, Any]:
         return {name: list(v) if isinstance(v, tuple) else v for name, v in self._listed.items()}
+
+
+_set_implied, _set_memo = vars(Params)["_implied"].__set__, vars(Params)["_memo"].__set__
+# Where others keep what they derive from a Params. It is no attribute, since those are the parameters.
+memo_of: Callable[[Params], dict[object, Any]] = operator.attrgetter("_memo")
 
 
 def format_value(value: Value) -> str:

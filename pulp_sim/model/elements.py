@@ -1,7 +1,8 @@
 """The element types of tensors, and what is known of each."""
 
 import functools
-from typing import Any, NamedTuple, cast
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,30 +11,31 @@ from pulp_sim.support.errors import Error, unknown
 DType = np.dtype[Any]
 
 
-class Format(NamedTuple):
+@dataclass(frozen=True)
+class Format:
     c_name: str
     digits: int  # of the significand, with its leading one
     lowest_exponent: int  # of a normal number
 
-    @property
+    @functools.cached_property
     def unit(self) -> float:
         """The largest relative error of one rounding."""
         return 2.0**-self.digits
 
-    @property
+    @functools.cached_property
     def smallest(self) -> float:
         """The smallest subnormal number."""
         return 2.0 ** (self.lowest_exponent - self.digits + 1)
 
-    @property
+    @functools.cached_property
     def smallest_normal(self) -> float:
         return 2.0**self.lowest_exponent
 
-    @property
+    @functools.cached_property
     def largest(self) -> float:
         return (2 - 2 * self.unit) * 2.0 ** (1 - self.lowest_exponent)
 
-    @property
+    @functools.cached_property
     def exact_up_to(self) -> int:
         """Every integer up to this one has an exact form."""
         return 1 << self.digits

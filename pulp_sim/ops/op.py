@@ -4,16 +4,16 @@ import functools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from operator import index
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pulp_sim.model import data as kinds
 from pulp_sim.model.arrays import as_array
-from pulp_sim.model.case import DATA_KINDS, Params, Value
+from pulp_sim.model.case import DATA_KINDS, Params, Value, memo_of
 from pulp_sim.model.elements import DType, element_type, format_of, is_half, is_integer
 from pulp_sim.model.numerics import Array, Expected, Shape
+from pulp_sim.ops.measures import Measures
 from pulp_sim.ops.param import DTYPE, Param
 from pulp_sim.ops.step import Evaluation, Step
 from pulp_sim.support.blame import blaming
@@ -25,6 +25,7 @@ WORK_LIMIT = 1 << 30  # arithmetic operations of one step
 BFLOAT16_BITS = "|V2", "<V2", "<u2"  # as numpy saves that type, and as people do
 # Sparse data fills this share of the range of exact integers. A sum that rounds anyway gets only a few terms.
 _EXACT_SHARE, _ROUNDED_TERMS = 0.85, 4
+_DOUBLE, _LONG = np.dtype(np.float64), np.dtype(np.longdouble)
 
 
 class Sparse(NamedTuple):
@@ -81,6 +82,10 @@ class Op:
             vars(self).update(params=(*self.params, DTYPE))  # c_kernels/ builds for each of those types
 
     @functools.cached_property
+    def is_built_in(self) -> bool:
+        return bool(self.sources)
+
+    @functools.cached_property
     def steps(self) -> dict[str, Step]:
         return {name: step for name in STEPS if (step := getattr(self, name))}
 
@@ -118,7 +123,7 @@ class Op:
 
     def from_values(self, values: Mapping[str, Value]) -> Params:
         """From a parsed value for each parameter. Raises Error if they do not go together."""
-        params = Params(values, [name for name, default in self._optional.items() if values[name] == default])
+        params = Params(values, self._optional)
         for param in self._multiples:
             if not (divisor := values[param.multiple_of]) or params[param.name] % divisor:
                 raise Error(
@@ -128,16 +133,12 @@ class Op:
             with blaming(f"`valid` of {self.name}", self.valid):
                 if not self.valid(params):
                     raise Error(f"{params} is not a valid shape of {self.name}")
-        shapes, elements, operations, _ = _measure(self, params)
-        if elements > ELEMENT_LIMIT:
-            name = next(name for name, shape in shapes.items() if math.prod(shape) == elements)
-            raise Error(
-                f"{name} would have {elements:,} elements, which is past the limit of {ELEMENT_LIMIT:,}"
-            )
-        if operations > WORK_LIMIT:
-            raise Error(
-                f"this shape takes {operations:,} operations, which is past the limit of {WORK_LIMIT:,}"
-            )
+        measures = self._measures(params)
+        if (count := measures.largest) > ELEMENT_LIMIT:
+            name = next(name for name, shape in self.tensors(params).items() if math.prod(shape) == count)
+            raise Error(f"{name} would have {count:,} elements, which is past the limit of {ELEMENT_LIMIT:,}")
+        if (count := measures.operations) > WORK_LIMIT:
+            raise Error(f"this shape takes {count:,} operations, which is past the limit of {WORK_LIMIT:,}")
         return params
 
     @functools.cached_property
@@ -159,8 +160,13 @@ class Op:
             values[param.name] = size + -size % max(1, divisor)
         return self.parse(values)
 
+    def _measures(self, params: Params) -> Measures:
+        memo = memo_of(params)
+        measures: Measures = memo.get(self) or memo.setdefault(self, Measures(self, params))
+        return measures
+
     def tensors(self, params: Params) -> dict[str, Shape]:
-        return _measure(self, params).shapes
+        return self._measures(params).tensors()
 
     def dtype(self, params: Params, name: str = "") -> DType:
         """Of a tensor or its gradient, or with no name the type that the operator computes in."""
@@ -177,12 +183,12 @@ class Op:
 
     def work(self, params: Params) -> int:
         """Roughly what a kernel has to do."""
-        _, _, operations, elements = _measure(self, params)
-        return operations + elements
+        measures = self._measures(params)
+        return measures.operations + measures.elements
 
     def size(self, params: Params) -> int:
         """The elements of all tensors, without their gradients."""
-        return _measure(self, params).elements
+        return self._measures(params).elements
 
     def element_count(self, params: Params, step: str | None) -> int:
         """Of the inputs of a step or of all steps, and of y if that includes the forward step."""
@@ -198,6 +204,12 @@ class Op:
     def _only_moves_data(self) -> bool:
         return all(step.terms is None and step.bound is None for step in self.steps.values())
 
+    def _most_terms(self, params: Params) -> int:
+        memo = memo_of(params)
+        if (self, "terms") not in memo:  # each input asks
+            memo[self, "terms"] = max([step.terms_for(params) for step in self.steps.values()])
+        return int(memo[self, "terms"])
+
     def data(self, params: Params, name: str, shape: Shape, mode: str, seed: int) -> Array:
         """One input. It is the same for every step and variant, and in every release."""
         if mode not in DATA_KINDS:
@@ -211,7 +223,7 @@ class Op:
         elif name in self.selectors or self._only_moves_data:
             values = kinds.distinct_data(key, shape, dtype, whole=mode == "exact")
         elif mode == "exact":  # with room for one more term, which a kernel that accumulates adds
-            terms = _most_terms(self, params) + 1
+            terms = self._most_terms(params) + 1
             largest = self.exact_below.get(name)
             values = kinds.exact_data(key, shape, dtype, terms)
             values = values if largest is None else np.fmod(values, dtype.type(largest))
@@ -269,45 +281,17 @@ class Op:
     ) -> dict[str, Expected]:
         """`reproducible` makes our own models sum in long double, where drawn data is exact in any order."""
         step, dtype = self.steps[step_name], self.dtype(params)
-        shapes, widest = self.tensors(params), dtype.itemsize
-        for each in *inputs.values(), *([self.dtype(params, name) for name in shapes] if self.dtypes else ()):
-            widest = max(widest, each.itemsize)
-        is_built_in = bool(self.sources)
-        wide_type = np.longdouble if (reproducible and is_built_in) or widest > 4 else np.float64
+        shapes, is_long = self.tensors(params), dtype.itemsize > 4 or (reproducible and self.is_built_in)
+        for each in inputs.values():
+            is_long = is_long or each.itemsize > 4
+        if self.dtypes:
+            is_long = is_long or any(self.dtype(params, name).itemsize > 4 for name in shapes)
+        wide_type = _LONG if is_long else _DOUBLE
         wide = {name: inputs[name].astype(wide_type) for name in step.inputs if name in inputs}
-        title, dtype_of = f"{self.name} {step_name}", functools.partial(self.dtype, params)
-        evaluation = Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors, is_built_in)
+        dtype_of = functools.partial(self.dtype, params) if self.dtypes else lambda name: dtype
+        title = f"{self.name} {step_name}"
+        evaluation = Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors, self.is_built_in)
         return evaluation.expected(dtype)
-
-
-class _Measures(NamedTuple):
-    shapes: dict[str, Shape]
-    largest: int  # elements of one tensor
-    operations: int
-    elements: int
-
-
-@functools.lru_cache(64)  # one case asks several times
-def _measure(op: Op, params: Params) -> _Measures:
-    shapes, gradients, largest, total = {}, {}, 0, 0
-    with blaming("the shapes of " + op.name, op.shapes):
-        given = op.shapes(params)
-        for name, each in given.items():
-            shapes[name] = shape = (*map(index, each),) if isinstance(each, (tuple, list)) else (index(each),)
-            for length in shape:
-                if length < 0:
-                    raise Error(f"with {params}, {name} would have the shape {shape}")
-            count = math.prod(shape)
-            largest, total = count if count > largest else largest, total + count
-            if (gradient := "d" + name) not in given:
-                gradients[gradient], total = shape, total + count
-    shapes |= gradients
-    return _Measures(shapes, largest, op.macs(params) + op.other_operations(params), total // 2)
-
-
-@functools.lru_cache(4)  # each input asks
-def _most_terms(op: Op, params: Params) -> int:
-    return max([step.terms_for(params) for step in op.steps.values()])
 
 
 def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType) -> Array:

@@ -138,25 +138,22 @@ class Evaluation:
         return Expected(result.value, np.nan_to_num(result.error, nan=np.inf, posinf=np.inf) + rounding)
 
     def _bounded(self, bound: Model | None) -> dict[str, Expected]:
-        step, outputs = self.step, self._evaluate(self.step.model, self.inputs)
-        expected = {
-            name: self._integers(name, values)
-            for name, values in outputs.items()
-            if is_integer(self.dtype_of(name))
-        }
+        step, expected = self.step, {}
+        outputs, terms = self._evaluate(step.model, self.inputs), 0 if bound else step.terms_for(self.params)
+        for name, values in outputs.items():
+            if is_integer(self.dtype_of(name)):
+                expected[name] = self._integers(name, values)
+            elif terms:
+                of_sum = functools.partial(self._bound_of_sum, name, values, terms)
+                expected[name] = Expected(values, of_sum if self.is_built_in else of_sum())
+            else:
+                expected[name] = Expected(values, None if step.terms is None else 0.0)
         if bound:
             bounds = self._evaluate(bound, self.inputs)
             if missing := outputs.keys() - bounds.keys():
                 raise self._wrong(bound, f"it gives no bound for {min(missing)}")
             return {name: Expected(values, bounds[name]) for name, values in outputs.items()}
-        if len(expected) == len(outputs) or not (terms := step.terms_for(self.params)):
-            equal = None if step.terms is None else 0.0
-            return {name: Expected(values, equal) for name, values in outputs.items()} | expected
-        for name, values in outputs.items():
-            if name not in expected:
-                of_sum = functools.partial(self._bound_of_sum, name, values, terms)
-                expected[name] = Expected(values, of_sum if self.is_built_in else of_sum())
-        return {name: expected[name] for name in outputs}
+        return expected
 
     def _integers(self, name: str, values: Array) -> Expected:
         limits = np.iinfo(dtype := self.dtype_of(name))
@@ -174,9 +171,8 @@ class Evaluation:
 
     def _is_whole(self, dtype: DType) -> bool:
         for name, factor in self.inputs.items():
-            if not (is_half(dtype) and name in self.selectors) and np.count_nonzero(
-                factor != np.rint(factor)
-            ):
+            is_only_compared = name in self.selectors and is_half(dtype)
+            if not is_only_compared and np.count_nonzero(factor != np.rint(factor)):
                 return False
         return self.step.exact
 

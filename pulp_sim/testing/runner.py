@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,11 +65,15 @@ class CaseRunner:
         self._suited: dict[str, str | None] = {}  # by function, why it does not take our arguments
         self.driver = Driver(target, observing, engine)
         self.stored: dict[Case, Vectors] = {}  # to be used instead of drawn data
+        self._latest: BoundCase | None = None  # a kernel that is called again starts with it
         self.data_function: DataFunction | None = None
         self.refusal: re.Pattern[str] | None = None  # what a kernel prints when it declines a case
         self.is_thorough = False  # no finding may hide another, even if that costs time
         stacks = target.master_stack + (target.cores - 1) * target.worker_stack
         self.free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_latest": None}
 
     def observing(self, observing: Observing) -> "CaseRunner":
         """Another runner for the same kernel."""
@@ -164,6 +168,8 @@ class CaseRunner:
         return vectors_of(op, case)
 
     def bound(self, case: Case) -> BoundCase:
+        if self._latest and self._latest.case is case:
+            return self._latest
         for excludes in self.kernel.exclusions:
             if excludes(case.params, case.step):
                 raise Excluded("--exclude leaves out this shape")
@@ -173,7 +179,8 @@ class CaseRunner:
                 expected={n: e for n, e in vectors.expected.items() if self.kernel.has_output(n)}
             )
         judge = Judge(self.kernel, case, vectors)
-        return BoundCase(case, judge, self._bind(case, vectors, judge.starts))
+        self._latest = BoundCase(case, judge, self._bind(case, vectors, judge.starts))
+        return self._latest
 
     def _bind(self, case: Case, vectors: Vectors, starts: dict[str, Array]) -> Call:
         op, params = self.kernel.op, case.params

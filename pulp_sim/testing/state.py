@@ -26,7 +26,7 @@ def call_again(runner: CaseRunner, first: Case, shapes: Iterable[Params]) -> Res
     others = (params for params in itertools.islice(shapes, _SHAPES_TRIED) if params != first.params)
     for params in itertools.chain(others, [first.params]):
         try:
-            params = op.parse({**params, **choices})
+            params = op.from_values(vars(params) | choices)
         except Error:
             continue
         with contextlib.suppress(Unsupported, DoesNotFit):
