@@ -17,7 +17,7 @@ _MODULES = {
     "support.errors": ("BuildError", "DoesNotFit", "Error", "Unsupported"),
     "findings.finding": ("Finding",),
     "golden.vectors": ("Golden",),
-    "testing.kernel": ("Kernel",),
+    "kernels.kernel": ("Kernel",),
     "ops.op": ("Op",),
     "ops.step": ("Step",),
     "ops.param": ("Param",),

@@ -3,20 +3,21 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from pulp_sim.cases.plan import carry_out
+from pulp_sim.cases.runner import CaseRunner
+from pulp_sim.cases.vectors import data_kinds
+from pulp_sim.check.planning import plan
 from pulp_sim.findings.summary import Summary
 from pulp_sim.fuzz.campaign import Campaign, Limits
 from pulp_sim.gate.workflow import Gate
+from pulp_sim.kernels.kernel import Kernel, given_parameters, option_or_parameter
+from pulp_sim.kernels.resolve import resolved
 from pulp_sim.model.engine import INTERPRETER_FIRST, UNICORN, Engine, choose_engine
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op
 from pulp_sim.sim.cluster import target_with
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.validate import instance
-from pulp_sim.testing.check import carry_out, plan
-from pulp_sim.testing.kernel import Kernel, given_parameters, option_or_parameter
-from pulp_sim.testing.resolve import resolved
-from pulp_sim.testing.runner import CaseRunner
-from pulp_sim.testing.vectors import data_kinds
 
 
 class _Arguments(NamedTuple):

@@ -113,10 +113,10 @@ class SavedCaseItem(pytest.Item):
     """It passes once the kernel no longer fails the case."""
 
     def runtest(self) -> None:
+        from pulp_sim.cases.plan import Plan, carry_out
+        from pulp_sim.cases.saved import Changes, load_case
         from pulp_sim.gate.workflow import Gate
         from pulp_sim.model.engine import UNICORN, choose_engine
-        from pulp_sim.testing.check import Plan, carry_out
-        from pulp_sim.testing.saved import Changes, load_case
 
         cc, cflags, engine = (self.config.getoption(f"--pulp-{name}") for name in ("cc", "cflags", "engine"))
         runner, case = load_case(self.path, Changes(cc, cflags), choose_engine(engine, auto=UNICORN))

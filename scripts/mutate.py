@@ -20,13 +20,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pulp_sim import Build, BuildError, Kernel, Target
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.elf.program import Program
 from pulp_sim.fuzz.batch import run_batch
 from pulp_sim.fuzz.campaign import DEFAULT_CASES, space_of
 from pulp_sim.ops.registry import all_ops
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.files import KERNELS
-from pulp_sim.testing.runner import CaseRunner
 
 HARMLESS = Path(__file__).with_name("harmless_edits.toml")
 SWAPS = [(" < ", " <= "), (" > ", " >= "), (" + ", " - "), (" && ", " || "), (" == ", " != "), (" / ", " % ")]

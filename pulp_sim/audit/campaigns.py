@@ -10,6 +10,8 @@ from typing import NamedTuple
 from pulp_sim.audit.result import Audit, Row
 from pulp_sim.audit.survey import Survey
 from pulp_sim.build import host
+from pulp_sim.cases.loop import Comparer
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.causes import cause_of
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.summary import Summary, Tally
@@ -17,8 +19,6 @@ from pulp_sim.fuzz.campaign import Limits, Search, space_of
 from pulp_sim.model.case import Params
 from pulp_sim.support.errors import Error, Mistake
 from pulp_sim.support.workers import Workers, WorkersLost
-from pulp_sim.testing.loop import Comparer
-from pulp_sim.testing.runner import CaseRunner
 
 CASES_OF_A_STEP = 240
 _SHRINKING_RUNS = 250  # for each fault

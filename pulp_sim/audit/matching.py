@@ -4,13 +4,13 @@ import functools
 import re
 from collections.abc import Iterable
 
-from pulp_sim.bindings.trainlib import ENTRY_POINTS
 from pulp_sim.elf.program import Program
+from pulp_sim.kernels.bindings.trainlib import ENTRY_POINTS
+from pulp_sim.kernels.kernel import Kernel
+from pulp_sim.kernels.resolve import usual_functions
+from pulp_sim.kernels.signature import named_call
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.registry import all_ops
-from pulp_sim.testing.kernel import Kernel
-from pulp_sim.testing.resolve import usual_functions
-from pulp_sim.testing.signature import named_call
 
 _MATMUL = re.compile(r"(mm|matmul)(_\w+)?")
 

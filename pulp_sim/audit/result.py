@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.summary import Summary
-from pulp_sim.testing.runner import CaseRunner
 
 
 @dataclass(eq=False)

@@ -12,12 +12,12 @@ from pulp_sim.audit.objects import Objects, first_error
 from pulp_sim.audit.result import Row
 from pulp_sim.build import tools
 from pulp_sim.build.sources import Build
+from pulp_sim.cases.runner import CaseRunner
+from pulp_sim.kernels.catalog import Catalog
+from pulp_sim.kernels.kernel import Kernel
+from pulp_sim.kernels.signature import example_call
 from pulp_sim.support.errors import Error
 from pulp_sim.support.text import plural, short_path
-from pulp_sim.testing.catalog import Catalog
-from pulp_sim.testing.kernel import Kernel
-from pulp_sim.testing.runner import CaseRunner
-from pulp_sim.testing.signature import example_call
 
 VARIANT_LIMIT = 6
 NO_OPERATOR = "it matches no operator; see --ops"

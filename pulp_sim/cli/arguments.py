@@ -21,13 +21,13 @@ from pulp_sim.support.text import short_path
 
 if TYPE_CHECKING:
     from pulp_sim.build.sources import Build
+    from pulp_sim.cases.runner import CaseRunner
     from pulp_sim.gate.workflow import Gate
     from pulp_sim.golden.vectors import Golden
+    from pulp_sim.kernels.catalog import Catalog
+    from pulp_sim.kernels.kernel import Kernel
     from pulp_sim.model.case import Case
     from pulp_sim.model.target import Target
-    from pulp_sim.testing.catalog import Catalog
-    from pulp_sim.testing.kernel import Kernel
-    from pulp_sim.testing.runner import CaseRunner
 
 
 def target_of(options: Options) -> "Target":
@@ -156,14 +156,14 @@ def named(op: str | None) -> str:
 
 
 def catalog_of(options: Options) -> "Catalog":
-    from pulp_sim.testing.catalog import catalog_of_files
+    from pulp_sim.kernels.catalog import catalog_of_files
 
     return catalog_of_files(tuple(options.get("ops") or ()))
 
 
 def kernels_of(options: Options, op: str | None, given: dict[str, Any], cores: int) -> "list[Kernel]":
     """The kernels of one operator, or of each that has the step and the parameters."""
-    from pulp_sim.testing.resolve import resolved
+    from pulp_sim.kernels.resolve import resolved
 
     if wanted := [op] if op else options.get("operators"):
         do_without_own_operators(options, wanted)
@@ -199,8 +199,8 @@ def kernels_of(options: Options, op: str | None, given: dict[str, Any], cores: i
 
 def _with_options(kernel: "Kernel", options: Options, build: "Build") -> "Kernel":
     """What the command line gives takes the place of what an --ops file has."""
+    from pulp_sim.kernels.kernel import tolerance_of
     from pulp_sim.ops.registry import assignments
-    from pulp_sim.testing.kernel import tolerance_of
 
     if kernel.origin and kernel.origin.variable:
         keeps_sources = kernel.given_build.sources and not is_on_command_line("kernels")
@@ -216,8 +216,8 @@ def _with_options(kernel: "Kernel", options: Options, build: "Build") -> "Kernel
 
 
 def runners_of(options: Options, op: str | None, given: dict[str, Any], auto: Engine) -> "list[CaseRunner]":
+    from pulp_sim.cases.runner import CaseRunner
     from pulp_sim.sim.observers.observing import Observing
-    from pulp_sim.testing.runner import CaseRunner
 
     target, observing = target_of(options), Observing(not options["no_checks"])
     engine = choose_engine(options["engine"], auto=auto)
@@ -261,7 +261,7 @@ def _changed_build(options: Options, build: "Build") -> "Build":
 
 def saved_case(options: Options, path: str, engine: Engine) -> "tuple[CaseRunner, Case]":
     """A saved case, with whatever the command line changes of its build."""
-    from pulp_sim.testing.saved import Changes, load_case
+    from pulp_sim.cases.saved import Changes, load_case
 
     change = functools.partial(_changed_build, options | {"cc": None, "cflags": None})
     changes = Changes(

@@ -47,12 +47,12 @@ def audit(**options: Any) -> int:
     from pulp_sim.audit.survey import Survey
     from pulp_sim.build.sources import Build
     from pulp_sim.build.tools import processors
+    from pulp_sim.cases.loop import Comparer
+    from pulp_sim.cases.runner import CaseRunner
     from pulp_sim.fuzz.campaign import Limits
+    from pulp_sim.kernels.kernel import Kernel
     from pulp_sim.report.audit import audit_json, show_audit
     from pulp_sim.sim.observers.observing import Observing
-    from pulp_sim.testing.kernel import Kernel
-    from pulp_sim.testing.loop import Comparer
-    from pulp_sim.testing.runner import CaseRunner
 
     arguments.require_trust(options, "ops")
     limits = Limits(

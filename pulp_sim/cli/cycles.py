@@ -77,11 +77,11 @@ def bench(**options: Any) -> int:
 
     Give --cc, --cflags, or one name of -D or --set, several times to compare the values.
     """
+    from pulp_sim.bench import baseline as baselines
+    from pulp_sim.bench import measurement as benchmarks
     from pulp_sim.ops.registry import assignments
     from pulp_sim.report import cycles, plot
     from pulp_sim.report.profile import show_profile
-    from pulp_sim.testing import baseline as baselines
-    from pulp_sim.testing import bench as benchmarks
 
     op, given = arguments.split_words(options)
     op, profile = arguments.named(op), options["profile"] or bool(options["annotate"])

@@ -15,8 +15,8 @@ from pulp_sim.report.terminal import print_json, say, table
 @shared.as_json
 def list_operators(**options: Any) -> int:
     """Show the operators and their default parameters, or one with its tensors and C functions."""
+    from pulp_sim.kernels.signature import describe_step
     from pulp_sim.report.operators import operator_json, show_operator, show_operators
-    from pulp_sim.testing.signature import describe_step
 
     (name, given), catalog = arguments.split_words(options), arguments.catalog_of(options)
     arguments.do_without_own_operators(options, [])
@@ -55,7 +55,7 @@ def trust(folder: str, revoke: bool) -> int:
 @shared.as_json
 def doctor(as_json: bool) -> int:
     """Try the cache, each compiler and the emulator, and name what is missing."""
-    from pulp_sim.testing.doctor import examine
+    from pulp_sim.check.doctor import examine
 
     found = list(examine())
     healthy = all(diagnosis.status != "broken" for diagnosis in found)

@@ -45,9 +45,9 @@ def check(**options: Any) -> int:
 
     With parameters it runs that shape; without, the presets and boundary shapes of one operator or of all.
     """
+    from pulp_sim.check.parallel import carry_out_all
+    from pulp_sim.check.planning import plan
     from pulp_sim.findings.summary import Summary
-    from pulp_sim.testing.check import plan
-    from pulp_sim.testing.parallel import carry_out_all
 
     op, given = arguments.split_words(options)
     gate = arguments.gate_of(options, "check", given)

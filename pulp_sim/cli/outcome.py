@@ -9,13 +9,13 @@ from pulp_sim.report.terminal import note, print_json
 from pulp_sim.support.errors import Error
 
 if TYPE_CHECKING:
+    from pulp_sim.cases.runner import CaseRunner
     from pulp_sim.findings.finding import Finding
     from pulp_sim.findings.summary import Summary
-    from pulp_sim.testing.runner import CaseRunner
 
 
 def keep_for_replay(runner: "CaseRunner", findings: "Sequence[Finding]", folder: str) -> "list[Finding]":
-    from pulp_sim.testing.saved import save_case
+    from pulp_sim.cases.saved import save_case
 
     own = (runner.kernel.op.name, runner.kernel.label)
     try:

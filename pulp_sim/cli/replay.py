@@ -17,11 +17,11 @@ from pulp_sim.support.files import write_atomically
 from pulp_sim.support.text import short_path
 
 if TYPE_CHECKING:
+    from pulp_sim.cases.loop import Comparer
+    from pulp_sim.cases.runner import CaseRunner
     from pulp_sim.findings.finding import Finding
     from pulp_sim.findings.summary import Summary
     from pulp_sim.model.case import Case
-    from pulp_sim.testing.loop import Comparer
-    from pulp_sim.testing.runner import CaseRunner
 
 
 @click.command()
@@ -45,9 +45,9 @@ if TYPE_CHECKING:
 @shared.as_json
 def replay(**options: Any) -> int:
     """Run saved cases again, with the sources as they are now."""
+    from pulp_sim.cases.plan import Plan, carry_out
+    from pulp_sim.cases.saved import saved_cases_in
     from pulp_sim.findings.summary import Summary
-    from pulp_sim.testing.check import Plan, carry_out
-    from pulp_sim.testing.saved import saved_cases_in
 
     paths = [
         str(each)
@@ -94,12 +94,12 @@ def _looked_at(
     runner: "CaseRunner", case: "Case", options: Options, more: dict[str, Any], comparer: "Comparer | None"
 ) -> "Summary":
     """`more` gets the keys that this adds to the JSON."""
+    from pulp_sim.cases.inspect import arrays_of, elements_named
+    from pulp_sim.cases.plan import Plan, carry_out
     from pulp_sim.findings.result import Result
     from pulp_sim.golden.archive import pack_arrays
     from pulp_sim.report.findings import site_json
     from pulp_sim.sim.observers.observing import Access
-    from pulp_sim.testing.check import Plan, carry_out
-    from pulp_sim.testing.inspect import arrays_of, elements_named
 
     def report(access: Access) -> None:
         if options["as_json"]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pulp_sim.model.numerics import element
+from pulp_sim.model.values import element
 
 Die = Any
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from pulp_sim.findings.kinds import Kind, Rule
 from pulp_sim.model.hardware import Use, Wait
-from pulp_sim.model.numerics import Array, Mismatch
 from pulp_sim.model.site import Frame, Site
+from pulp_sim.model.values import Array, Mismatch
 
 # Floats and addresses, which another compiler or a harmless edit may change.
 _UNSTEADY_NUMBER = re.compile(r"0x[0-9a-f]+|[-+]?(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+|\bnan\b|\binf\b)", re.I)

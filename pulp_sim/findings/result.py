@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind
 from pulp_sim.model.cycles import Cycles
-from pulp_sim.model.numerics import Array, Deviation
 from pulp_sim.model.resident import Resident
 from pulp_sim.model.site import Frame
+from pulp_sim.model.values import Array, Deviation
 from pulp_sim.support.errors import Error, unknown
 
 

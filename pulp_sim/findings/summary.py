@@ -8,7 +8,7 @@ from typing import Any, Self
 from pulp_sim.findings.finding import Finding, fold
 from pulp_sim.findings.result import Failure, Result
 from pulp_sim.model.case import Case
-from pulp_sim.model.numerics import Deviation, Tolerance
+from pulp_sim.model.values import Deviation, Tolerance
 from pulp_sim.support.errors import Error, Unsupported
 
 

@@ -5,6 +5,8 @@ import itertools
 import re
 from collections.abc import Callable, Sequence
 
+from pulp_sim.cases.probe import Prober
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.causes import by_cause, cause_of, is_missing_store
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind
@@ -13,8 +15,6 @@ from pulp_sim.fuzz.fault import Fault, case_of
 from pulp_sim.fuzz.pattern import Pattern, Patterns
 from pulp_sim.fuzz.space import Space
 from pulp_sim.model.case import Params
-from pulp_sim.testing.probe import Prober
-from pulp_sim.testing.runner import CaseRunner
 
 _SPARE_RUNS = 400  # for all faults together, to get out of local minima
 _MOST_SPLITS = 3  # of the wrong values of one function

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pulp_sim.build import host
+from pulp_sim.cases.loop import run_cases
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.result import Result
 from pulp_sim.findings.summary import Summary
@@ -16,8 +18,6 @@ from pulp_sim.fuzz.large import LargeCases
 from pulp_sim.fuzz.space import Space
 from pulp_sim.model.case import Case, Params
 from pulp_sim.support import cache
-from pulp_sim.testing.loop import run_cases
-from pulp_sim.testing.runner import CaseRunner
 
 _CANDIDATES = 40  # shapes tried for one case number, if the kernel supports few
 _CALLED_AGAIN = 4  # one case in so many, of those that leave state behind

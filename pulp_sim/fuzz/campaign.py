@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pulp_sim.cases.loop import Comparer
+from pulp_sim.cases.offers import offers_of
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.summary import Summary
 from pulp_sim.fuzz.analysis import Analysis
 from pulp_sim.fuzz.batch import Batch, Parcel, run_batch, run_parcel
@@ -19,9 +22,6 @@ from pulp_sim.support import clock
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 from pulp_sim.support.validate import LARGEST, whole_number
 from pulp_sim.support.workers import Workers, WorkersLost
-from pulp_sim.testing.loop import Comparer
-from pulp_sim.testing.offers import offers_of
-from pulp_sim.testing.runner import CaseRunner
 
 DEFAULT_CASES = 1000
 _BATCH = 48

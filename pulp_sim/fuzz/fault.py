@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from pulp_sim.cases.probe import Prober
+from pulp_sim.cases.shrinking import with_simplest_values
 from pulp_sim.findings.causes import Cause, cause_of, causes, causes_of, merged
 from pulp_sim.findings.finding import Finding, Reach
 from pulp_sim.findings.identity import Identity
@@ -13,8 +15,6 @@ from pulp_sim.fuzz.shrink import Shrinker, size_of
 from pulp_sim.fuzz.space import Dice, Space
 from pulp_sim.model.case import Case, Params
 from pulp_sim.support.errors import Error
-from pulp_sim.testing.probe import Prober
-from pulp_sim.testing.values import with_simplest_values
 
 _FRESH_INSIDE, _FRESH_OUTSIDE = 12, 18
 _REFITS = 4

@@ -7,11 +7,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.result import Result
 from pulp_sim.fuzz.space import Dice, Point, Space
 from pulp_sim.model.case import Case, Params
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
-from pulp_sim.testing.runner import CaseRunner
 
 _EVERY = 5  # of a step's cases, until each of its large ones has had a turn
 _ROUND = 2000  # cases of a step, after which they all come again

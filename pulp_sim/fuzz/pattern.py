@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Array
+from pulp_sim.model.values import Array
 from pulp_sim.ops.op import Op
 
 _MOST_CONDITIONS = 3

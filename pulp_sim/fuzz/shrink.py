@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from pulp_sim.cases.probe import Shows
+from pulp_sim.cases.shrinking import depends_on_values
 from pulp_sim.findings.finding import Finding
 from pulp_sim.fuzz.space import Point, Space
 from pulp_sim.model.case import Case, Params
 from pulp_sim.support.errors import Error
-from pulp_sim.testing.probe import Shows
-from pulp_sim.testing.values import depends_on_values
 
 _COUNTED_UP = 4  # so many of an axis's lowest values are tried in turn, since a fault may need a remainder
 _MOST_MIRRORED = 4  # axes
@@ -83,7 +83,7 @@ def _simplest(lengths: Point, below: int) -> Iterator[Point]:
 
 
 class Shrinker:
-    """Shrinks the calls and the shapes of a case. Its values are left to testing/values.py."""
+    """Shrinks the calls and the shapes of a case. Its values are left to cases/shrinking.py."""
 
     def __init__(self, space: Space, finding: Finding, shows: Shows) -> None:
         assert finding.case

@@ -9,15 +9,15 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from pulp_sim.cases.boundaries import REGISTER_TILE
+from pulp_sim.cases.offers import Offers
+from pulp_sim.kernels.kernel import Kernel
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.data import TRAINING_DATA
+from pulp_sim.numerics.data import TRAINING_DATA
 from pulp_sim.ops.param import VALUE_LIMIT, Param, parts_of
 from pulp_sim.ops.ranges import domains_of
 from pulp_sim.ops.registry import assignments
 from pulp_sim.support.errors import Error, Mistake
-from pulp_sim.testing.boundaries import REGISTER_TILE
-from pulp_sim.testing.kernel import Kernel
-from pulp_sim.testing.offers import Offers
 
 # Faults show on small shapes, and those run many times faster: most cases are cut down to the first.
 _WORK_CAPS = [1500] * 14 + [5000] * 5 + [20_000]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pulp_sim.cases.saved import case_json
 from pulp_sim.findings.anchors import Anchor, Fault, Sources
 from pulp_sim.findings.finding import Finding, with_symptoms
 from pulp_sim.gate.comparison import Conduct
@@ -14,7 +15,6 @@ from pulp_sim.support.documents import damaged, field_of, read_document, write_d
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath, exclusively
 from pulp_sim.support.packing import packed, unpacked
-from pulp_sim.testing.saved import case_json
 
 _KIND = "known findings"
 

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pulp_sim.build.revision import Revision
+from pulp_sim.cases.runner import CaseRunner
+from pulp_sim.cases.saved import case_from, case_json
 from pulp_sim.findings.anchors import Sources
 from pulp_sim.findings.causes import causes, of_step
 from pulp_sim.findings.finding import Finding, with_symptoms
 from pulp_sim.findings.summary import Summary
 from pulp_sim.gate.known_file import Record, Scope, key_of, load_records, save_records
 from pulp_sim.gate.ledger import Ledger
+from pulp_sim.kernels.resolve import is_usual
 from pulp_sim.model.case import Case
 from pulp_sim.support.errors import BuildError, Error, Mistake
 from pulp_sim.support.files import StrPath
-from pulp_sim.testing.resolve import is_usual
-from pulp_sim.testing.runner import CaseRunner
-from pulp_sim.testing.saved import case_from, case_json
 
 
 class Gate:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pulp_sim.model.numerics import Array
+from pulp_sim.model.values import Array
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath, read_limited
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import DType, c_type, is_half, is_integer
-from pulp_sim.model.numerics import Array, Expected
+from pulp_sim.model.values import Array
+from pulp_sim.numerics.expected import Expected
 from pulp_sim.support.errors import Error, unknown
 
 VALUE_LIMIT = 1 << 21  # 8 MiB of floats: several times what any PULP chip holds

@@ -8,26 +8,27 @@ from typing import Any
 
 import numpy as np
 
+from pulp_sim.cases.loop import Comparer
+from pulp_sim.cases.plan import Plan, carry_out
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.facts import WrongValue
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.result import Result
 from pulp_sim.findings.summary import Summary
 from pulp_sim.golden.archive import pack_arrays, read_arrays
 from pulp_sim.golden.header import c_header
+from pulp_sim.kernels.kernel import given_parameters, option_or_parameter
 from pulp_sim.model.arrays import as_array
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
 from pulp_sim.model.elements import element_type, is_float, is_half, is_integer
-from pulp_sim.model.numerics import Array, Expected, Shape
+from pulp_sim.model.values import Array, Shape
+from pulp_sim.numerics.expected import Expected
 from pulp_sim.ops.op import BFLOAT16_BITS, Op, Vectors, checked_tensor
 from pulp_sim.ops.registry import find_op
 from pulp_sim.support.documents import field_of, newest_format, parse_document
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.files import StrPath, write_atomically
 from pulp_sim.support.validate import LARGEST, instance, whole_number
-from pulp_sim.testing.check import Plan, carry_out
-from pulp_sim.testing.kernel import given_parameters, option_or_parameter
-from pulp_sim.testing.loop import Comparer
-from pulp_sim.testing.runner import CaseRunner
 
 __all__ = ["Golden", "check_stored", "is_golden", "read_arrays", "stored_operator"]
 

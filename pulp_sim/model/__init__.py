@@ -1,1 +1,1 @@
-"""Plain data that every layer shares: targets, cases, arguments, findings and results."""
+"""Plain data that every layer shares: targets, cases, arguments, element types and places in the source."""

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pulp_sim.model.arrays import as_array, is_array
-from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.model.resident import Resident
+from pulp_sim.model.values import Array, Shape
 from pulp_sim.support.errors import Error, unknown
 from pulp_sim.support.validate import instance, is_whole
 

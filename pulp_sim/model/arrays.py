@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pulp_sim.model.elements import element_type
-from pulp_sim.model.numerics import Array
+from pulp_sim.model.values import Array
 from pulp_sim.support.errors import Error
 
 

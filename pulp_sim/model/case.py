@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:  # the command line reads DATA_KINDS before it needs numpy
-    from pulp_sim.model.numerics import Array
+    from pulp_sim.model.values import Array
 
 Value = int | float | str | tuple[int, ...]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pulp_sim.model.arrays import as_array, is_array
 from pulp_sim.model.elements import DType
-from pulp_sim.model.numerics import POISON, Array, Shape
+from pulp_sim.model.values import POISON, Array, Shape
 from pulp_sim.support.errors import Error
 
 

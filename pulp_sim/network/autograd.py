@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from pulp_sim.model.arrays import as_array
-from pulp_sim.model.numerics import Array, Shape
+from pulp_sim.model.values import Array, Shape
 from pulp_sim.network.layer import Declined, Fallback, Form, Layer, Place
 from pulp_sim.network.session import Session
 from pulp_sim.ops.registry import find_op

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pulp_sim.build.sources import Build
+from pulp_sim.cases.runner import CaseRunner
+from pulp_sim.kernels.kernel import Kernel
+from pulp_sim.kernels.resolve import present_in, resolved
 from pulp_sim.model.case import Case, Params
 from pulp_sim.model.elements import HALVES
 from pulp_sim.model.engine import Engine
@@ -17,9 +20,6 @@ from pulp_sim.sim.cluster import build_with
 from pulp_sim.sim.driver import Programs
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
-from pulp_sim.testing.kernel import Kernel
-from pulp_sim.testing.resolve import present_in, resolved
-from pulp_sim.testing.runner import CaseRunner
 
 
 class Plan(NamedTuple):

@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pulp_sim.cases.judge import output_of
+from pulp_sim.cases.runner import CaseRunner
+from pulp_sim.cases.saved import save_case
 from pulp_sim.findings.causes import causes
 from pulp_sim.findings.finding import Finding, InLayer, fold
 from pulp_sim.findings.result import Result
 from pulp_sim.model.case import OWN_DATA, Case, Inputs
-from pulp_sim.model.numerics import Array
+from pulp_sim.model.values import Array
 from pulp_sim.network.layer import Fallback, Form, Layer, Place, Row
 from pulp_sim.network.library import Library, Plan
 from pulp_sim.network.tiles import step_bytes, summed
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Overflow, Unsupported
 from pulp_sim.support.files import StrPath
-from pulp_sim.testing.judge import output_of
-from pulp_sim.testing.runner import CaseRunner
-from pulp_sim.testing.saved import save_case
 
 
 class Untimed(NamedTuple):

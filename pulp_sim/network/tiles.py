@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Array
 from pulp_sim.model.target import Target
+from pulp_sim.model.values import Array
 from pulp_sim.ops.op import Op
 
 

@@ -1,1 +1,1 @@
-"""The operators, one file for each: shapes, golden models and error bounds. They need only numpy."""
+"""The operators, one file for each: parameters, shapes and golden models. They know nothing of C."""

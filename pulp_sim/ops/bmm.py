@@ -4,7 +4,7 @@ from typing import Any
 
 from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Shape
+from pulp_sim.model.values import Shape
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param, switch
 from pulp_sim.ops.step import Step

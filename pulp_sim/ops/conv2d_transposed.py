@@ -7,7 +7,7 @@ import numpy as np
 
 from pulp_sim.model.arguments import Factor, Interface
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Array, Shape
+from pulp_sim.model.values import Array, Shape
 from pulp_sim.ops import layer, window
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param, switch

@@ -7,7 +7,7 @@ import numpy as np
 from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import FORMATS
-from pulp_sim.model.numerics import Array
+from pulp_sim.model.values import Array
 from pulp_sim.ops.op import Op, Sparse
 from pulp_sim.ops.param import Param
 from pulp_sim.ops.softmax import ABSENT_LOGIT

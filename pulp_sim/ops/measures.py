@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Shape
+from pulp_sim.model.values import Shape
 from pulp_sim.support.blame import blaming
 from pulp_sim.support.errors import Error
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pulp_sim.model.arguments import Call, Scratch
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Shape
+from pulp_sim.model.values import Shape
 from pulp_sim.ops import window
 from pulp_sim.ops.op import Op, Sparse
 from pulp_sim.ops.param import ROWS, Param

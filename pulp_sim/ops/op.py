@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pulp_sim.model import data as kinds
 from pulp_sim.model.arrays import as_array
 from pulp_sim.model.case import DATA_KINDS, Params, Value, memo_of
 from pulp_sim.model.elements import DType, element_type, format_of, is_half, is_integer
-from pulp_sim.model.numerics import Array, Expected, Shape
+from pulp_sim.model.values import Array, Shape
+from pulp_sim.numerics import data as kinds
+from pulp_sim.numerics.expected import Expected
 from pulp_sim.ops.measures import Measures
 from pulp_sim.ops.param import DTYPE, Param
 from pulp_sim.ops.step import Evaluation, Step

@@ -9,7 +9,9 @@ import numpy as np
 from pulp_sim.model.arguments import Call, Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import element_type, format_of
-from pulp_sim.model.numerics import Array, Expected, Shape, rounding_bound
+from pulp_sim.model.values import Array, Shape
+from pulp_sim.numerics.bounds import rounding_bound
+from pulp_sim.numerics.expected import Expected
 from pulp_sim.ops import window
 from pulp_sim.ops.op import Op, Sparse
 from pulp_sim.ops.param import Param

@@ -3,7 +3,8 @@
 import numpy as np
 
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Array, Expected
+from pulp_sim.model.values import Array
+from pulp_sim.numerics.expected import Expected
 from pulp_sim.ops.layer import plain_call
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import ELEMENTS

@@ -8,12 +8,13 @@ from typing import Any, Final, Literal
 
 import numpy as np
 
-from pulp_sim.model import numerics
 from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import DType, format_of, is_half, is_integer
-from pulp_sim.model.numerics import Array, Expected, Shape
-from pulp_sim.model.rounded import Rounded
+from pulp_sim.model.values import Array, Shape
+from pulp_sim.numerics.bounds import rounding_bound, sums_exactly
+from pulp_sim.numerics.expected import Expected
+from pulp_sim.numerics.rounded import Rounded
 from pulp_sim.support.blame import blaming, mistake
 from pulp_sim.support.errors import Error, unknown
 
@@ -185,9 +186,9 @@ class Evaluation:
         whole = self._is_whole(dtype)
         if whole and not is_half(dtype) and magnitude.max(initial=0) <= 1 << 24:
             return 0.0
-        bound = numerics.rounding_bound(terms + 1, magnitude, dtype)
+        bound = rounding_bound(terms + 1, magnitude, dtype)
         if whole and is_half(dtype):
-            return np.where(numerics.sums_exactly(values, magnitude, dtype), 0.0, bound)
+            return np.where(sums_exactly(values, magnitude, dtype), 0.0, bound)
         return bound
 
 

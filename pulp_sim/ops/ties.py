@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pulp_sim.model.numerics import Array
+from pulp_sim.model.values import Array
 from pulp_sim.support.errors import Unsupported
 
 _MOST_WINDOWS_OF_A_PIXEL = 16

@@ -5,7 +5,7 @@ from typing import Any
 
 from pulp_sim.model.arguments import Call, Interface
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Array, Shape
+from pulp_sim.model.values import Array, Shape
 from pulp_sim.ops import layer, window
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import LAYOUT, Param, switch

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pulp_sim.model.case import Params
-from pulp_sim.model.numerics import Array, Shape
+from pulp_sim.model.values import Array, Shape
 from pulp_sim.ops.param import Param
 from pulp_sim.support.errors import Error
 

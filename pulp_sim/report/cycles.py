@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from pulp_sim.bench.measurement import Benchmark, Measurement
 from pulp_sim.model.case import Params
 from pulp_sim.model.cycles import DMA_TRACK, Cycles
 from pulp_sim.model.target import CONTROLLER
@@ -11,7 +12,6 @@ from pulp_sim.report.checks import show_findings, show_remarks, summary_json
 from pulp_sim.report.profile import profile_json
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.files import StrPath, write_atomically
-from pulp_sim.testing.bench import Benchmark, Measurement
 
 
 def labels(measurements: Sequence[Measurement]) -> list[str]:

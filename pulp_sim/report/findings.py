@@ -8,8 +8,8 @@ import numpy as np
 from pulp_sim.findings.facts import WrongValue
 from pulp_sim.findings.finding import Before, Finding, Reach
 from pulp_sim.findings.kinds import WARNINGS, Kind
-from pulp_sim.model.numerics import Array, element
 from pulp_sim.model.site import Site
+from pulp_sim.model.values import Array, element
 from pulp_sim.report.messages import words
 from pulp_sim.report.wrong_map import as_planes, text_map
 from pulp_sim.support.text import plural, printable, short_path

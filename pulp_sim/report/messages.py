@@ -9,10 +9,10 @@ from pulp_sim.findings import facts as seen
 from pulp_sim.findings.facts import Access, Holder, Landing, Location, Object, Refusal
 from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.hardware import Use, Wait
-from pulp_sim.model.numerics import POISON, element
 from pulp_sim.model.peripherals import device_at
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import L2_BASE, SDK_CONTROLLER_STACK, round_up
+from pulp_sim.model.values import POISON, element
 from pulp_sim.support.text import plural
 
 Words = Iterator[str]

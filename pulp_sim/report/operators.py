@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from pulp_sim.kernels.signature import StepDescription
 from pulp_sim.model.case import Params, format_value
-from pulp_sim.model.numerics import Shape, element
+from pulp_sim.model.values import Shape, element
 from pulp_sim.ops.op import Op
 from pulp_sim.report.terminal import say, table
-from pulp_sim.testing.signature import StepDescription
 
 
 def _heading(op: Op) -> str:

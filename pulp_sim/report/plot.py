@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from pulp_sim.bench.measurement import Measurement
 from pulp_sim.findings.finding import Finding
 from pulp_sim.report.cycles import labels, title_of
 from pulp_sim.report.findings import wrong_planes
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import StrPath, write_atomically
-from pulp_sim.testing.bench import Measurement
 
 _MOST_MAPS = 12
 

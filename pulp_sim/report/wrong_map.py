@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pulp_sim.model.numerics import Array
+from pulp_sim.model.values import Array
 
 _WIDTH, _HEIGHT = 72, 16
 

@@ -14,9 +14,9 @@ from pulp_sim.findings.result import Result
 from pulp_sim.model.arguments import Call, Out
 from pulp_sim.model.arrays import as_array, is_array
 from pulp_sim.model.engine import choose_engine
-from pulp_sim.model.numerics import Array, Shape
 from pulp_sim.model.resident import Resident
 from pulp_sim.model.target import MAIN_SYMBOL, Target
+from pulp_sim.model.values import Array, Shape
 from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import DoesNotFit, Error

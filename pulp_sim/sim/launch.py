@@ -10,10 +10,10 @@ from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.result import Result
 from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.hardware import Use
-from pulp_sim.model.numerics import Shape
 from pulp_sim.model.resident import Resident
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import CONTROLLER, MAIN_SYMBOL, SDK_CONTROLLER_STACK, round_up
+from pulp_sim.model.values import Shape
 from pulp_sim.sim.convention import Convention
 from pulp_sim.sim.emulator import Emulator
 from pulp_sim.sim.hardware.cores import MASTER, NO_PARENT

@@ -15,8 +15,8 @@ from pulp_sim.elf.types import ArrayOf, Field, Pointer, Record, Scalar, Type, la
 from pulp_sim.model.arguments import Buffer, Factor, In, InOut, Interface, Settings, Spare, Struct
 from pulp_sim.model.arrays import as_array, is_array
 from pulp_sim.model.elements import is_half
-from pulp_sim.model.numerics import Array
 from pulp_sim.model.resident import Resident
+from pulp_sim.model.values import Array
 from pulp_sim.support.errors import Error, Unsupported, unknown
 
 _WORD = struct.Struct("<I")

@@ -12,9 +12,9 @@ import numpy as np
 from pulp_sim.elf.image import Image
 from pulp_sim.findings.facts import Object
 from pulp_sim.model.hardware import TENSORS, Use
-from pulp_sim.model.numerics import POISON, Shape
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import L1_BASE, L2_BASE, PAGE, PERIPHERALS, Target, round_up
+from pulp_sim.model.values import POISON, Shape
 from pulp_sim.sim.first_fit import FirstFit
 from pulp_sim.support.errors import DoesNotFit, Error
 

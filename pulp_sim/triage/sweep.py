@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.summary import Summary
 from pulp_sim.fuzz.campaign import Campaign, Limits
 from pulp_sim.support.errors import BuildError
-from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.triage.matrix import recipes
 from pulp_sim.triage.trials import Recipe
 

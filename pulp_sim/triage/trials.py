@@ -11,6 +11,7 @@ from pulp_sim.build import flags, tools
 from pulp_sim.build.compiler import Compiler, find_compiler
 from pulp_sim.build.objects import Object, Unit
 from pulp_sim.build.sources import Build
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.elf.program import Program
 from pulp_sim.findings.kinds import Kind
 from pulp_sim.findings.result import Result
@@ -20,7 +21,6 @@ from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.driver import Driver, Programs
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.errors import BuildError, CompilerCrash, DoesNotFit
-from pulp_sim.testing.runner import CaseRunner
 from pulp_sim.triage.accesses import forbidden_accesses
 from pulp_sim.triage.edited import COMPILE_SECONDS, EditedUnit
 from pulp_sim.triage.evidence import Outcome

@@ -5,11 +5,11 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pulp_sim import Build, Cluster, In, InOut, Kernel, Out, Struct, Target, check_kernel
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.model.case import Case
 from pulp_sim.ops.registry import all_ops, assignments, find_op
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.files import KERNELS
-from pulp_sim.testing.runner import CaseRunner
 
 LAYOUTS = ["chw", "hwc"]
 WINDOW_OPS = ["conv2d", "depthwise", "im2col", "im2row"]

@@ -18,11 +18,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pulp_sim import Build, Cluster, DoesNotFit, Error, Golden, Target
+from pulp_sim.cases.saved import load_case
 from pulp_sim.elf.program import Program
 from pulp_sim.ops.registry import all_ops, assignments
 from pulp_sim.sim.driver import Driver
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.testing.saved import load_case
 
 CHECK = ["check", "relu", "n=9"]
 

@@ -138,7 +138,7 @@ def test_a_worker_that_dies_loses_no_case(cli):
 
 
 def test_ctrl_c_keeps_what_was_found(monkeypatch):
-    from pulp_sim.testing.runner import CaseRunner
+    from pulp_sim.cases.runner import CaseRunner
 
     run, calls = CaseRunner.run, iter(range(30))
 

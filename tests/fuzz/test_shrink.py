@@ -4,8 +4,8 @@ from conftest import seeded
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pulp_sim.cases.boundaries import all_pairs
 from pulp_sim.fuzz.shrink import size_of, smallest_point
-from pulp_sim.testing.boundaries import all_pairs
 
 LENGTHS = (400,) * 4
 points = st.tuples(*[st.integers(0, 199)] * 4)

@@ -6,10 +6,10 @@ import pytest
 from conftest import DATA, DEPTHWISE
 
 from pulp_sim import Build, Cluster, Error, Golden, Kernel, Target
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.golden.vectors import check_stored
 from pulp_sim.ops.registry import all_ops
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.testing.runner import CaseRunner
 
 SHAPE = ["depthwise", "c=2", "h=5", "w=4", "k=3", "stride=2", "pad=1,1,0,0"]
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from pulp_sim import Build, Call, Error, Kernel, Op, Param, Step, Target, check_kernel, fuzz_kernel
+from pulp_sim.cases.runner import CaseRunner
+from pulp_sim.cases.vectors import vectors_of
 from pulp_sim.fuzz.campaign import space_of
 from pulp_sim.fuzz.space import Space
-from pulp_sim.model.data import distinct_data, exact_data, real_data
-from pulp_sim.model.numerics import Expected
+from pulp_sim.numerics.data import distinct_data, exact_data, real_data
+from pulp_sim.numerics.expected import Expected
 from pulp_sim.ops.registry import all_ops
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.testing.runner import CaseRunner
-from pulp_sim.testing.vectors import vectors_of
 
 FLOAT = np.dtype("f4")
 

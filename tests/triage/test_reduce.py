@@ -5,7 +5,7 @@ import pytest
 from conftest import DATA, DEPTHWISE, ROOT, need_program
 
 from pulp_sim import Build, Cluster, Target
-from pulp_sim.testing.saved import load_case
+from pulp_sim.cases.saved import load_case
 from pulp_sim.triage.inquiry import triage
 from pulp_sim.triage.reduce import reducer as reduce
 from pulp_sim.triage.reduce.cutter import laid_out

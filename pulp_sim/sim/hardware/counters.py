@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pulp_sim.model.numerics import Array
+from pulp_sim.model.values import Array
 from pulp_sim.sim.emulator import Emulator
 
 EVENTS = 17  # those that a core counts; PI_PERF_CYCLES, which is a timer, has this number

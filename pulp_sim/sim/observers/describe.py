@@ -35,10 +35,10 @@ from pulp_sim.findings.facts import (
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.hardware import TENSORS, Use
-from pulp_sim.model.numerics import element
 from pulp_sim.model.peripherals import device_at
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import CONTROLLER, PAGE
+from pulp_sim.model.values import element
 from pulp_sim.sim.machine import SOFT_HALF, Machine
 from pulp_sim.sim.memory import Block
 from pulp_sim.sim.observers.arena import MarkedBuffers

@@ -9,9 +9,9 @@ import numpy as np
 from pulp_sim.build import host
 from pulp_sim.isa.operands import REGISTER_NAMES
 from pulp_sim.model.elements import DType, element_type
-from pulp_sim.model.numerics import element
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import CONTROLLER
+from pulp_sim.model.values import element
 from pulp_sim.sim.machine import Machine
 from pulp_sim.sim.observers.describe import Place, site_of
 from pulp_sim.sim.observers.observing import Access, Observing

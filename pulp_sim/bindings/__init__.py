@@ -1,1 +1,0 @@
-"""How the functions of known libraries are called, where that differs from the operators' own interface."""

@@ -1,0 +1,1 @@
+"""Runs the cases of a kernel: the runner, the one loop, the judge, shrinking and saved cases."""

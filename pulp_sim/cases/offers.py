@@ -1,0 +1,76 @@
+"""Which of the optional values of parameters a kernel shows that it handles."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pulp_sim.cases.runner import CaseRunner
+from pulp_sim.model.case import Case, Value
+from pulp_sim.model.elements import HALVES
+from pulp_sim.ops.param import Param
+from pulp_sim.ops.ranges import nearest_allowed
+from pulp_sim.ops.registry import assignments
+from pulp_sim.support.errors import Error
+
+# By parameter, the values to run. The first is the one to use where only one is wanted.
+Offers = Mapping[str, Sequence[Value]]
+
+
+def offers_of(runner: CaseRunner, steps: Sequence[str], given: Mapping[str, Any]) -> Offers:
+    """For each such parameter that is not `given`. A struct's field or a function's name is the sign."""
+    kernel, offers = runner.kernel, dict[str, Sequence[Value]]()
+    params = [
+        param for param in kernel.op.params if param.optional and param.name not in {**kernel.fixed, **given}
+    ]
+    known = {name: value for name, value in given.items() if name == "dtype" and value in HALVES}
+    for param in sorted(params, key=lambda param: param.name != "dtype"):  # the rest depend on it
+        usual: Sequence[Value] = param.usual_choices or [param.parse(param.default)]
+        if param.name in kernel.ranges:  # the user has named it
+            allowed = (
+                nearest_allowed(param, each, kernel.ranges[param.name]) for each in (*usual, *param.optional)
+            )
+            offers[param.name] = list(dict.fromkeys(allowed))
+        elif kernel.own_bindings:
+            offers[param.name] = usual
+        elif kernel.is_built_in and not kernel.entry:
+            offers[param.name] = [*usual, *param.optional * (param.name != "dtype" or _has_halves(runner))]
+        elif optional := _shown(runner, steps, param, known):
+            kept = [value for value in usual if _runs(runner, steps, known | {param.name: value})]
+            offers[param.name] = [*kept, *optional]
+        else:  # a function with fp16 in its name has no other type, and its cases will say what is wrong
+            offers[param.name] = HALVES if param.name == "dtype" and "fp16" in (kernel.entry or "") else usual
+        known[param.name] = offers[param.name][0]
+    return offers
+
+
+def _has_halves(runner: CaseRunner) -> bool:
+    """Elsewhere the 16-bit forms of our kernels run in software, and only if they are asked for."""
+    return runner.kernel.build.isa == "xgap9" and runner.kernel.build.compiler.family == "clang"
+
+
+def _shown(runner: CaseRunner, steps: Sequence[str], param: Param, known: dict[str, Any]) -> list[Value]:
+    entry = runner.kernel.entry
+    if param.name == "dtype" and entry and "fp16" not in entry:
+        return []
+    # A function that is only given other tensors or another name by --entry has shown nothing.
+    if param.choices and param.name != "dtype" and (entry or param.name == "statistics"):
+        return []
+    return [value for value in param.optional if _runs(runner, steps, known | {param.name: value})]
+
+
+def _runs(runner: CaseRunner, steps: Sequence[str], values: dict[str, Any]) -> bool:
+    op = runner.kernel.op
+    for step in steps:
+        for start in {}, *(assignments(preset.split()) for preset in op.presets[:2]):
+            with contextlib.suppress(Error):
+                case = Case(
+                    op.name,
+                    op.fitted({**start, **runner.kernel.fixed, **values}),
+                    step,
+                    cores=runner.target.cores,
+                )
+                if runner.call_for(case).function not in runner.programs.functions:
+                    break
+                runner.load(case)
+                return True
+    return False

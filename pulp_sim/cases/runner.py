@@ -1,0 +1,270 @@
+"""Runs one case of a kernel and judges its outputs."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pulp_sim.build.objects import Object
+from pulp_sim.cases.judge import Judge, place_of
+from pulp_sim.cases.vectors import DataFunction, vectors_of, with_own_data
+from pulp_sim.elf.program import Program
+from pulp_sim.findings.facts import OverwrittenOutput, WrongValue
+from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.kinds import Kind
+from pulp_sim.findings.result import Result
+from pulp_sim.kernels.bindings.suitability import why_unsuited
+from pulp_sim.kernels.kernel import Kernel
+from pulp_sim.kernels.tensors import Tensors
+from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out
+from pulp_sim.model.case import OWN_DATA, Case
+from pulp_sim.model.elements import HALVES
+from pulp_sim.model.engine import Engine
+from pulp_sim.model.site import Site
+from pulp_sim.model.target import Target
+from pulp_sim.model.values import Array
+from pulp_sim.ops.op import Vectors
+from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
+from pulp_sim.sim.launch import Invocation
+from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.sim.series import Series
+from pulp_sim.support import cache
+from pulp_sim.support.errors import DoesNotFit, Error, Excluded, Unsupported
+
+_ROOM_FOR_STRUCTS = 512
+# A small case must not cost seconds when it hangs, yet the most naive kernel must get through a large one.
+_BUDGET_BASE, _BUDGET_PER_UNIT_OF_WORK = 3_000_000, 20_000
+# A kernel whose time grows faster than its work may not finish a case that fills memory; see fuzz/large.py.
+_TRIAL_BUDGET_PER_UNIT_OF_WORK = 400
+_PRINTED_KEPT = 2000  # bytes
+
+
+class BoundCase(NamedTuple):
+    case: Case
+    judge: Judge
+    call: Call
+
+
+class CaseRunner:
+    """A kernel on a cluster, ready for any number of cases."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        target: Target,
+        observing: Observing,
+        max_instructions: int | None = None,
+        objects: list[Object] | None = None,
+        engine: Engine | None = None,
+    ) -> None:
+        self.kernel, self.target, self.max_instructions = kernel, target, max_instructions
+        self.programs = Programs(kernel.build, target.cores, objects)
+        self._half_programs: dict[str, Programs] | None = {} if kernel.is_built_in and not objects else None
+        self._suited: dict[str, str | None] = {}  # by function, why it does not take our arguments
+        self.driver = Driver(target, observing, engine)
+        self.stored: dict[Case, Vectors] = {}  # to be used instead of drawn data
+        self._latest: BoundCase | None = None  # a kernel that is called again starts with it
+        self.data_function: DataFunction | None = None
+        self.refusal: re.Pattern[str] | None = None  # what a kernel prints when it declines a case
+        self.is_thorough = False  # no finding may hide another, even if that costs time
+        stacks = target.master_stack + (target.cores - 1) * target.worker_stack
+        self.free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_latest": None}
+
+    def observing(self, observing: Observing) -> "CaseRunner":
+        """Another runner for the same kernel."""
+        return CaseRunner(
+            self.kernel, self.target, observing, self.max_instructions, engine=self.driver.engine
+        )
+
+    def for_kernel(self, kernel: Kernel) -> "CaseRunner":
+        """Another runner that gives `kernel` the same cases and data."""
+        other = CaseRunner(
+            kernel, self.target, self.driver.observing, self.max_instructions, None, self.driver.engine
+        )
+        other.stored, other.data_function, other.refusal = self.stored, self.data_function, self.refusal
+        return other
+
+    def setup_of(self, program: Program, search: object) -> str:
+        """A digest of the machine code, and of all else that decides which cases run and how they end."""
+        kernel = self.kernel
+        tables = (
+            sorted(map(str, each.items())) for each in (kernel.ranges, kernel.settings, vars(self.target))
+        )
+        rules = kernel.accumulates, kernel.tolerance, len(kernel.exclusions), self.driver.observing.checks
+        return cache.key(program.digest, search, self.max_instructions, *tables, *rules)[:16]
+
+    def programs_for(self, case: Case) -> Programs:
+        if self._half_programs is None or (dtype := case.params.get("dtype")) not in HALVES:
+            return self.programs
+        if dtype not in self._half_programs:
+            self._half_programs[dtype] = Programs(self.kernel.build_for(dtype), self.target.cores)
+        return self._half_programs[dtype]
+
+    def program_for(self, case: Case, call: Call) -> Program:
+        """Raises Unsupported if the sources lack the function, or use its name for something else."""
+        program = self.programs_for(case)[entry_of(call, self.kernel.settings)]
+        if self.kernel.op.sources and not self.kernel.own_bindings and not self.kernel.is_built_in:
+            if call.function not in self._suited:
+                self._suited[call.function] = why_unsuited(program, call)
+            if reason := self._suited[call.function]:
+                raise Unsupported(reason)
+        return program
+
+    def prepare(self, case: Case, call: Call) -> Invocation:
+        program = self.program_for(case, call)
+        emulator = self.driver.emulator(program)
+        try:
+            return Invocation(emulator, call, self.kernel.settings)
+        except (Unsupported, DoesNotFit):
+            raise
+        except Error as error:
+            raise self.kernel.mistake_in(case.step, error) from None
+
+    def link_for(self, cases: Iterable[Case]) -> dict[str, str]:
+        """Build now what these cases will need, so that neither a stopwatch nor a worker meets a compiler.
+
+        Gives the steps that have no entry point, with the reason.
+        """
+        choices = [param.name for param in self.kernel.op.params if isinstance(param.default, str)]
+        tried, linked, missing = set(), set(), {}
+        for case in cases:
+            # Only the step and such parameters may pick another entry point.
+            if (way := (case.step, *(case.params[name] for name in choices))) in tried:
+                continue
+            try:
+                call = self.call_for(case)
+                tried.add(way)
+                self.program_for(case, call)
+                linked.add(case.step)
+            except (DoesNotFit, Excluded):
+                continue
+            except Unsupported as reason:
+                missing[case.step] = str(reason)
+        return {step: reason for step, reason in missing.items() if step not in linked}
+
+    def call_for(self, case: Case) -> Call:
+        return self.bound(case).call
+
+    def load(self, case: Case) -> Invocation:
+        """Get a case ready without running it."""
+        return self.prepare(case, self.call_for(case))
+
+    def _vectors(self, case: Case) -> tuple[Case, Vectors]:
+        if self.stored and case in self.stored:
+            return case, self.stored[case]
+        op = self.kernel.op
+        # Before any data is made. What passes this may still not fit, which the loader then says exactly.
+        size = op.size(case.params) * op.dtype(case.params).itemsize
+        if size > 2 * (self.target.l1 + self.target.l2):
+            memories = f"L1 has {self.target.l1:,} and L2 {self.target.l2:,}; see --l1 and --l2"
+            raise DoesNotFit(f"the tensors need {size:,} bytes, and {memories}")
+        if self.data_function and case.data == OWN_DATA and not case.inputs:
+            case = with_own_data(op, case, self.data_function)
+        return vectors_of(op, case)
+
+    def bound(self, case: Case) -> BoundCase:
+        if self._latest and self._latest.case is case:
+            return self._latest
+        for excludes in self.kernel.exclusions:
+            if excludes(case.params, case.step):
+                raise Excluded("--exclude leaves out this shape")
+        case, vectors = self._vectors(case)
+        if self.kernel.entry_points:
+            vectors = vectors._replace(
+                expected={n: e for n, e in vectors.expected.items() if self.kernel.has_output(n)}
+            )
+        judge = Judge(self.kernel, case, vectors)
+        self._latest = BoundCase(case, judge, self._bind(case, vectors, judge.starts))
+        return self._latest
+
+    def _bind(self, case: Case, vectors: Vectors, starts: dict[str, Array]) -> Call:
+        op, params = self.kernel.op, case.params
+        shapes = op.tensors(params)
+        in_l2 = shapes if case.in_l2 else op.in_l2(params)
+        buffers: dict[str, Buffer] = {}
+        for name, data in vectors.inputs.items():
+            buffers[name] = In(data, name=name, memory="l2" if name in in_l2 else "l1")
+        for name, expected in vectors.expected.items():
+            memory = "l2" if name in in_l2 else "l1"
+            if name in starts:
+                buffers[name] = InOut(starts[name], name=name, memory=memory)
+            else:
+                buffers[name] = Out(expected.values.shape, op.dtype(params, name), name=name, memory=memory)
+        tensors = Tensors(buffers, shapes, op.input_names, self.free_l1, self.target.cores)
+        return self.kernel.call(case.step, params, tensors)
+
+    def budget(self, case: Case) -> int:
+        """The instructions that each call of a case may take."""
+        work = self.kernel.op.work(case.params)
+        for each in case.earlier:
+            work = max(work, self.kernel.op.work(each.params))
+        if case.fills_memory and not case.earlier:
+            trial = _BUDGET_BASE + _TRIAL_BUDGET_PER_UNIT_OF_WORK * work
+            return min(trial, self.max_instructions or MAX_INSTRUCTIONS)
+        return self.max_instructions or min(_BUDGET_BASE + _BUDGET_PER_UNIT_OF_WORK * work, MAX_INSTRUCTIONS)
+
+    def run(self, case: Case, *, quick: bool = False) -> Result:
+        """Make the case's earlier calls and then its own. It ends with the last that shows a further fault.
+
+        `quick` saves the runs that tell which of several lines is at fault. Raises Unsupported or DoesNotFit
+        if the case cannot be run.
+        """
+        bound = [self.bound(each) for each in (*case.earlier, case)]
+        if case.earlier and len({each.call.function for each in bound}) > 1:
+            raise Unsupported("the calls of one case must be to one function")
+        calls = [self.prepare(each.case, each.call) for each in bound]
+        result = self.driver.perform(Series(calls), self.budget(case), quick=quick and not self.is_thorough)
+        if self.refusal and (line := self.refusal.search(result.stdout.decode(errors="replace"))):
+            raise Unsupported(f"the kernel declines: {line[0].strip()}")
+        last = len(result.earlier)
+        for number, before in enumerate(result.earlier):
+            if bound[number].judge.verdict(before.outputs).wrong:  # run only that far, to see who stored it
+                return self.run(replace(case.earlier[number], earlier=case.earlier[:number]))
+        if last and (first := {each.identity for each in result.earlier[0].findings}):
+            is_right = result.finished and not bound[last].judge.verdict(result.outputs).wrong
+            if is_right and first >= {each.identity for each in result.findings}:
+                return self.run(case.earlier[0])
+        case = bound[last].case
+        if case.earlier or last:
+            case = replace(case, earlier=tuple(each.case for each in bound[:last]))
+        self._conclude(case, bound[last].judge, calls[last], result)
+        return result
+
+    def _conclude(self, case: Case, judge: Judge, call: Invocation, result: Result) -> None:
+        result.zero_fields = {} if self.kernel.is_built_in else call.zero_fields
+        wrong = []
+        if result.finished:
+            verdict = judge.verdict(result.outputs)
+            result.largest_error = verdict.deviation
+            if not (verdict.wrong or verdict.overwritten or result.findings or result.warnings):
+                return
+            wrong = [WrongValue(name, mismatch) for name, mismatch in verdict.wrong.items()]
+            result.warnings += [
+                Finding(OverwrittenOutput(name), _writer(call, result, name, mismatch.first))
+                for name, mismatch in verdict.overwritten.items()
+            ]
+        effect, printed = next(iter(wrong), None), result.stdout[-_PRINTED_KEPT:].decode(errors="replace")
+        result.findings = [
+            replace(f, case=case, stdout=printed, effect=None if f.kind is Kind.LEAK else effect)
+            for f in result.findings
+        ]
+        result.findings += [
+            Finding(each, _writer(call, result, each.output, each.mismatch.first), case=case, stdout=printed)
+            for each in wrong
+        ]
+        wants_doubles = self.kernel.op.dtype(case.params) == np.float64
+        result.warnings = [
+            replace(w, case=case)
+            for w in result.warnings
+            if not (wants_doubles and w.kind is Kind.SOFT_DOUBLE)
+        ]
+
+
+def _writer(call: Invocation, result: Result, name: str, index: int) -> Site:
+    buffer, part = place_of(name, result.outputs) or (name, 0)
+    return call.writer_of(buffer, index + part * result.outputs[buffer].size // len(buffer.split(",")))

@@ -1,0 +1,1 @@
+"""Checks kernels on chosen shapes, and checks the installation."""

@@ -1,0 +1,1 @@
+"""Binds operators to C: the `Kernel`, and how its sources and functions are found."""

@@ -1,1 +1,0 @@
-"""Runs kernels on test cases and compares their outputs with the golden models."""
