@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from pulp_sim.elf.program import Program
+from pulp_sim.kernels.bindings.library import LibraryFunction
 from pulp_sim.kernels.bindings.trainlib import ENTRY_POINTS
 from pulp_sim.kernels.kernel import Kernel
 from pulp_sim.kernels.resolve import usual_functions
@@ -37,7 +38,8 @@ def operator_of(function: str) -> tuple[Op, tuple[str, ...]] | None:
 def why_doubtful(kernel: Kernel, program: Program) -> str | None:
     """Why a function whose arguments have the right types may still be meant for something else."""
     function, addresses = kernel.entry, program.image.addresses
-    if not function or kernel.entry_points or not (signature := program.signature(addresses[function])):
+    is_known = isinstance(kernel.bindings, LibraryFunction)
+    if not function or is_known or not (signature := program.signature(addresses[function])):
         return None
     if function not in _usual():  # only the start of its name has matched
         takes_a_struct = any(

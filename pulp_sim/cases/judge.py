@@ -71,12 +71,12 @@ class Judge:
         deviation, expectations = None, self.expectations()
         for name, plain in self.vectors.expected.items():
             if name not in outputs and not place_of(name, outputs):
-                raise self._kernel.mistake_in(
+                raise self._kernel.bindings.mistake_in(
                     self._case.step, Error(f"it does not pass the output {name} to the C function")
                 )
             actual = output_of(name, outputs)
             if actual.size != plain.values.size:
-                raise self._kernel.mistake_in(
+                raise self._kernel.bindings.mistake_in(
                     self._case.step, Error(f"it gives {name} another size than the operator does")
                 )
             actual, expected = actual.reshape(plain.values.shape), expectations[name]

@@ -15,7 +15,6 @@ from pulp_sim.findings.facts import OverwrittenOutput, WrongValue
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind
 from pulp_sim.findings.result import Result
-from pulp_sim.kernels.bindings.suitability import why_unsuited
 from pulp_sim.kernels.kernel import Kernel
 from pulp_sim.kernels.tensors import Tensors
 from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out
@@ -108,11 +107,10 @@ class CaseRunner:
     def program_for(self, case: Case, call: Call) -> Program:
         """Raises Unsupported if the sources lack the function, or use its name for something else."""
         program = self.programs_for(case)[entry_of(call, self.kernel.settings)]
-        if self.kernel.op.sources and not self.kernel.own_bindings and not self.kernel.is_built_in:
-            if call.function not in self._suited:
-                self._suited[call.function] = why_unsuited(program, call)
-            if reason := self._suited[call.function]:
-                raise Unsupported(reason)
+        if call.function not in self._suited:
+            self._suited[call.function] = self.kernel.bindings.why_unsuited(program, call)
+        if reason := self._suited[call.function]:
+            raise Unsupported(reason)
         return program
 
     def prepare(self, case: Case, call: Call) -> Invocation:
@@ -123,7 +121,7 @@ class CaseRunner:
         except (Unsupported, DoesNotFit):
             raise
         except Error as error:
-            raise self.kernel.mistake_in(case.step, error) from None
+            raise self.kernel.bindings.mistake_in(case.step, error) from None
 
     def link_for(self, cases: Iterable[Case]) -> dict[str, str]:
         """Build now what these cases will need, so that neither a stopwatch nor a worker meets a compiler.
@@ -174,7 +172,7 @@ class CaseRunner:
             if excludes(case.params, case.step):
                 raise Excluded("--exclude leaves out this shape")
         case, vectors = self._vectors(case)
-        if self.kernel.entry_points:
+        if self.kernel.bindings.outputs:
             vectors = vectors._replace(
                 expected={n: e for n, e in vectors.expected.items() if self.kernel.has_output(n)}
             )

@@ -56,7 +56,7 @@ def vectors_of(op: Op, case: Case) -> tuple[Case, Vectors]:
     has_plainer = case.data in TRAINING_DATA or (case.data == "real" and is_narrow)
     inputs = op.inputs(case.params, case.step, case.data, case.seed)
     # Our own operators are defined on plain data, and no drawn data overflows a sum of products in 32 bits.
-    if op.sources and not (has_plainer and (is_narrow or op.steps[case.step].bound)):
+    if op.is_built_in and not (has_plainer and (is_narrow or op.steps[case.step].bound)):
         return case, Vectors(inputs, op.expected(case.params, case.step, inputs))
     try:
         return case, _finite(op, case, inputs, with_bounds=has_plainer)

@@ -185,7 +185,7 @@ def kernels_of(options: Options, op: str | None, given: dict[str, Any], cores: i
         ]
     build = build_of(options, options["kernels"])
     kernels = [_with_options(kernel, options, build) for each in ops for kernel in catalog.kernels_of(each)]
-    usable = [kernel for kernel in kernels if kernel.op.sources or kernel.given_build.sources]
+    usable = [kernel for kernel in kernels if kernel.op.is_built_in or kernel.given_build.sources]
     if kernels and not usable:
         raise Error(f"{kernels[0].op.name} has no built-in kernel, so it needs sources; see --kernels")
     return resolved(

@@ -104,7 +104,7 @@ class Space:
                 self.axes += [Axis(param, [param.default], True, 1)] * param.width
             else:
                 usual = param.choices or range(param.low, param.upper(cores) + 1)
-                grows = param.is_size and (bool(self.op.sources) if param.grows is None else param.grows)
+                grows = param.is_size and (self.op.is_built_in if param.grows is None else param.grows)
                 values = range(param.low, VALUE_LIMIT + 1) if grows else usual
                 self.axes += [Axis(param, values, False, len(usual))] * param.width
         starts = itertools.accumulate((param.width for param in self.op.params), initial=0)

@@ -4,33 +4,26 @@ import copy
 import functools
 import math
 import numbers
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pulp_sim.build.sources import Build, Paths
-from pulp_sim.kernels.bindings.entry_point import EntryPoint
+from pulp_sim.kernels.bindings.choice import bindings_for
+from pulp_sim.kernels.bindings.declaration import all_declarations
+from pulp_sim.kernels.bindings.protocol import Bindings
 from pulp_sim.model.arguments import Call, Settings
-from pulp_sim.model.case import Case, Params, Value, format_value
+from pulp_sim.model.case import Case, Params, Value
 from pulp_sim.model.elements import HALVES
 from pulp_sim.model.values import Tolerance
 from pulp_sim.ops.conditions import Condition
-from pulp_sim.ops.layer import call_in_16_bits, in_16_bits
 from pulp_sim.ops.op import Op
+from pulp_sim.ops.param import Param
 from pulp_sim.ops.registry import all_ops, find_op
 from pulp_sim.ops.step import Binding
 from pulp_sim.sim.cluster import build_with
 from pulp_sim.support import loading
-from pulp_sim.support.blame import blaming, mistake
 from pulp_sim.support.errors import Error, Unsupported, unknown
-from pulp_sim.support.files import KERNELS
 from pulp_sim.support.validate import instance
-
-_STEP_IN_A_NAME = {
-    "weight_grad": re.compile(r"(weight|param|wgt|wg)s?_?grad|(^|_)(wg|wgrad)(_|$)", re.I),
-    "input_grad": re.compile(r"grad|backward|(^|_)(ig|bw|bwd)(_|$)", re.I),
-    "forward": re.compile(""),
-}
 
 
 class Origin(NamedTuple):
@@ -78,7 +71,7 @@ class Kernel:
 
     def changed(self, **attributes: Any) -> "Kernel":
         other = copy.copy(self)
-        for derived in "build", "entry_points":
+        for derived in "build", "bindings", "_unknown":
             vars(other).pop(derived, None)
         vars(other).update(attributes)
         return other
@@ -111,11 +104,9 @@ class Kernel:
     def build(self) -> Build:
         if not self.is_built_in:
             return self.given_build
-        if not self.op.sources:
+        if not self.op.is_built_in:
             raise Error(f"{self.op.name} has no built-in kernel, so it needs sources")
-        return self.given_build.with_sources(
-            path for each in self.op.sources for path in sorted(KERNELS.glob(each))
-        )
+        return self.given_build.with_sources(all_declarations()[self.op.name].sources())
 
     def build_for(self, dtype: Any) -> Build:
         """The built-in kernels have a build for each 16-bit type."""
@@ -126,81 +117,43 @@ class Kernel:
         )
 
     @functools.cached_property
-    def entry_points(self) -> list[EntryPoint]:
-        """What is known of `entry`, if it is a library's function with an interface of its own."""
-        if not self.entry or self.own_bindings or self.is_built_in or not self.op.sources:
-            return []
-        from pulp_sim.kernels.bindings.trainlib import ENTRY_POINTS
-
-        return [each for each in ENTRY_POINTS if each.op == self.op.name and each.matches(self.entry)]
+    def bindings(self) -> Bindings:
+        return bindings_for(self.op, self.own_bindings, self.entry, has_sources=not self.is_built_in)
 
     @property
     def fixed(self) -> Mapping[str, Value]:
-        return self.entry_points[0].fixed if self.entry_points else {}
+        return self.bindings.fixed
 
     @property
     def tolerance(self) -> Tolerance | None:
-        return self.given_tolerance or (self.entry_points[0].tolerance if self.entry_points else None)
+        return self.given_tolerance or self.bindings.tolerance
 
     def adds_in(self, step: str) -> bool:
-        return (self.accumulates and step != "forward") or any(each.adds for each in self.entry_points)
+        return (self.accumulates and step != "forward") or self.bindings.adds
 
     def has_output(self, name: str) -> bool:
-        return all(name in each.outputs for each in self.entry_points if each.outputs)
+        return not self.bindings.outputs or name in self.bindings.outputs
 
     def knows(self, name: str) -> bool:
         """Whether the parameter means anything to these sources."""
         return self.is_built_in or not self.op.param(name).built_in
 
+    @functools.cached_property
+    def _unknown(self) -> list[Param]:
+        return [param for param in self.op.params if not self.knows(param.name)]
+
     def steps(self, wanted: str | None = None) -> list[str]:
         steps = self.op.step_names(wanted)
         if self.only_steps is not None:
             return [step for step in steps if step in self.only_steps]
-        if self.entry_points:
-            return [step for step in steps if any(each.step == step for each in self.entry_points)]
-        bound = [step for step in steps if wanted or self._binding(step)]
-        if self.entry and len(bound) > 1:  # one function computes one step
-            return [
-                next(
-                    (s for s, name in _STEP_IN_A_NAME.items() if s in bound and name.search(self.entry)),
-                    bound[0],
-                )
-            ]
-        return bound
-
-    def _binding(self, step: str) -> Binding | None:
-        if self.own_bindings:
-            return self.own_bindings.get(step)
-        return (
-            next((each.call for each in self.entry_points if each.step == step), None)
-            or self.op.steps[step].call
-        )
+        return self.bindings.steps(steps, is_named=bool(wanted))
 
     def call(self, step: str, params: Params, tensors: Any) -> Call:
         """Raises Unsupported if the kernel has nothing for these parameters."""
-        if not (binding := self._binding(step)):
-            raise Unsupported(f"no C function is bound to {step}")
-        for name, value in self.fixed.items():
-            if params[name] != value:
-                raise Unsupported(f"{self.entry} has only {name}={format_value(value)}")
-        for param in () if self.is_built_in else self.op.params:
-            if param.built_in and params[param.name] != param.default:
+        for param in self._unknown:
+            if params[param.name] != param.default:
                 raise Unsupported(f"only the built-in kernels have {param.name}={params[param.name]}")
-        with blaming(f"the binding of {step}", binding):
-            call = binding(params, tensors)
-        if not isinstance(call, Call):
-            raise self.mistake_in(step, Error(f"it must return a Call, not {call!r:.40}"))
-        if self.op.sources and not self.own_bindings:
-            if params["dtype"] in HALVES:
-                return call_in_16_bits(call, self.entry or in_16_bits(call.function))
-            if "fp16" in (self.entry or ""):
-                raise Unsupported(f"{self.entry} is for 16-bit floats")
-        return Call(self.entry, *call.args, team=call.team) if self.entry else call
-
-    def mistake_in(self, step: str, error: Error) -> Error:
-        """The error, as a mistake in the binding if that is the user's."""
-        is_ours = self.op.sources and not self.own_bindings
-        return error if is_ours else mistake(f"the binding of {step}", self._binding(step), error)
+        return self.bindings.call(step, params, tensors)
 
 
 def tolerance_of(rtol: Any, atol: Any) -> Tolerance | None:

@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from pulp_sim.build.sources import Build
+from pulp_sim.kernels.bindings.layer import in_16_bits
+from pulp_sim.kernels.bindings.library import entry_points_of
 from pulp_sim.kernels.kernel import Kernel
 from pulp_sim.kernels.signature import example_call
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import HALVES
-from pulp_sim.ops.layer import in_16_bits
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import parts_of
 from pulp_sim.sim.driver import Programs
@@ -38,7 +39,7 @@ def resolved(
         kernel.op.step_names(step)
         if kernel.entry:
             found += _matches(kernel, functions_of(kernel.build), given)
-        elif kernel.is_built_in or kernel.own_bindings or not kernel.op.sources:
+        elif not kernel.bindings.is_assumed:
             found.append(kernel)
         elif present := present_in(kernel, functions_of(kernel.build), given, step):
             found += present
@@ -96,16 +97,14 @@ def present_in(
 
 
 def _library_functions(op: Op, functions: Collection[str]) -> Iterator[tuple[str, str]]:
-    from pulp_sim.kernels.bindings.trainlib import ENTRY_POINTS
-
-    for entry in ENTRY_POINTS:
-        if entry.op == op.name and not entry.is_alternative:
+    for entry in entry_points_of(op):
+        if not entry.is_alternative:
             names = dict.fromkeys((entry.name, in_16_bits(entry.name)))
             yield from ((entry.step, name) for name in names if name in functions)
 
 
 def is_usual(kernel: Kernel, step: str, params: Params | None = None) -> bool:
     """Whether it names the function that the operator's own interface would call anyway, as an audit does."""
-    if not (kernel.entry and kernel.op.sources):
+    if not (kernel.entry and kernel.op.is_built_in):
         return False
     return example_call(Kernel(kernel.op), step, params or kernel.op.parse({})).function == kernel.entry

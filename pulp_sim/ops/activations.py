@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from pulp_sim.model.case import Params
-from pulp_sim.ops.layer import plain_call
-from pulp_sim.ops.op import Op
+from pulp_sim.ops.op import BuiltInOp, Op
 from pulp_sim.ops.param import ELEMENTS, Param
 from pulp_sim.ops.step import DERIVED, Step
 
@@ -34,23 +33,15 @@ def normal_density(p: Params, x: Any) -> Any:
 
 
 def activation(name: str, summary: str, value: Formula, slope: Formula, *, more: Sequence[Param] = ()) -> Op:
-    def call(suffix: str, *tensors: str) -> Any:
-        stem = "tanh_activation" if name == "tanh" else name  # libm has the plain name
-        return lambda p, t: plain_call(
-            f"{stem}{'_tanh' * (p.get('approximate') == 'tanh')}{suffix}", *tensors, "n"
-        )(p, t)
 
-    return Op(
+    return BuiltInOp(
         name,
         [ELEMENTS, *more],
         lambda p: {"x": p.n, "y": p.n},
-        forward=Step(lambda p, x: {"y": value(p, x)}, call("", "x", "y"), bound=DERIVED),
-        input_grad=Step(
-            lambda p, x, dy: {"dx": dy * slope(p, x)}, call("_input_grad", "x", "dy", "dx"), bound=DERIVED
-        ),
+        forward=Step(lambda p, x: {"y": value(p, x)}, bound=DERIVED),
+        input_grad=Step(lambda p, x, dy: {"dx": dy * slope(p, x)}, bound=DERIVED),
         summary=summary,
         presets=["n=37"],
-        sources=[f"elementwise/{name}.c"],
         exact_below={"x": 7},  # beyond that they are flat
         other_operations=lambda p: 10 * p.n,
     )

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.arguments import Call, InOut, Struct
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import FORMATS
-from pulp_sim.ops.op import Op
+from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import ELEMENTS, Param
 from pulp_sim.ops.step import DERIVED, Step
 
@@ -23,14 +22,8 @@ def update(p: Params, w: Any, dw: Any, m: Any, v: Any) -> dict[str, Any]:
     return {"y": w - p.rate * (m / complement(p.beta1, p.t)) / scale, "new_m": m, "new_v": v}
 
 
-def call(p: Params, t: Any) -> Call:
-    w, m, v = (InOut(old.data, name=new) for old, new in ((t.w, "y"), (t.m, "new_m"), (t.v, "new_v")))
-    settings = {name: p[name] for name in ("rate", "beta1", "beta2", "eps", "t")}
-    return Call("adam", w, t.dw, m, v, p.n, Struct("adam_step", **settings), team=True)
-
-
 OPS = [
-    Op(
+    BuiltInOp(
         "adam",
         [
             ELEMENTS,
@@ -41,11 +34,10 @@ OPS = [
             Param("eps", 1e-8, help="added to the root of v"),
         ],
         lambda p: dict.fromkeys(("w", "m", "v", "y", "new_m", "new_v"), p.n),
-        Step(update, call, bound=DERIVED),
+        Step(update, bound=DERIVED),
         valid=lambda p: p.t > 0 and p.beta1 < 1 and p.beta2 < 1,
         summary="one step of the Adam optimiser, in place",
         presets=["n=37", "n=9 t=1000"],
-        sources=["elementwise/adam.c"],
         # A weight of 0 shows the update even in 16 bits.
         reshape_data={"v": np.abs, "w": lambda w: w * (np.arange(w.size) % 2)},
         other_operations=lambda p: 5 * p.n,

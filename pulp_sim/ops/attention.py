@@ -3,14 +3,11 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from pulp_sim.model.arguments import Call, Scratch
 from pulp_sim.model.case import Params
-from pulp_sim.ops.op import Op, Sparse
+from pulp_sim.ops.op import BuiltInOp, Sparse
 from pulp_sim.ops.param import Param
 from pulp_sim.ops.softmax import softmax, softmax_gradient
-from pulp_sim.ops.step import DERIVED, Binding, Step
+from pulp_sim.ops.step import DERIVED, Step
 
 
 def split(p: Params, *tensors: Any) -> list[Any]:
@@ -39,17 +36,8 @@ def input_grad(p: Params, q: Any, k: Any, v: Any, dy: Any) -> dict[str, Any]:
     return {name: joined(p, gradient) for name, gradient in gradients.items()}
 
 
-def call(function: str, *tensors: str) -> Binding:
-    def bind(p: Params, t: Any) -> Call:
-        floats = p.n * (2 * t.cores + 3 * p.heads if t.dy else t.cores)  # as in c_kernels/kernels.h
-        scratch = Scratch(floats, np.float32, name="scratch")
-        return Call(function, *(getattr(t, name) for name in tensors), scratch, p.n, p.d, p.heads, team=True)
-
-    return bind
-
-
 OPS = [
-    Op(
+    BuiltInOp(
         "attention",
         [
             Param("n", 8, high=17, per_core=True, help="tokens"),
@@ -57,15 +45,12 @@ OPS = [
             Param("heads", 1, high=4, grows=False, help="heads that share them"),
         ],
         lambda p: dict.fromkeys("qkvy", (p.n, p.d)),
-        forward=Step(forward, call("attention", "q", "k", "v", "y"), bound=DERIVED),
-        input_grad=Step(
-            input_grad, call("attention_input_grad", "q", "k", "v", "dy", "dq", "dk", "dv"), bound=DERIVED
-        ),
+        forward=Step(forward, bound=DERIVED),
+        input_grad=Step(input_grad, bound=DERIVED),
         valid=lambda p: p.n > 0 and p.d > 0,
         macs=lambda p: 2 * p.n * p.n * p.d,
         summary="scaled dot-product attention",
         presets=["n=3 d=4 heads=2", "n=5 d=3", "n=9 d=6 heads=3"],
-        sources=["softmax/attention.c"],
         exact_below={"q": 2, "k": 3},  # larger scores would give one token all the weight
         sparse=Sparse(["q", "dy"], lambda p: p.d // p.heads),
         other_operations=lambda p: 10 * p.heads * p.n * p.n,

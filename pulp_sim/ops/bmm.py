@@ -1,11 +1,8 @@
 """Batched matmul, y[i] = x[i] w[i]. A batch of 1 on either side is broadcast."""
 
-from typing import Any
-
-from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Params
 from pulp_sim.model.values import Shape
-from pulp_sim.ops.op import Op
+from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import Param, switch
 from pulp_sim.ops.step import Step
 from pulp_sim.support.errors import Error
@@ -22,12 +19,8 @@ def shapes(p: Params) -> dict[str, Shape]:
     )
 
 
-def call(p: Params, t: Any) -> Call:
-    return Call("bmm", t.x, t.w or t.x, t.y, p.n, p.k, p.m, p.batch_a, p.batch_b, team=True)
-
-
 OPS = [
-    Op(
+    BuiltInOp(
         "bmm",
         [
             Param("n", 8, per_core=True, help="rows of x and y"),
@@ -38,7 +31,7 @@ OPS = [
             switch("same", "x is passed as both operands"),
         ],
         shapes,
-        Step(lambda p, x, w: {"y": x @ (x if p.same else w)}, call, lambda p: p.k),
+        Step(lambda p, x, w: {"y": x @ (x if p.same else w)}, terms=lambda p: p.k),
         macs=lambda p: max(p.batch_a, p.batch_b) * p.n * p.k * p.m,
         summary="batched matrix product",
         presets=[
@@ -47,6 +40,5 @@ OPS = [
             "n=3 k=2 m=5 batch_a=3 batch_b=3",
             "n=5 k=5 m=5 batch_a=2 batch_b=2 same=1",
         ],
-        sources=["matmul/bmm.c", "matmul/matmul.c", "matmul/matmul_tuned.c"],
     )
 ]

@@ -1,17 +1,16 @@
 """2D convolution: cross-correlation, as in PyTorch."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.arguments import Factor, Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.values import Array, Shape
-from pulp_sim.ops import layer, window
-from pulp_sim.ops.op import Op
+from pulp_sim.ops import window
+from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import LAYOUT, Param, implementation, switch
 from pulp_sim.ops.step import Step
+from pulp_sim.ops.tiled import BUDGET, tiled_in_l2
 from pulp_sim.ops.window import from_chw, output_size, patches, scatter, to_chw
 
 
@@ -45,35 +44,8 @@ def input_grad(p: Params, w: Array, dy: Array) -> dict[str, Array]:
     return {"dx": scatter(p, by_group(p, "ocuv,oij->cijuv", to_chw(p, w), to_chw(p, dy)))}
 
 
-def arguments(p: Params, t: Any) -> Interface:
-    size = output_size(p)
-    taps, positions = math.prod(p.k), math.prod(size)
-    unfolded = taps * p.cout * p.h * p.w if t.dx else taps * p.cin * positions
-    transposed = taps * p.cin * p.cout if t.dx else p.cout * positions if t.dw and p.layout == "hwc" else 0
-    in_l1 = p.impl != "tiled"
-    return Interface(
-        "Conv2D_args",
-        input=layer.blob(t, "x", p.cin, p.h, p.w),
-        coeff=layer.blob(t, "w", p.cin // p.groups, *p.k),
-        output=layer.blob(t, "y", p.cout, *size),
-        bias=layer.bias_blob(p, t),
-        groups=Factor(p.groups),
-        USE_BIASES=p.bias,
-        USE_IM2COL=int(p.method == "im2col"),
-        USE_DMA_IM2COL=p.dma,
-        **layer.window_fields(p),
-        **layer.scratch(p, "i2c_buffer", unfolded * (in_l1 and p.method == "im2col")),
-        **layer.scratch(p, "bt_buffer", transposed * in_l1),
-        **layer.implementation_fields(p, t),
-    )
-
-
-def call(step: str) -> Any:
-    return layer.layer_call("conv2d", step, arguments)
-
-
 OPS = [
-    Op(
+    BuiltInOp(
         "conv2d",
         [
             Param("cin", 4, per_core=True, multiple_of="groups", help="input channels"),
@@ -84,14 +56,14 @@ OPS = [
             Param("method", "direct", choices=("direct", "im2col")),
             switch("dma", "x and dy are in L2, and im2col fetches them by DMA"),
             implementation("plain", "tiled"),
-            layer.BUDGET,
+            BUDGET,
             window.DILATION,
             Param("groups", 1, high=4, optional=(2, 3, 4), help="sets of channels that are convolved apart"),
         ],
         shapes,
-        Step(forward, call("forward"), lambda p: p.cin // p.groups * math.prod(p.k) + p.bias),
-        Step(weight_grad, call("weight_grad"), lambda p: math.prod(output_size(p))),
-        Step(input_grad, call("input_grad"), lambda p: p.cout // p.groups * math.prod(p.k)),
+        Step(forward, terms=lambda p: p.cin // p.groups * math.prod(p.k) + p.bias),
+        Step(weight_grad, terms=lambda p: math.prod(output_size(p))),
+        Step(input_grad, terms=lambda p: p.cout // p.groups * math.prod(p.k)),
         macs=lambda p: p.cin // p.groups * p.cout * math.prod(p.k) * math.prod(output_size(p)),
         summary="2D convolution",
         presets=[f"cin=2 cout=3 bias={n % 2} {shape}" for n, shape in enumerate(window.AWKWARD_WINDOWS)],
@@ -99,17 +71,6 @@ OPS = [
         conditions=window.CONDITIONS,
         boundaries=window.boundaries(),
         variants=["", "impl=plain", "method=im2col", "method=im2col dma=1", "impl=tiled"],
-        sources=[
-            "common/conv.c",
-            "common/conv_fork.c",
-            "conv2d/*.c",
-            "sliding/forward.c",
-            "common/conv_tiled.c",
-            "im2col/im2col.c",
-            "matmul/matmul.c",
-            "matmul/matmul_tuned.c",
-            *layer.TILING_SOURCES,
-        ],
-        in_l2=lambda p: layer.tiled_in_l2(p) or ("x", "dy") * p.dma,
+        in_l2=lambda p: tiled_in_l2(p) or ("x", "dy") * p.dma,
     )
 ]

@@ -1,17 +1,15 @@
 """The transposed convolution, in CHW with w[cin, cout, kh, kw]. It is conv2d with x and y exchanged."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.arguments import Factor, Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.values import Array, Shape
-from pulp_sim.ops import layer, window
-from pulp_sim.ops.op import Op
+from pulp_sim.ops import window
+from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import Param, switch
-from pulp_sim.ops.step import Binding, Step
+from pulp_sim.ops.step import Step
 from pulp_sim.ops.window import patches, scatter
 from pulp_sim.support.errors import Error
 
@@ -48,26 +46,8 @@ def input_grad(p: Params, w: Array, dy: Array) -> dict[str, Array]:
     return {"dx": np.einsum("couv,oijuv->cij", w, patches(over_y(p), dy))}
 
 
-def arguments(p: Params, t: Any) -> Interface:
-    return Interface(
-        "Transp_Conv2D_args",
-        input=layer.blob(t, "x", p.cin, p.h, p.w),
-        coeff=layer.blob(t, "w", p.cin, *p.k),
-        output=layer.blob(t, "y", p.cout, *output_size(p)),
-        bias=layer.bias_blob(p, t),
-        USE_BIASES=p.bias,
-        stride_h=Factor(p.stride[0]),
-        stride_w=Factor(p.stride[1]),
-        **dict(zip(("inUpad", "inDpad", "inLpad", "inRpad"), p.pad, strict=True)),
-    )
-
-
-def call(step: str) -> Binding:
-    return layer.layer_call("transp_conv2d", step, arguments)
-
-
 OPS = [
-    Op(
+    BuiltInOp(
         "conv2d_transposed",
         [
             Param("cin", 4, per_core=True, help="input channels"),
@@ -76,9 +56,9 @@ OPS = [
             switch("bias", "add b, and compute db"),
         ],
         shapes,
-        Step(forward, call("forward"), lambda p: p.cin * math.prod(p.k) + p.bias),
-        Step(weight_grad, call("weight_grad"), lambda p: max(p.h * p.w, p.bias * math.prod(output_size(p)))),
-        Step(input_grad, call("input_grad"), lambda p: p.cout * math.prod(p.k)),
+        Step(forward, terms=lambda p: p.cin * math.prod(p.k) + p.bias),
+        Step(weight_grad, terms=lambda p: max(p.h * p.w, p.bias * math.prod(output_size(p)))),
+        Step(input_grad, terms=lambda p: p.cout * math.prod(p.k)),
         macs=lambda p: p.cin * p.cout * math.prod(p.k) * p.h * p.w,
         summary="transposed 2D convolution",
         presets=[
@@ -94,12 +74,5 @@ OPS = [
             "k=4 stride=2 pad=1",
         ],
         boundaries=window.boundaries(),
-        sources=[
-            "conv2d/conv2d_transposed.c",
-            "conv2d/conv2d_plain.c",
-            "conv2d/conv2d_tuned*.c",
-            "common/conv.c",
-            "sliding/forward.c",
-        ],
     )
 ]

@@ -6,8 +6,7 @@ from pulp_sim.model.case import Params
 from pulp_sim.model.elements import element_type, format_of
 from pulp_sim.model.values import Array
 from pulp_sim.numerics.expected import Expected
-from pulp_sim.ops.layer import plain_call
-from pulp_sim.ops.op import Op
+from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import ELEMENTS, Param
 from pulp_sim.ops.relu import with_some_zeros
 from pulp_sim.ops.step import DERIVED, Step
@@ -25,24 +24,16 @@ def nearest_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: A
 
 
 OPS = [
-    Op(
+    BuiltInOp(
         "leaky_relu",
         [ELEMENTS, Param("slope", 0.01, help="below zero")],
         lambda p: {"x": p.n, "y": p.n},
-        forward=Step(
-            lambda p, x: {"y": x.where(x > 0, p.slope * x)},
-            plain_call("leaky_relu", "x", "y", "n", "slope"),
-            bound=DERIVED,
-        ),
+        forward=Step(lambda p, x: {"y": x.where(x > 0, p.slope * x)}, bound=DERIVED),
         input_grad=Step(
-            lambda p, x, dy: {"dx": dy.where(x > 0, p.slope * dy)},
-            plain_call("leaky_relu_input_grad", "x", "dy", "dx", "n", "slope"),
-            bound=DERIVED,
-            nearest=nearest_gradient,
+            lambda p, x, dy: {"dx": dy.where(x > 0, p.slope * dy)}, bound=DERIVED, nearest=nearest_gradient
         ),
         summary="leaky rectified linear unit",
         presets=["n=37"],
-        sources=["elementwise/leaky_relu.c"],
         reshape_data={"x": with_some_zeros},
     )
 ]

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import FORMATS
 from pulp_sim.model.values import Array
-from pulp_sim.ops.op import Op, Sparse
+from pulp_sim.ops.op import BuiltInOp, Sparse
 from pulp_sim.ops.param import Param
 from pulp_sim.ops.softmax import ABSENT_LOGIT
-from pulp_sim.ops.step import DERIVED, Binding, Step
+from pulp_sim.ops.step import DERIVED, Step
 from pulp_sim.support.errors import Error
 
 UNIT, SMALLEST_NORMAL = FORMATS["float32"].unit, FORMATS["float32"].smallest_normal
@@ -40,10 +39,6 @@ def cross_entropy_grad_bound(p: Params, x: Array, t: Array) -> dict[str, Array]:
     return {"dx": UNIT * ((2 * error_of_sum(x) + 4 + offset) * scaled + 2 * np.abs(t)) + SMALLEST_NORMAL}
 
 
-def call(function: str, output: str) -> Binding:
-    return lambda p, t: Call(function, t.x, t.t, getattr(t, output), p.n)
-
-
 def shapes(p: Params) -> dict[str, int]:
     if not p.n:
         raise Error("a loss needs n of at least 1")
@@ -51,46 +46,39 @@ def shapes(p: Params) -> dict[str, int]:
 
 
 OPS = [
-    Op(
+    BuiltInOp(
         "softmax_cross_entropy",
         [Param("n", 10, high=40, help="classes")],
         shapes,
         forward=Step(
-            lambda p, x, t: {"y": -t @ log_softmax(x)},
-            call("softmax_cross_entropy", "y"),
-            bound=cross_entropy_bound,
-            half_bound=DERIVED,
+            lambda p, x, t: {"y": -t @ log_softmax(x)}, bound=cross_entropy_bound, half_bound=DERIVED
         ),
         input_grad=Step(
             lambda p, x, t: {"dx": np.exp(log_softmax(x)) * t.sum() - t},
-            call("softmax_cross_entropy_input_grad", "dx"),
             bound=cross_entropy_grad_bound,
             half_bound=DERIVED,
         ),
         summary="cross-entropy of softmax(x) against the one-hot t",
         presets=["n=10"],
-        sources=["losses/losses.c"],
         # Whole logits go up to 100, where a kernel that does not subtract the maximum overflows.
         sparse=Sparse(["x"], lambda p: p.n, {"x": ABSENT_LOGIT}),
         exact_below={"x": LARGE_LOGIT},
         reshape_data={"t": lambda t: np.arange(t.size) == t.argmax()},
     ),
-    Op(
+    BuiltInOp(
         "mse",
         [Param("n", 10, high=72, help="elements")],
         shapes,
         forward=Step(
             lambda p, x, t: {"y": ((x - t) ** 2).mean()},
-            call("mse", "y"),
-            lambda p: p.n + 4,
+            terms=lambda p: p.n + 4,
             exact=False,
             magnitude=lambda p, x, t: {"y": np.mean((x + t) ** 2)},
             half_bound=DERIVED,
         ),
         input_grad=Step(
             lambda p, x, t: {"dx": 2 * (x - t) / p.n},
-            call("mse_input_grad", "dx"),
-            3,
+            terms=3,
             exact=False,
             magnitude=lambda p, x, t: {"dx": 2 * (x + t) / p.n},
             half_bound=DERIVED,
@@ -98,6 +86,5 @@ OPS = [
         summary="mean squared error",
         sparse=Sparse(["x", "t"], lambda p: p.n),
         presets=["n=10"],
-        sources=["losses/losses.c"],
     ),
 ]

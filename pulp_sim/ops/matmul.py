@@ -1,24 +1,12 @@
 """C[n,m] = A[n,k] B[k,m]. A is the tensor x, B is w, and C is y."""
 
-from typing import Any
-
-from pulp_sim.model.arguments import Call, Interface
-from pulp_sim.model.case import Params
-from pulp_sim.ops import layer
-from pulp_sim.ops.op import Op
+from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import Param, implementation, switch
 from pulp_sim.ops.step import Step
-
-
-def call(p: Params, t: Any) -> Call:
-    sizes = {"N": p.n, "M": p.m, "K": p.k, "trans_B": p.trans_b, **layer.implementation_fields(p, t)}
-    arguments = Interface("matMul_args", A=t.x, B=t.w, C=t.y, **sizes)
-    # The tiled form drives the DMA from the master, and forks for each tile.
-    return Call("mm_tiled", arguments) if p.impl == "tiled" else Call("mm", arguments, team=True)
-
+from pulp_sim.ops.tiled import BUDGET, tiled_in_l2
 
 OPS = [
-    Op(
+    BuiltInOp(
         "matmul",
         [
             Param("n", 32, high=72, per_core=True, help="rows of A and C"),
@@ -26,15 +14,14 @@ OPS = [
             Param("m", 32, high=72, per_core=True, help="columns of B and C"),
             switch("trans_b", "B is stored [m,k]"),
             implementation("plain", "tiled"),
-            layer.BUDGET,
+            BUDGET,
         ],
         lambda p: {"x": (p.n, p.k), "w": (p.m, p.k) if p.trans_b else (p.k, p.m), "y": (p.n, p.m)},
-        Step(lambda p, x, w: {"y": x @ (w.T if p.trans_b else w)}, call, lambda p: p.k),
+        Step(lambda p, x, w: {"y": x @ (w.T if p.trans_b else w)}, terms=lambda p: p.k),
         macs=lambda p: p.n * p.k * p.m,
         summary="matrix product",
         presets=["n=5 k=3 m=6", "n=5 k=3 m=6 trans_b=1", "n=16 k=8 m=12", "n=13 k=7 m=11 trans_b=1"],
         variants=["", "impl=plain", "impl=tiled"],
-        sources=["matmul/matmul*.c", *layer.TILING_SOURCES],
-        in_l2=layer.tiled_in_l2,
+        in_l2=tiled_in_l2,
     )
 ]

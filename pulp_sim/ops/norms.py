@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.arguments import Call, Scratch
 from pulp_sim.model.case import Params
 from pulp_sim.model.values import Shape
 from pulp_sim.ops import window
-from pulp_sim.ops.op import Op, Sparse
+from pulp_sim.ops.op import BuiltInOp, Op, Sparse
 from pulp_sim.ops.param import ROWS, Param
-from pulp_sim.ops.step import DERIVED, Binding, Step
+from pulp_sim.ops.step import DERIVED, Step
 
 EPS = Param("eps", 1e-5, help="added to the variance")
 CHANNELS = Param("c", 8, per_core=True, help="channels"), *window.IMAGE
@@ -79,35 +78,17 @@ class Norm:
         return {"dx": (dx - passed.mean(self.axes, keepdims=True) if self.is_centred else dx) * scale}
 
     def op(self, name: str, summary: str, params: Sequence[Param], presets: Sequence[str]) -> Op:
-        def call(suffix: str, *tensors: str) -> Binding:
-            def bind(p: Params, t: Any) -> Call:
-                arguments = [
-                    getattr(t, each) for each in tensors if self.is_centred or each not in ("b", "db")
-                ]
-                if self.scaled == -1 and t.dw:
-                    arguments.append(Scratch(2 * p.rows, np.float32, name="scratch"))
-                if name == "batchnorm":
-                    arguments += [
-                        t.mean,
-                        t.var,
-                        *[getattr(t, f"batch_{each}", None) for each in ("mean", "var") if t.y],
-                    ]
-                sizes = (p[param.name] for param in params if param is not STATISTICS)
-                return Call(name + suffix, *arguments, *sizes, p.eps, team=True)
 
-            return bind
-
-        return Op(
+        return BuiltInOp(
             name,
             [*params, EPS],
             self.shapes,
-            Step(self.forward, call("", "x", "w", "b", "y"), bound=DERIVED),
-            Step(self.weight_grad, call("_weight_grad", "x", "dy", "dw", "db"), bound=DERIVED),
-            Step(self.input_grad, call("_input_grad", "x", "w", "dy", "dx"), bound=DERIVED),
+            Step(self.forward, bound=DERIVED),
+            Step(self.weight_grad, bound=DERIVED),
+            Step(self.input_grad, bound=DERIVED),
             valid=lambda p: self.count(p) > 0,
             summary=summary,
             presets=presets,
-            sources=[f"norms/{name}.c", *["norms/batchnorm.c"] * (name == "instancenorm")],
             reshape_data={"var": np.abs},
             sparse=Sparse(["x", "dy"], self.count),
             # From here up, a float's square has no bit left for a spread of 1.

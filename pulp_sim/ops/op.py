@@ -1,10 +1,10 @@
-"""An operator: its shapes, its mathematics, and how its kernels are called."""
+"""An operator: its parameters, its shapes and its mathematics."""
 
 import functools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,8 @@ class Op:
     """`shapes(p)` gives each tensor's shape; a gradient such as dx has that of x. It raises Error for
     parameters that do not go together, unless `valid(p)` has already refused them."""
 
+    is_built_in: ClassVar[bool] = False
+
     name: str
     params: Sequence[Param]
     shapes: Callable[[Params], Mapping[str, int | Shape]]
@@ -58,7 +60,6 @@ class Op:
     presets: Sequence[str] = ()  # the first is small, and boundary shapes start from it
     typical: Sequence[str] = ()  # values that go together in real use, which kernels have special paths for
     variants: Sequence[str] = ("",)  # ways to compute one shape
-    sources: Sequence[str] = ()  # of the built-in kernel, in c_kernels/
     selectors: Collection[str] = ()  # inputs that are compared, not multiplied: no ties without `nearest`
     in_l2: Callable[[Params], Collection[str]] = lambda p: ()
     reshape_data: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict)
@@ -79,12 +80,6 @@ class Op:
             raise Error(f"the parameters of {self.name} must be a list of Param")
         if not all(isinstance(step, Step) for step in self.steps.values()):
             raise Error(f"each step of {self.name} must be a Step")
-        if self.sources and all(param.name != "dtype" for param in self.params):
-            vars(self).update(params=(*self.params, DTYPE))  # c_kernels/ builds for each of those types
-
-    @functools.cached_property
-    def is_built_in(self) -> bool:
-        return bool(self.sources)
 
     @functools.cached_property
     def steps(self) -> dict[str, Step]:
@@ -293,6 +288,17 @@ class Op:
         title = f"{self.name} {step_name}"
         evaluation = Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors, self.is_built_in)
         return evaluation.expected(dtype)
+
+
+class BuiltInOp(Op):
+    """One of ours. Its kernel also comes in the 16-bit types, and kernels/bindings/ declares it."""
+
+    is_built_in = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if all(param.name != "dtype" for param in self.params):
+            vars(self).update(params=(*self.params, DTYPE))
 
 
 def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType) -> Array:

@@ -1,14 +1,11 @@
 """1x1 convolution. The weights are [cout, cin] in CHW and [cin, cout] in HWC."""
 
-from typing import Any
-
 import numpy as np
 
-from pulp_sim.model.arguments import Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.values import Array, Shape
-from pulp_sim.ops import layer, window
-from pulp_sim.ops.op import Op
+from pulp_sim.ops import window
+from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import LAYOUT, Param
 from pulp_sim.ops.step import Step
 from pulp_sim.ops.window import is_hwc
@@ -34,20 +31,8 @@ def input_grad(p: Params, w: Array, dy: Array) -> dict[str, Array]:
     return {"dx": np.einsum("co,ijo->ijc" if is_hwc(p) else "oc,oij->cij", w, dy)}
 
 
-def arguments(p: Params, t: Any) -> Interface:
-    transposed = p.cin * p.cout if t.dx else p.cin * p.h * p.w if t.dw and is_hwc(p) else 0
-    return Interface(
-        "PointWise_Conv_args",
-        input=layer.blob(t, "x", p.cin, p.h, p.w),
-        coeff=layer.blob(t, "w", p.cin, 1, 1),
-        output=layer.blob(t, "y", p.cout, p.h, p.w),
-        HWC=int(is_hwc(p)),
-        **layer.scratch(p, "transpose_buffer", transposed),
-    )
-
-
 OPS = [
-    Op(
+    BuiltInOp(
         "pointwise",
         [
             Param("cin", 8, per_core=True, help="input channels"),
@@ -56,12 +41,11 @@ OPS = [
             LAYOUT,
         ],
         shapes,
-        Step(forward, layer.layer_call("conv_pw", "forward", arguments), lambda p: p.cin),
-        Step(weight_grad, layer.layer_call("conv_pw", "weight_grad", arguments), lambda p: p.h * p.w),
-        Step(input_grad, layer.layer_call("conv_pw", "input_grad", arguments), lambda p: p.cout),
+        Step(forward, terms=lambda p: p.cin),
+        Step(weight_grad, terms=lambda p: p.h * p.w),
+        Step(input_grad, terms=lambda p: p.cout),
         macs=lambda p: p.cin * p.cout * p.h * p.w,
         summary="1x1 convolution",
         presets=["cin=3 cout=2 h=2 w=3", "cin=8 cout=12 h=4 w=4"],
-        sources=["pointwise/pointwise.c", "matmul/matmul.c", "matmul/matmul_tuned.c"],
     )
 ]

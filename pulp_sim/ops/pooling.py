@@ -2,20 +2,18 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.arguments import Call, Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import element_type, format_of
 from pulp_sim.model.values import Array, Shape
 from pulp_sim.numerics.bounds import rounding_bound
 from pulp_sim.numerics.expected import Expected
 from pulp_sim.ops import window
-from pulp_sim.ops.op import Op, Sparse
+from pulp_sim.ops.op import BuiltInOp, Sparse
 from pulp_sim.ops.param import Param
-from pulp_sim.ops.step import Binding, Model, Step
+from pulp_sim.ops.step import Model, Step
 from pulp_sim.ops.ties import choose_winners
 from pulp_sim.ops.window import output_size, patches, scatter
 from pulp_sim.support.errors import Error
@@ -96,52 +94,34 @@ def of_terms_present(p: Params, model: Model, given: Array) -> dict[str, Array]:
     return {name: np.where(overflows, np.inf, rounding_bound(present + 3, magnitude, dtype))}
 
 
-def call(function: str, *tensors: str) -> Binding:
-    def bind(p: Params, t: Any) -> Call:
-        names = "c", "h", "w", "kh", "kw", "sh", "sw", *PAD.parts
-        shape = dict(zip(names, (p.c, p.h, p.w, *p.k, *p.stride, *p.pad), strict=True))
-        return Call(
-            function, *(getattr(t, name) for name in tensors), Interface("pool_shape", **shape), team=True
-        )
-
-    return bind
-
-
 OPS = [
-    Op(
+    BuiltInOp(
         "maxpool",
         PARAMS,
         shapes,
-        forward=Step(
-            lambda p, x: {"y": patches(p, x, -np.inf).max((3, 4))}, call("maxpool", "x", "y"), terms=0
-        ),
-        input_grad=Step(
-            max_input_grad, call("maxpool_input_grad", "x", "dy", "dx"), taps, nearest=nearest_max_gradient
-        ),
+        forward=Step(lambda p, x: {"y": patches(p, x, -np.inf).max((3, 4))}, terms=0),
+        input_grad=Step(max_input_grad, terms=taps, nearest=nearest_max_gradient),
         summary="max pooling",
         presets=PRESETS,
         conditions=window.CONDITIONS,
         boundaries=window.boundaries(padded=False),
         other_operations=operations,
-        sources=["pooling/pooling.c"],
         selectors=["x"],
     ),
-    Op(
+    BuiltInOp(
         "avgpool",
         PARAMS,
         shapes,
         # Each term is scaled by a reciprocal that was itself rounded: one rounding more, and none is exact.
         forward=Step(
             average,
-            call("avgpool", "x", "y"),
-            lambda p: taps(p) + 1,
+            terms=lambda p: taps(p) + 1,
             exact=False,
             half_bound=lambda p, x: of_terms_present(p, average, x),
         ),
         input_grad=Step(
             average_input_grad,
-            call("avgpool_input_grad", "dy", "dx"),
-            lambda p: taps(p) + 1,
+            terms=lambda p: taps(p) + 1,
             exact=False,
             half_bound=lambda p, dy: of_terms_present(p, average_input_grad, dy),
         ),
@@ -151,6 +131,5 @@ OPS = [
         conditions=window.CONDITIONS,
         boundaries=window.boundaries(padded=False),
         other_operations=operations,
-        sources=["pooling/pooling.c"],
     ),
 ]

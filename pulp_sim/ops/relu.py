@@ -5,8 +5,7 @@ import numpy as np
 from pulp_sim.model.case import Params
 from pulp_sim.model.values import Array
 from pulp_sim.numerics.expected import Expected
-from pulp_sim.ops.layer import plain_call
-from pulp_sim.ops.op import Op
+from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import ELEMENTS
 from pulp_sim.ops.step import Step
 
@@ -22,20 +21,14 @@ def nearest_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: A
 
 
 OPS = [
-    Op(
+    BuiltInOp(
         "relu",
         [ELEMENTS],
         lambda p: {"x": p.n, "y": p.n},
-        forward=Step(lambda p, x: {"y": np.maximum(x, 0)}, plain_call("relu", "x", "y", "n"), terms=0),
-        input_grad=Step(
-            lambda p, x, dy: {"dx": np.where(x > 0, dy, 0)},
-            plain_call("relu_input_grad", "x", "dy", "dx", "n"),
-            terms=0,
-            nearest=nearest_gradient,
-        ),
+        forward=Step(lambda p, x: {"y": np.maximum(x, 0)}, terms=0),
+        input_grad=Step(lambda p, x, dy: {"dx": np.where(x > 0, dy, 0)}, terms=0, nearest=nearest_gradient),
         summary="rectified linear unit",
         presets=["n=37"],
-        sources=["elementwise/relu.c"],
         selectors=["x"],
         reshape_data={"x": with_some_zeros},
     )

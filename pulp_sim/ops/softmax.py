@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.ops.layer import plain_call
-from pulp_sim.ops.op import Op, Sparse
+from pulp_sim.ops.op import BuiltInOp, Sparse
 from pulp_sim.ops.param import ROWS
 from pulp_sim.ops.step import DERIVED, Step
 
@@ -24,22 +23,15 @@ def softmax_gradient(y: Any, dy: Any) -> Any:
 
 
 OPS = [
-    Op(
+    BuiltInOp(
         "softmax",
         ROWS,
         lambda p: {"x": (p.rows, p.n), "y": (p.rows, p.n)},
-        forward=Step(
-            lambda p, x: {"y": softmax(x)}, plain_call("softmax", "x", "y", "rows", "n"), bound=DERIVED
-        ),
-        input_grad=Step(
-            lambda p, x, dy: {"dx": softmax_gradient(softmax(x), dy)},
-            plain_call("softmax_input_grad", "x", "dy", "dx", "rows", "n"),
-            bound=DERIVED,
-        ),
+        forward=Step(lambda p, x: {"y": softmax(x)}, bound=DERIVED),
+        input_grad=Step(lambda p, x, dy: {"dx": softmax_gradient(softmax(x), dy)}, bound=DERIVED),
         valid=lambda p: p.n > 0,
         summary="softmax over the last axis",
         presets=["rows=3 n=7"],
-        sources=["softmax/softmax.c"],
         exact_below={"x": 5},
         sparse=Sparse(["x"], lambda p: p.n, {"x": ABSENT_LOGIT}),
         other_operations=lambda p: 10 * p.rows * p.n,

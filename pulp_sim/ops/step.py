@@ -38,7 +38,7 @@ class Step:
     """
 
     model: Model
-    call: Binding | None = None
+    call: Binding | None = None  # of a user's operator
     terms: int | Callable[[Params], int] | None = None
     exact: bool = True
     magnitude: Model | None = None

@@ -1,13 +1,11 @@
 """im2row writes [position, patch], im2col its transpose. A patch is (c,kh,kw) in CHW, (kh,kw,c) in HWC."""
 
 import math
-from typing import Any
 
-from pulp_sim.model.arguments import Call, Interface
 from pulp_sim.model.case import Params
 from pulp_sim.model.values import Array, Shape
-from pulp_sim.ops import layer, window
-from pulp_sim.ops.op import Op
+from pulp_sim.ops import window
+from pulp_sim.ops.op import BuiltInOp, Op
 from pulp_sim.ops.param import LAYOUT, Param, switch
 from pulp_sim.ops.step import Step
 
@@ -26,19 +24,7 @@ def unfolding(name: str, transposed: bool) -> Op:
         )
         return {"y": rows.T if transposed else rows}
 
-    def call(p: Params, t: Any) -> Call:
-        arguments = Interface(
-            "im2col_args",
-            input=layer.blob(t, "x", p.c, p.h, p.w),
-            c=layer.blob(t, "w", p.c, *p.k),
-            output=layer.blob(t, "unused", 1, *window.output_size(p)),
-            pBuffer=t.y,
-            USE_DMA=p.dma,
-            **layer.window_fields(p),
-        )
-        return Call(f"pulp_{name}_fp32", arguments, team=True)
-
-    return Op(
+    return BuiltInOp(
         name,
         [
             Param("c", 4, per_core=True, help="channels"),
@@ -46,14 +32,13 @@ def unfolding(name: str, transposed: bool) -> Op:
             switch("dma", "x is in L2, and is fetched by DMA"),
         ],
         shapes,
-        Step(forward, call),
+        Step(forward),
         summary=f"unfold an image, a patch to a {'column' if transposed else 'row'}",
         presets=[f"c=2 {shape}" for shape in window.AWKWARD_WINDOWS],
         typical=window.TYPICAL_WINDOWS,
         conditions=window.CONDITIONS,
         boundaries=window.boundaries(),
         variants=["", "dma=1"],
-        sources=["im2col/im2col.c", "common/conv.c", "common/dma.c"],
         in_l2=lambda p: ("x",) * p.dma,
     )
 

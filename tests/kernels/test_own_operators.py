@@ -160,7 +160,7 @@ def test_a_kernel_never_sees_an_optional_parameter_that_it_lacks():
 
     def binding(p, t):
         seen.add((p.dtype, p.pad))
-        return all_ops()["maxpool"].forward.call(p, t)
+        return Kernel("maxpool").call("forward", p, t)
 
     fuzz_kernel(Kernel("maxpool", KERNELS / "pooling" / "pooling.c", forward=binding), cases=100).assert_ok()
     assert seen == {("float32", (0, 0, 0, 0))}

@@ -4,9 +4,9 @@ import fnmatch
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from pulp_sim.kernels.bindings.layer import in_16_bits
 from pulp_sim.model.case import Value
 from pulp_sim.model.values import Tolerance
-from pulp_sim.ops.layer import in_16_bits
 from pulp_sim.ops.step import Binding
 
 

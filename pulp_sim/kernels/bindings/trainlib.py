@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from pulp_sim.kernels.bindings.declaration import all_declarations
 from pulp_sim.kernels.bindings.entry_point import EntryPoint
+from pulp_sim.kernels.bindings.layer import LAYER_STEPS, blob, scratch
 from pulp_sim.model.arguments import Call, In, InOut, Interface, Scratch, Spare, Stacked
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import element_type
 from pulp_sim.model.values import Tolerance
-from pulp_sim.ops.layer import LAYER_STEPS, blob, scratch
 from pulp_sim.ops.registry import find_op
 from pulp_sim.ops.step import Binding
 from pulp_sim.ops.window import output_size
@@ -137,8 +138,7 @@ def _whole_backward(name: str, op: str, one: EntryPoint | None = None) -> Iterat
     """bw_cl computes both gradients, and is checked with each in turn skipped."""
 
     def bind(step: str, skipped: str, p: Params, t: Any) -> Call:
-        own = (one and one.call) or find_op(op).steps[step].call
-        assert own
+        own = (one and one.call) or all_declarations()[op].calls[step]
         (arguments,) = own(p, t).args
         return Call("", Interface(arguments.name, **arguments.fields, **{skipped: 1}))
 

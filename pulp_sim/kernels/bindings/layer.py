@@ -1,4 +1,4 @@
-"""The layer interface: the structs and entry points that PULP-TrainLib users write against."""
+"""The parts of the layer interface: the structs and names that PULP-TrainLib's users write against."""
 
 import functools
 import math
@@ -8,13 +8,8 @@ from typing import Any
 from pulp_sim.model.arguments import Call, Factor, Interface, Scratch, Spare
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import element_type
-from pulp_sim.ops.param import Param
 from pulp_sim.ops.step import Binding
 from pulp_sim.ops.window import is_hwc, padding
-
-BUDGET = Param(
-    "budget", 0, low=0, high=4096, built_in=True, help="bytes of L1 for impl=tiled; 0: all that is free"
-)
 
 TILING_SOURCES = "common/tiling.c", "common/dma.c", "common/l1_pool.c"
 
@@ -22,8 +17,12 @@ LAYER_STEPS = {"forward": "fw_cl", "weight_grad": "bw_param_grads_cl", "input_gr
 _IMPLEMENTATIONS = ("tuned", "plain", "tiled", "guarded")  # as enum implementation in c_kernels/kernels.h
 
 
-def layer_call(layer: str, step: str, arguments: Callable[[Params, Any], Interface]) -> Binding:
-    return functools.partial(_call, f"pulp_{layer}_fp32_{LAYER_STEPS[step]}", arguments)
+def layer_calls(layer: str, arguments: Callable[[Params, Any], Interface]) -> dict[str, Binding]:
+    """For each step."""
+    return {
+        step: functools.partial(_call, f"pulp_{layer}_fp32_{suffix}", arguments)
+        for step, suffix in LAYER_STEPS.items()
+    }
 
 
 def _call(function: str, arguments: Callable[[Params, Any], Interface], p: Params, t: Any) -> Call:
@@ -94,10 +93,6 @@ def implementation_fields(p: Params, t: Any) -> dict[str, int]:
     """Only our own structs have these. They are zero for the default, so nobody else's need them."""
     budget = (p.get("budget") or t.free_l1) if p.impl == "tiled" else 0
     return {"implementation": _IMPLEMENTATIONS.index(p.impl), "l1_budget": budget}
-
-
-def tiled_in_l2(p: Params) -> tuple[str, ...]:
-    return ("x", "w", "b", "y", "dx", "dw", "db", "dy") if p.impl == "tiled" else ()
 
 
 def bias_blob(p: Params, t: Any) -> Interface | Spare:

@@ -1,0 +1,36 @@
+"""The binding of a known library's function that has an interface of its own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pulp_sim.kernels.bindings.entry_point import EntryPoint
+from pulp_sim.kernels.bindings.layer_interface import LayerInterface
+from pulp_sim.model.arguments import Call
+from pulp_sim.model.case import Params, format_value
+from pulp_sim.ops.op import Op
+from pulp_sim.support.errors import Unsupported
+
+
+def entry_points_of(op: Op) -> list[EntryPoint]:
+    from pulp_sim.kernels.bindings.trainlib import ENTRY_POINTS  # most runs never need them
+
+    return [each for each in ENTRY_POINTS if each.op == op.name]
+
+
+class LibraryFunction(LayerInterface):
+    def __init__(self, op: Op, entry: str, known: Sequence[EntryPoint]) -> None:
+        """`known` has one entry point for each step that the function computes."""
+        super().__init__(op, entry)
+        self._steps = {each.step for each in known}
+        self.calls = {**self.calls, **{each.step: each.call for each in reversed(known) if each.call}}
+        self.fixed, self.tolerance, self.outputs = known[0].fixed, known[0].tolerance, known[0].outputs
+        self.adds = any(each.adds for each in known)
+
+    def steps(self, steps: list[str], *, is_named: bool) -> list[str]:
+        return [step for step in steps if step in self._steps]
+
+    def call(self, step: str, params: Params, tensors: Any) -> Call:
+        for name, value in self.fixed.items():
+            if params[name] != value:
+                raise Unsupported(f"{self.entry} has only {name}={format_value(value)}")
+        return super().call(step, params, tensors)
