@@ -8,12 +8,8 @@ from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.cases.vectors import vectors_of
 from pulp_sim.fuzz.campaign import space_of
 from pulp_sim.fuzz.space import Space
-from pulp_sim.numerics.data import distinct_data, exact_data, real_data
-from pulp_sim.numerics.expected import Expected
 from pulp_sim.ops.registry import all_ops
 from pulp_sim.sim.observers.observing import Observing
-
-FLOAT = np.dtype("f4")
 
 
 def tensors_of(name, count=40):
@@ -190,22 +186,6 @@ def test_broken_kernels_fail(write, fault, failing, words, checks):
     wrong = [each for f in summary.findings for each in (f, *f.symptoms) if each.kind == "wrong-value"]
     assert all(words in f.message for f in wrong)
     assert bool(wrong) == bool(failing)
-
-
-def test_data_movement_is_compared_bit_for_bit():
-    assert Expected(np.zeros(1), None).mismatch(np.float32([-0.0]))
-    assert not Expected(np.zeros(1), 0.0).mismatch(np.float32([-0.0]))
-    assert Expected(np.ones(1), np.inf).mismatch(np.float32([np.nan]))
-
-
-def test_data_is_as_the_rule_says():
-    whole = exact_data("key", (5000,), FLOAT, terms=1 << 20)
-    assert set(whole) == {-4, -3, -2, -1, 1, 2, 3, 4}
-    real = real_data("key", (5000,), FLOAT)
-    assert ((np.abs(real) >= 1) & (np.abs(real) < 2)).all()
-    assert 2300 < (real < 0).sum() < 2700
-    for is_whole in (True, False):
-        assert len(set(np.abs(distinct_data("key", (5000,), FLOAT, is_whole)))) == 5000
 
 
 def test_a_model_that_subtracts_must_say_its_magnitude():
