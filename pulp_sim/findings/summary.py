@@ -8,7 +8,7 @@ from typing import Any, Self
 from pulp_sim.findings.finding import Finding, fold
 from pulp_sim.findings.result import Failure, Result
 from pulp_sim.model.case import Case
-from pulp_sim.model.numerics import Deviation, Tolerance
+from pulp_sim.model.values import Deviation, Tolerance
 from pulp_sim.support.errors import Error, Unsupported
 
 
@@ -98,7 +98,7 @@ class Summary:
         )
 
     def tally(self, op: str, step: str) -> Tally:
-        return self.tallies.setdefault((op, step), Tally())
+        return self.tallies.get((op, step)) or self.tallies.setdefault((op, step), Tally())
 
     def add(self, case: Case, result: Result) -> None:
         tally = self.tally(case.subject, case.step)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pulp_sim.model.arrays import as_array
-from pulp_sim.model.numerics import Array, Shape
+from pulp_sim.model.values import Array, Shape
 from pulp_sim.network.layer import Declined, Fallback, Form, Layer, Place
 from pulp_sim.network.session import Session
 from pulp_sim.ops.registry import find_op

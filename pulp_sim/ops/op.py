@@ -1,19 +1,20 @@
-"""An operator: its shapes, its mathematics, and how its kernels are called."""
+"""An operator: its parameters, its shapes and its mathematics."""
 
 import functools
 import math
-import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from pulp_sim.model import data as kinds
 from pulp_sim.model.arrays import as_array
-from pulp_sim.model.case import DATA_KINDS, Params, Value
+from pulp_sim.model.case import DATA_KINDS, Params, Value, memo_of
 from pulp_sim.model.elements import DType, element_type, format_of, is_half, is_integer
-from pulp_sim.model.numerics import Array, Expected, Shape
+from pulp_sim.model.values import Array, Shape
+from pulp_sim.numerics import data as kinds
+from pulp_sim.numerics.expected import Expected
+from pulp_sim.ops.measures import Measures
 from pulp_sim.ops.param import DTYPE, Param
 from pulp_sim.ops.step import Evaluation, Step
 from pulp_sim.support.blame import blaming
@@ -27,6 +28,7 @@ BFLOAT16_BITS = "|V2", "<V2", "<u2"  # as numpy saves that type, and as people d
 _EXACT_SHARE, _ROUNDED_TERMS = 0.85, 4
 _WORK_OF_ROUNDS = 1 << 20
 _LONG_SUM = 32  # past so many terms that round, the bound in bfloat16 begins to allow anything
+_DOUBLE, _LONG = np.dtype(np.float64), np.dtype(np.longdouble)
 
 
 class Sparse(NamedTuple):
@@ -50,6 +52,8 @@ class Op:
     """`shapes(p)` gives each tensor's shape; a gradient such as dx has that of x. It raises Error for
     parameters that do not go together, unless `valid(p)` has already refused them."""
 
+    is_built_in: ClassVar[bool] = False
+
     name: str
     params: Sequence[Param]
     shapes: Callable[[Params], Mapping[str, int | Shape]]
@@ -61,7 +65,6 @@ class Op:
     presets: Sequence[str] = ()  # the first is small, and boundary shapes start from it
     typical: Sequence[str] = ()  # values that go together in real use, which kernels have special paths for
     variants: Sequence[str] = ("",)  # ways to compute one shape
-    sources: Sequence[str] = ()  # of the built-in kernel, in c_kernels/
     selectors: Collection[str] = ()  # inputs that are compared, not multiplied: no ties without `nearest`
     in_l2: Callable[[Params], Collection[str]] = lambda p: ()
     reshape_data: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict)
@@ -82,8 +85,6 @@ class Op:
             raise Error(f"the parameters of {self.name} must be a list of Param")
         if not all(isinstance(step, Step) for step in self.steps.values()):
             raise Error(f"each step of {self.name} must be a Step")
-        if self.sources and all(param.name != "dtype" for param in self.params):
-            vars(self).update(params=(*self.params, DTYPE))  # c_kernels/ builds for each of those types
 
     @functools.cached_property
     def steps(self) -> dict[str, Step]:
@@ -123,7 +124,7 @@ class Op:
 
     def from_values(self, values: Mapping[str, Value]) -> Params:
         """From a parsed value for each parameter. Raises Error if they do not go together."""
-        params = Params(values, [name for name, default in self._optional.items() if values[name] == default])
+        params = Params(values, self._optional)
         for param in self._multiples:
             if not (divisor := values[param.multiple_of]) or params[param.name] % divisor:
                 raise Error(
@@ -133,11 +134,11 @@ class Op:
             with blaming(f"`valid` of {self.name}", self.valid):
                 if not self.valid(params):
                     raise Error(f"{params} is not a valid shape of {self.name}")
-        shapes = self.tensors(params)
-        if (count := max(map(math.prod, shapes.values()), default=0)) > ELEMENT_LIMIT:
-            name = next(name for name, shape in shapes.items() if math.prod(shape) == count)
+        measures = self._measures(params)
+        if (count := measures.largest) > ELEMENT_LIMIT:
+            name = next(name for name, shape in self.tensors(params).items() if math.prod(shape) == count)
             raise Error(f"{name} would have {count:,} elements, which is past the limit of {ELEMENT_LIMIT:,}")
-        if (count := self.macs(params) + self.other_operations(params)) > WORK_LIMIT:
+        if (count := measures.operations) > WORK_LIMIT:
             raise Error(f"this shape takes {count:,} operations, which is past the limit of {WORK_LIMIT:,}")
         return params
 
@@ -160,8 +161,13 @@ class Op:
             values[param.name] = size + -size % max(1, divisor)
         return self.parse(values)
 
+    def _measures(self, params: Params) -> Measures:
+        memo = memo_of(params)
+        measures: Measures = memo.get(self) or memo.setdefault(self, Measures(self, params))
+        return measures
+
     def tensors(self, params: Params) -> dict[str, Shape]:
-        return _tensors(self, params)
+        return self._measures(params).tensors()
 
     def dtype(self, params: Params, name: str = "") -> DType:
         """Of a tensor or its gradient, or with no name the type that the operator computes in."""
@@ -174,15 +180,16 @@ class Op:
             types = {self.dtype(params, each) for each in self.tensors(params)}
             if len(floats := [each for each in types if not is_integer(each)]) == 1:
                 return floats[0]
-        return element_type(str(params.get("dtype", "float32")))
+        return element_type(vars(params).get("dtype", "float32"))
 
     def work(self, params: Params) -> int:
         """Roughly what a kernel has to do."""
-        return (
-            self.macs(params)
-            + self.other_operations(params)
-            + sum(map(math.prod, self.tensors(params).values())) // 2
-        )
+        measures = self._measures(params)
+        return measures.operations + measures.elements
+
+    def size(self, params: Params) -> int:
+        """The elements of all tensors, without their gradients."""
+        return self._measures(params).elements
 
     def element_count(self, params: Params, step: str | None) -> int:
         """Of the inputs of a step or of all steps, and of y if that includes the forward step."""
@@ -190,21 +197,34 @@ class Op:
         names |= {"y"} if step in (None, "forward") else set()
         return sum(math.prod(shape) for name, shape in self.tensors(params).items() if name in names)
 
+    @functools.cached_property
+    def allows_ties(self) -> bool:
+        return any(step.nearest for step in self.steps.values())
+
+    @functools.cached_property
+    def _only_moves_data(self) -> bool:
+        return all(step.terms is None and step.bound is None for step in self.steps.values())
+
+    def _most_terms(self, params: Params) -> int:
+        memo = memo_of(params)
+        if (self, "terms") not in memo:  # each input asks
+            memo[self, "terms"] = max([step.terms_for(params) for step in self.steps.values()])
+        return int(memo[self, "terms"])
+
     def data(self, params: Params, name: str, shape: Shape, mode: str, seed: int) -> Array:
         """One input. It is the same for every step and variant, and in every release."""
         if mode not in DATA_KINDS:
             raise Error(unknown("kind of data", str(mode), DATA_KINDS))
         key, dtype = f"{seed} {mode} {name} {'x'.join(map(str, shape))}", self.dtype(params, name)
-        steps = self.steps.values()
-        must_differ = name in self.selectors and not any(step.nearest for step in steps)
+        must_differ = name in self.selectors and not self.allows_ties
         if is_integer(dtype):
             values = kinds.integer_data(mode, key, name, seed, shape, dtype)
         elif mode in kinds.TRAINING_DATA and not must_differ:
             values = kinds.training_data(mode, key, name, seed, shape, dtype, self.large)
-        elif name in self.selectors or all(step.terms is None and step.bound is None for step in steps):
+        elif name in self.selectors or self._only_moves_data:
             values = kinds.distinct_data(key, shape, dtype, whole=mode == "exact")
         elif mode == "exact":  # with room for one more term, which a kernel that accumulates adds
-            terms = max(step.terms_for(params) for step in steps) + 1
+            terms = self._most_terms(params) + 1
             largest = self.exact_below.get(name)
             values = kinds.exact_data(key, shape, dtype, terms)
             values = values if largest is None else np.fmod(values, dtype.type(largest))
@@ -271,29 +291,28 @@ class Op:
     ) -> dict[str, Expected]:
         """`reproducible` makes our own models sum in long double, where drawn data is exact in any order."""
         step, dtype = self.steps[step_name], self.dtype(params)
-        types = [dtype, *(each.dtype for each in inputs.values())]
-        types += [self.dtype(params, name) for name in self.tensors(params)] if self.dtypes else []
-        is_long = (reproducible and self.sources) or max(each.itemsize for each in types) > 4
-        wide = {
-            name: inputs[name].astype(np.longdouble if is_long else np.float64)
-            for name in step.inputs
-            if name in inputs
-        }
-        dtype_of = functools.partial(self.dtype, params)
-        title, shapes = f"{self.name} {step_name}", self.tensors(params)
-        return Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors).expected(dtype)
+        shapes, is_long = self.tensors(params), dtype.itemsize > 4 or (reproducible and self.is_built_in)
+        for each in inputs.values():
+            is_long = is_long or each.itemsize > 4
+        if self.dtypes:
+            is_long = is_long or any(self.dtype(params, name).itemsize > 4 for name in shapes)
+        wide_type = _LONG if is_long else _DOUBLE
+        wide = {name: inputs[name].astype(wide_type) for name in step.inputs if name in inputs}
+        dtype_of = functools.partial(self.dtype, params) if self.dtypes else lambda name: dtype
+        title = f"{self.name} {step_name}"
+        evaluation = Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors, self.is_built_in)
+        return evaluation.expected(dtype)
 
 
-@functools.lru_cache(64)  # one case asks several times
-def _tensors(op: Op, params: Params) -> dict[str, Shape]:
-    with blaming(f"the shapes of {op.name}", op.shapes):
-        shapes = {
-            name: tuple(map(operator.index, each if isinstance(each, tuple | list) else [each]))
-            for name, each in op.shapes(params).items()
-        }
-    if negative := [name for name, shape in shapes.items() if shape and min(shape) < 0]:
-        raise Error(f"with {params}, {negative[0]} would have the shape {shapes[negative[0]]}")
-    return shapes | {f"d{name}": shape for name, shape in shapes.items() if f"d{name}" not in shapes}
+class BuiltInOp(Op):
+    """One of ours. Its kernel also comes in the 16-bit types, and kernels/bindings/ declares it."""
+
+    is_built_in = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if all(param.name != "dtype" for param in self.params):
+            vars(self).update(params=(*self.params, DTYPE))
 
 
 def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType) -> Array:

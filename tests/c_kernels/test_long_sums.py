@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from pulp_sim import Build, Kernel, Target, check_kernel
+from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.model.case import OWN_DATA, Case, Inputs
 from pulp_sim.ops.registry import assignments, find_op
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.testing.runner import CaseRunner
 
 pytestmark = pytest.mark.slow  # each type builds the library again
 

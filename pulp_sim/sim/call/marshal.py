@@ -27,8 +27,8 @@ from pulp_sim.model.arguments import (
 )
 from pulp_sim.model.arrays import as_array, is_array
 from pulp_sim.model.elements import is_half
-from pulp_sim.model.numerics import Array
 from pulp_sim.model.resident import Resident
+from pulp_sim.model.values import Array
 from pulp_sim.support.errors import Error, Unsupported, unknown
 
 _pack_word = struct.Struct("<I").pack_into

@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from pulp_sim.model.numerics import Array
 from pulp_sim.model.target import CONTROLLER
+from pulp_sim.model.values import Array
 from pulp_sim.sim.machine.chip import Chip
 
 EVENTS = 17  # those that a core counts; PI_PERF_CYCLES, which is a timer, has this number

@@ -8,8 +8,8 @@ from pulp_sim.build import host
 from pulp_sim.findings.facts import Holder
 from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.hardware import Wait
-from pulp_sim.model.numerics import POISON
 from pulp_sim.model.target import CONTROLLER, Target
+from pulp_sim.model.values import POISON
 from pulp_sim.sim.machine.machine import Machine
 from pulp_sim.sim.machine.objects import name_in
 

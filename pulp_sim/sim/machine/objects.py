@@ -11,9 +11,9 @@ from pulp_sim.elf.types import ArrayOf
 from pulp_sim.findings.facts import Object
 from pulp_sim.model.arguments import Buffer
 from pulp_sim.model.hardware import TENSORS, Use
-from pulp_sim.model.numerics import Shape
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import CONTROLLER
+from pulp_sim.model.values import Shape
 from pulp_sim.sim.machine.memory import Memory, Region
 
 ALL_STACKS = CONTROLLER + 1  # the label of the one block that has a task's stacks on the chip

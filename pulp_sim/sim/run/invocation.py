@@ -6,9 +6,9 @@ import numpy as np
 
 from pulp_sim.findings.result import Result
 from pulp_sim.model.arguments import Buffer, Call, Settings
-from pulp_sim.model.numerics import Shape
 from pulp_sim.model.resident import Resident
 from pulp_sim.model.site import Site
+from pulp_sim.model.values import Shape
 from pulp_sim.sim.call.convention import Convention
 from pulp_sim.sim.call.layout import Layout
 from pulp_sim.sim.call.marshal import Datum, Marshaller
