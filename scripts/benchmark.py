@@ -76,7 +76,6 @@ def on_bare_unicorn(build: Build, instructions: int) -> Timed:
     """Runs on Unicorn with pulp-sim's tuning (virtual TLB, no executable data), and no hook that counts."""
     image = Program(build.link(1, ["_start"])).image
     memory, engine = Memory(image, TARGET), unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
-    memory.reset()
     engine.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
     for region in memory.regions:
         engine.mem_map(region.base, region.end - region.base)
@@ -210,24 +209,23 @@ def xpulp(folder: Path) -> None:
     table(["million MAC a second, 8 cores", *sets], rows)
 
 
-def forks(folder: Path) -> None:
-    def microseconds(cluster: Cluster) -> int:
-        return round(min(cluster.call("forks", 2000).seconds for _ in range(ROUNDS)) / 2000 * 1e6)
+def services(folder: Path) -> None:
+    def microseconds(cluster: Cluster, name: str) -> str:
+        return f"{min(cluster.call(name, 20_000).seconds for _ in range(ROUNDS)) / 20_000 * 1e6:.2f}"
 
     rows = [
-        (tier, *(microseconds(cluster_for(tier, mode, 8)) for mode in MODES))
-        for tier in ("unicorn", "native")
+        (f"{name}, {tier}", *(microseconds(cluster_for(tier, mode, 8), name) for mode in MODES))
+        for name, tier in itertools.product(("forks", "transfers"), ("unicorn", "native"))
     ]
-    table(["an empty fork and join, us", *MODES], rows)
+    table(["microseconds each", *MODES], rows)
 
 
-def command(folder: Path, *words: object, checkout: str | None = None) -> tuple[float, int, str]:
+def command(folder: Path, *words: object) -> tuple[float, int, str]:
     """Runs pulp-sim, and returns its time in seconds, its peak memory in MB, and its stdout.
 
     It is started from a small parent process, so that this script's memory does not count towards the peak.
     """
     variables = os.environ | {"PULP_SIM_CACHE": str(folder / "cache")}
-    variables |= {"PYTHONPATH": checkout} if checkout else {}
     measure = "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.executable, sys.argv[1:])"
     measure += "; print(os.wait4(child, 0)[2].ru_maxrss)"
     line = [sys.executable, "-S", "-c", measure, sys.executable, "-m", "pulp_sim", *map(str, words)]
@@ -249,20 +247,38 @@ def commands(folder: Path) -> None:
 
 
 def fuzzing(folder: Path) -> None:
-    """With PULP_SIM_EARLIER set to a checkout of an earlier release, that one is measured too."""
-
-    def rate(op: str, jobs: int, checkout: str | None) -> float:
-        words = "fuzz", op, "--cases", 3000, "--jobs", jobs, "--json"
-        report = json.loads(command(folder, *words, checkout=checkout)[2])
+    def rate(op: str, jobs: int) -> float:
+        report = json.loads(command(folder, "fuzz", op, "--cases", 6000, "--jobs", jobs, "--json")[2])
         return float(report["cases"] / report["seconds"])
 
-    ways = {"one job": (1, None), "two jobs": (2, None)}
-    ways |= {"earlier, one job": (1, earlier)} if (earlier := os.environ.get("PULP_SIM_EARLIER")) else {}
     rows = []
     for op in ("conv2d", "depthwise", "matmul"):
-        rounds = [[rate(op, *way) for way in ways.values()] for _ in range(3)]
+        rounds = [[rate(op, jobs) for jobs in (1, 2)] for _ in range(3)]
         rows.append((op, *(round(max(rates)) for rates in zip(*rounds, strict=True))))
-    table(["cases a second, checkers on", *ways], rows)
+    table(["cases a second, checkers on", "one job", "two jobs"], rows)
+
+
+def earlier(folder: Path) -> None:
+    """This checkout beside the one that PULP_SIM_EARLIER names. They take turns on one processor."""
+    if not (other := os.environ.get("PULP_SIM_EARLIER")):
+        return say("PULP_SIM_EARLIER names no checkout, so no earlier release is measured")
+
+    def rates(checkout: str, edit: int) -> dict[str, float]:
+        variables = os.environ | {"PULP_SIM_CACHE": str(folder / "cache"), "PYTHONPATH": checkout}
+        line = [
+            "taskset",
+            "-c",
+            str(min(os.sched_getaffinity(0))),
+            sys.executable,
+            str(HERE / "rates.py"),
+            str(edit),
+        ]
+        return dict(json.loads(subprocess.check_output(line, env=variables)))
+
+    rounds = [[rates(each, edit) for each in (other, str(HERE.parent.parent))] for edit in (1, 2, 3)]
+    best = {name: [max(each[side][name] for each in rounds) for side in (0, 1)] for name in rounds[0][0]}
+    rows = [(name, round(then), round(now), f"{now / then:.1f}") for name, (then, now) in best.items()]
+    return table(["", "earlier", "now", "ratio"], rows)
 
 
 def app(folder: Path, workload: str, times: int) -> list[object]:
@@ -345,7 +361,8 @@ def networks(folder: Path) -> None:
 
 
 PARTS = {
-    part.__name__: part for part in (peers, xpulp, forks, commands, fuzzing, translation, growth, networks)
+    part.__name__: part
+    for part in (peers, xpulp, services, commands, fuzzing, earlier, translation, growth, networks)
 }
 
 if __name__ == "__main__":

@@ -59,3 +59,14 @@ unsigned forks(int times)
         pi_cl_team_fork(NUM_CORES, nothing, NULL);
     return 0;
 }
+
+unsigned transfers(int times)
+{
+    static char far[256];
+    pi_cl_dma_cmd_t copy;
+    while (times--) {
+        pi_cl_dma_cmd((uintptr_t)far, (uintptr_t)y, sizeof far, PI_CL_DMA_DIR_EXT2LOC, &copy);
+        pi_cl_dma_cmd_wait(&copy);
+    }
+    return 0;
+}
