@@ -18,6 +18,7 @@ from pulp_sim.sim.run.run import Run
 # Zero, the one value that a forgotten stride needs, and large numbers of either sign as floats or integers.
 FILLS = 0, 1, 0xA5A5_A5A5, 0x7F7F_7F7F
 _RIVALS_TRIED = 3
+MOST_LINES_TOLD_APART = 100  # each costs a few runs
 _BUDGET_AFTER_A_HANG = 20_000_000
 
 Execute = Callable[[Conditions], tuple[Run, Result]]
@@ -135,16 +136,18 @@ def _that_change(
             outcome(Fill(value, places)) != outcome(Fill(value))
         )
 
-    def bisected(lines: Sequence[Line], value: int) -> list[Line]:
+    def bisected(lines: Sequence[Line], value: int, found_before: int) -> list[Line]:
         if not matter(lines, value):
             return []
-        middle = len(lines) // 2
-        return bisected(lines[:middle], value) + bisected(lines[middle:], value) if middle else [*lines]
+        if not (middle := len(lines) // 2) or found_before >= MOST_LINES_TOLD_APART:
+            return [*lines]
+        found = bisected(lines[:middle], value, found_before)
+        return found + bisected(lines[middle:], value, found_before + len(found))
 
     guilty: dict[Line, None] = {}
     rivals = list(dict.fromkeys(s.rival for s in suspicions if s.used and s.rival not in FILLS))
     for value in *FILLS, *rivals[:_RIVALS_TRIED]:
         if (left := [line for line in by_line if line not in guilty]) and outcome(Fill(value)) != baseline:
-            found = bisected(left, value) if len(by_line) > 1 else left
+            found = bisected(left, value, len(guilty)) if len(by_line) > 1 else left
             guilty |= dict.fromkeys(found or left[: not guilty])  # they may matter only together
     return [suspicion for line in guilty for suspicion in by_line[line]]
