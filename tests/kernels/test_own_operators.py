@@ -60,10 +60,12 @@ def test_every_verb_takes_an_integer_operator(cli, ops):
     assert "not a valid shape" in cli.error("check", "requantise", "k=3", *right)
 
 
-def test_a_saved_case_names_its_python_before_running_it(cli, ops):
+def test_a_saved_case_names_its_python_and_runs_it_once_trusted(cli, ops):
     (finding,) = cli.json("fuzz", *ops, "-DWRAPS=1", "--cases", 100, status=1)["findings"]
     assert json.loads((cli.folder / finding["replay"]).read_text())["format"] == 3
-    assert "lib/ops.py; running" in cli("replay", finding["replay"], status=1).stderr
+    assert "lib/ops.py" in cli.error("replay", finding["replay"])
+    cli("trust")
+    cli("replay", finding["replay"], status=1)
     cli("replay", finding["replay"], "-DWRAPS=0")
 
 
