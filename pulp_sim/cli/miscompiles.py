@@ -23,7 +23,7 @@ from pulp_sim.support.errors import Error
 @shared.limit
 @shared.engine
 @apps.fail_on
-@click.option("--no-host", is_flag=True, help="Do not also build and run the program on this machine.")
+@click.option("--no-host", is_flag=True, help="Do not also run the program, confined, on this machine.")
 @click.option("--reduce", is_flag=True, help="Write a reduced program and a bug report.")
 @click.option(
     "-o", "--output", default="reduced", show_default=True, metavar="DIR", help="The folder for --reduce."
@@ -40,7 +40,8 @@ from pulp_sim.support.errors import Error
 def triage(**options: Any) -> int:
     """Is it my code, fast-math or the compiler?
 
-    It takes a program whose exit status 0 is right, or a saved case.
+    It takes a saved case, or a program that checks itself or prints its results. A build is right if it exits
+    with 0, prints no failure, and prints what an unoptimised build does.
     """
     from pulp_sim.report.triage import show_triage, triage_json
     from pulp_sim.triage import inquiry

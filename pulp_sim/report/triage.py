@@ -60,6 +60,8 @@ def _evidence_lines(report: Report) -> list[str]:
             lines.append("no part of fast-math that cures it has a trigger that occurred in the run")
     elif report.suspect and not (report.faults or evidence.assumes_signed_char):
         lines.append("it is also wrong with strict floating point, so fast-math is not the cause")
+    if report.why_no_host:
+        lines.append(f"the host's build is skipped: {report.why_no_host}")
     if evidence.engines_agree:
         lines.append(
             "the wrong build and a right one are confirmed on both engines, Unicorn and the native one"

@@ -1,36 +1,18 @@
 """Builds and runs the program on this machine, for a result that does not depend on the emulator."""
 
-import contextlib
 import re
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from pulp_sim.build import flags, host, tools
+from pulp_sim.build import flags, host
 from pulp_sim.sim.driver import failure_pattern
 from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import TOOLCHAIN
+from pulp_sim.triage.confinement import run_confined
 from pulp_sim.triage.trials import App
 
-_SECONDS = 10
 _LONG = re.compile(rb"(?<!long )\blong\b(?! long)|\b(size_t|u?intptr_t)\b|\d[uU]?[lL]\b")
 _LANGUAGE_FLAG = re.compile(r"-f(no-)?((un)?signed-char|short-enums|common|wrapv)")
-# The program may crash, so it gets a process of its own. libgcc has the routines for complex numbers.
-_RUNNER = """
-import cffi, contextlib, sys
-ffi = cffi.FFI()
-ffi.cdef("int main(int, char **); void exit(int);")
-for name in ("libm.so.6", "libgcc_s.so.1"):
-    with contextlib.suppress(OSError):
-        globals()[name] = ffi.dlopen(name, ffi.RTLD_GLOBAL)
-try:
-    program = ffi.dlopen(sys.argv[1], ffi.RTLD_NOW)
-except OSError:
-    sys.exit()
-open(sys.argv[2], "w").close()
-name = ffi.new("char[]", b"app")
-ffi.dlopen(None).exit(program.main(1, ffi.new("char *[]", [name, ffi.NULL])))
-"""
 
 
 class HostRun(NamedTuple):
@@ -44,10 +26,11 @@ class HostRun(NamedTuple):
 
 
 def run_on_host(app: App) -> HostRun | None:
-    """None if the source is not portable."""
+    """None if the source is not portable. Raises Unavailable if it cannot run in confinement."""
     # A plain char is unsigned on RISC-V, unless the user's flags say otherwise.
     options = ["-O0", "-funsigned-char", "-ffp-contract=off", f"-DNUM_CORES={app.target.cores}"]
     options += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]  # for v2s and the like
+    options += ["-D_Thread_local=", "-D__thread="]  # the launcher has one thread, and no storage for more
     options += filter(_LANGUAGE_FLAG.fullmatch, app.build.flags)
     options += [
         "-Werror=pointer-to-int-cast",
@@ -60,19 +43,11 @@ def run_on_host(app: App) -> HostRun | None:
         )
     except BuildError:
         return None
-    with tools.workspace() as folder:
-        program, loaded = folder / "program.so", folder / "loaded"
-        program.write_bytes(library)
-        printed = None
-        with contextlib.suppress(BuildError):
-            printed = tools.run(
-                [sys.executable, "-c", _RUNNER, program, loaded], cwd=folder, seconds=_SECONDS
-            )
-        if not loaded.exists():
-            return None
+    if (ending := run_confined(library)) is None:
+        return None
     marks = failure_pattern(app.fail_on)
-    if printed is not None and not (marks and any(map(marks.search, printed.splitlines()))):
-        return HostRun(True, printed)
+    if ending.succeeded and not (marks and any(map(marks.search, ending.printed.splitlines()))):
+        return HostRun(True, ending.printed)
     # A long has 64 bits on the host, which may be the only reason for this failure.
     uses_long = any(_LONG.search(Path(source).read_bytes()) for source in app.build.sources)
     return None if uses_long else HostRun(False)

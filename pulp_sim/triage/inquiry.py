@@ -8,6 +8,7 @@ from pulp_sim.findings.kinds import Kind
 from pulp_sim.model.site import Frame
 from pulp_sim.support.text import short_path
 from pulp_sim.triage.accesses import forbidden_accesses
+from pulp_sim.triage.confinement import Unavailable
 from pulp_sim.triage.evidence import DEFINING_FLAGS, SIGNED_CHAR, Evidence, Fault
 from pulp_sim.triage.experiments import Experiments
 from pulp_sim.triage.host_run import run_on_host
@@ -25,6 +26,7 @@ class Report:
     reason: str
     faults: tuple[Fault, ...]
     cures: list[str]
+    why_no_host: str | None = None  # if the confinement kept the host's build from giving a result
     added_accesses: list[Finding] = field(default_factory=list)  # which the source does not make
     passes: list[str] = field(default_factory=list)
     file: str | None = None
@@ -48,11 +50,14 @@ class Report:
 
 def triage(workload: Workload, stage: Callable[[str], None], *, use_host: bool = True) -> Report:
     stage("building the matrix")
-    host = run_on_host(workload) if use_host and isinstance(workload, App) else None
+    try:
+        host, why_no_host = run_on_host(workload) if use_host and isinstance(workload, App) else None, None
+    except Unavailable as reason:
+        host, why_no_host = None, str(reason)
     matrix = Matrix.of(workload, host.printed if host else None)
     experiments = Experiments(workload, matrix, stage)
     evidence = experiments.gather(host)
-    report = Report(matrix, evidence, *decide(evidence), experiments.cures)
+    report = Report(matrix, evidence, *decide(evidence), experiments.cures, why_no_host)
     if report.suspect and (result := matrix.cells[report.suspect].result) and not report.faults:
         report.added_accesses = forbidden_accesses(result) if workload.checks_accesses else []
     if report.where or experiments.locator is None or report.verdict is Verdict.SOURCE_BUG:
