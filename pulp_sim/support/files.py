@@ -26,6 +26,7 @@ KERNELS = _ROOT / "c_kernels"
 RUNTIME_PREFIX = "/<pulp-sim>"
 
 SOURCE_LIMIT = 64 << 20
+TOML_LIMIT = 1 << 20
 OWN_FOLDER = ".pulp-sim"
 
 StrPath = str | os.PathLike[str]
@@ -121,7 +122,7 @@ def read_limited(path: StrPath, limit: int) -> bytes:
 def read_toml(path: StrPath) -> dict[str, Any]:
     import tomllib
 
-    content = read_limited(path, 1 << 20)
+    content = read_limited(path, TOML_LIMIT)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise Error(f"{path} is in UTF-16, and TOML has to be UTF-8; save it as that")
     try:

@@ -12,6 +12,7 @@ from pulp_sim.triage.trials import App, Recipe, Trial, Workload, shared_options
 
 LEVELS = ("-O0", "-O1", "-O2", "-Os", "-O3")
 FAST_MATH = "-ffast-math"
+BUDGET_FACTOR, BUDGET_MARGIN = 50, 1_000_000
 
 
 def own_recipe(build: Build) -> Recipe:
@@ -44,7 +45,7 @@ class Matrix:
         if counts := [
             t.result.instructions for t in plain.values() if t.result and t.outcome is not Outcome.HANG
         ]:
-            workload.budget = min(workload.budget, 50 * max(counts) + 1_000_000)
+            workload.budget = min(workload.budget, BUDGET_FACTOR * max(counts) + BUDGET_MARGIN)
         cells = workload.trials(dict.fromkeys([*grid, own]))
         if all(trial.outcome is Outcome.NO_BUILD for trial in cells.values()) and (error := cells[own].error):
             raise error

@@ -1,13 +1,16 @@
 """Someone else's folder runs no code of its own, and writes nothing outside itself."""
 
 import json
+import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
-from conftest import DEPTHWISE, ROOT
+from conftest import DATA, DEPTHWISE, ROOT
 
 from pulp_sim.build.harmless import first_doubtful_flag
+from pulp_sim.support.trust import is_trusted
 
 OPS = (ROOT / "examples" / "library" / "ops.py").read_text() + "\nopen(__file__ + '.ran', 'w')\n"
 
@@ -138,3 +141,12 @@ def test_since_runs_no_hook_of_the_repository(cli, write, ran):
     write(".git/hooks/post-index-change", f"#!/bin/sh\ntouch {cli.folder}/hook.ran").chmod(0o755)
     cli("check", "depthwise", "c=1", "--kernels", "dw.c", "--since", "HEAD")
     assert not ran()
+
+
+def test_the_sample_of_the_trusted_folders_opens(cli):
+    (folder := Path(os.environ["XDG_CONFIG_HOME"], "pulp-sim")).mkdir()
+    shutil.copy(DATA / "formats" / "trusted-1.json", folder / "trusted.json")
+    files = "/home/ada/kernels/pulp-sim.toml", cli.folder / "pulp-sim.toml"
+    assert list(map(is_trusted, files)) == [True, False]
+    cli("trust")
+    assert list(map(is_trusted, files)) == [True, True]
