@@ -1,7 +1,10 @@
+import shutil
+import subprocess
+
 import pytest
 from conftest import ROOT
 
-from pulp_sim import Build, Target
+from pulp_sim import Build, Cluster, Target
 from pulp_sim.triage.printout import Printout
 from pulp_sim.triage.trials import App, Recipe
 
@@ -45,10 +48,30 @@ def test_counts_of_cycles_may_differ_and_a_result_beside_them_may_not(write):
     assert [app.trial(Recipe("clang", ("-O2", f"-DOFF={off}"))).ok for off in (0, 1)] == [True, False]
 
 
-@pytest.mark.slow
-def test_a_miscompile_that_only_prints_its_result(cli, write, faulty_gcc):
+@pytest.fixture
+def only_prints(write):
     source = (ROOT / "examples" / "miscompiles" / "overlap_add_pairs.c").read_text()
     main = '#undef main\n#include <stdio.h>\nint main(void) { printf("%d\\n", check()); return 0; }'
-    report = cli.json("triage", write("app.c", f"#define main check\n{source}\n{main}"), status=1)
+    return write("app.c", f"#define main check\n{source}\n{main}")
+
+
+@pytest.mark.slow
+def test_a_miscompile_that_only_prints_its_result(cli, only_prints, faulty_gcc):
+    report = cli.json("triage", only_prints, status=1)
     assert (report["verdict"], report["host"]) == ("miscompile", True)
     assert 'where an unoptimised build prints "0"' in report["evidence"][0]
+
+
+@pytest.mark.slow
+def test_a_miscompile_that_only_prints_its_result_is_reduced(cli, only_prints, faulty_gcc, tmp_path):
+    (tmp_path / "bin").mkdir()  # GCC is alone on PATH, so that the built-in reducer does it all
+    (tmp_path / "bin" / "riscv64-unknown-elf-gcc").symlink_to(shutil.which("riscv64-unknown-elf-gcc"))
+    command = ["triage", only_prints, "--reduce", "-o", "report", "--seconds", 600]
+    report = cli.json(*command, env={"PATH": str(tmp_path / "bin")}, status=1)
+    reduced, suspect = tmp_path / report["reduced"], report["suspect"]["cflags"]
+    assert len(reduced.read_text()) < len(only_prints.read_text())
+    builds = ("clang", "-O0"), ("gcc", "-O0"), ("gcc", suspect)
+    other, plain, bad = (Cluster(Build(reduced, cc=cc, cflags=flags)).run().stdout for cc, flags in builds)
+    assert other == plain != bad
+    script = subprocess.run([tmp_path / "report/reproduce.sh"], capture_output=True, text=True)
+    assert script.stdout.splitlines()[-1] == "reproduced"
