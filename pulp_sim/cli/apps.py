@@ -1,13 +1,15 @@
 """The verbs for whole PMSIS apps."""
 
-from dataclasses import replace
+import shlex
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
 
 import click
 
 from pulp_sim.cli import arguments, debugging
 from pulp_sim.cli import options as shared
+from pulp_sim.cli.requests import WRITTEN, Building, Chip, Inputs, Inspecting, Profiling, Request, Running
 from pulp_sim.findings.failure_marks import FAILURE_MARKS
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import GuestOutput, note, print_json, say
@@ -35,6 +37,18 @@ def _built(build: "Build", cores: int) -> "Program":
     return program
 
 
+@dataclass(frozen=True, kw_only=True)
+class RunRequest(Request):
+    files: Inputs
+    building: Building
+    chip: Chip
+    running: Running
+    fail_on: str
+    inspecting: Inspecting
+    profiling: Profiling
+    stats: bool
+
+
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE.c|FILE.S... | PROGRAM.elf")
 @shared.compiler()
@@ -48,7 +62,7 @@ def _built(build: "Build", cores: int) -> "Program":
 @shared.sarif
 @shared.project
 @shared.as_json
-def run(**options: Any) -> int:
+def run(request: RunRequest) -> int:
     """Build and run a PMSIS app."""
     from pulp_sim.findings.result import Interrupted
     from pulp_sim.report.apps import app_json, show_app
@@ -57,31 +71,39 @@ def run(**options: Any) -> int:
     from pulp_sim.sim.driver import MAX_INSTRUCTIONS, Driver
     from pulp_sim.sim.observers.observing import Observing
 
-    files, target, as_json = options["files"], arguments.target_of(options), options["as_json"]
+    files, target, as_json = request.files, arguments.target_of(request.chip), request.reports.as_json
     if is_prebuilt(files):
         arguments.note_ignored("the program is already built", "cc", "cflags", "include", "define")
-        program, compiler = load_app(files[0], options["isa"]), ""
+        program, compiler = load_app(files[0], request.building.isa), ""
     else:
-        build = arguments.build_of(options, files)
+        build = arguments.build_of(request.building, files)
         program, compiler = _built(build, target.cores), f"{build.compiler} {build.options}"
     output, gate, engine = (
         GuestOutput(),
-        arguments.gate_of(options, "run", {}),
-        choose_engine(options["engine"]),
+        arguments.gate_of(request.gating, "run", {}),
+        choose_engine(request.running.engine),
     )
-    profile, annotate = options["profile"] or bool(options["annotate"]), options["annotate"]
-    observing = Observing(not options["no_checks"], profile or bool(options["timeline"]), causes=profile)
-    budget, debugger = options["max_instructions"] or MAX_INSTRUCTIONS, None
-    if options["gdb"] is not None:
+    profile, annotate = request.profiling.shows_profile, request.profiling.annotate
+    observing = Observing(
+        not request.running.no_checks, profile or bool(request.profiling.timeline), causes=profile
+    )
+    budget, debugger = request.running.max_instructions or MAX_INSTRUCTIONS, None
+    if request.inspecting.gdb is not None:
         rehearsal = Driver(target, observing).run_app(
-            program, min(budget, debugging.REHEARSAL_LIMIT), options["fail_on"]
+            program, min(budget, debugging.REHEARSAL_LIMIT), request.fail_on
         )
-        debugger = debugging.debugger_of(options, program.elf, rehearsal)
-    observing = replace(observing, trace=debugging.trace_of(options, output), debugger=debugger)
+        debugger = debugging.debugger_of(
+            request.inspecting.gdb, request.running.engine, program.elf, rehearsal
+        )
+    observing = replace(
+        observing,
+        trace=debugging.trace_of(request.inspecting.trace, output, as_json=as_json),
+        debugger=debugger,
+    )
     is_complete = True
     try:
         result = Driver(target, observing, engine).run_app(
-            program, budget, options["fail_on"], None if as_json else output.write
+            program, budget, request.fail_on, None if as_json else output.write
         )
     except Interrupted as interrupted:
         if (result := interrupted.result).ok:
@@ -96,7 +118,7 @@ def run(**options: Any) -> int:
     if result.ok and not is_complete:
         raise KeyboardInterrupt
     note_saved(judged)
-    if options["sarif"]:
+    if request.reports.sarif:
         from pulp_sim.report.sarif import write_sarif
 
         judged.tally("app", "run").cases, judged.interrupted = 1, not is_complete
@@ -104,17 +126,26 @@ def run(**options: Any) -> int:
             result.warnings,
             {str(Path(each).absolute()): None for each in files},
         )
-        write_sarif(options["sarif"], judged)
-    if options["timeline"] and result.cycles:
+        write_sarif(request.reports.sarif, judged)
+    if request.profiling.timeline and result.cycles:
         from pulp_sim.report.cycles import write_timeline
 
-        write_timeline(options["timeline"], [(files[0], result.cycles)])
+        write_timeline(request.profiling.timeline, [(files[0], result.cycles)])
     if as_json:
         print_json(app_json(result, profile, annotate) | gate_json(judged))
     else:
         show_gate(judged, err=True)
-        show_app(result, stats=options["stats"], profile=profile, annotate=annotate)
+        show_app(result, stats=request.stats, profile=profile, annotate=annotate)
     return 0 if result.ok else 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildRequest(Request):
+    words: Inputs
+    output: Annotated[str, WRITTEN]
+    building: Building
+    chip: Chip
+    sdk: bool
 
 
 @click.command()
@@ -127,30 +158,30 @@ def run(**options: Any) -> int:
     is_flag=True,
     help="As the SDK builds: with its macros and -fcommon, and without flags that this compiler lacks.",
 )
-def build(**options: Any) -> int:
+def build(request: BuildRequest) -> int:
     """Build an app into an ELF that `run` takes. Flags after -- stand for --cflags."""
     from pulp_sim.sim.app import as_the_sdk_would
     from pulp_sim.support.files import refuse_to_overwrite, write_atomically
 
-    words = options["words"]
+    words, building = request.words, request.building
     first_flag = next((position for position, word in enumerate(words) if word.startswith("-")), len(words))
-    if words[first_flag:] or options["sdk"]:
+    if words[first_flag:] or request.sdk:
         arguments.note_ignored("the flags after -- take its place", "cflags")
-        options["cflags"] = words[first_flag:]
-    plan = arguments.build_of(options, words[:first_flag])
-    cores = arguments.target_of(options).cores
-    if options["sdk"]:
+        building = replace(building, cflags=shlex.join(words[first_flag:]))
+    plan = arguments.build_of(building, words[:first_flag])
+    cores = arguments.target_of(request.chip).cores
+    if request.sdk:
         plan, foreign = as_the_sdk_would(plan, cores)
         if foreign:
             note(f"dropped {' '.join(foreign)}: unknown to {plan.compiler}")
     program = _built(plan, cores)
-    refuse_to_overwrite(options["output"], (path for built in plan.objects(cores) for path in built.inputs))
-    write_atomically(options["output"], program.elf)
+    refuse_to_overwrite(request.output, (path for built in plan.objects(cores) for path in built.inputs))
+    write_atomically(request.output, program.elf)
     return 0
 
 
 @click.command("rules-dir")
-def rules_dir() -> int:
+def rules_dir(request: Request) -> int:
     """Print the folder to give an SDK Makefile as RULES_DIR."""
     from pulp_sim.sim.app import rules_directory
 

@@ -1,4 +1,4 @@
-"""Turns a command's options into the objects that they describe."""
+"""Turns the groups of a request into the objects that they describe."""
 
 import contextlib
 import fnmatch
@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from pulp_sim.cli.options import DEFAULT_CFLAGS, Options
+from pulp_sim.cli.options import DEFAULT_CFLAGS
+from pulp_sim.cli.requests import Building, Chip, Gating, KernelRequest, Operators, Running, Selection
 from pulp_sim.isa.sets import SETS
 from pulp_sim.model.engine import Engine, choose_engine
 from pulp_sim.report.terminal import note
@@ -30,79 +31,74 @@ if TYPE_CHECKING:
     from pulp_sim.testing.runner import CaseRunner
 
 
-def target_of(options: Options) -> "Target":
+def target_of(chip: Chip) -> "Target":
     from pulp_sim.model.target import Target, parse_size
 
-    named = options.get("target")
-    target = Target.from_fields(options.get("project_target", {}) if not named else {})
-    target = Target.load(named) if named and named != "pulp-open" else target
-    changes = {name: parse_size(options[name]) for name in ("l1", "l2") if options.get(name)}
-    return replace(target, **changes, cores=target.cores if options["cores"] is None else options["cores"])
+    target = Target.from_fields({} if chip.target else dict(chip.project.target))
+    target = Target.load(chip.target) if chip.target and chip.target != "pulp-open" else target
+    return replace(
+        target,
+        l1=parse_size(chip.l1) if chip.l1 else target.l1,
+        l2=parse_size(chip.l2) if chip.l2 else target.l2,
+        cores=target.cores if chip.cores is None else chip.cores,
+    )
 
 
-def is_excluded(options: Options, path: str | Path) -> bool:
+def is_excluded(exclude: Sequence[str], path: str | Path) -> bool:
     """A glob may match the whole path, its end, or a folder on the way."""
     from pulp_sim.ops.conditions import is_condition
 
-    globs = [os.path.normpath(text) for text in options["exclude"] if not is_condition(text)]
+    globs = [os.path.normpath(text) for text in exclude if not is_condition(text)]
     starts = [start for each in globs for start in (os.path.normpath(Path.cwd() / each), f"*/{each}")]
     forms = [*starts, *(f"{start}/*" for start in starts)]
     return any(fnmatch.fnmatchcase(str(path), form) for form in forms)
 
 
-def restricted(options: Options, kernels: "Sequence[Kernel]") -> "list[Kernel]":
+def restricted(operators: Operators, exclude: Sequence[str], kernels: "Sequence[Kernel]") -> "list[Kernel]":
     """With the project's ranges, and without the shapes that --exclude names."""
     from pulp_sim.ops.conditions import exclusions_of, is_condition
     from pulp_sim.ops.ranges import ranges_by_operator
 
-    every, ops = list(catalog_of(options).ops.values()), [kernel.op for kernel in kernels]
-    exclusions = exclusions_of(ops, every, list(filter(is_condition, options["exclude"])))
+    project, known = operators.project, catalog_of(operators).ops
+    every, ops = list(known.values()), [kernel.op for kernel in kernels]
+    exclusions = exclusions_of(ops, every, list(filter(is_condition, exclude)))
+    table = project.ranges
+    if "ops" in project.refusals:  # the other tables may be about the operators in that file
+        table = {name: each for name, each in table.items() if name in known or not isinstance(each, dict)}
     try:
-        ranges = ranges_by_operator(every, options.get("project_ranges", {}))
+        ranges = ranges_by_operator(every, table)
     except Error as error:
-        raise Error(f"{short_path(options['config'])}: ranges: {error}") from None
+        raise Error(f"{short_path(project.path)}: ranges: {error}") from None
     return [
         each.changed(ranges=ranges[each.op.name], exclusions=exclusions[each.op.name]) for each in kernels
     ]
 
 
-def require_trust(options: Options, *keys: str) -> None:
-    """For a command that cannot do without these keys of the configuration."""
-    for key in keys:
-        if refusal := options.get(f"untrusted_{key}"):
-            raise refusal
-
-
-def do_without_own_operators(options: Options, names: Sequence[str]) -> None:
+def do_without_own_operators(operators: Operators, names: Sequence[str]) -> None:
     """If the configuration's operators file may not run, a command on built-in operators goes on."""
     from pulp_sim.ops.registry import all_ops
 
-    if refusal := options.get("untrusted_ops"):
-        if not set(names) <= all_ops().keys() | catalog_of(options).own.keys():
+    if refusal := operators.project.refusals.get("ops"):
+        if not set(names) <= all_ops().keys() | catalog_of(operators).own.keys():
             raise refusal
         note(f"going on without it: {refusal}")
-        known = catalog_of(options).ops  # the rest of these may be about the operators in that file
-        ranges = options.get("project_ranges", {}).items()
-        options["project_ranges"] = {k: v for k, v in ranges if k in known or not isinstance(v, dict)}
-        options["untrusted_ops"] = None
 
 
-def build_of(options: Options, sources: Sequence[str]) -> "Build":
+def build_of(building: Building, sources: Sequence[str], exclude: Sequence[str] = ()) -> "Build":
     from pulp_sim.build import flags
     from pulp_sim.build.sources import Build
 
-    require_trust(options, "cc", "cflags")
-    cflags = DEFAULT_CFLAGS if options["cflags"] is None else options["cflags"]
+    building.project.require_trust("cc", "cflags")
     build = Build(
         sources,
-        cc=options["cc"] or "clang",
-        cflags=cflags,
-        include=options["include"],
-        define=options["define"],
-        isa=options["isa"],
+        cc=building.cc or "clang",
+        cflags=DEFAULT_CFLAGS if building.cflags is None else building.cflags,
+        include=building.include,
+        define=building.define,
+        isa=building.isa,
     )
-    if build.sources and options.get("exclude"):
-        if not (kept := [source for source in build.sources if not is_excluded(options, source)]):
+    if build.sources and exclude:
+        if not (kept := [source for source in build.sources if not is_excluded(exclude, source)]):
             raise Error("--exclude leaves no source file")
         build = build.with_sources(kept)
     if build.architecture.has_soft_floats_on(build.compiler):
@@ -112,27 +108,36 @@ def build_of(options: Options, sources: Sequence[str]) -> "Build":
     return build
 
 
-def split_words(options: Options) -> tuple[str | None, dict[str, str]]:
-    """The operator and its parameters. Sources among them, which the shell made of a glob, join --kernels."""
+def _sources_of(selection: Selection) -> tuple[str, ...]:
+    """--kernels, and the sources among the words, which the shell made of its glob."""
     from pulp_sim.build.sources import SOURCE_SUFFIXES
+
+    spilt = [word for word in selection.words if selection.kernels and word.endswith(SOURCE_SUFFIXES)]
+    return (*selection.kernels, *spilt)
+
+
+def selected_operator(selection: Selection) -> tuple[str | None, dict[str, str]]:
+    spilt = _sources_of(selection)[len(selection.kernels) :]
+    return operator_in([word for word in selection.words if word not in spilt], selection.operators)
+
+
+def operator_in(words: Sequence[str], operators: Operators) -> tuple[str | None, dict[str, str]]:
+    """The operator and its parameters."""
     from pulp_sim.ops.registry import assignments
 
-    sources = [word for word in options["words"] if options.get("kernels") and word.endswith(SOURCE_SUFFIXES)]
-    options["kernels"] = (*options.get("kernels", ()), *sources)
-    words = [word for word in options["words"] if word not in sources]
-    op = words.pop(0) if words and "=" not in words[0] else None
-    given = assignments(words)
+    op = words[0] if words and "=" not in words[0] else None
+    given = assignments(words if op is None else words[1:])
     if op:
-        do_without_own_operators(options, [op])
-        _point_to_options(options, op, given)
+        do_without_own_operators(operators, [op])
+        _point_to_options(operators, op, given)
     elif others := given.keys() - {"dtype"}:
         raise Error(f"name an operator before {min(others)}={given[min(others)]}; `pulp-sim list` shows them")
     return op, given
 
 
-def _point_to_options(options: Options, op: str, given: dict[str, str]) -> None:
+def _point_to_options(operators: Operators, op: str, given: dict[str, str]) -> None:
     flags = {flag for option in click.get_current_context().command.params for flag in option.opts}
-    for name in given.keys() - {param.name for param in catalog_of(options).find(op).params}:
+    for name in given.keys() - {param.name for param in catalog_of(operators).find(op).params}:
         if (flag := f"--{name.replace('_', '-')}") in flags:
             raise Error(f"{op} has no parameter {name!r}; did you mean the option {flag}?")
 
@@ -155,25 +160,28 @@ def named(op: str | None) -> str:
     return op
 
 
-def catalog_of(options: Options) -> "Catalog":
+def catalog_of(operators: Operators) -> "Catalog":
     from pulp_sim.testing.catalog import catalog_of_files
 
-    return catalog_of_files(tuple(options.get("ops") or ()))
+    return catalog_of_files(operators.ops)
 
 
-def kernels_of(options: Options, op: str | None, given: dict[str, Any], cores: int) -> "list[Kernel]":
+def kernels_of(selection: Selection, op: str | None, given: dict[str, Any], cores: int) -> "list[Kernel]":
     """The kernels of one operator, or of each that has the step and the parameters."""
     from pulp_sim.testing.resolve import resolved
 
-    if wanted := [op] if op else options.get("operators"):
-        do_without_own_operators(options, wanted)
-    require_trust(options, "ops")
-    catalog = catalog_of(options)
-    if op or options["entry"]:
+    operators, sources = selection.operators, _sources_of(selection)
+    listed = operators.project.operators
+    if listed and not op:
+        do_without_own_operators(operators, listed)
+    elif not op:
+        operators.project.require_trust("ops")
+    catalog = catalog_of(operators)
+    if op or selection.entry:
         ops = [catalog.find(named(op))]
-    elif options.get("operators"):
-        ops = list(map(catalog.find, options["operators"]))
-    elif catalog.files and not options["kernels"]:
+    elif listed:
+        ops = list(map(catalog.find, listed))
+    elif catalog.files and not sources:
         ops = list(dict.fromkeys([*catalog.own.values(), *(each.op for each in catalog.kernels.values())]))
     else:
         ops = list(catalog.ops.values())
@@ -181,59 +189,65 @@ def kernels_of(options: Options, op: str | None, given: dict[str, Any], cores: i
         ops = [
             o
             for o in ops
-            if options["step"] in (None, *o.steps) and given.keys() <= {p.name for p in o.params}
+            if selection.step in (None, *o.steps) and given.keys() <= {p.name for p in o.params}
         ]
-    build = build_of(options, options["kernels"])
-    kernels = [_with_options(kernel, options, build) for each in ops for kernel in catalog.kernels_of(each)]
+    build = build_of(selection.building, sources, selection.exclude)
+    kernels = [_with_options(kernel, selection, build) for each in ops for kernel in catalog.kernels_of(each)]
     usable = [kernel for kernel in kernels if kernel.op.sources or kernel.given_build.sources]
     if kernels and not usable:
         raise Error(f"{kernels[0].op.name} has no built-in kernel, so it needs sources; see --kernels")
     return resolved(
-        restricted(options, usable),
+        restricted(operators, selection.exclude, usable),
         cores,
         given,
-        options["step"],
-        keeps_absent=bool(options.get("operators")),
+        selection.step,
+        keeps_absent=bool(listed),
     )
 
 
-def _with_options(kernel: "Kernel", options: Options, build: "Build") -> "Kernel":
+def _with_options(kernel: "Kernel", selection: Selection, build: "Build") -> "Kernel":
     """What the command line gives takes the place of what an --ops file has."""
     from pulp_sim.ops.registry import assignments
     from pulp_sim.testing.kernel import tolerance_of
 
     if kernel.origin and kernel.origin.variable:
         keeps_sources = kernel.given_build.sources and not is_on_command_line("kernels")
-        build = _changed_build(options | {"kernels": ()} if keeps_sources else options, kernel.given_build)
+        build = _changed_build(
+            selection.building, () if keeps_sources else _sources_of(selection), kernel.given_build
+        )
     return kernel.changed(
         given_build=build,
         settings=kernel.settings
-        | {name: _literal(text) for name, text in assignments(options["settings"]).items()},
-        accumulates=kernel.accumulates or options["accumulates"],
-        given_tolerance=tolerance_of(options["rtol"], options["atol"]) or kernel.given_tolerance,
-        entry=options["entry"] or kernel.entry,
+        | {name: _literal(text) for name, text in assignments(selection.settings).items()},
+        accumulates=kernel.accumulates or selection.accumulates,
+        given_tolerance=tolerance_of(selection.rtol, selection.atol) or kernel.given_tolerance,
+        entry=selection.entry or kernel.entry,
     )
 
 
-def runners_of(options: Options, op: str | None, given: dict[str, Any], auto: Engine) -> "list[CaseRunner]":
+def runner_of(kernel: "Kernel", target: "Target", running: Running, engine: Engine) -> "CaseRunner":
     from pulp_sim.sim.observers.observing import Observing
     from pulp_sim.testing.runner import CaseRunner
 
-    target, observing = target_of(options), Observing(not options["no_checks"])
-    engine = choose_engine(options["engine"], auto=auto)
-    return [
-        CaseRunner(kernel, target, observing, options["max_instructions"], engine=engine)
-        for kernel in kernels_of(options, op, given, target.cores)
-    ]
+    return CaseRunner(
+        kernel, target, Observing(not running.no_checks), running.max_instructions, engine=engine
+    )
 
 
-def gate_of(options: Options, verb: str, given: dict[str, Any]) -> "Gate":
+def runners_of(
+    request: KernelRequest, op: str | None, given: dict[str, Any], auto: Engine
+) -> "list[CaseRunner]":
+    target, engine = target_of(request.chip), choose_engine(request.running.engine, auto=auto)
+    kernels = kernels_of(request.selection, op, given, target.cores)
+    return [runner_of(kernel, target, request.running, engine) for kernel in kernels]
+
+
+def gate_of(gating: Gating, verb: str, given: dict[str, Any], data: Sequence[str] = ()) -> "Gate":
     from pulp_sim.gate.workflow import Gate
 
-    if options.get("since"):
+    if gating.since:
         note_ignored("--since takes its place", "known")
-    search = verb, given, list(options.get("data", ())) or None
-    return Gate(search, options["known"], options["save_known"], options.get("since"))
+    return Gate((verb, given, list(data) or None), gating.known, gating.save_known, gating.since)
 
 
 def _literal(text: str) -> int | float | str:
@@ -244,34 +258,37 @@ def _literal(text: str) -> int | float | str:
     return text
 
 
-def _changed_build(options: Options, build: "Build") -> "Build":
+def _changed_build(building: Building, sources: Sequence[str], build: "Build") -> "Build":
     from pulp_sim.build import flags
     from pulp_sim.build.architecture import is_architectural
     from pulp_sim.build.sources import Build
 
-    steering = flags.split(build.options if options["cflags"] is None else options["cflags"])
-    if isa := options["isa"]:
+    steering = flags.split(build.options if building.cflags is None else building.cflags)
+    if isa := building.isa:
         steering = (*(f for f in steering if not is_architectural(f)), f"-march={SETS[isa].march}")
-    changed = build.with_options(options["cc"] or build.cc, steering)
-    sources = options.get("kernels") or build.sources
+    changed = build.with_options(building.cc or build.cc, steering)
     return Build(
-        sources, cc=changed.cc, cflags=changed.flags, include=options["include"], define=options["define"]
+        sources or build.sources,
+        cc=changed.cc,
+        cflags=changed.flags,
+        include=building.include,
+        define=building.define,
     )
 
 
-def saved_case(options: Options, path: str, engine: Engine) -> "tuple[CaseRunner, Case]":
+def saved_case(
+    path: str, operators: Operators, building: Building, engine: Engine, sources: Sequence[str] = ()
+) -> "tuple[CaseRunner, Case]":
     """A saved case, with whatever the command line changes of its build."""
     from pulp_sim.testing.saved import Changes, load_case
 
-    change = functools.partial(_changed_build, options | {"cc": None, "cflags": None})
-    changes = Changes(
-        options["cc"], options["cflags"], catalog_of(options) if options["ops"] else None, change
-    )
+    change = functools.partial(_changed_build, replace(building, cc=None, cflags=None), sources)
+    changes = Changes(building.cc, building.cflags, catalog_of(operators) if operators.ops else None, change)
     return load_case(path, changes, engine)
 
 
-def golden_file(options: Options, path: str) -> "Golden":
+def golden_file(operators: Operators, path: str) -> "Golden":
     from pulp_sim.golden.vectors import Golden, stored_operator
 
-    own = catalog_of(options).own
+    own = catalog_of(operators).own
     return Golden.load(path, own.get(stored_operator(path) or "") if own else None)

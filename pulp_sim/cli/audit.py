@@ -2,17 +2,31 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import click
 
 from pulp_sim.cli import arguments, kernels
 from pulp_sim.cli import options as shared
 from pulp_sim.cli.outcome import conclude, with_saved_cases
+from pulp_sim.cli.requests import Budget, Building, Chip, Operators, Request, Running
 from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.report.terminal import progress
 from pulp_sim.support.files import StrPath
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditRequest(Request):
+    folder: str
+    operators: Operators
+    exclude: tuple[str, ...]
+    building: Building
+    chip: Chip
+    running: Running
+    seed: int
+    accumulates: bool
+    budget: Budget
 
 
 @click.command()
@@ -39,7 +53,7 @@ from pulp_sim.support.files import StrPath
 )
 @shared.workers
 @kernels.outputs
-def audit(**options: Any) -> int:
+def audit(request: AuditRequest) -> int:
     """Find the kernels in a folder, and fuzz them all. By default it uses every processor."""
     from pulp_sim.audit.campaigns import fuzz_all
     from pulp_sim.audit.library import Library
@@ -49,32 +63,28 @@ def audit(**options: Any) -> int:
     from pulp_sim.build.tools import processors
     from pulp_sim.fuzz.campaign import Limits
     from pulp_sim.report.audit import audit_json, show_audit
-    from pulp_sim.sim.observers.observing import Observing
     from pulp_sim.testing.kernel import Kernel
     from pulp_sim.testing.loop import Comparer
     from pulp_sim.testing.runner import CaseRunner
 
-    arguments.require_trust(options, "ops")
-    limits = Limits(
-        options["cases"], options["seconds"], options["jobs"] or processors(), options["scheduler"]
+    operators, budget = request.operators, request.budget
+    operators.project.require_trust("ops")
+    limits = Limits(budget.cases, budget.seconds, budget.jobs or processors(), budget.scheduler)
+    target, engine = (
+        arguments.target_of(request.chip),
+        choose_engine(request.running.engine, auto=INTERPRETER_FIRST),
     )
-    target, engine = arguments.target_of(options), choose_engine(options["engine"], auto=INTERPRETER_FIRST)
 
     def runner_for(kernel: Kernel) -> CaseRunner:
-        kernel = kernel.changed(accumulates=kernel.accumulates or options["accumulates"])
-        return CaseRunner(
-            arguments.restricted(options, [kernel])[0],
-            target,
-            Observing(not options["no_checks"]),
-            options["max_instructions"],
-            engine=engine,
-        )
+        kernel = kernel.changed(accumulates=kernel.accumulates or request.accumulates)
+        (kernel,) = arguments.restricted(operators, request.exclude, [kernel])
+        return arguments.runner_of(kernel, target, request.running, engine)
 
-    gate, build = arguments.gate_of(options, "audit", {}), arguments.build_of(options, ())
+    gate, build = arguments.gate_of(request.gating, "audit", {}), arguments.build_of(request.building, ())
 
     def survey_of(folder: StrPath, build: Build, in_work_tree: Callable[[Path], Path] = Path) -> Survey:
-        library = Library(folder, lambda path: arguments.is_excluded(options, in_work_tree(path)))
-        return Survey(library, build, arguments.catalog_of(options), runner_for, target.cores)
+        library = Library(folder, lambda path: arguments.is_excluded(request.exclude, in_work_tree(path)))
+        return Survey(library, build, arguments.catalog_of(operators), runner_for, target.cores)
 
     def comparer_of(row: Row) -> Comparer | None:
         assert row.runner
@@ -83,11 +93,13 @@ def audit(**options: Any) -> int:
         )
 
     with progress("building", 1.0) as advance:
-        folder = Path(options["folder"])
+        folder = Path(request.folder)
         then = gate.revision and folder.is_dir() and gate.revision.path_of(folder)
         survey, earlier = survey_of(folder, build), None
         if gate.revision and then and any(then.rglob("*.[cS]")):
             earlier = survey_of(then, gate.revision.options_of(build), gate.revision.in_work_tree)
-        keep = functools.partial(with_saved_cases, options)
-        result = fuzz_all(survey, options["seed"], limits, comparer_of, keep, advance)
-    return conclude(gate.closed(result.summary), options, lambda: show_audit(result), **audit_json(result))
+        keep = functools.partial(with_saved_cases, request.reports)
+        result = fuzz_all(survey, request.seed, limits, comparer_of, keep, advance)
+    return conclude(
+        gate.closed(result.summary), request.reports, lambda: show_audit(result), **audit_json(result)
+    )

@@ -1,4 +1,4 @@
-"""The command line: parse, call one workflow, hand its result to report/.
+"""The command line: parse into a request, call one workflow, hand its result to report/.
 
 Each verb imports what it needs when it runs, so that --help is quick.
 """
@@ -8,14 +8,15 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_type_hints
 
 import click
 
 from pulp_sim import __version__
 from pulp_sim.cli import apps, audit, cycles, golden, info, kernels, miscompiles, replay
 from pulp_sim.cli.outputs import protect_inputs, red_until_finished
-from pulp_sim.cli.project import apply_project
+from pulp_sim.cli.project import configured
+from pulp_sim.cli.requests import Request, filled
 from pulp_sim.cli.signals import interrupted_status, treat_as_ctrl_c
 from pulp_sim.report.terminal import print_json, say, stdout_for_json
 from pulp_sim.support.errors import Error
@@ -50,14 +51,15 @@ def cli() -> None:
     """
 
 
-def _guarded(verb: Callable[..., int], /, **options: Any) -> int:
-    apply_project(options)
-    protect_inputs(options)
+def _guarded(verb: Callable[[Any], int], /, **values: Any) -> int:
+    """A verb's annotation says which request it takes."""
+    request: Request = filled(get_type_hints(verb)["request"], configured(values))
+    protect_inputs(request)
     with (
-        red_until_finished(options),
-        stdout_for_json() if options.get("as_json") else contextlib.nullcontext(),
+        red_until_finished(request.reports),
+        stdout_for_json() if request.reports.as_json else contextlib.nullcontext(),
     ):
-        return verb(**options)
+        return verb(request)
 
 
 for module in (kernels, replay, golden, audit, apps, miscompiles, cycles, info):

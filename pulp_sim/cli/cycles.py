@@ -2,16 +2,28 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
 import click
 
 from pulp_sim.cli import arguments
 from pulp_sim.cli import options as shared
-from pulp_sim.cli.options import Options
 from pulp_sim.cli.outcome import keep_for_replay, status_of
+from pulp_sim.cli.requests import KernelRequest, Output, Profiling, Selection
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import print_json, progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenchRequest(KernelRequest):
+    shapes: tuple[str, ...]
+    compilers: tuple[str, ...]
+    flag_sets: tuple[str, ...]
+    core_counts: list[int] | None
+    profiling: Profiling
+    save_baseline: Output
+    baseline: str | None
+    tolerance: float
 
 
 def _core_counts(text: str) -> list[int]:
@@ -27,20 +39,22 @@ def _alternatives(words: Sequence[str]) -> list[tuple[list[str], list[str]]]:
     return [(list(each), [w for w in each if w in compared]) for each in itertools.product(*by_name.values())]
 
 
-def _builds(options: Options) -> Iterator[tuple[Options, str]]:
+def _builds(request: BenchRequest) -> Iterator[tuple[Selection, str]]:
+    selection = request.selection
     settings = [
         f"{name}{equals}{value}"
-        for name, equals, values in (word.partition("=") for word in options["settings"])
+        for name, equals, values in (word.partition("=") for word in selection.settings)
         for value in values.split(",")
     ]
     for cc, flags, (macros, own_macros), (fields, own_fields) in itertools.product(
-        options["cc"] or [None],
-        options["cflags"] or [None],
-        _alternatives(options["define"]),
+        request.compilers or [None],
+        request.flag_sets or [None],
+        _alternatives(selection.building.define),
         _alternatives(settings),
     ):
         title = " ".join([*(f"-D{word}" for word in own_macros), *own_fields])
-        yield options | {"cc": cc, "cflags": flags, "define": macros, "settings": fields}, title
+        building = replace(selection.building, cc=cc, cflags=flags, define=tuple(macros))
+        yield replace(selection, building=building, settings=tuple(fields)), title
 
 
 @click.command()
@@ -55,7 +69,7 @@ def _builds(options: Options) -> Iterator[tuple[Options, str]]:
 @shared.step
 @shared.users_kernels
 @shared.compiler(several=True)
-@shared.cores("One count, or several to compare: 1,2,4,8.", _core_counts)
+@shared.cores("One count, or several to compare: 1,2,4,8.", _core_counts, "core_counts")
 @shared.running
 @shared.seed
 @shared.profiling
@@ -72,7 +86,7 @@ def _builds(options: Options) -> Iterator[tuple[Options, str]]:
 )
 @shared.saving
 @shared.as_json
-def bench(**options: Any) -> int:
+def bench(request: BenchRequest) -> int:
     """Check a kernel, then count its cycles: every variant of the shape, unless one is named.
 
     Give --cc, --cflags, or one name of -D or --set, several times to compare the values.
@@ -83,14 +97,16 @@ def bench(**options: Any) -> int:
     from pulp_sim.testing import baseline as baselines
     from pulp_sim.testing import bench as benchmarks
 
-    op, given = arguments.split_words(options)
-    op, profile = arguments.named(op), options["profile"] or bool(options["annotate"])
-    baseline = baselines.load_baseline(options["baseline"]) if options["baseline"] else None
-    targets = [arguments.target_of(options | {"cores": count}) for count in options["cores"] or [None]]
-    found = arguments.catalog_of(options).find(op)
+    selection, running, profiling = request.selection, request.running, request.profiling
+    op, given = arguments.selected_operator(selection)
+    op, profile = arguments.named(op), profiling.shows_profile
+    baseline = baselines.load_baseline(request.baseline) if request.baseline else None
+    chips = [replace(request.chip, cores=count) for count in request.core_counts or ()] or [request.chip]
+    targets = list(map(arguments.target_of, chips))
+    found = arguments.catalog_of(selection.operators).find(op)
     shapes = [
         shape
-        for words in options["shapes"] or [""]
+        for words in request.shapes or [""]
         for shape in benchmarks.shapes_in(found, given | assignments(words.split()))
     ]
     types = (
@@ -100,34 +116,34 @@ def bench(**options: Any) -> int:
     )
     compared = [
         (kernel, title)
-        for each, title in _builds(options)
+        for each, title in _builds(request)
         for kernel in arguments.kernels_of(each, op, types, targets[0].cores)
     ]
-    jobs = benchmarks.plan(compared, targets, shapes, options["step"])
+    jobs = benchmarks.plan(compared, targets, shapes, selection.step)
     with progress("timing", len(jobs)) as advance:
         how = benchmarks.Method(
-            not options["no_checks"], options["max_instructions"], choose_engine(options["engine"]), profile
+            not running.no_checks, running.max_instructions, choose_engine(running.engine), profile
         )
-        result = benchmarks.measure(jobs, options["seed"], how, advance)
+        result = benchmarks.measure(jobs, request.seed, how, advance)
     summary, measured = result.summary.unless_cut_short(), result.measurements
     summary.findings = [
         saved
         for f in summary.findings
-        for saved in keep_for_replay(result.runners[f.case], [f], options["save_to"])
+        for saved in keep_for_replay(result.runners[f.case], [f], request.reports.save_to)
     ]
     if baseline is not None:
-        baselines.compare(result, baseline, options["tolerance"] / 100)
+        baselines.compare(result, baseline, request.tolerance / 100)
     titled = [(label, each.cycles) for label, each in zip(cycles.labels(measured), measured, strict=True)]
-    if options["save_baseline"] and summary.ok and not result.regressions:
-        baselines.save_baseline(options["save_baseline"], result)
-    if options["timeline"] and measured:
-        cycles.write_timeline(options["timeline"], titled)
-    if options["plot"] and measured:
-        plot.write_plot(options["plot"], measured)
-    if options["as_json"]:
-        print_json(cycles.benchmark_json(result, profile, options["annotate"]))
+    if request.save_baseline and summary.ok and not result.regressions:
+        baselines.save_baseline(request.save_baseline, result)
+    if profiling.timeline and measured:
+        cycles.write_timeline(profiling.timeline, titled)
+    if request.reports.plot and measured:
+        plot.write_plot(request.reports.plot, measured)
+    if request.reports.as_json:
+        print_json(cycles.benchmark_json(result, profile, profiling.annotate))
     else:
         cycles.show_benchmark(result)
         for label, counted in titled if profile else ():
-            show_profile(label, counted, options["annotate"])
+            show_profile(label, counted, profiling.annotate)
     return status_of(summary) or int(bool(result.regressions))

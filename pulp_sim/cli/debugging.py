@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from pulp_sim.cli.options import Options
 from pulp_sim.report.terminal import GuestOutput, note
 from pulp_sim.support.errors import Error
 from pulp_sim.support.files import own_folder, write_atomically
@@ -17,24 +16,26 @@ if TYPE_CHECKING:
 REHEARSAL_LIMIT = 50_000_000  # instructions
 
 
-def trace_of(options: Options, output: GuestOutput) -> tuple[str, Callable[[str], None]] | None:
+def trace_of(
+    function: str | None, output: GuestOutput, *, as_json: bool
+) -> tuple[str, Callable[[str], None]] | None:
     def write(lines: str) -> None:
-        if options["as_json"]:
+        if as_json:
             sys.stderr.write(lines)
         else:
             output.write(lines.encode(errors="backslashreplace"))
 
-    return (options["trace"], write) if options["trace"] else None
+    return (function, write) if function else None
 
 
-def debugger_of(options: Options, elf: bytes, rehearsal: "Result", calls: int = 1) -> "Debugger":
+def debugger_of(port: int, engine: str, elf: bytes, rehearsal: "Result", calls: int = 1) -> "Debugger":
     from pulp_sim.sim.debugger.connection import HOST, Connection
     from pulp_sim.sim.debugger.control import Debugger
 
-    if options["engine"] == "unicorn":
+    if engine == "unicorn":
         raise Error("--gdb needs the native engine; leave --engine at auto")
     write_atomically(path := own_folder().absolute() / "gdb.elf", elf, is_named=False)
-    connection = Connection(options["gdb"])
+    connection = Connection(port)
     address = f"{HOST}:{connection.port}"
     note(f"waiting for GDB on {address}: gdb-multiarch {short_path(path)} -ex 'target remote {address}'")
     return Debugger(connection, str(path), rehearsal, calls, note)

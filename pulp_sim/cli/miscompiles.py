@@ -1,17 +1,33 @@
 """The verbs that tell a miscompile from a fault in the source."""
 
 import time
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import click
 
 from pulp_sim.cli import apps, arguments, kernels
 from pulp_sim.cli import options as shared
 from pulp_sim.cli.outcome import conclude, keep_for_replay
+from pulp_sim.cli.requests import WRITTEN, Building, Chip, Inputs, KernelRequest, Operators, Request, Running
 from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.report.terminal import note, print_json, progress
 from pulp_sim.support.errors import Error
+
+
+@dataclass(frozen=True, kw_only=True)
+class TriageRequest(Request):
+    files: Inputs
+    operators: Operators
+    building: Building
+    chip: Chip
+    running: Running
+    fail_on: str
+    no_host: bool
+    reduce: bool
+    output: Annotated[str, WRITTEN]
+    seconds: float
 
 
 @click.command()
@@ -37,7 +53,7 @@ from pulp_sim.support.errors import Error
     help="The time limit of --reduce.",
 )
 @shared.as_json
-def triage(**options: Any) -> int:
+def triage(request: TriageRequest) -> int:
     """Is it my code, fast-math or the compiler?
 
     It takes a saved case, or a program that checks itself or prints its results. A build is right if it exits
@@ -50,32 +66,38 @@ def triage(**options: Any) -> int:
     from pulp_sim.triage.trials import App, SavedCase, Workload
     from pulp_sim.triage.verdict import Verdict
 
-    files, started, engine = options["files"], time.monotonic(), choose_engine(options["engine"])
+    files, started, engine = request.files, time.monotonic(), choose_engine(request.running.engine)
     workload: Workload
     if len(files) == 1 and files[0].lower().endswith(".json"):
-        workload = SavedCase(*arguments.saved_case(options, files[0], engine))
+        workload = SavedCase(*arguments.saved_case(files[0], request.operators, request.building, engine))
     else:
-        build, target = arguments.build_of(options, files), arguments.target_of(options)
-        workload = App(build, target, options["max_instructions"], options["fail_on"], engine)
+        build, target = arguments.build_of(request.building, files), arguments.target_of(request.chip)
+        workload = App(build, target, request.running.max_instructions, request.fail_on, engine)
     inputs = [*files, *workload.build.sources]
-    folder = OutputFolder(Path(options["output"]), inputs) if options["reduce"] else None
+    folder = OutputFolder(Path(request.output), inputs) if request.reduce else None
     with progress("triage", None) as advance:
         workload.on_trial = advance
 
         def stage(name: str) -> None:
             advance(0, name)
 
-        report = inquiry.triage(workload, stage, use_host=not options["no_host"])
+        report = inquiry.triage(workload, stage, use_host=not request.no_host)
         try:
             if folder:
-                reduce(workload, report, folder, options["seconds"], stage)
+                reduce(workload, report, folder, request.seconds, stage)
         except Error as error:  # the verdict stands without it
             note(f"not reduced: {error}")
-    if options["as_json"]:
+    if request.reports.as_json:
         print_json(triage_json(report, time.monotonic() - started))
     else:
         show_triage(report)
     return int(report.verdict is not Verdict.NOT_REPRODUCED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepRequest(KernelRequest):
+    cases: int
+    jobs: int
 
 
 @click.command()
@@ -86,15 +108,15 @@ def triage(**options: Any) -> int:
 @click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Local processes.")
 @shared.saving
 @shared.as_json
-def sweep(**options: Any) -> int:
+def sweep(request: SweepRequest) -> int:
     """Fuzz an operator in every build of the triage matrix. impl=A,B compares two built-in variants."""
     from pulp_sim.findings.summary import Summary
     from pulp_sim.fuzz.campaign import Limits
     from pulp_sim.report.triage import show_sweep, sweep_json
     from pulp_sim.triage.sweep import sweep as run_sweep
 
-    op, given = arguments.split_words(options)
-    runner, *others = arguments.runners_of(options, arguments.named(op), given, INTERPRETER_FIRST)
+    op, given = arguments.selected_operator(request.selection)
+    runner, *others = arguments.runners_of(request, arguments.named(op), given, INTERPRETER_FIRST)
     if others:
         names = ", ".join(each.kernel.label or "the usual one" for each in (runner, *others))
         raise Error(f"sweep takes one kernel, and there are several: {names}; see --entry")
@@ -102,16 +124,18 @@ def sweep(**options: Any) -> int:
         cells = run_sweep(
             runner,
             given,
-            options["step"],
-            options["seed"],
-            Limits(options["cases"], jobs=options["jobs"]),
+            request.selection.step,
+            request.seed,
+            Limits(request.cases, jobs=request.jobs),
             advance,
         )
     total = Summary()
     for cell in cells:
         if cell.summary:
-            cell.summary.findings = keep_for_replay(cell.runner, cell.summary.findings, options["save_to"])
+            cell.summary.findings = keep_for_replay(
+                cell.runner, cell.summary.findings, request.reports.save_to
+            )
             total.merge(cell.summary)
-    if not options["as_json"]:
+    if not request.reports.as_json:
         show_sweep(cells)
-    return conclude(total.unless_cut_short(), options, matrix=sweep_json(cells))
+    return conclude(total.unless_cut_short(), request.reports, matrix=sweep_json(cells))

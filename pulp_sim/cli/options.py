@@ -10,7 +10,6 @@ from pulp_sim.model.case import DATA_KINDS
 from pulp_sim.model.engine import ENGINES
 from pulp_sim.support.files import OWN_FOLDER
 
-Options = dict[str, Any]
 Decorator = Callable[[Any], Any]
 
 DEFAULT_CFLAGS = "-O3 -ffast-math"
@@ -30,13 +29,18 @@ def compiler(*, several: bool = False) -> Decorator:
     return group(
         click.option(
             "--cc",
+            "compilers" if several else "cc",
             multiple=several,
             envvar="PULP_SIM_CC",
             metavar="CC",
             help=f"clang (bundled, the default), gcc, a name or a path.{more}",
         ),
         click.option(
-            "--cflags", multiple=several, metavar="FLAGS", help=f"Instead of '{DEFAULT_CFLAGS}'.{more}"
+            "--cflags",
+            "flag_sets" if several else "cflags",
+            multiple=several,
+            metavar="FLAGS",
+            help=f"Instead of '{DEFAULT_CFLAGS}'.{more}",
         ),
         click.option(
             "--isa",
@@ -49,8 +53,10 @@ def compiler(*, several: bool = False) -> Decorator:
     )
 
 
-def cores(help: str = "1 to 16, default 8; defines NUM_CORES.", kind: Any = int) -> Decorator:
-    return click.option("--cores", type=kind, envvar="PULP_SIM_CORES", metavar="N", help=help)
+def cores(
+    help: str = "1 to 16, default 8; defines NUM_CORES.", kind: Any = int, name: str = "cores"
+) -> Decorator:
+    return click.option("--cores", name, type=kind, envvar="PULP_SIM_CORES", metavar="N", help=help)
 
 
 memories = group(

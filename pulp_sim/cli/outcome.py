@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pulp_sim.cli.options import Options
+from pulp_sim.cli.requests import Reports
 from pulp_sim.cli.signals import interrupted_status
 from pulp_sim.report.terminal import note, print_json
 from pulp_sim.support.errors import Error
@@ -28,41 +28,41 @@ def keep_for_replay(runner: "CaseRunner", findings: "Sequence[Finding]", folder:
         return list(findings)
 
 
-def with_saved_cases(options: Options, runner: "CaseRunner", summary: "Summary") -> "Summary":
-    summary.findings = keep_for_replay(runner, summary.findings, options["save_to"])
-    summary.known = keep_for_replay(runner, summary.known, options["save_to"])
+def with_saved_cases(reports: Reports, runner: "CaseRunner", summary: "Summary") -> "Summary":
+    summary.findings = keep_for_replay(runner, summary.findings, reports.save_to)
+    summary.known = keep_for_replay(runner, summary.known, reports.save_to)
     return summary
 
 
-def _write_files(summary: "Summary", options: Options) -> None:
-    if options.get("junit"):
+def _write_files(summary: "Summary", reports: Reports) -> None:
+    if reports.junit:
         from pulp_sim.report.junit import write_junit
 
-        write_junit(options["junit"], summary)
-    if options.get("sarif"):
+        write_junit(reports.junit, summary)
+    if reports.sarif:
         from pulp_sim.report.sarif import write_sarif
 
-        write_sarif(options["sarif"], summary)
-    if options.get("plot"):
+        write_sarif(reports.sarif, summary)
+    if reports.plot:
         from pulp_sim.report.plot import write_maps
 
-        write_maps(options["plot"], [*summary.findings, *summary.known])
+        write_maps(reports.plot, [*summary.findings, *summary.known])
 
 
 def conclude(
-    summary: "Summary", options: Options, show: Callable[[], None] | None = None, **more: Any
+    summary: "Summary", reports: Reports, show: Callable[[], None] | None = None, **more: Any
 ) -> int:
     from pulp_sim.report.checks import show_summary, summary_json
     from pulp_sim.report.gate import note_saved
 
-    status, summary.is_strict = None, bool(options.get("strict"))
+    status, summary.is_strict = None, reports.strict
     note_saved(summary)
     try:  # first, so that the files are there even if nobody reads the output
-        _write_files(summary, options)
+        _write_files(summary, reports)
     except Error as error:
         note(f"error: {error}")
         status = 2
-    if options["as_json"]:
+    if reports.as_json:
         print_json(summary_json(summary) | more)
     elif show:
         show()

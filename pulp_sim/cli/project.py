@@ -6,15 +6,16 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from pulp_sim.cli.options import Options
+from pulp_sim.cli.requests import Project
 from pulp_sim.support import trust
-from pulp_sim.support.errors import Error, unknown
+from pulp_sim.support.errors import Error, Untrusted, unknown
 from pulp_sim.support.files import is_inside, read_toml, repository_of
 from pulp_sim.support.text import short_path
 
@@ -34,47 +35,67 @@ _KEYS = {
     "ops": (*_KERNEL_VERBS, "audit", "golden", "list"),
 }
 _SYNONYMS = {"kernels": "sources", "flags": "cflags"}
-_OPTIONS = {"sources": "kernels", "set": "settings"}
+_FLAGS = {"sources": "--kernels", "include": "-I", "define": "-D"}  # any other key is as its option is spelt
 _PATHS = ("sources", "ops", "include", "known", "sarif", "junit", "save-to", "target", "cc")
 _WRITTEN = ("junit", "sarif", "save-to")
 _FILES = ("pulp-sim.toml", "pulp_sim.toml", ".pulp-sim.toml", "pyproject.toml")
-_ADDED_TO = (
-    "include",
-    "define",
-    "set",
-    "exclude",
-    "ops",
-)  # the command line adds to these, and replaces the rest
+# The command line adds to these, and replaces the rest.
+_ADDED_TO = ("include", "define", "set", "exclude", "ops")
+_LIMITS = ("cases", "seconds")  # either one on the command line replaces both
 
 
-def apply_project(options: Options) -> None:
-    """Fill in the options that the command line and the environment have left alone."""
-    context = click.get_current_context()
-    if options.get("no_config", True) or not (found := _find(options["config"])):
-        return
+def configured(parsed: Mapping[str, Any]) -> dict[str, Any]:
+    """click's values and the `project`, with what the command line and the environment left alone filled in.
+
+    click's default_map cannot add to a value, hold one back, or name the file in an error.
+    """
+    context, named = click.get_current_context(), parsed.get("config")
+    if parsed.get("no_config", True) or not (found := _find(named)):
+        return {**parsed, "project": Project()}
     path, table = found
-    is_named, options["config"] = bool(options["config"]), str(path)
+    values, project = {**parsed, "config": str(path)}, Project(str(path))
     try:
         for key, value in _checked(table).items():
-            if context.command.name in _KEYS[key]:
-                before = options.get(name := _option_for(key))
-                _apply(context, options, key, value, path.parent)
-                if not is_named and options.get(name) != before:
-                    _vet(options, key, before, path)
+            if context.command.name not in _KEYS[key]:
+                continue
+            if key in ("operators", "ranges") or (key == "target" and isinstance(value, dict)):
+                project = _with_setting(project, key, value)
+            elif (option := _open_option(context, key)) and option.name:
+                before = values[option.name]
+                after = _value_of(context, option, key, value, before, path.parent)
+                if not named and after != before and (refusal := _refusal(key, before, after, path)):
+                    project = replace(project, refusals={**project.refusals, key: refusal})
+                else:
+                    values[option.name] = after
     except Error as error:
         raise Error(f"{short_path(path)}: {error}") from None
+    return values | {"project": project}
 
 
-def _option_for(key: str) -> str:
-    return _OPTIONS.get(key, key.replace("-", "_"))
+def _with_setting(project: Project, key: str, value: Any) -> Project:
+    if key == "operators":
+        return replace(project, operators=tuple(_words(key, value)))
+    if not isinstance(value, dict):
+        raise Error(f"{key} must be a table")
+    return replace(project, ranges=value) if key == "ranges" else replace(project, target=value)
 
 
-def _vet(options: Options, key: str, before: Any, path: Path) -> None:
+def _open_option(context: click.Context, key: str) -> click.Option | None:
+    """The key's option, unless the user has already settled it."""
+    flag, source = _FLAGS.get(key, f"--{key}"), context.get_parameter_source
+    option = next((each for each in context.command.params if flag in each.opts), None)
+    if not isinstance(option, click.Option) or not option.name:
+        return None
+    if key in _LIMITS and ParameterSource.COMMANDLINE in map(source, _LIMITS):
+        return None
+    return option if key in _ADDED_TO or source(option.name) is ParameterSource.DEFAULT else None
+
+
+def _refusal(key: str, before: Any, value: Any, path: Path) -> Untrusted | None:
     """A file that was only found may be a stranger's. What it may not run is held back until it is needed."""
     from pulp_sim.build import flags, harmless
 
-    value, what = options[name := _option_for(key)], None
-    given = [value] if isinstance(value, str) else value
+    given, what = [value] if isinstance(value, str) else value, None
     if key in _WRITTEN and not is_inside(value, path.parent):
         raise Error(
             f"{key} leads outside its folder; give that on the command line, or name it with --config"
@@ -87,8 +108,7 @@ def _vet(options: Options, key: str, before: Any, path: Path) -> None:
         flag := harmless.first_doubtful_flag(flags.anchored(list(flags.expanded(flags.split(given[0])))))
     ):
         what = f"the flag {flag}"
-    if what and not trust.is_trusted(path):
-        options[name], options[f"untrusted_{key}"] = before, trust.refusal(path, what, path.parent)
+    return trust.refusal(path, what, path.parent) if what and not trust.is_trusted(path) else None
 
 
 def _is_among(path: str, others: Sequence[str]) -> bool:
@@ -161,37 +181,18 @@ def _anchor(key: str, folder: Path) -> Callable[[str], str]:
     return anchored if key in _PATHS else str
 
 
-def _apply(context: click.Context, options: Options, key: str, value: Any, folder: Path) -> None:
-    if key == "ranges" or (key == "target" and isinstance(value, dict)):
-        if not isinstance(value, dict):
-            raise Error(f"{key} must be a table")
-        options[f"project_{key}"] = value
-        return
-    if key == "operators":
-        options[key] = _words(key, value)
-        return
-    name = _option_for(key)
-    option = next((each for each in context.command.params if each.name == name), None)
-    is_given = context.get_parameter_source(name) is not ParameterSource.DEFAULT
-    limits_are_given = any(
-        context.get_parameter_source(each) is ParameterSource.COMMANDLINE for each in ("cases", "seconds")
-    )
-    if (
-        not isinstance(option, click.Option)
-        or (is_given and key not in _ADDED_TO)
-        or (key in ("cases", "seconds") and limits_are_given)
-    ):
-        return
+def _value_of(
+    context: click.Context, option: click.Option, key: str, value: Any, before: Any, folder: Path
+) -> Any:
     if option.is_flag:
         if not isinstance(value, bool):
             raise Error(f"{key} must be true or false, not {value!r:.60}")
-        options[name] = value
-        return
+        return value
     words = list(map(_anchor(key, folder), _words(key, value)))
     if key == "cflags":
         words = [_anchored_flags(words if isinstance(value, list) else words[0], folder)]
     if key in ("define", "set"):  # a name on the command line takes the place of the same one here
-        names = {word.partition("=")[0] for word in options[name]}
+        names = {word.partition("=")[0] for word in before}
         words = [word for word in words if word.partition("=")[0] not in names]
     if not option.multiple and len(words) != 1:
         raise Error(f"{key} takes one value")
@@ -199,7 +200,7 @@ def _apply(context: click.Context, options: Options, key: str, value: Any, folde
         own = option.type_cast_value(context, words if option.multiple else words[0])
     except click.BadParameter as error:
         raise Error(f"{key}: {error.message}") from None
-    options[name] = (*options[name], *own) if key in _ADDED_TO else own
+    return (*before, *own) if key in _ADDED_TO else own
 
 
 def _anchored_flags(given: str | list[str], folder: Path) -> str:

@@ -1,6 +1,6 @@
 """The verb that runs saved cases again, as a regression suite or for a close look at one."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +8,8 @@ import click
 
 from pulp_sim.cli import arguments, debugging
 from pulp_sim.cli import options as shared
-from pulp_sim.cli.options import Options
 from pulp_sim.cli.outcome import conclude
+from pulp_sim.cli.requests import Building, Inputs, Inspecting, Operators, Output, Request
 from pulp_sim.model.engine import UNICORN, choose_engine
 from pulp_sim.report.terminal import GuestOutput, note, say
 from pulp_sim.support.errors import Error
@@ -22,6 +22,22 @@ if TYPE_CHECKING:
     from pulp_sim.model.case import Case
     from pulp_sim.testing.loop import Comparer
     from pulp_sim.testing.runner import CaseRunner
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayRequest(Request):
+    paths: Inputs
+    kernels: Inputs
+    operators: Operators
+    building: Building
+    engine: str
+    dump: Output
+    watch: tuple[str, ...]
+    inspecting: Inspecting
+
+    @property
+    def looks_closely(self) -> bool:
+        return bool(self.dump or self.watch or self.inspecting.trace) or self.inspecting.gdb is not None
 
 
 @click.command()
@@ -43,7 +59,7 @@ if TYPE_CHECKING:
 @shared.sarif
 @shared.maps
 @shared.as_json
-def replay(**options: Any) -> int:
+def replay(request: ReplayRequest) -> int:
     """Run saved cases again, with the sources as they are now."""
     from pulp_sim.findings.summary import Summary
     from pulp_sim.testing.check import Plan, carry_out
@@ -51,23 +67,27 @@ def replay(**options: Any) -> int:
 
     paths = [
         str(each)
-        for path in options["paths"]
+        for path in request.paths
         for each in (saved_cases_in(path) if Path(path).is_dir() else [path])
     ]
     if not paths:
-        raise Error(f"there is no saved case in {' or '.join(options['paths'])}")
-    looks_closely = any(options[name] for name in ("dump", "watch", "trace")) or options["gdb"] is not None
-    if looks_closely and paths[1:]:
+        raise Error(f"there is no saved case in {' or '.join(request.paths)}")
+    if request.looks_closely and paths[1:]:
         raise Error(f"--dump, --watch, --trace and --gdb take one case, and these are {len(paths)}")
-    if options["save_known"]:
+    if request.gating.save_known:
         raise Error("--save-known needs the search of check, fuzz or audit")
-    engine, gate = choose_engine(options["engine"], auto=UNICORN), arguments.gate_of(options, "replay", {})
+    engine, gate = (
+        choose_engine(request.engine, auto=UNICORN),
+        arguments.gate_of(request.gating, "replay", {}),
+    )
     summary, more = Summary(), dict[str, Any]()
     for path in paths:
         try:
-            runner, case = arguments.saved_case(options, path, engine)
-            if looks_closely:
-                part = _looked_at(runner, case, options, more, gate.comparer(runner))
+            runner, case = arguments.saved_case(
+                path, request.operators, request.building, engine, request.kernels
+            )
+            if request.looks_closely:
+                part = _looked_at(runner, case, request, more, gate.comparer(runner))
             else:
                 part = carry_out(runner, Plan([case]), comparer=gate.comparer(runner))
         except Error as error:
@@ -80,7 +100,7 @@ def replay(**options: Any) -> int:
         summary.merge(part)
         if summary.interrupted:
             break
-    return conclude(summary.unless_cut_short(), options, **more)
+    return conclude(summary.unless_cut_short(), request.reports, **more)
 
 
 def _is_of(finding: "Finding", case: "Case") -> bool:
@@ -91,7 +111,11 @@ def _is_of(finding: "Finding", case: "Case") -> bool:
 
 
 def _looked_at(
-    runner: "CaseRunner", case: "Case", options: Options, more: dict[str, Any], comparer: "Comparer | None"
+    runner: "CaseRunner",
+    case: "Case",
+    request: ReplayRequest,
+    more: dict[str, Any],
+    comparer: "Comparer | None",
 ) -> "Summary":
     """`more` gets the keys that this adds to the JSON."""
     from pulp_sim.findings.result import Result
@@ -102,25 +126,28 @@ def _looked_at(
     from pulp_sim.testing.inspect import arrays_of, elements_named
 
     def report(access: Access) -> None:
-        if options["as_json"]:
+        if request.reports.as_json:
             more["accesses"].append(access._asdict() | site_json(access.site) | {"site": str(access.site)})
         else:
             where = access.site.frames[0] if access.site.frames else "in the runtime"
             say(f"{access.site.who:<8} {access.verb:<9} {f'{access.element} = {access.value}':<32} {where}")
 
     def dump(case: "Case", result: Result) -> None:
-        if options["dump"]:
+        if request.dump:
             arrays = arrays_of(runner, case, result)
-            write_atomically(options["dump"], pack_arrays(arrays))
-            note(f"wrote {options['dump']}: {' '.join(arrays)}")
+            write_atomically(request.dump, pack_arrays(arrays))
+            note(f"wrote {request.dump}: {' '.join(arrays)}")
 
-    debugger, watched = None, [elements_named(runner, case, text) for text in options["watch"]]
+    debugger, watched = None, [elements_named(runner, case, text) for text in request.watch]
     more |= {"accesses": []} if watched else {}
-    if options["gdb"] is not None:
+    if request.inspecting.gdb is not None:
         elf = runner.program_for(case, runner.call_for(case)).elf
         rehearsal = runner.run(case)
-        debugger = debugging.debugger_of(options, elf, rehearsal, len(rehearsal.earlier) + 1)
-    trace, watch = debugging.trace_of(options, GuestOutput()), (watched, report) if watched else None
+        debugger = debugging.debugger_of(
+            request.inspecting.gdb, request.engine, elf, rehearsal, len(rehearsal.earlier) + 1
+        )
+    trace = debugging.trace_of(request.inspecting.trace, GuestOutput(), as_json=request.reports.as_json)
+    watch = (watched, report) if watched else None
     observing = replace(runner.driver.observing, trace=trace, watch=watch, scratch=True, debugger=debugger)
     summary = carry_out(runner.observing(observing), Plan([case]), dump, comparer)
     if debugger:
