@@ -8,9 +8,6 @@ from pulp_sim.isa.sets import SETS, STANDARD, extensions_of, set_for, unsupporte
 from pulp_sim.support.errors import BuildError
 
 _STANDARD_PART = {"xpulpv2": SETS[STANDARD].march, "xgap9": SETS["zfinx"].march}
-# clang knows these extensions of CORE-V, whose instructions all have twins in Xpulp.
-_CORE_V = "_xcvalu_xcvbi_xcvmem"
-_GCC_WITH_ZFINX = 13  # an older one takes the name, and silently computes floats in software
 _MACROS = {"xpulpv2": ("-D__pulp__", "-D__pulpv2__"), "xgap9": ("-D__pulp__", "-D__gap9__")}
 
 
@@ -39,7 +36,7 @@ class Architecture(NamedTuple):
         return f"-march={_STANDARD_PART.get(self.isa, SETS[self.isa].march)}", f"-mabi={self.abi}"
 
     def has_soft_floats_on(self, compiler: Compiler) -> bool:
-        is_too_old = compiler.family == "gcc" and not compiler.is_pulp and compiler.major < _GCC_WITH_ZFINX
+        is_too_old = compiler.major < compiler.quirks.zfinx_since
         return is_too_old and not SETS[self.isa].has_float_registers
 
     def flags_for(self, compiler: Compiler) -> list[str]:
@@ -53,10 +50,14 @@ class Architecture(NamedTuple):
         march = _STANDARD_PART.get(self.isa, self.march)
         if self.has_soft_floats_on(compiler):
             march = "rv32imc"
-        if compiler.family == "clang":
-            march += _CORE_V * (self.is_pulp and compiler.major >= 20)
-        triple = ["--target=riscv32-unknown-elf"] if compiler.family == "clang" else []
-        return [*triple, f"-march={march}", f"-mabi={self.abi}", *_MACROS.get(self.isa, ())]
+        if self.is_pulp:
+            march = "_".join([march, *compiler.known(compiler.quirks.xpulp_extensions)])
+        return [
+            *compiler.quirks.target_flags,
+            f"-march={march}",
+            f"-mabi={self.abi}",
+            *_MACROS.get(self.isa, ()),
+        ]
 
 
 def is_architectural(flag: str) -> bool:

@@ -9,20 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from pulp_sim.build import tools
+from pulp_sim.build.compilers import CLANG, GCC, PULP_GCC, Quirks
+from pulp_sim.build.compilers.gcc import PULP_TARGETS
+from pulp_sim.build.compilers.quirks import Words
 from pulp_sim.support import cache
 from pulp_sim.support.errors import BuildError, Error
 
 INSTALL_GCC = "install one, such as Debian's: apt install gcc-riscv64-unknown-elf"
-
-GCC_NAME = re.compile(r"riscv(32|64)?-[\w-]*gcc(-\d+)?")
-CLANG_NAME = re.compile(r"clang(-\d+)?")
-# The first that PULP's GCC accepts is its default. Release 5.4 spells them in capitals, and has float
-# registers only if an earlier flag makes `double` another name for `float`.
-_PULP_TARGETS = [
-    ("xgap9", ("-march=rv32imcxgap9",)),
-    ("xpulpv2", ("-mfpdouble=float", "-march=RV32IMFCXpulpv2")),
-    ("xpulpv2", ("-march=rv32imfcxpulpv2", "-mabi=ilp32f")),
-]
 
 
 @dataclass(frozen=True)
@@ -30,12 +23,16 @@ class Compiler:
     name: str  # as --cc takes it
     command: tuple[str, ...]
     identity: tuple[str, int, int]
-    family: str  # "clang" or "gcc"
+    quirks: Quirks
     version: str
     headers: str  # its own: stddef.h, stdarg.h and the like
     # Only of PULP's own GCC: the flags for each instruction set that it has, and its -m options.
     pulp_targets: tuple[tuple[str, tuple[str, ...]], ...]
     pulp_options: tuple[str, ...]
+
+    @property
+    def family(self) -> str:
+        return self.quirks.family
 
     @property
     def is_pulp(self) -> bool:
@@ -44,6 +41,13 @@ class Compiler:
     @property
     def major(self) -> int:
         return int(self.version.partition(".")[0])
+
+    def known(self, words: Words) -> list[str]:
+        """Those that this release has."""
+        groups = (
+            [each] if isinstance(each, str) else each.words * (self.major >= each.major) for each in words
+        )
+        return [word for group in groups for word in group]
 
     def __str__(self) -> str:
         return f"{'PULP ' * self.is_pulp}{self.family} {self.version}"
@@ -54,7 +58,7 @@ def find_compiler(name: str) -> Compiler:
     if name == "clang":
         return _describe(name, (tools.zig(), "clang"))
     if name == "gcc":
-        if not (found := _on_path(GCC_NAME)):
+        if not (found := _on_path(GCC)):
             raise Error(f"there is no RISC-V GCC on PATH; {INSTALL_GCC}")
         return _describe(name, (found[0],))
     if not (path := shutil.which(name)):
@@ -65,7 +69,7 @@ def find_compiler(name: str) -> Compiler:
 def all_compilers() -> list[Compiler]:
     """The bundled compiler, and each other one on PATH that builds for RISC-V."""
     found: dict[object, Compiler] = {}
-    for name in ("clang", "gcc", *_on_path(GCC_NAME), *_on_path(CLANG_NAME)):
+    for name in ("clang", "gcc", *_on_path(GCC), *_on_path(CLANG)):
         try:
             compiler = find_compiler(name)
         except Error:
@@ -74,13 +78,13 @@ def all_compilers() -> list[Compiler]:
     return list(found.values())
 
 
-def _on_path(pattern: re.Pattern[str]) -> list[str]:
+def _on_path(quirks: Quirks) -> list[str]:
     """In the order of PATH; within a folder, bare-metal compilers first."""
     return [
         str(path.absolute())
         for folder in os.get_exec_path()
         for path in sorted(Path(folder).glob("[rc]*"), key=lambda path: ("linux" in path.name, path.name))
-        if pattern.fullmatch(path.name) and os.access(path, os.X_OK)
+        if re.fullmatch(quirks.program_name, path.name) and os.access(path, os.X_OK)
     ]
 
 
@@ -97,23 +101,19 @@ def _ask(command: tuple[str, ...]) -> tuple[Any, ...]:
         return tools.run([*command, *flags], seconds=30).strip()
 
     try:
-        family = "clang" if "clang version" in answer("--version") else "gcc"
-        if family == "clang":
-            targets_riscv = "riscv32" in answer("-print-targets")
-        else:
-            targets_riscv = answer("-dumpmachine").startswith("riscv")
-        if not targets_riscv:
+        quirks = CLANG if "clang version" in answer("--version") else GCC
+        if not re.search(quirks.riscv_answer, answer(*quirks.targets_query)):
             raise Error(f"{command[0]} is not a compiler for RISC-V")
         bundled = command[0] == tools.zig()
         headers = str(tools.zig_library() / "include") if bundled else answer("-print-file-name=include")
-        version = answer("-dumpversion") if family == "clang" else answer("-dumpfullversion", "-dumpversion")
-        if family != "gcc" or not _accepts(command, ("-mnohwloop",)):
-            return family, version, headers, (), ()
+        version = answer(*quirks.version_query)
+        if quirks is not GCC or not _accepts(command, ("-mnohwloop",)):
+            return quirks, version, headers, (), ()
         options = re.findall(r"^ +(-m[\w-]+=?)", answer("--help=target", "-fsyntax-only"), re.M)
     except BuildError as error:
         raise Error(f"{command[0]} does not answer like GCC or clang: {error}") from None
-    targets = {isa: flags for isa, flags in _PULP_TARGETS if _accepts(command, flags)}
-    return family, version, headers, tuple(targets.items()), tuple(options)
+    targets = {isa: flags for isa, flags in PULP_TARGETS if _accepts(command, flags)}
+    return PULP_GCC if targets else GCC, version, headers, tuple(targets.items()), tuple(options)
 
 
 def _accepts(command: tuple[str, ...], flags: tuple[str, ...]) -> bool:

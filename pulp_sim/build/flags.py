@@ -27,12 +27,6 @@ _RESPONSE_FILE_DEPTH = 16
 
 # PULP's compiler is old enough to take all these as warnings, and real code relies on it.
 _LENIENT = ["incompatible-pointer-types", "int-conversion", "implicit-function-declaration", "implicit-int"]
-_LENIENT_CLANG = ["incompatible-function-pointer-types", "return-mismatch"]
-# With the release of clang that brought each.
-_LLVM_OPTIONS = {
-    "-riscv-enable-global-merge=false": 20,  # merged statics have no place for red zones
-    "-pick-merged-source-locations": 21,  # an instruction made of two keeps a line; the code is the same
-}
 
 
 def split(flags: str | Iterable[str]) -> tuple[str, ...]:
@@ -108,18 +102,12 @@ def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = F
         f"-fdebug-prefix-map={TOOLCHAIN}={RUNTIME_PREFIX}",
     ]
     if not assembly:
-        clang = compiler.family == "clang"
-        before += [f"-Wno-error={name}" for name in _LENIENT + _LENIENT_CLANG * clang]
-        before += ["-Wno-unknown-warning-option"] if clang else ["-fno-pie", "-fno-stack-protector"]
-        if Architecture.of(flags).is_pulp:  # its assembly is for isa/assembler.py and then for clang
-            has_views = not clang and compiler.major >= 8
-            before += ["-fno-integrated-as"] * clang + ["-gno-variable-location-views"] * has_views
-            after += ["-gdwarf-4"] * (not clang)  # clang misreads the file table of GCC's DWARF 5
-            before += ["-flax-vector-conversions"] * (not clang and not compiler.is_pulp)
-        before += ["-fno-section-anchors"] * compiler.is_pulp  # they would reach across red zones
+        quirks = compiler.quirks
+        before += [*(f"-Wno-error={name}" for name in _LENIENT), *compiler.known(quirks.c_flags)]
+        if Architecture.of(flags).is_pulp:
+            before += compiler.known(quirks.xpulp_flags)
+            after += quirks.xpulp_last_flags
         before += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]
-        for option, since in _LLVM_OPTIONS.items() if clang else ():
-            before += ["-mllvm", option] * (compiler.major >= since)
         after += ["-gno-record-gcc-switches"]  # so that a flag which changes nothing gives the same object
         after += ["-ffunction-sections", "-fdata-sections", "-fno-eliminate-unused-debug-types"]
     return [*compiler.command, *before, *for_compiler(compiler, flags), *after]

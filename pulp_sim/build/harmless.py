@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from pulp_sim.build.compiler import CLANG_NAME, GCC_NAME
+from pulp_sim.build.compilers import CLANG, GCC
 from pulp_sim.build.flags import is_preprocessing
 
 _HARMLESS = re.compile(
@@ -18,7 +18,7 @@ _HAS_EFFECTS = re.compile(
 
 
 def is_harmless_compiler(name: str) -> bool:
-    return name == "gcc" or bool(GCC_NAME.fullmatch(name) or CLANG_NAME.fullmatch(name))
+    return name == "gcc" or any(re.fullmatch(each.program_name, name) for each in (GCC, CLANG))
 
 
 def first_doubtful_flag(flags: Iterable[str]) -> str | None:

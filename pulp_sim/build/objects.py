@@ -117,7 +117,11 @@ class Unit:
     def _may_lose_half_rounding(self, text: str) -> bool:
         """Under -ffast-math clang deletes a cast to a 16-bit float and back, unless contraction is `on`."""
         fast = {"-ffast-math", "-Ofast", "-funsafe-math-optimizations"}.intersection(self.flags)
-        if self.compiler.family != "clang" or not fast or any("-ffp-contract" in f for f in self.flags):
+        if (
+            not self.compiler.quirks.drops_half_casts
+            or not fast
+            or any("-ffp-contract" in f for f in self.flags)
+        ):
             return False
         return bool(
             _HALF_FLOAT_CALLS.search(text) or _HALF_FLOAT_NAMES.search(content_of(self.source) or b"")
@@ -127,10 +131,11 @@ class Unit:
         """For PULP's instruction sets it is the bundled one, after isa/assembler.py, whoever has compiled."""
         passed_on = [f for f in self.flags if f.startswith(("-Wa,", "-I")) or f.endswith("-relax")]
         if (architecture := Architecture.of(self.flags)).is_pulp:
-            target = "--target=riscv32-unknown-elf", *architecture.for_runtime
+            bundled = find_compiler("clang")
             return [
-                *find_compiler("clang").command,
-                *target,
+                *bundled.command,
+                *bundled.quirks.target_flags,
+                *architecture.for_runtime,
                 *passed_on,
                 "-mno-relax",
                 "-fdebug-compilation-dir=/",

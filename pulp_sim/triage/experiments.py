@@ -40,8 +40,6 @@ from pulp_sim.triage.matrix import Matrix, is_plain
 from pulp_sim.triage.trials import App, Recipe, Workload
 from pulp_sim.triage.verdict import CONFIRMING_FLAGS, Verdict, decide, known_cause
 
-_ALLOWS_STORE_RACES = {"-Ofast", "-fallow-store-data-races"}
-_SOURCE_ORDER = "-fno-toplevel-reorder"
 _NO_RESTRICT = ("-Drestrict=", "-D__restrict=", "-D__restrict__=")
 # A pointer cast, or one of the two things that convert a pointer without a cast.
 _POINTER_CONVERSION = re.compile(rb"\*\s*\)\s*[\w&(]|\bvoid\s*\*|\bunion\b")
@@ -103,12 +101,8 @@ class Experiments:
 
     def _examine(self, suspect: Recipe) -> None:
         assert self.locator
-        candidates = [*DEFINING_FLAGS, *float_flags.PARTS[suspect.family]]
-        if (
-            suspect.family == "gcc"
-            and _ALLOWS_STORE_RACES.intersection(suspect.options)
-            and self._races(suspect)
-        ):
+        candidates = [*DEFINING_FLAGS, *float_flags.parts(suspect.quirks)]
+        if suspect.quirks.flags_allowing_store_races.intersection(suspect.options) and self._races(suspect):
             candidates.append(NO_STORE_RACES)
         self.cures = self.locator.cures(candidates)
         self._record(cures=Cures(frozenset(self.cures)))
@@ -135,7 +129,7 @@ class Experiments:
             Check.PLACEMENT, "other placements of the objects", lambda: placement.dependence(sources)
         )
         if any(s.check is Check.PLACEMENT and s.faults for s in self._evidence.searches):
-            self.cures += self.locator.cures([_SOURCE_ORDER] if suspect.family == "gcc" else [])
+            self.cures += self.locator.cures(suspect.quirks.source_order_flags)
         self._read_source(suspect)
 
     def _races(self, recipe: Recipe) -> bool:
@@ -212,7 +206,9 @@ class Experiments:
     def _check_what_flags_define(self, suspect: Recipe) -> None:
         assert self.locator
         workload = self._workload
-        run = partial(sanitizers.by_type_sanitizer, self._sources, strict_vectors=suspect.family == "gcc")
+        run = partial(
+            sanitizers.by_type_sanitizer, self._sources, strict_vectors=suspect.quirks.has_strict_vectors
+        )
         self._search(Check.TYPE_SANITIZER, "the type sanitizer of clang", run)
         self._search(
             Check.NULL_ARGUMENTS,

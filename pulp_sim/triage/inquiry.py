@@ -91,6 +91,6 @@ def _locate_by_experiment(report: Report, locator: Locator) -> None:
     if cure and report.file:
         report.workaround = f"{cure} for {short_path(report.file)}"
         attribute = f'optimize("{cure.removeprefix("-f")}")'
-        is_gcc = report.suspect.family == "gcc"
-        if is_gcc and report.function and locator.with_attribute([report.function], attribute).ok:
+        has_it = report.suspect.quirks.has_optimize_attribute
+        if has_it and report.function and locator.with_attribute([report.function], attribute).ok:
             report.workaround = f"__attribute__(({attribute})) on {report.function}"

@@ -8,16 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from pulp_sim.build import flags, tools
+from pulp_sim.build.compilers import PassSearch
 from pulp_sim.build.objects import Unit
 from pulp_sim.triage.edited import ENCODING
 from pulp_sim.triage.reduce.amalgamate import with_marked_definitions
 from pulp_sim.triage.trials import Recipe, Trial, Workload
 
 _FUNCTIONS_TRIED = 64
-_UNOPTIMISED = {"gcc": 'noipa, optimize("O0", "no-fast-math")', "clang": "noinline, optnone"}
-_CLANG_OPTIMISATIONS = re.compile(
-    r"-fno-(builtin|inline|(slp-)?vectorize|.*(loops?|loop-.*|jump-tables|sibling-calls)|strict-.*)"
-)
 # These passes lower the code and do not optimise it. GCC crashes without them.
 _ESSENTIAL = re.compile(
     r"lower|fixup|cfg|ssa|summary|expand|^ipa-(vis|opt|whole)"
@@ -85,23 +82,18 @@ class Locator:
 
     def optimisation_flags(self) -> list[str]:
         """A flag to turn off each optimisation, taken from the compiler's own list."""
-        compiler = self._suspect.compiler
-        if compiler.family == "clang":
-            names = (
-                line.partition("\t")[0]
-                for line in tools.run([*compiler.command, "--autocomplete=-fno-"]).splitlines()
-            )
-            return list(filter(_CLANG_OPTIMISATIONS.fullmatch, names))
+        compiler, quirks = self._suspect.compiler, self._suspect.quirks
         options = flags.for_compiler(compiler, self._suspect.options)
-        listing = tools.run([*compiler.command, *options, "-Q", "--help=optimizers", "-fsyntax-only"])
-        enabled = re.findall(r"^\s+-f([\w-]+)\s+\[enabled\]", listing, re.MULTILINE)
+        listing = tools.run([*compiler.command, *options, *quirks.optimisations_query])
+        enabled = re.findall(quirks.optimisation_in_answer, listing, re.MULTILINE)
         return [
             *(f"-fno-{name}" for name in enabled),
             *filter(_PULP_FEATURES.fullmatch, compiler.pulp_options),
         ]
 
     def passes(self) -> list[str]:
-        return self._bisect() if self._suspect.family == "clang" else self._disable_each()
+        searches = {PassSearch.BISECT: self._bisect, PassSearch.DISABLE_EACH: self._disable_each}
+        return searches[self._suspect.quirks.pass_search]()
 
     def _diagnostics(self, *options: str) -> str:
         return "".join(built.diagnostics for built in self.with_flags(*options).objects)
@@ -156,7 +148,7 @@ class Locator:
         cured = self.with_flags(cure).objects[self._faulty_unit].functions if cure else {}
         changed = [name for name in linked if _shape(cured.get(name, "")) != _shape(emitted[name])]
         names = list(dict.fromkeys(name.partition(".")[0] for name in [*changed, *linked]))[:_FUNCTIONS_TRIED]
-        plain = _UNOPTIMISED[self._suspect.family]
+        plain = self._suspect.quirks.unoptimised_attribute
         trials = tools.in_parallel(lambda name: self.with_attribute([name], plain), names)
         needed = [name for name, trial in zip(names, trials, strict=True) if trial.ok]
         # Leaving a caller unoptimised can cure it too, because of the constants that it passes down.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pulp_sim.build import flags, tools
 from pulp_sim.build.compiler import Compiler, find_compiler
+from pulp_sim.build.compilers import Quirks
 from pulp_sim.build.objects import Object, Unit
 from pulp_sim.build.sources import Build
 from pulp_sim.elf.program import Program
@@ -46,6 +47,10 @@ class Recipe(NamedTuple):
     @property
     def family(self) -> str:
         return self.compiler.family
+
+    @property
+    def quirks(self) -> Quirks:
+        return self.compiler.quirks
 
     def plus(self, *options: str) -> "Recipe":
         return Recipe(self.cc, (*self.options, *options))

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from pulp_sim.build.compiler import INSTALL_GCC
+from pulp_sim.build.compilers.gcc import FULL_COMPLEX_RANGE
 from pulp_sim.findings.result import FloatEvidence
 from pulp_sim.triage import float_flags
 from pulp_sim.triage.evidence import (
@@ -104,7 +105,7 @@ def fast_math_reason(seen: FloatEvidence, cures: Collection[str]) -> str | None:
     That a flag cures it proves nothing alone. The flag's trigger, such as a NaN, must also have occurred.
     """
     special = seen.nan or seen.infinity
-    if special and (float_flags.FINITE in cures or float_flags.FULL_COMPLEX_RANGE in cures):
+    if special and (float_flags.FINITE in cures or FULL_COMPLEX_RANGE in cures):
         return (
             "-ffinite-math-only lets the compiler assume that there is no NaN or infinity, and there is one"
         )

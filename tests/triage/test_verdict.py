@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pulp_sim.build.compilers import GCC
 from pulp_sim.findings.result import FloatEvidence
 from pulp_sim.triage import float_flags
 from pulp_sim.triage.evidence import (
@@ -174,7 +175,7 @@ def test_when_all_builds_agree():
 ROWS = st.sampled_from([".....", "xxxxx", ""]) | st.text("...xhca", min_size=5, max_size=5)
 FAULTS = st.sampled_from([(), (), (), None, UNDEFINED, (UNDEFINED[0]._replace(undefined=False),)])
 RARELY = st.sampled_from([False, False, False, True])
-FLAGS = st.frozensets(st.sampled_from([*DEFINING_FLAGS, *float_flags.PARTS["gcc"]]), max_size=2)
+FLAGS = st.frozensets(st.sampled_from([*DEFINING_FLAGS, *float_flags.parts(GCC)]), max_size=2)
 CURES = st.builds(Cures, FLAGS, RARELY, RARELY)
 SEARCHES = st.lists(st.builds(search, st.sampled_from(Check), st.sampled_from(["gcc", "clang"]), FAULTS))
 ANY_EVIDENCE = st.builds(

@@ -16,11 +16,6 @@ from pulp_sim.triage.faults import vectors
 from pulp_sim.triage.faults.syntax import Sources
 from pulp_sim.triage.trials import UNCHECKED, App, Recipe, Trial, Workload
 
-_TRAP = {
-    # PMSIS code passes functions of any type as `void (*)(void *)`.
-    "clang": ("-fsanitize-trap=all", "-fno-sanitize=function"),
-    "gcc": ("-fsanitize-undefined-trap-on-error",),
-}
 _UBSAN_CHECKS = {
     "signed-integer-overflow": "signed integer overflow",
     "shift": "a shift that is out of range",
@@ -90,9 +85,7 @@ def _trap(trial: Trial) -> Finding | None:
 
 
 def _sanitizing(plain: Recipe, checks: str) -> Recipe:
-    # By default clang lets any array at the end of a struct be longer than it is declared.
-    strict = ["-fstrict-flex-arrays=1"] * (plain.family == "clang" and plain.compiler.major >= 16)
-    return plain.plus(f"-fsanitize={checks}", *_TRAP[plain.family], *strict)
+    return plain.plus(f"-fsanitize={checks}", *plain.compiler.known(plain.quirks.sanitizer_flags))
 
 
 def by_ubsan(

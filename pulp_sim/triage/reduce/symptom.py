@@ -84,9 +84,9 @@ class Symptom:
             return False
         if sanitizers.by_address_sanitizer(app) or not app.trial(self.good[-1], Observing()).ok:
             return False
-        sources, is_gcc = Sources(app), self.bad.family == "gcc"
+        sources = Sources(app)
         if app.trial(self.bad.plus(NO_ALIASING)).ok and sanitizers.by_type_sanitizer(
-            sources, strict_vectors=is_gcc
+            sources, strict_vectors=self.bad.quirks.has_strict_vectors
         ):
             return False
         # With no flag that must keep curing it, any difference between the compilers would pass.
@@ -98,7 +98,7 @@ class Symptom:
             return False
         if self.is_miscompile and app.trial(fastmath.strict(self.bad)).ok:
             locator = Locator(app, self.bad, None)
-            cures = locator.cures(float_flags.PARTS[self.bad.family])
+            cures = locator.cures(float_flags.parts(self.bad.quirks))
             return not fast_math_reason(
                 fastmath.evidence(app, self.good[:2], self.bad, locator, cures), cures
             )
