@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,6 +15,10 @@ from pulp_sim.cli.requests import Budget, Building, Chip, Operators, Request, Ru
 from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.report.terminal import progress
 from pulp_sim.support.files import StrPath
+
+if TYPE_CHECKING:
+    from pulp_sim.audit.result import Audit
+    from pulp_sim.findings.summary import Summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +60,13 @@ class AuditRequest(Request):
 @kernels.outputs
 def audit(request: AuditRequest) -> int:
     """Find the kernels in a folder, and fuzz them all. By default it uses every processor."""
+    from pulp_sim.report.audit import audit_json, show_audit
+
+    summary, result = _audited(request)
+    return conclude(summary, request.reports, lambda: show_audit(result), **audit_json(result))
+
+
+def _audited(request: AuditRequest) -> "tuple[Summary, Audit]":
     from pulp_sim.audit.campaigns import fuzz_all
     from pulp_sim.audit.library import Library
     from pulp_sim.audit.result import Row
@@ -62,7 +74,6 @@ def audit(request: AuditRequest) -> int:
     from pulp_sim.build.sources import Build
     from pulp_sim.build.tools import processors
     from pulp_sim.fuzz.campaign import Limits
-    from pulp_sim.report.audit import audit_json, show_audit
     from pulp_sim.testing.kernel import Kernel
     from pulp_sim.testing.loop import Comparer
     from pulp_sim.testing.runner import CaseRunner
@@ -100,6 +111,4 @@ def audit(request: AuditRequest) -> int:
             earlier = survey_of(then, gate.revision.options_of(build), gate.revision.in_work_tree)
         keep = functools.partial(with_saved_cases, request.reports)
         result = fuzz_all(survey, request.seed, limits, comparer_of, keep, advance)
-    return conclude(
-        gate.closed(result.summary), request.reports, lambda: show_audit(result), **audit_json(result)
-    )
+    return gate.closed(result.summary), result

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,6 +13,9 @@ from pulp_sim.cli.outcome import keep_for_replay, status_of
 from pulp_sim.cli.requests import KernelRequest, Output, Profiling, Selection
 from pulp_sim.model.engine import choose_engine
 from pulp_sim.report.terminal import print_json, progress
+
+if TYPE_CHECKING:
+    from pulp_sim.testing.bench import Benchmark
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,15 +95,36 @@ def bench(request: BenchRequest) -> int:
 
     Give --cc, --cflags, or one name of -D or --set, several times to compare the values.
     """
-    from pulp_sim.ops.registry import assignments
     from pulp_sim.report import cycles, plot
     from pulp_sim.report.profile import show_profile
     from pulp_sim.testing import baseline as baselines
+
+    result, profiling = _measured(request), request.profiling
+    summary, measured, profile = result.summary, result.measurements, profiling.shows_profile
+    titled = [(label, each.cycles) for label, each in zip(cycles.labels(measured), measured, strict=True)]
+    if request.save_baseline and summary.ok and not result.regressions:
+        baselines.save_baseline(request.save_baseline, result)
+    if profiling.timeline and measured:
+        cycles.write_timeline(profiling.timeline, titled)
+    if request.reports.plot and measured:
+        plot.write_plot(request.reports.plot, measured)
+    if request.reports.as_json:
+        print_json(cycles.benchmark_json(result, profile, profiling.annotate))
+    else:
+        cycles.show_benchmark(result)
+        for label, counted in titled if profile else ():
+            show_profile(label, counted, profiling.annotate)
+    return status_of(summary) or int(bool(result.regressions))
+
+
+def _measured(request: BenchRequest) -> "Benchmark":
+    from pulp_sim.ops.registry import assignments
+    from pulp_sim.testing import baseline as baselines
     from pulp_sim.testing import bench as benchmarks
 
-    selection, running, profiling = request.selection, request.running, request.profiling
+    selection, running = request.selection, request.running
     op, given = arguments.selected_operator(selection)
-    op, profile = arguments.named(op), profiling.shows_profile
+    op, profile = arguments.named(op), request.profiling.shows_profile
     baseline = baselines.load_baseline(request.baseline) if request.baseline else None
     chips = [replace(request.chip, cores=count) for count in request.core_counts or ()] or [request.chip]
     targets = list(map(arguments.target_of, chips))
@@ -125,7 +150,7 @@ def bench(request: BenchRequest) -> int:
             not running.no_checks, running.max_instructions, choose_engine(running.engine), profile
         )
         result = benchmarks.measure(jobs, request.seed, how, advance)
-    summary, measured = result.summary.unless_cut_short(), result.measurements
+    summary = result.summary.unless_cut_short()
     summary.findings = [
         saved
         for f in summary.findings
@@ -133,17 +158,4 @@ def bench(request: BenchRequest) -> int:
     ]
     if baseline is not None:
         baselines.compare(result, baseline, request.tolerance / 100)
-    titled = [(label, each.cycles) for label, each in zip(cycles.labels(measured), measured, strict=True)]
-    if request.save_baseline and summary.ok and not result.regressions:
-        baselines.save_baseline(request.save_baseline, result)
-    if profiling.timeline and measured:
-        cycles.write_timeline(profiling.timeline, titled)
-    if request.reports.plot and measured:
-        plot.write_plot(request.reports.plot, measured)
-    if request.reports.as_json:
-        print_json(cycles.benchmark_json(result, profile, profiling.annotate))
-    else:
-        cycles.show_benchmark(result)
-        for label, counted in titled if profile else ():
-            show_profile(label, counted, profiling.annotate)
-    return status_of(summary) or int(bool(result.regressions))
+    return result

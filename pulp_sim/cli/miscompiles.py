@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import click
 
@@ -14,6 +14,9 @@ from pulp_sim.cli.requests import WRITTEN, Building, Chip, Inputs, KernelRequest
 from pulp_sim.model.engine import INTERPRETER_FIRST, choose_engine
 from pulp_sim.report.terminal import note, print_json, progress
 from pulp_sim.support.errors import Error
+
+if TYPE_CHECKING:
+    from pulp_sim.triage.inquiry import Report
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,13 +63,24 @@ def triage(request: TriageRequest) -> int:
     with 0, prints no failure, and prints what an unoptimised build does.
     """
     from pulp_sim.report.triage import show_triage, triage_json
+    from pulp_sim.triage.verdict import Verdict
+
+    started = time.monotonic()
+    report = _triaged(request)
+    if request.reports.as_json:
+        print_json(triage_json(report, time.monotonic() - started))
+    else:
+        show_triage(report)
+    return int(report.verdict is not Verdict.NOT_REPRODUCED)
+
+
+def _triaged(request: TriageRequest) -> "Report":
     from pulp_sim.triage import inquiry
     from pulp_sim.triage.reduce.output_folder import OutputFolder
     from pulp_sim.triage.reduce.reducer import reduce
     from pulp_sim.triage.trials import App, SavedCase, Workload
-    from pulp_sim.triage.verdict import Verdict
 
-    files, started, engine = request.files, time.monotonic(), choose_engine(request.running.engine)
+    files, engine = request.files, choose_engine(request.running.engine)
     workload: Workload
     if len(files) == 1 and files[0].lower().endswith(".json"):
         workload = SavedCase(*arguments.saved_case(files[0], request.operators, request.building, engine))
@@ -87,11 +101,7 @@ def triage(request: TriageRequest) -> int:
                 reduce(workload, report, folder, request.seconds, stage)
         except Error as error:  # the verdict stands without it
             note(f"not reduced: {error}")
-    if request.reports.as_json:
-        print_json(triage_json(report, time.monotonic() - started))
-    else:
-        show_triage(report)
-    return int(report.verdict is not Verdict.NOT_REPRODUCED)
+    return report
 
 
 @dataclass(frozen=True, kw_only=True)

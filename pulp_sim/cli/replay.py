@@ -61,6 +61,12 @@ class ReplayRequest(Request):
 @shared.as_json
 def replay(request: ReplayRequest) -> int:
     """Run saved cases again, with the sources as they are now."""
+    summary, more = _replayed(request)
+    return conclude(summary, request.reports, **more)
+
+
+def _replayed(request: ReplayRequest) -> "tuple[Summary, dict[str, Any]]":
+    """With the keys that a close look adds to the JSON."""
     from pulp_sim.findings.summary import Summary
     from pulp_sim.testing.check import Plan, carry_out
     from pulp_sim.testing.saved import saved_cases_in
@@ -100,7 +106,7 @@ def replay(request: ReplayRequest) -> int:
         summary.merge(part)
         if summary.interrupted:
             break
-    return conclude(summary.unless_cut_short(), request.reports, **more)
+    return summary.unless_cut_short(), more
 
 
 def _is_of(finding: "Finding", case: "Case") -> bool:

@@ -56,13 +56,9 @@ def test_triage_gives_its_verdict_without_the_host(cli, creator, made, place):
 
 
 def test_the_program_does_not_run_where_the_system_refuses_the_filter(creator, made, write, monkeypatch):
-    refusing = write(
-        "prctl.c", "#include <errno.h>\nint prctl(int option, ...) { errno = EINVAL; return -1; }"
-    )
+    refusing = write("prctl.c", "#include <errno.h>\nint prctl(void) { errno = EINVAL; return -1; }")
     sources = [*Path(process.__file__).parent.glob("*.c"), refusing]
-    launcher = host.shared_library(
-        sources, ["-std=c11", "-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter"]
-    )
+    launcher = host.shared_library(sources, ["-std=c11", "-Wall", "-Wextra", "-Werror"])
     monkeypatch.setattr(process, "_launcher", lambda: launcher)
     report = triage_json(triage(creator("constructor"), lambda stage: None), 0)
     assert (report["verdict"], report["host"], made.exists()) == ("not-reproduced", None, False)
