@@ -1,7 +1,6 @@
 /* The DMA. Data moves when a transfer begins, and the observers learn when it is waited for. */
 #include "cluster/cluster.h"
 
-#define MOST_GROUPS 4096
 #define MOST_IN_A_GROUP 65536
 
 static void clear(Groups *groups)
@@ -150,7 +149,7 @@ void dma_start(Cluster *cluster, int core, const DmaCommand *command)
             return;
         *APPEND(group) = transfer;
     }
-    if (dma->pending.count > MOST_GROUPS || group->count > MOST_IN_A_GROUP)
+    if (dma->pending.count > DMA_MOST_GROUPS || group->count > MOST_IN_A_GROUP)
         abandon_oldest(cluster);
     int held = 0;
     for (int n = 0; n < DMA_COUNTERS; n++)

@@ -4,7 +4,12 @@
 #include "core/events.h"
 
 #define OBSERVERS 8
-#define REQUEST_COST 250 /* what a request to the host takes of the budget, in instructions */
+
+/* What the host's work for the guest takes of the budget; see charge_request. */
+#define REQUEST_COST 250
+#define SEARCH_COST 50
+#define BYTES_COPIED_PER_INSTRUCTION 2
+#define BYTES_FILLED_PER_INSTRUCTION 16
 
 /* Registers are numbered x0 to x31, then f0 to f31 from 32. An operand that is absent is x0. */
 #define REGISTERS 64

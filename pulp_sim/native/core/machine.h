@@ -142,18 +142,18 @@ static inline void charge_request(Machine *machine)
 
 static inline void charge_search(Machine *machine, uint64_t items)
 {
-    machine->spent += items * 50;
+    machine->spent += items * SEARCH_COST;
 }
 
 /* For bytes that are checked or formatted one at a time. */
 static inline void charge_copy(Machine *machine, uint64_t size)
 {
-    machine->spent += size / 2;
+    machine->spent += size / BYTES_COPIED_PER_INSTRUCTION;
 }
 
 static inline void charge_fill(Machine *machine, uint64_t size)
 {
-    machine->spent += size / 16;
+    machine->spent += size / BYTES_FILLED_PER_INSTRUCTION;
 }
 
 void machine_run_turn(Machine *machine, int core, int64_t budget);
