@@ -18,7 +18,8 @@ from pulp_sim.support.files import NATIVE, SERVICES_HEADER, StrPath
 # Built libraries by key. A fuzzing job brings these to workers, which then need no compiler.
 built: dict[str, bytes] = {}
 _loading = threading.RLock()
-_FLAGS = "-std=c11", "-O2", f"-I{NATIVE}"
+_THIS_PROCESSOR = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
+_FLAGS = "-std=c11", "-O2", _THIS_PROCESSOR, "-ffp-contract=off", f"-I{NATIVE}"
 
 
 def _once(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -74,7 +75,7 @@ def ffi() -> Any:
 def library_key(package: str) -> str:
     """Changes with every file that a library is built from, and with the code that builds it."""
     read = [*sorted((NATIVE / package).glob("*.c")), *sorted(NATIVE.rglob("*.h")), SERVICES_HEADER]
-    return cache.key("host", platform.machine(), cache.code_version(), *(path.read_bytes() for path in read))
+    return cache.key("host", _processor(), cache.code_version(), *(path.read_bytes() for path in read))
 
 
 @_once
@@ -115,18 +116,21 @@ def open_cached(key: str) -> Any:
 
 
 @functools.cache
-def generated_key() -> str:
-    """Generated code uses all that this processor has, and a cache may be shared with other machines."""
+def _processor() -> str:
+    """Our C uses all that this processor has, and a cache may be shared with other machines."""
     with Path("/proc/cpuinfo").open() as lines:
         features = next((line for line in lines if line.startswith(("flags", "Features", "isa"))), "")
-    return cache.key(library_key("engines/native"), features)
+    return platform.machine() + features
+
+
+@functools.cache
+def generated_key() -> str:
+    return library_key("engines/native")
 
 
 def generated_library(sources: Sequence[str]) -> bytes:
     """Builds C text that runs the guest's instructions, and so must not change any float operation."""
-    this_processor = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
     exact = [
-        "-ffp-contract=off",
         "-fno-math-errno",
         "-fno-vectorize",
         "-fno-slp-vectorize",
@@ -136,4 +140,4 @@ def generated_library(sources: Sequence[str]) -> bytes:
         paths = [folder / f"{number}.c" for number in range(len(sources))]
         for path, source in zip(paths, sources, strict=True):
             path.write_text(source)
-        return shared_library(paths, [*_FLAGS, this_processor, *exact])
+        return shared_library(paths, [*_FLAGS, *exact])

@@ -61,6 +61,7 @@ class Emulator:
             state.keep_float_flags,
             self.checkers.position if self.checkers else -1,
             self.timing.position if self.timing else -1,
+            self.target.cache_line if self.timing else 0,
             self.checkers.state.observer.interest & ~lib.TRAIT_ACCESS if self.checkers else 0,
         )
 

@@ -40,7 +40,7 @@ typedef struct {
 } Chip;
 
 typedef struct {
-    uint32_t *tags;
+    uint32_t *tags; /* one more than the number of each line, counted from the start of the code */
     uint32_t set_mask;
     uint8_t random;
 } Cache;
@@ -51,40 +51,65 @@ typedef struct {
     uint64_t free_at;   /* when the current refill ends; a bank refills one line at a time */
 } CacheBank;
 
-/* A request for a resource that the cores share. It comes `delay` cycles after the core's previous
- * request. */
+/* The instruction that a core ran last. A slot is the number of a halfword of code. */
 typedef struct {
-    uint32_t delay, slot, resource;
-} Request;
+    uint32_t slot;
+    uint8_t halfwords;
+    bool is_branch;
+    uint8_t late_register; /* its new value comes a cycle late */
+} Last;
+
+enum StepKind { STEP_FPU, STEP_ACCESS, STEP_FETCH, STEP_FLOAT_DIVIDE, STEP_DIVIDE };
+
+/* Something whose cost is not fixed. It comes `delay` cycles after the step before it. */
+typedef struct {
+    enum StepKind kind;
+    uint32_t delay, slot;
+    uint32_t operand; /* the line to fetch, or the instruction's position in the run */
+} Step;
+
+/* What a run of `length` consecutive instructions costs. */
+typedef struct {
+    uint32_t length, step_count;
+    uint32_t delay; /* after the last step */
+    Last last;
+    Step *steps;
+    struct Cost *costs;
+    uint32_t counts[COUNTERS];
+} Plan;
 
 typedef struct {
     uint64_t time; /* the cycle that this core's replay has reached */
     uint64_t counters[COUNTERS];
-    uint32_t delay; /* cycles since the last queued request */
-    uint32_t queued, replayed;
-    Request *queue;
-    uint32_t line, next_pc, last_slot;
-    bool branched; /* the last instruction was a branch */
-    uint8_t late_register, fpu;
+    struct Queue *queue;
+    uint32_t queued, replayed; /* places in the queue */
+    uint64_t delay;            /* from `time` to the place `replayed` */
+    Last last;
+    uint8_t fpu, idle; /* its own numbers in enum Resource */
     Cache cache;
 } TimedCore;
 
-typedef struct {
+typedef struct Timing {
     Observer observer;
     Chip chip;
     int line_shift;
     TimedCore cores[CORES];
     CacheBank shared_cache[MAX_CACHE_BANKS];
-    uint64_t free_at[96];
+    uint64_t free_at[256], divider_free_at;
+    uint64_t all_free_at;          /* from when no bank or FPU is promised to a core */
     uint64_t *stalls, *executions; /* for each halfword of code, summed over the cores */
     uint32_t
         stall_rows[COUNTERS]; /* where in `stalls` each cause is counted: at 0, unless they are kept apart */
-    struct Plan **plans;      /* two for each halfword: for one instruction, and for a block */
-    struct Plan *unsettled;   /* a list of those that have been followed in the last turn */
-    uint32_t plan_count, unsettled_core;
+    struct Tally *tallies;    /* two for each halfword: for one instruction, and for a block */
+    struct Tally *unsettled;  /* a list of those that have been used in the last turn */
+    uint32_t tally_count, unsettled_core;
+    void (*open_tally)(struct Timing *timing, uint32_t slot, uint32_t length); /* for translated code */
 } Timing;
 
 bool timing_open(Timing *timing, uint32_t code_size);
 void timing_close(Timing *timing);
 void timing_reset(Timing *timing, bool keep_caches);
 int timing_next(Timing *timing, uint32_t awake);
+
+Plan *plan_for(const Instruction *decoded, uint32_t slot, uint32_t length, uint32_t cache_line);
+void plan_free(Plan *plan);

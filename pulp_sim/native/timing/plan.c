@@ -10,7 +10,7 @@
 
 static void add_step(Plan *plan, enum StepKind kind, uint32_t operand)
 {
-    plan->steps[plan->step_count++] = (Step){kind, plan->delay, plan->last_slot, operand};
+    plan->steps[plan->step_count++] = (Step){kind, plan->delay, plan->last.slot, operand};
     plan->delay = 0;
 }
 
@@ -29,15 +29,8 @@ static void stall(Plan *plan, int counter, uint32_t cycles)
     cost->causes[next] = counter;
 }
 
-/* GVSoC counts the wait for a product as one for a load. */
-int late_operand_counter(const Instruction *it)
+static void add_operation(Plan *plan, const Instruction *it)
 {
-    return it->operation == OP_JUMP_REGISTER ? COUNT_JUMP_STALLS : COUNT_LOAD_STALLS;
-}
-
-static void add_operation(const Timing *timing, Plan *plan, const Instruction *it)
-{
-    plan->late_register = it->operation == OP_LOAD || it->operation == OP_MUL ? it->rd : 0;
     switch (it->operation) {
     case OP_LOAD:
     case OP_STORE:
@@ -58,35 +51,42 @@ static void add_operation(const Timing *timing, Plan *plan, const Instruction *i
     case OP_FLOAT_MIN_MAX:
         return add_step(plan, STEP_FPU, 0);
     case OP_FLOAT_DIV:
-        add_step(plan, STEP_FLOAT_DIVIDE, 0);
-        return stall(plan, COUNT_DIVIDE_STALLS, timing->chip.fdiv_latency - 1);
+        return add_step(plan, STEP_FLOAT_DIVIDE, 0);
     }
 }
 
-/* The first instruction's fetch, and its wait for an operand, depend on what ran before, and are left out. */
-Plan *plan_for(const Timing *timing, uint32_t pc, uint32_t length)
+/* The first instruction's fetch, and its wait for an operand, depend on what ran before, and are left out.
+ * Only the last instruction may be a branch or a jump. */
+Plan *plan_for(const Instruction *decoded, uint32_t slot, uint32_t length, uint32_t cache_line)
 {
-    const Machine *machine = timing->observer.machine;
+    int line_shift = __builtin_ctz(cache_line);
     Plan *plan =
         calloc(1, sizeof(Plan) + length * (MOST_STEPS_PER_INSTRUCTION * sizeof(Step) + sizeof(Cost)));
     if (!plan)
         abort();
+    plan->steps = (Step *)(plan + 1);
     plan->costs = (Cost *)(plan->steps + length * MOST_STEPS_PER_INSTRUCTION);
-    for (; plan->length < length; plan->length++) {
-        const Instruction *it = &machine->decoded[plan->last_slot = slot_of(machine, pc)];
-        uint32_t line = (pc + it->size - 1) >> timing->line_shift;
-        plan->costs[plan->length].slot = plan->last_slot;
-        if (plan->length && line != (pc - 1) >> timing->line_shift)
+    for (; plan->length < length; plan->length++, slot += plan->last.halfwords) {
+        const Instruction *it = &decoded[slot];
+        bool waits = is_late(plan->last, it->rs1, it->rs2, it->rs3);
+        bool writes_late = it->operation == OP_LOAD || it->operation == OP_MUL;
+        plan->last = (Last){slot, it->size / 2, it->operation == OP_BRANCH, writes_late ? it->rd : 0};
+        plan->costs[plan->length].slot = slot;
+        uint32_t line = line_of(slot + plan->last.halfwords - 1, line_shift);
+        if (plan->length && line != line_of(slot - 1, line_shift))
             add_step(plan, STEP_FETCH, line);
-        if (reads_register(it, plan->late_register))
-            stall(plan, late_operand_counter(it), 1);
-        add_operation(timing, plan, it);
+        if (waits)
+            stall(plan, late_operand_counter(it->operation), 1);
+        add_operation(plan, it);
         plan->delay++;
         count(plan, COUNT_INSTRUCTIONS);
         if (it->size == 2)
             count(plan, COUNT_COMPRESSED);
-        plan->next_pc = pc += it->size;
-        plan->ends_in_branch = it->operation == OP_BRANCH;
     }
     return plan;
+}
+
+void plan_free(Plan *plan)
+{
+    free(plan);
 }

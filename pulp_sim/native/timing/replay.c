@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "timing/timing.h"
+#include "timing/lanes.h"
 
 /* What a refill costs a binary of the SDK beyond shared_miss. The start of L2 is the controller's own, and
  * further from the cluster. */
@@ -11,7 +11,8 @@
 #define PRIVATE_L2 (64 << 10)
 #define PRIVATE_L2_PENALTY 4
 
-#define REQUESTS_PER_INSTRUCTION 3 /* two lines of code, and a bank or an FPU */
+#define SHORT_WAIT 16
+#define CONFLICTS_AT_ONCE 512
 
 static inline uint64_t later(uint64_t a, uint64_t b)
 {
@@ -23,116 +24,255 @@ static uint64_t fetch_shared(Timing *timing, uint32_t line, uint64_t now)
 {
     const Chip *chip = &timing->chip;
     CacheBank *bank = &timing->shared_cache[line & (chip->shared_cache_banks - 1)];
-    uint32_t entry, refill = chip->shared_miss - chip->private_miss;
-    const Machine *machine = timing->observer.machine;
-    if (machine->is_sdk)
-        refill += (line << timing->line_shift) - machine->code_address < PRIVATE_L2 ? PRIVATE_L2_PENALTY
-                                                                                    : SHARED_L2_PENALTY;
-    if (!cache_fetch(&bank->cache, chip->cache_ways, line >> __builtin_ctz(chip->shared_cache_banks), &entry))
+    uint32_t in_bank = line >> __builtin_ctz(chip->shared_cache_banks);
+    uint32_t first = (in_bank & bank->cache.set_mask) * chip->cache_ways, entry = NOWHERE;
+    for (uint32_t way = first; way != first + chip->cache_ways; way++) /* with no branch to mispredict */
+        entry = bank->cache.tags[way] == in_bank + 1 ? way : entry;
+    if (UNLIKELY(entry == NOWHERE)) {
+        uint32_t refill = chip->shared_miss - chip->private_miss;
+        if (timing->observer.machine->is_sdk)
+            refill += line << timing->line_shift < PRIVATE_L2 ? PRIVATE_L2_PENALTY : SHARED_L2_PENALTY;
+        entry = cache_victim(&bank->cache, chip->cache_ways, in_bank);
+        bank->cache.tags[entry] = in_bank + 1;
         bank->arrivals[entry] = bank->free_at = later(bank->free_at, now) + refill;
+    }
     return later(bank->arrivals[entry], now) + chip->private_miss;
 }
 
-/* Returns the cycle in which the core goes on. */
-INLINE uint64_t serve(Timing *timing, TimedCore *core, const Request *request, uint64_t now)
-{
-    uint32_t resource = request->resource;
-    uint64_t served;
-    int counter;
-    if (LIKELY(resource < DIVIDER)) {
-        timing->free_at[resource] = (served = later(timing->free_at[resource], now)) + 1;
-        counter = resource < FIRST_FPU ? COUNT_BANK_STALLS : COUNT_FPU_STALLS;
-    } else if (resource == DIVIDER) {
-        timing->free_at[DIVIDER] =
-            (served = later(timing->free_at[DIVIDER], now)) + timing->chip.fdiv_latency;
-        counter = COUNT_DIVIDE_STALLS;
-    } else {
-        served = fetch_shared(timing, resource, now);
-        counter = COUNT_FETCH_STALLS;
-    }
-    core->counters[counter] += served - now;
-    timing->stalls[timing->stall_rows[counter] + request->slot] += served - now;
-    return served;
-}
-
-/* A core that is being replayed. */
+/* A core that is being replayed. While it is, its `replayed` and `time` lag until catch_up is called. */
 typedef struct {
-    const Request *next;
-    uint64_t due; /* the cycle of that request */
+    uintptr_t origin; /* plus a cycle, this is the address of what the core needs in that cycle */
+    uint64_t due;     /* the cycle of the place `replayed` */
     TimedCore *core;
+    uint8_t *resources;
 } Replay;
 
-/* Returns the cycle at which the core's queue ends. */
-static uint64_t replay_alone(Timing *timing, Replay *replay)
+INLINE uint8_t *place_at(const Replay *replay, uint64_t cycle)
 {
-    const Request *next = replay->next;
-    uint64_t now = replay->due;
-    for (; next->resource != END_OF_QUEUE; next++)
-        now = serve(timing, replay->core, next, now) + next[1].delay;
+    return (uint8_t *)(replay->origin + cycle);
+}
+
+INLINE int conflict_counter(uint32_t resource)
+{
+    return resource < FIRST_FPU ? COUNT_BANK_STALLS : COUNT_FPU_STALLS;
+}
+
+/* Makes a core wait from the cycle `from` until it is due, by moving it back over places that are made idle.
+ */
+INLINE void hold(Replay *replay, uint8_t *next, uint64_t from)
+{
+    uint64_t wait = replay->due - from;
+    replay->origin = (uintptr_t)next - replay->due;
+    if (LIKELY(wait <= SHORT_WAIT)) {
+        memset(next - SHORT_WAIT, replay->core->idle, SHORT_WAIT);
+        return;
+    }
+    memset(next - QUEUE_START, replay->core->idle, QUEUE_START);
+    if (wait > QUEUE_START) {
+        next[-1] = FAR_AHEAD;
+        replay->origin += wait - QUEUE_START;
+    }
+}
+
+/* Takes note of the cycles before `now`. The core must not be waiting for a bank or an FPU. */
+static void catch_up(Replay *replay, uint64_t now)
+{
+    TimedCore *core = replay->core;
+    if (now <= replay->due)
+        return;
+    uint32_t reached = place_at(replay, now) - replay->resources, place = reached;
+    while (place != core->replayed && replay->resources[place - 1] == core->idle)
+        place--;
+    if (place != core->replayed)
+        core->time = now - 1 - (reached - place);
+    core->replayed = reached;
+    replay->due = now;
+}
+
+/* For a request that cannot be met at once. Each resource serves its requests in the order of their arrival.
+ */
+static void serve(Timing *timing, Replay *replay, uint64_t now)
+{
+    TimedCore *core = replay->core;
+    uint8_t *next = place_at(replay, now) + 1;
+    uint32_t resource = next[-1], place = next - replay->resources, slot = core->queue->slots[place - 1];
+    if (resource < DIVIDER) {
+        core->time = later(timing->free_at[resource], now);
+        replay->due = timing->free_at[resource] = core->time + 1;
+        timing->all_free_at = later(timing->all_free_at, replay->due);
+        count_stall(timing, core, slot, conflict_counter(resource), core->time - now);
+    } else if (resource == DIVIDER) {
+        core->time = later(timing->divider_free_at, now);
+        timing->divider_free_at = core->time + timing->chip.fdiv_latency;
+        replay->due = core->time + 1;
+        count_stall(timing, core, slot, COUNT_DIVIDE_STALLS, core->time - now);
+    } else if (resource == PAUSE) {
+        catch_up(replay, now);
+        replay->due = now + 1 + slot;
+    } else {
+        uint32_t line = line_of(slot, timing->line_shift) + (resource == NEXT_LINE);
+        replay->due = core->time = fetch_shared(timing, line, now);
+        count_stall(timing, core, slot, COUNT_FETCH_STALLS, core->time - now);
+    }
+    core->replayed = place;
+    hold(replay, next, now);
+}
+
+/* Cycles that were lost to conflicts. They are charged later and together, when nothing waits for that. */
+typedef struct {
+    uint32_t count;
+    struct {
+        uint32_t place;
+        uint8_t lane, resource;
+    } cycles[CONFLICTS_AT_ONCE + LANES * BATCH];
+} Conflicts;
+
+INLINE void note_conflicts(Conflicts *conflicts, Replay *replays, uint32_t count, uint64_t stalls,
+                           uint64_t start)
+{
+    uint32_t noted = conflicts->count;
+    for (uint64_t left = stalls; left; left &= left - 1, noted++) {
+        uint32_t bit = __builtin_ctzll(left), lane = bit / BATCH;
+        uint32_t waited = __builtin_popcountll((stalls ^ left) >> lane * BATCH);
+        const uint8_t *resource = place_at(&replays[lane], start + bit % BATCH - waited);
+        conflicts->cycles[noted].place = resource - replays[lane].resources;
+        conflicts->cycles[noted].lane = lane;
+        conflicts->cycles[noted].resource = *resource;
+    }
+    conflicts->count = noted;
+#pragma unroll
+    for (uint32_t lane = 0; lane < LANES; lane++)
+        if (lane < count)
+            replays[lane].origin -= __builtin_popcount((uint8_t)(stalls >> lane * BATCH));
+}
+
+static void charge_conflicts(Timing *timing, const Replay *replays, Conflicts *conflicts)
+{
+    for (uint32_t n = 0; n < conflicts->count; n++) {
+        TimedCore *core = replays[conflicts->cycles[n].lane].core;
+        count_stall(timing, core, core->queue->slots[conflicts->cycles[n].place],
+                    conflict_counter(conflicts->cycles[n].resource), 1);
+    }
+    conflicts->count = 0;
+}
+
+/* Does what replay_cycles does, from a cycle in which all banks and FPUs are free. Returns the first cycle
+ * that has FAR_AHEAD or END_OF_QUEUE in it, which is still to be replayed. */
+INLINE uint64_t replay_in_lanes(Timing *timing, Replay *replays, uint32_t count, uint64_t now)
+{
+    uint8_t idle[LANES][BATCH];
+    for (uint32_t n = count; n < LANES; n++)
+        memset(idle[n], FIRST_IDLE + CORES + n, BATCH);
+    Conflicts conflicts;
+    conflicts.count = 0;
+    Arbiter arbiter;
+    open_arbiter(&arbiter, count, (uint32_t)now % count);
+    for (bool ends = false; !ends;) {
+        const uint8_t *places[LANES];
+#pragma unroll
+        for (uint32_t n = 0; n < LANES; n++)
+            places[n] = n < count ? place_at(&replays[n], now) : idle[n];
+        Batch batch = arbitrate(&arbiter, places);
+        note_conflicts(&conflicts, replays, count, batch.stalls, now);
+        if (UNLIKELY(conflicts.count >= CONFLICTS_AT_ONCE))
+            charge_conflicts(timing, replays, &conflicts);
+        now += batch.cycles;
+        if (!batch.unusual)
+            continue;
+        for (uint32_t lanes = batch.unusual; lanes; lanes &= lanes - 1)
+            ends |= *place_at(&replays[__builtin_ctz(lanes)], now) >= FAR_AHEAD;
+        uint32_t first = arbiter.first;
+        for (uint32_t turns = (batch.unusual | batch.unusual << count) >> first & ((1 << count) - 1);
+             turns && !ends; turns &= turns - 1)
+            serve(timing, &replays[(first + __builtin_ctz(turns)) % count], now);
+    }
+    charge_conflicts(timing, replays, &conflicts);
+    for (int lane; (lane = take_oldest_claim(&arbiter)) >= 0;)
+        serve(timing, &replays[lane], now);
     return now;
 }
 
-/* Replays from `*clock` until one of the queues ends, and returns its position.
- *
- * `wheel` is a timing wheel in one register. It has `lane` bits for each of the next few cycles, one for each
- * core that is due then. A core that is due later goes in the last lane, and is scheduled again from there.
- */
-INLINE int replay_together(Timing *timing, Replay *replays, uint32_t count, uint32_t lane, uint64_t *clock)
+/* Replays cycle by cycle from `now`, and returns the first core whose queue ends, or NULL at FAR_AHEAD.
+ * The resources from DIVIDER onwards are never free, so one test finds all that needs more than a store. */
+INLINE Replay *replay_cycles(Timing *timing, Replay *replays, uint32_t count, uint64_t now)
 {
-    uint64_t now = *clock, wheel = (1ull << count) - 1;
+    /* Round-robin arbitration: in each cycle, the next core has the highest priority. */
+    Replay *order[2 * CORES];
+    for (uint32_t n = 0; n < count; n++)
+        order[n] = order[count + n] = &replays[n];
     for (uint32_t first = (uint32_t)now % count;;) {
-        uint64_t ready = wheel & ((1ull << lane) - 1), passed = (1ull << first) - 1;
-        wheel ^= ready;
-        /* Round-robin arbitration: in each cycle, the next core has the highest priority. */
-        for (ready = (ready & ~passed) | (ready & passed) << 32; ready; ready &= ready - 1) {
-            uint32_t n = __builtin_ctzll(ready) % 32;
-            Replay *replay = &replays[n];
-            if (LIKELY(replay->due == now)) {
-                const Request *request = replay->next;
-                if (UNLIKELY(request->resource == END_OF_QUEUE))
-                    return *clock = now, n;
-                replay->next++;
-                replay->due = serve(timing, replay->core, request, now) + request[1].delay;
+        for (uint32_t rank = 0; rank < count; rank++) {
+            Replay *replay = order[first + rank];
+            uint32_t resource = *place_at(replay, now);
+            if (LIKELY(timing->free_at[resource] <= now)) {
+                timing->free_at[resource] = now + 1;
+            } else if (LIKELY(resource < FAR_AHEAD)) {
+                serve(timing, replay, now);
+            } else {
+                for (uint32_t n = 0; n < count; n++)
+                    catch_up(order[first + n], now + (n < rank));
+                timing->all_free_at = later(timing->all_free_at, now + 1);
+                return resource == END_OF_QUEUE ? replay : NULL;
             }
-            uint64_t ahead = replay->due - now, farthest = 64 / lane - 1;
-            wheel |= 1ull << ((ahead < farthest ? ahead : farthest) * lane + n);
         }
-        uint32_t idle = __builtin_ctzll(wheel) / lane;
-        wheel >>= idle * lane;
-        now += idle;
-        for (first += idle; first >= count;)
-            first -= count;
+        now++;
+        first = first + 1 == count ? 0 : first + 1;
+        if (count > 1 && count <= LANES && now >= timing->all_free_at) {
+            now = replay_in_lanes(timing, replays, count, now);
+            first = (uint32_t)now % count;
+        }
     }
+}
+
+/* Skips the cycles in which no core needs anything, and then replays as replay_cycles does. */
+static Replay *replay_from_first_request(Timing *timing, Replay *replays, uint32_t count)
+{
+    uint64_t now = UINT64_MAX;
+    for (Replay *replay = replays; replay != replays + count; replay++) {
+        TimedCore *core = replay->core;
+        uint32_t place = core->replayed;
+        while (replay->resources[place] == core->idle)
+            place++;
+        replay->due += place - core->replayed;
+        core->replayed = place;
+        timing->free_at[core->idle] = 0;
+        now = replay->due < now ? replay->due : now;
+    }
+    for (Replay *replay = replays; replay != replays + count; replay++)
+        hold(replay, &replay->resources[replay->core->replayed], now);
+    /* The compiler makes a loop of its own for each of the usual counts. */
+    return count == 1       ? replay_cycles(timing, replays, 1, now)
+           : count == LANES ? replay_cycles(timing, replays, LANES, now)
+                            : replay_cycles(timing, replays, count, now);
+}
+
+static void empty_queue(TimedCore *core)
+{
+    memset(core->queue->resources, core->idle, core->queued + 1);
+    core->queued = core->replayed = QUEUE_START;
+    core->delay = 0;
 }
 
 /* Replays until the earliest of the `awake` cores has nothing queued, and returns that core. */
 int timing_next(Timing *timing, uint32_t awake)
 {
-    Replay replays[CORES];
-    uint64_t now = UINT64_MAX;
-    uint32_t count = 0, ended = 0;
+    Replay replays[CORES], *ended;
+    uint32_t count = 0;
     pipeline_settle(timing);
-    for (; awake; awake &= awake - 1, count++) {
+    for (; awake; awake &= awake - 1) {
         TimedCore *core = &timing->cores[__builtin_ctz(awake)];
-        core->queue[core->queued] = (Request){.delay = core->delay, .resource = END_OF_QUEUE};
-        const Request *next = &core->queue[core->replayed];
-        replays[count] = (Replay){next, core->time + next->delay, core};
-        now = replays[count].due < now ? replays[count].due : now;
+        core->queue->resources[core->queued] = END_OF_QUEUE;
+        replays[count++] = (Replay){0, core->time + core->delay, core, core->queue->resources};
     }
-    if (count == 1)
-        now = replay_alone(timing, replays);
-    else if (count <= 8)
-        ended = replay_together(timing, replays, count, 8, &now);
-    else
-        ended = replay_together(timing, replays, count, count <= 16 ? 16 : 32, &now);
+    while (!(ended = replay_from_first_request(timing, replays, count)))
+        ;
     for (Replay *replay = replays; replay != replays + count; replay++) {
-        replay->core->replayed = replay->next - replay->core->queue;
-        replay->core->time = replay->due - replay->next->delay;
+        replay->core->delay = replay->due - replay->core->time;
+        replay->resources[replay->core->queued] = replay->core->idle;
     }
-    TimedCore *core = replays[ended].core;
-    core->time = now;
-    core->delay = core->queued = core->replayed = 0;
-    return core - timing->cores;
+    ended->core->time = ended->due;
+    empty_queue(ended->core);
+    return ended->core - timing->cores;
 }
 
 static uint32_t cache_lines(const Cache *cache, const Chip *chip)
@@ -146,16 +286,24 @@ static void cache_clear(Cache *cache, const Chip *chip)
     cache->random = 0;
 }
 
+static uint32_t code_lines(const Timing *timing)
+{
+    return (timing->tally_count >> timing->line_shift) + 2; /* the last instruction may reach past the code */
+}
+
 void timing_reset(Timing *timing, bool keep_caches)
 {
     const Chip *chip = &timing->chip;
     pipeline_settle(timing);
     for (TimedCore *core = timing->cores; core != timing->cores + CORES; core++) {
-        *core = (TimedCore){.queue = core->queue,
-                            .cache = core->cache,
-                            .fpu = FIRST_FPU + (core - timing->cores) % chip->fpus};
-        if (!keep_caches)
+        empty_queue(core);
+        memset(core->counters, 0, sizeof core->counters);
+        core->time = 0;
+        core->last = (Last){0};
+        if (!keep_caches) {
             cache_clear(&core->cache, chip);
+            memset(core->queue->has_line, 0, code_lines(timing));
+        }
     }
     for (uint32_t n = 0; n < chip->shared_cache_banks; n++) {
         CacheBank *bank = &timing->shared_cache[n];
@@ -165,6 +313,9 @@ void timing_reset(Timing *timing, bool keep_caches)
         bank->free_at = 0;
     }
     memset(timing->free_at, 0, sizeof timing->free_at);
+    for (int resource = DIVIDER; resource <= END_OF_QUEUE; resource++)
+        timing->free_at[resource] = UINT64_MAX;
+    timing->divider_free_at = timing->all_free_at = 0;
 }
 
 static bool cache_open(Cache *cache, const Chip *chip, uint32_t size)
@@ -177,14 +328,19 @@ bool timing_open(Timing *timing, uint32_t code_size)
 {
     const Chip *chip = &timing->chip;
     timing->observer = (Observer){.step = pipeline_step, .steps = pipeline_steps, .interest = TRAIT_ANY};
-    if (!(timing->plans = calloc(code_size, sizeof(Plan *))))
+    timing->open_tally = pipeline_open_tally;
+    if (!(timing->tallies = calloc(code_size, sizeof(Tally))))
         return false;
-    timing->plan_count = code_size;
+    timing->tally_count = code_size;
     timing->line_shift = __builtin_ctz(chip->cache_line);
-    for (TimedCore *core = timing->cores; core != timing->cores + CORES; core++) {
-        core->queue = malloc((TIMED_QUANTUM * REQUESTS_PER_INSTRUCTION + 1) * sizeof(Request));
-        if (!core->queue || !cache_open(&core->cache, chip, chip->private_cache))
+    for (uint32_t n = 0; n < CORES; n++) {
+        TimedCore *core = &timing->cores[n];
+        core->fpu = FIRST_FPU + n % chip->fpus;
+        core->idle = FIRST_IDLE + n;
+        if (!(core->queue = calloc(1, sizeof(Queue) + code_lines(timing))) ||
+            !cache_open(&core->cache, chip, chip->private_cache))
             return false;
+        memset(core->queue->resources, core->idle, QUEUE_SIZE);
     }
     for (uint32_t n = 0; n < chip->shared_cache_banks; n++) {
         CacheBank *bank = &timing->shared_cache[n];
@@ -197,9 +353,9 @@ bool timing_open(Timing *timing, uint32_t code_size)
 
 void timing_close(Timing *timing)
 {
-    for (uint32_t n = 0; n < timing->plan_count; n++)
-        free(timing->plans[n]);
-    free(timing->plans);
+    for (uint32_t n = 0; n < timing->tally_count; n++)
+        plan_free(timing->tallies[n].plan);
+    free(timing->tallies);
     for (TimedCore *core = timing->cores; core != timing->cores + CORES; core++) {
         free(core->queue);
         free(core->cache.tags);

@@ -6,12 +6,13 @@ import numpy as np
 
 from pulp_sim.build import tools
 from pulp_sim.isa.table import table_of
-from pulp_sim.model.target import L2_BASE
 from pulp_sim.sim.translation import hot
 from pulp_sim.sim.translation.observed import ObservedWriter
 from pulp_sim.sim.translation.regions import Region, regions_of
 from pulp_sim.sim.translation.setting import Setting
+from pulp_sim.sim.translation.timed import TimedWriter
 from pulp_sim.sim.translation.unobserved import UnobservedWriter
+from pulp_sim.sim.translation.writer import Writer
 
 
 def sources_for(
@@ -26,8 +27,8 @@ def sources_for(
     )
     positions = translated | new
     regions = regions_of(hot.instructions_at(decoded, table, positions)) if new else []
-    changed = [each for each in regions if any((it.pc - L2_BASE) // 2 in new for it in each.instructions)]
-    files = [_file(number, share, setting) for number, share in enumerate(_shares(changed))]
+    changed = [each for each in regions if any(it.slot in new for it in each.instructions)]
+    files = [_file(number, share, setting, decoded) for number, share in enumerate(_shares(changed))]
     calls = "".join(f"void install_{n}(void *); install_{n}(machine);\n" for n in range(len(files)))
     return positions, files and [
         f"{files[0]}void install_regions(Machine *machine)\n{{\n{calls}}}\n",
@@ -46,9 +47,14 @@ def _shares(regions: Sequence[Region]) -> list[list[Region]]:
     return shares
 
 
-def _file(number: int, regions: Sequence[Region], setting: Setting) -> str:
-    is_observed = max(setting.checkers, setting.timing) >= 0
-    writers = [(ObservedWriter if is_observed else UnobservedWriter)(region, setting) for region in regions]
+def _writer(region: Region, setting: Setting, decoded: np.ndarray) -> Writer:
+    if setting.timing >= 0:
+        return TimedWriter(region, setting, decoded)
+    return (ObservedWriter if setting.checkers >= 0 else UnobservedWriter)(region, setting)
+
+
+def _file(number: int, regions: Sequence[Region], setting: Setting, decoded: np.ndarray) -> str:
+    writers = [_writer(region, setting, decoded) for region in regions]
     functions = "".join(writer.function(f"region_{n}") for n, writer in enumerate(writers))
     entries = "".join(
         f"add_entry(machine, {pc:#x}, region_{n});\n"

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from pulp_sim.model.target import L2_BASE
-from pulp_sim.sim.translation.regions import LONGEST_BLOCK, Block, Instruction
+from pulp_sim.sim.translation.regions import Block, Instruction
 from pulp_sim.sim.translation.writer import Writer, number
 
 
@@ -13,16 +12,21 @@ class ObservedWriter(Writer):
         return positions + '#include "engines/native/observed.h"\n'
 
     def prologue(self) -> Iterator[str]:
-        yield f"uint32_t details[{LONGEST_BLOCK}];"
+        yield "uint32_t done; /* of the instructions of a block that is cut short */"
         yield "Checkers *const checkers = (Checkers *)OBSERVER(CHECKERS);"
         yield "const uint32_t *const settled = CHECKERS < 0 ? 0 : checkers->settled;"
         yield "const uint32_t turn = CHECKERS < 0 ? 0 : checkers->turn;"
 
+    def enter(self, pc: int) -> str:
+        return f"{{ {self.admit(self.region.blocks[pc])} {super().enter(pc)} }}"
+
+    def admit(self, block: Block) -> str:
+        return f"if (UNLIKELY(machine->budget < {len(block)})) {self.leave(number(block[0].pc))}"
+
     def block(self, block: Block) -> Iterator[str]:
         start, count = number(block[0].pc), len(block)
-        yield f"if (UNLIKELY(machine->budget < {count})) return {start};"
         for position, it in enumerate(block):
-            leave = f"return leave_block(machine, {start}, {position + 1}, details);"
+            leave = f"{{ pc = {start}; done = {position + 1}; goto cut; }}"
             is_checked = bool(it.traits & self.setting.checked_traits)
             if is_checked and position:
                 yield f"machine->previous_pc = {number(block[position - 1].pc)};"
@@ -30,7 +34,7 @@ class ObservedWriter(Writer):
                 yield self._access(it, position, is_checked, leave)
                 continue
             if it.row.operation in ("DIV", "DIVU"):
-                yield self._detail(position, self.bits(it.rs2))
+                yield self.detail(position, self.bits(it.rs2))
             if is_checked:
                 yield f"if (tell_checkers(machine, {number(it.pc)}, 0)) {leave}"
             yield from self.effect(it)
@@ -40,14 +44,13 @@ class ObservedWriter(Writer):
                 yield f"if (UNLIKELY(machine->stepwise_interest & TRAIT_ANY)) {leave}"
         path = sum(it.pc for it in block if not it.traits & self.setting.runtime_trait)
         yield f"count_block(machine, {count}, {number(block[-1].pc)}, {path}ull);"
-        yield f"tell_timing(machine, {start}, {count}, details);"
 
-    def _detail(self, position: int, value: str) -> str:
-        return f"details[{position}] = {value};" if self.setting.timing >= 0 else ""
+    def detail(self, position: int, value: str) -> str:
+        return ""
 
     def _access(self, it: Instruction, position: int, is_checked: bool, leave: str) -> str:
         row = it.row
-        parts = [f"uint32_t address = {self.address(it)};", self._detail(position, "address")]
+        parts = [f"uint32_t address = {self.address(it)};", self.detail(position, "address")]
         parts.append(
             f"REACH({row.width}, {row.operation == 'STORE':d}, {self.window(it)}, {self._shortcut(it)});"
         )
@@ -60,7 +63,7 @@ class ObservedWriter(Writer):
         # The runtime's accesses count as its caller's.
         if it.row.width != 4 or it.traits & self.setting.runtime_trait:
             return "false"
-        arguments = f"checkers, {(it.pc - L2_BASE) // 2}, offset"
+        arguments = f"checkers, {it.slot}, offset"
         return (
             f"pass_load({arguments})"
             if it.row.operation == "LOAD"
@@ -68,10 +71,11 @@ class ObservedWriter(Writer):
         )
 
     def epilogue(self) -> Iterator[str]:
-        yield from ()
+        yield "leave: return pc;"
+        yield "cut: return leave_block(machine, pc, done, 0);"
 
     def leave(self, pc: str) -> str:
-        return f"return {pc};"
+        return f"{{ pc = {pc}; goto leave; }}"
 
     def bits(self, register: int) -> str:
         return f"x[{register}]" if register else "0u"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pulp_sim.isa.row import Row
+from pulp_sim.model.target import L2_BASE
 
 LONGEST_BLOCK = 128
 _LARGEST_REGION = 2500  # instructions; the compiler's time grows faster than the size of a function
@@ -25,6 +26,11 @@ class Instruction(NamedTuple):
     in_l2: bool
     loop: int
     loop_starts: tuple[int, ...] | None  # if hardware loops may end here: where those are likely to start
+
+    @property
+    def slot(self) -> int:
+        """Its position among the halfwords of the code."""
+        return (self.pc - L2_BASE) // 2
 
     @property
     def next(self) -> int:

@@ -12,4 +12,5 @@ class Setting(NamedTuple):
     keep_float_flags: bool
     checkers: int  # the position of this observer in the machine, or -1
     timing: int
+    cache_line: int  # of the chip that is timed, or 0
     checked_traits: int  # of the instructions that the checkers see even if they make no new access

@@ -6,14 +6,9 @@
 #include "checkers/shortcut.h"
 #include "engines/native/access.h"
 #include "engines/native/pulp_effects.h"
+#include "timing/steps.h"
 
 #define OBSERVER(position) machine->observers[(position) < 0 ? 0 : (position)]
-
-INLINE void tell_timing(Machine *machine, uint32_t pc, uint32_t count, const uint32_t *details)
-{
-    if (TIMING >= 0)
-        OBSERVER(TIMING)->steps(OBSERVER(TIMING), pc, count, details);
-}
 
 /* Returns whether they have stopped the core. */
 INLINE bool tell_checkers(Machine *machine, uint32_t pc, uint32_t address)
@@ -35,7 +30,8 @@ INLINE void count_block(Machine *machine, uint32_t count, uint32_t last_pc, uint
 OUT_OF_LINE __attribute__((cold)) uint32_t leave_block(Machine *machine, uint32_t pc, uint32_t count,
                                                        const uint32_t *details)
 {
-    tell_timing(machine, pc, count, details);
+    if (TIMING >= 0)
+        OBSERVER(TIMING)->steps(OBSERVER(TIMING), pc, count, details);
     for (; count--; pc += machine->decoded[slot_of(machine, pc)].size)
         count_instruction(machine, pc);
     Core *core = &machine->cores[machine->core];
