@@ -136,8 +136,10 @@ def generated_library(sources: Sequence[str]) -> bytes:
         "-fno-slp-vectorize",
         "-fno-unroll-loops",
     ]
+    # Arithmetic that sinks below the checks of later loads keeps its operands alive, and sums are then spilled.
+    in_order = ["-mllvm", "-instcombine-code-sinking=false", "-mllvm", "-disable-machine-sink"]
     with tools.workspace() as folder:
         paths = [folder / f"{number}.c" for number in range(len(sources))]
         for path, source in zip(paths, sources, strict=True):
             path.write_text(source)
-        return shared_library(paths, [*_FLAGS, *exact])
+        return shared_library(paths, [*_FLAGS, *exact, *in_order])

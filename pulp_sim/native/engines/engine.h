@@ -43,14 +43,18 @@ INLINE void count_instruction(Machine *machine, uint32_t pc)
     extend_path(machine, pc);
 }
 
+INLINE bool goes_round(Loop *loop, uint32_t pc, uint32_t *start)
+{
+    if (loop->end == pc && LIKELY(loop->count) && LIKELY(--loop->count))
+        return *start = loop->start, true;
+    return false;
+}
+
 /* Counts a pass through the hardware loops that end at `pc`. Returns whether one of them goes round again,
  * and then sets `*start`. Loop 0 comes first. */
 INLINE bool loops_back(Core *core, uint32_t pc, uint32_t *start)
 {
-    for (Loop *loop = core->loops; loop != core->loops + 2; loop++)
-        if (loop->end == pc && loop->count && LIKELY(--loop->count))
-            return *start = loop->start, true;
-    return false;
+    return goes_round(&core->loops[0], pc, start) || goes_round(&core->loops[1], pc, start);
 }
 
 INLINE void call_service(Machine *machine, Core *core, uint32_t next)

@@ -42,6 +42,10 @@ class Instruction(NamedTuple):
         return self.pc + self.imm & 0xFFFF_FFFF
 
     @property
+    def computes_float(self) -> bool:
+        return self.row.effect.startswith("fd =")
+
+    @property
     def transfers_control(self) -> bool:
         return self.row.operation in ("BRANCH", "JUMP", "JUMP_REGISTER")
 

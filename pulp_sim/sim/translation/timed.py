@@ -49,8 +49,8 @@ class TimedWriter(ObservedWriter):
             function = ffi.string(ffi.cast("enum StepKind", step.kind)).lower()
             yield f"pipe.at += {step.delay}; {function}({', '.join(map(str, arguments))});"
         last = plan.last
-        yield f"pipe.at += {plan.delay};"
-        yield f"pipe.last = (Last){{{last.slot}, {last.halfwords}, {last.is_branch:d}, {last.late_register}}};"
+        fields = f"{last.slot}, {last.halfwords}, {last.is_branch:d}, {last.late_register}"
+        yield f"pipe.at += {plan.delay}; pipe.last = (Last){{{fields}}};"
 
     def epilogue(self) -> Iterator[str]:
         yield "leave: close_pipeline(&pipe); return pc;"

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from pulp_sim.isa.operands import FIRST_FLOAT, RA
+from pulp_sim.sim.translation.floats import FLOAT_FILE, float_writers, floats_at_each_block
 from pulp_sim.sim.translation.regions import Block, Instruction, Region
 from pulp_sim.sim.translation.setting import Setting
 from pulp_sim.sim.translation.writer import Writer, number
-
-_FLOAT_FILE = frozenset(range(FIRST_FLOAT, 2 * FIRST_FLOAT))
 
 
 class UnobservedWriter(Writer):
@@ -23,9 +22,10 @@ class UnobservedWriter(Writer):
         self._longest_paths = region.longest_paths()
         instructions = list(region.instructions)
         self._used = sorted({n for it in instructions for n in (it.rd, it.rs1, it.rs2, it.rs3)} - {0})
-        self._ever_computed = {it.rd for it in instructions if it.row.effect.startswith("fd =")}
-        self._floats_at = _floats_at_each_block(region)
-        self._floats, self._writes_float = set(_FLOAT_FILE), False  # at the instruction that is being written
+        self._ever_computed = {it.rd for it in instructions if it.computes_float}
+        self._float_writers = float_writers(region)
+        self._floats_at = floats_at_each_block(region, self._float_writers)
+        self._floats, self._writes_float = set(FLOAT_FILE), False  # at the instruction that is being written
         self._written: set[int] = set()
         self._computed: dict[int, bool] = {}  # of the registers that this block has written so far
 
@@ -48,7 +48,7 @@ class UnobservedWriter(Writer):
             yield f"if (UNLIKELY(budget < {self._longest_paths[start]})) {self.leave(number(start))}"
         yield f"budget -= {len(block)};"
         for position, it in enumerate(block):
-            self._writes_float = _writes_float(block, position)
+            self._writes_float = it.pc in self._float_writers
             yield from [self._access(it, len(block) - position - 1)] if it.row.width else self.effect(it)
         yield self._update_computed(self._computed.items())
 
@@ -82,7 +82,7 @@ class UnobservedWriter(Writer):
         )
 
     def leave(self, pc: str) -> str:
-        moves = "".join(f"x{n} = as_bits(f{n}); " for n in sorted(self._floats - _FLOAT_FILE))
+        moves = "".join(f"x{n} = as_bits(f{n}); " for n in sorted(self._floats - FLOAT_FILE))
         return f"{{ {moves}pc = {pc}; goto leave; }}"
 
     def bits(self, register: int) -> str:
@@ -117,28 +117,3 @@ class UnobservedWriter(Writer):
         self._floats.discard(register)
         # After a fault, ra says which of the user's lines has called the runtime.
         return f"{f'x[{RA}] = ' * (register == RA)}x{register} = {value};"
-
-
-def _writes_float(block: Block, position: int) -> bool:
-    """A loaded word is held as a float if the next instruction of the block to use it takes it as one."""
-    it = block[position]
-    if it.rd >= FIRST_FLOAT or (it.rd and it.row.effect.startswith("fd =")):
-        return True
-    for later in block[position + 1 :] if it.rd and it.row.width == 4 else ():
-        if roles := [
-            n for n, register in enumerate((later.rs1, later.rs2, later.rs3), 1) if register == it.rd
-        ]:
-            return f"fs{roles[0]}" in later.row.effect
-    return False
-
-
-def _floats_at_each_block(region: Region) -> dict[int, frozenset[int]]:
-    """A block begins as the last block that leads to it ends, so that a loop needs no moves to go round."""
-    floats_at = dict.fromkeys(region.blocks, _FLOAT_FILE)
-    for start, block in [*region.blocks.items()] * 2:
-        floats = set(floats_at[start])
-        for position, it in enumerate(block):
-            floats -= {it.rs1} if it.row.post_increment else set()
-            floats = floats | {it.rd} if _writes_float(block, position) else floats - {it.rd}
-        floats_at |= dict.fromkeys(filter(floats_at.__contains__, block[-1].successors), frozenset(floats))
-    return floats_at
