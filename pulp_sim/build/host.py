@@ -128,7 +128,7 @@ def generated_key() -> str:
     return library_key("engines/native")
 
 
-def generated_library(sources: Sequence[str]) -> bytes:
+def generated_library(sources: Sequence[str], *, in_haste: bool = False) -> bytes:
     """Builds C text that runs the guest's instructions, and so must not change any float operation."""
     exact = [
         "-fno-math-errno",
@@ -136,10 +136,11 @@ def generated_library(sources: Sequence[str]) -> bytes:
         "-fno-slp-vectorize",
         "-fno-unroll-loops",
     ]
-    # Arithmetic that sinks below the checks of later loads keeps its operands alive, and sums are then spilled.
+    # Arithmetic that sinks below later loads keeps its operands alive, and sums are then spilled.
     in_order = ["-mllvm", "-instcombine-code-sinking=false", "-mllvm", "-disable-machine-sink"]
+    hasty = ["-O1", "-mllvm", "-fast-isel", "-Xclang", "-disable-lifetime-markers"] * in_haste
     with tools.workspace() as folder:
         paths = [folder / f"{number}.c" for number in range(len(sources))]
         for path, source in zip(paths, sources, strict=True):
             path.write_text(source)
-        return shared_library(paths, [*_FLAGS, *exact, *in_order])
+        return shared_library(paths, [*_FLAGS, *exact, *in_order, *hasty])

@@ -9,7 +9,9 @@ from pulp_sim.sim.translation.regions import Instruction
 
 _COVERAGE = 0.999  # of the instructions that the interpreter has run
 _MOST_AT_ONCE = 3000
+_FEW = 1500
 _LEAST_HEAT = 16
+_HOTTEST = 0.001  # the least share of the interpreter's work, of one instruction
 _WORTH_A_ROUND = 0.1  # the least share of the interpreter's work that new code has to take over
 _LEFT_TO_THE_INTERPRETER = "ILLEGAL", "ECALL", "SYSTEM", "FLOAT_CSR"
 
@@ -49,6 +51,14 @@ def newly_hot(decoded: np.ndarray, table: Table, translated: frozenset[int]) -> 
     hottest = np.argsort(-heat, kind="stable")[:_MOST_AT_ONCE]
     last = min(np.searchsorted(heat[hottest].cumsum(), _COVERAGE * heat.sum()), len(hottest) - 1)
     return set(hottest[heat[hottest] >= max(heat[hottest[last]], _LEAST_HEAT)].tolist())
+
+
+def hottest(decoded: np.ndarray, new: set[int]) -> set[int]:
+    """The positions that repay the compiler's best work. If few are `new`, that is all of them."""
+    heat = decoded["heat"]
+    if len(new) <= _FEW:
+        return new
+    return set(np.flatnonzero(heat >= _HOTTEST * heat.sum(dtype=np.int64)).tolist())
 
 
 def everything(decoded: np.ndarray, table: Table) -> set[int]:

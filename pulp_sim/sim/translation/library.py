@@ -1,6 +1,7 @@
-"""The C files of one library of translated code."""
+"""The C files of the libraries of translated code that are built in one round."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,14 @@ from pulp_sim.sim.translation.unobserved import UnobservedWriter
 from pulp_sim.sim.translation.writer import Writer
 
 
+class Sources(NamedTuple):
+    files: list[str]
+    in_haste: bool
+
+
 def sources_for(
     decoded: np.ndarray, isa: str, setting: Setting, translated: frozenset[int], everything: bool
-) -> tuple[frozenset[int], list[str]]:
+) -> tuple[frozenset[int], list[Sources]]:
     """The positions that are then translated, and the C. New code is joined with the old code next to it."""
     table = table_of(isa)
     new = (
@@ -28,12 +34,20 @@ def sources_for(
     positions = translated | new
     regions = regions_of(hot.instructions_at(decoded, table, positions)) if new else []
     changed = [each for each in regions if any(it.slot in new for it in each.instructions)]
-    files = [_file(number, share, setting, decoded) for number, share in enumerate(_shares(changed))]
-    calls = "".join(f"void install_{n}(void *); install_{n}(machine);\n" for n in range(len(files)))
-    return positions, files and [
-        f"{files[0]}void install_regions(Machine *machine)\n{{\n{calls}}}\n",
-        *files[1:],
+    if setting.is_observed and not everything:
+        hottest = hot.hottest(decoded, new)
+        for each in changed:
+            each.in_haste = hottest.isdisjoint(it.slot for it in each.instructions)
+    groups = {in_haste: [each for each in changed if each.in_haste == in_haste] for in_haste in (False, True)}
+    return positions, [
+        Sources(_files(group, setting, decoded), in_haste) for in_haste, group in groups.items() if group
     ]
+
+
+def _files(regions: Sequence[Region], setting: Setting, decoded: np.ndarray) -> list[str]:
+    files = [_file(number, share, setting, decoded) for number, share in enumerate(_shares(regions))]
+    calls = "".join(f"void install_{n}(void *); install_{n}(machine);\n" for n in range(len(files)))
+    return [f"{files[0]}void install_regions(Machine *machine)\n{{\n{calls}}}\n", *files[1:]]
 
 
 def _shares(regions: Sequence[Region]) -> list[list[Region]]:
@@ -50,7 +64,7 @@ def _shares(regions: Sequence[Region]) -> list[list[Region]]:
 def _writer(region: Region, setting: Setting, decoded: np.ndarray) -> Writer:
     if setting.timing >= 0:
         return TimedWriter(region, setting, decoded)
-    return (ObservedWriter if setting.checkers >= 0 else UnobservedWriter)(region, setting)
+    return (ObservedWriter if setting.is_observed else UnobservedWriter)(region, setting)
 
 
 def _file(number: int, regions: Sequence[Region], setting: Setting, decoded: np.ndarray) -> str:

@@ -9,13 +9,15 @@ from pulp_sim.sim.translation.writer import Writer, number
 class ObservedWriter(Writer):
     def header(self) -> str:
         positions = f"#define CHECKERS {self.setting.checkers}\n#define TIMING {self.setting.timing}\n"
-        return positions + '#include "engines/native/observed.h"\n'
+        reaches = "".join(
+            f"DEFINE_REACH(reach_{kind}_{n}, {kind == 'store':d}, {', '.join(map(number, window))})\n"
+            for kind in ("load", "store")
+            for n, window in enumerate(self.setting.windows)
+        )
+        return f'{positions}#include "engines/native/observed.h"\n{reaches}'
 
     def prologue(self) -> Iterator[str]:
-        yield "uint32_t done; /* of the instructions of a block that is cut short */"
-        yield "Checkers *const checkers = (Checkers *)OBSERVER(CHECKERS);"
-        yield "const uint32_t *const settled = CHECKERS < 0 ? 0 : checkers->settled;"
-        yield "const uint32_t turn = CHECKERS < 0 ? 0 : checkers->turn;"
+        yield "DECLARE_CHECKERS;"
 
     def enter(self, pc: int) -> str:
         return f"{{ {self.admit(self.region.blocks[pc])} {super().enter(pc)} }}"
@@ -24,14 +26,14 @@ class ObservedWriter(Writer):
         return f"if (UNLIKELY(machine->budget < {len(block)})) {self.leave(number(block[0].pc))}"
 
     def block(self, block: Block) -> Iterator[str]:
-        start, count = number(block[0].pc), len(block)
+        cut = f"goto cut_{block[0].pc:x};"
         for position, it in enumerate(block):
-            leave = f"{{ pc = {start}; done = {position + 1}; goto cut; }}"
+            leave = f"{{ core->pc = {number(it.pc)}; {cut} }}"
             is_checked = bool(it.traits & self.setting.checked_traits)
             if is_checked and position:
                 yield f"machine->previous_pc = {number(block[position - 1].pc)};"
             if it.row.width:
-                yield self._access(it, position, is_checked, leave)
+                yield self._access(it, position, is_checked, cut)
                 continue
             if it.row.operation in ("DIV", "DIVU"):
                 yield self.detail(position, self.bits(it.rs2))
@@ -43,36 +45,39 @@ class ObservedWriter(Writer):
             ):  # one that breaks a rule is followed closely
                 yield f"if (UNLIKELY(machine->stepwise_interest & TRAIT_ANY)) {leave}"
         path = sum(it.pc for it in block if not it.traits & self.setting.runtime_trait)
-        yield f"count_block(machine, {count}, {number(block[-1].pc)}, {path}ull);"
+        yield f"count_block(machine, {len(block)}, {number(block[-1].pc)}, {path}ull);"
 
     def detail(self, position: int, value: str) -> str:
         return ""
 
-    def _access(self, it: Instruction, position: int, is_checked: bool, leave: str) -> str:
-        row = it.row
-        parts = [f"uint32_t address = {self.address(it)};", self.detail(position, "address")]
-        parts.append(
-            f"REACH({row.width}, {row.operation == 'STORE':d}, {self.window(it)}, {self._shortcut(it)});"
-        )
-        is_slow = "true" if is_checked else "UNLIKELY(!is_plain)"
-        parts.append(f"if ({is_slow} && !(bytes = reach_slowly(machine, {number(it.pc)}, address))) {leave}")
-        parts.append(self.transfer(it))
-        return f"{{ {' '.join(parts)} }}"
-
-    def _shortcut(self, it: Instruction) -> str:
-        # The runtime's accesses count as its caller's.
-        if it.row.width != 4 or it.traits & self.setting.runtime_trait:
-            return "false"
-        arguments = f"checkers, {it.slot}, offset"
-        return (
-            f"pass_load({arguments})"
-            if it.row.operation == "LOAD"
-            else f"pass_store({arguments}, {self.bits(it.rs2)})"
-        )
+    def _access(self, it: Instruction, position: int, is_checked: bool, cut: str) -> str:
+        row, is_store = it.row, it.row.operation == "STORE"
+        # The runtime's accesses count as its caller's, so they cannot take the shortcut.
+        has_shortcut = row.width == 4 and not it.traits & self.setting.runtime_trait
+        kind, value = ("store", self.bits(it.rs2)) if is_store else ("load", "0")
+        arguments = f"machine, {number(it.pc)}, address"
+        call = f"reach_slowly({arguments})"
+        if is_checked or self.region.in_haste:
+            if has_shortcut and not is_checked:
+                call = f"reach_{kind}_{it.likely_window}({arguments}, {value})"
+            reach = f"uint8_t *bytes = {call}; if (UNLIKELY(!bytes)) {cut}"
+        else:
+            passes = f"pass_{kind}(checkers, {it.slot}, offset{f', {value}' * is_store})"
+            reach = (
+                f"REACH({row.width}, {is_store:d}, {self.window(it)}, {passes if has_shortcut else 'false'});"
+            )
+            reach += f" if (UNLIKELY(!is_plain) && !(bytes = {call})) {cut}"
+        address = f"uint32_t address = {self.address(it)}; {self.detail(position, 'address')}"
+        return f"{{ {address} {reach} {self.transfer(it)} }}"
 
     def epilogue(self) -> Iterator[str]:
+        for start in self.region.blocks:
+            yield f"cut_{start:x}: pc = {number(start)}; goto cut;"
+        yield from self.exits()
+
+    def exits(self) -> Iterator[str]:
         yield "leave: return pc;"
-        yield "cut: return leave_block(machine, pc, done, 0);"
+        yield "cut: return leave_block(machine, pc, 0);"
 
     def leave(self, pc: str) -> str:
         return f"{{ pc = {pc}; goto leave; }}"
@@ -87,4 +92,5 @@ class ObservedWriter(Writer):
         return f"x[{register}] = {bits};" if register else f"(void)({bits});"
 
     def set_value(self, register: int, value: str) -> str:
-        return self.set_bits(register, f"canonical({value})")
+        canonical = "canonical_without_branch" if self.region.in_haste else "canonical"
+        return self.set_bits(register, f"{canonical}({value})")

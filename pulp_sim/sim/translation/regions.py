@@ -42,6 +42,11 @@ class Instruction(NamedTuple):
         return self.pc + self.imm & 0xFFFF_FFFF
 
     @property
+    def likely_window(self) -> int:
+        """Of an access: its position in Setting.windows."""
+        return (2 if self.row.operation == "STORE" else 1) if self.in_l2 else 0
+
+    @property
     def computes_float(self) -> bool:
         return self.row.effect.startswith("fd =")
 
@@ -73,6 +78,7 @@ Block = list[Instruction]
 @dataclass
 class Region:
     blocks: dict[int, Block] = field(default_factory=dict)  # by address, in order
+    in_haste: bool = False  # it is written to compile quickly, and runs more slowly
 
     @property
     def instructions(self) -> Iterator[Instruction]:

@@ -14,3 +14,7 @@ class Setting(NamedTuple):
     timing: int
     cache_line: int  # of the chip that is timed, or 0
     checked_traits: int  # of the instructions that the checkers see even if they make no new access
+
+    @property
+    def is_observed(self) -> bool:
+        return max(self.checkers, self.timing) >= 0

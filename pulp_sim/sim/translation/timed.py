@@ -52,6 +52,6 @@ class TimedWriter(ObservedWriter):
         fields = f"{last.slot}, {last.halfwords}, {last.is_branch:d}, {last.late_register}"
         yield f"pipe.at += {plan.delay}; pipe.last = (Last){{{fields}}};"
 
-    def epilogue(self) -> Iterator[str]:
+    def exits(self) -> Iterator[str]:
         yield "leave: close_pipeline(&pipe); return pc;"
-        yield "cut: close_pipeline(&pipe); return leave_block(machine, pc, done, details);"
+        yield "cut: close_pipeline(&pipe); return leave_block(machine, pc, details);"

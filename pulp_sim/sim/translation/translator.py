@@ -47,14 +47,15 @@ class Translator:
         with cache.locked(self._key):  # workers that fuzz one kernel wait for the first to build it
             self.load_cached()
             old = self._installed
-            positions, sources = sources_for(
+            positions, libraries = sources_for(
                 self._decoded, self._isa, self._setting, old.positions, everything
             )
             self._decoded["heat"] = 0
-            if sources:
-                key = cache.key(self._key, *sources)
-                cache.store(key, host.generated_library(sources))
-                translation = Translation(positions, (*old.libraries, key))
+            if libraries:
+                keys = [cache.key(self._key, *each.files) for each in libraries]
+                for key, each in zip(keys, libraries, strict=True):
+                    cache.store(key, host.generated_library(each.files, in_haste=each.in_haste))
+                translation = Translation(positions, (*old.libraries, *keys))
                 cache.store(self._key, pickle.dumps(translation))
                 self._install(translation)
 

@@ -110,9 +110,7 @@ class Writer(ABC):
         return None
 
     def window(self, it: Instruction) -> str:
-        """The one that an access most likely goes to."""
-        windows = self.setting.windows
-        return ", ".join(map(number, windows[it.in_l2 and (2 if it.row.operation == "STORE" else 1)]))
+        return ", ".join(map(number, self.setting.windows[it.likely_window]))
 
     def address(self, it: Instruction) -> str:
         return self.bits(it.rs1) if it.row.post_increment else self._sum(it)
@@ -123,7 +121,7 @@ class Writer(ABC):
     def transfer(self, it: Instruction) -> str:
         """Moves the data of a load or a store, once `bytes` points to its place."""
         row, is_store = it.row, it.row.operation == "STORE"
-        stored = f"store(bytes, {row.width}, {self.bits(it.rs2)});" if is_store else ""
+        stored = f"STORE(bytes, {row.width}, {self.bits(it.rs2)});" if is_store else ""
         moved = self.set_base(it.rs1, self._sum(it)) if row.post_increment else ""
-        loaded = "" if is_store else self.set_bits(it.rd, f"load(bytes, {row.width}, {row.sign_extends:d})")
+        loaded = "" if is_store else self.set_bits(it.rd, f"LOAD(bytes, {row.width}, {row.sign_extends:d})")
         return stored + moved + loaded

@@ -3,26 +3,20 @@
 
 #include "engines/engine.h"
 
-INLINE uint32_t load(const uint8_t *bytes, uint32_t width, bool sign_extends)
-{
-    uint32_t word;
-    uint16_t half;
-    if (width == 4)
-        return __builtin_memcpy(&word, bytes, 4), word;
-    if (width == 2)
-        return __builtin_memcpy(&half, bytes, 2), sign_extends ? (uint32_t)(int16_t)half : half;
-    return sign_extends ? (uint32_t)(int8_t)*bytes : *bytes;
-}
+typedef uint32_t __attribute__((aligned(1), may_alias)) GuestWord;
+typedef uint16_t __attribute__((aligned(1), may_alias)) GuestHalf;
 
-INLINE void store(uint8_t *bytes, uint32_t width, uint32_t value)
-{
-    if (width == 4)
-        __builtin_memcpy(bytes, &value, 4);
-    else if (width == 2)
-        __builtin_memcpy(bytes, &value, 2);
-    else
-        *bytes = value;
-}
+/* As macros, these leave the compiler much less to do where the width is a constant. */
+#define LOAD(bytes, width, sign_extends)                                                                     \
+    ((width) == 4 ? *(const GuestWord *)(bytes)                                                              \
+     : (width) == 2                                                                                          \
+         ? ((sign_extends) ? (uint32_t)(int16_t)*(const GuestHalf *)(bytes) : *(const GuestHalf *)(bytes))   \
+     : (sign_extends) ? (uint32_t)(int8_t)*(bytes)                                                           \
+                      : *(bytes))
+#define STORE(bytes, width, value)                                                                           \
+    ((width) == 4   ? (void)(*(GuestWord *)(bytes) = (value))                                                \
+     : (width) == 2 ? (void)(*(GuestHalf *)(bytes) = (value))                                                \
+                    : (void)(*(bytes) = (value)))
 
 INLINE void fault(Machine *machine, uint32_t address, bool write)
 {
@@ -45,9 +39,9 @@ INLINE bool run_access(Machine *machine, uint32_t *x, Instruction *it, bool writ
     }
     it->in_l2 = address >= machine->code_address;
     if (write)
-        store(machine->memory + offset, width, value);
+        STORE(machine->memory + offset, width, value);
     else
-        x[it->rd] = load(machine->memory + offset, width, sign_extends);
+        x[it->rd] = LOAD(machine->memory + offset, width, sign_extends);
     x[0] = 0;
     return true;
 }

@@ -26,15 +26,15 @@ INLINE void count_block(Machine *machine, uint32_t count, uint32_t last_pc, uint
     machine->path += path;
 }
 
-/* Counts the first instructions of a block, and returns the address from which the interpreter goes on. */
-OUT_OF_LINE __attribute__((cold)) uint32_t leave_block(Machine *machine, uint32_t pc, uint32_t count,
-                                                       const uint32_t *details)
+/* Counts a block from `pc` up to the instruction at core->pc, and returns where the interpreter goes on. */
+OUT_OF_LINE __attribute__((cold)) uint32_t leave_block(Machine *machine, uint32_t pc, const uint32_t *details)
 {
-    if (TIMING >= 0)
-        OBSERVER(TIMING)->steps(OBSERVER(TIMING), pc, count, details);
-    for (; count--; pc += machine->decoded[slot_of(machine, pc)].size)
-        count_instruction(machine, pc);
     Core *core = &machine->cores[machine->core];
+    uint32_t start = pc, count = 0;
+    for (; pc <= core->pc; pc += machine->decoded[slot_of(machine, pc)].size, count++)
+        count_instruction(machine, pc);
+    if (TIMING >= 0)
+        OBSERVER(TIMING)->steps(OBSERVER(TIMING), start, count, details);
     loops_back(core, machine->previous_pc, &pc);
     if (machine->stop == STOP_READ || machine->stop == STOP_WRITE)
         defer_access(core, &machine->decoded[slot_of(machine, machine->previous_pc)], pc);
@@ -45,16 +45,16 @@ OUT_OF_LINE __attribute__((cold)) uint32_t leave_block(Machine *machine, uint32_
  * be left: the core has stopped, or the checkers now need to see every instruction and the access has run. */
 OUT_OF_LINE uint8_t *reach_slowly(Machine *machine, uint32_t pc, uint32_t address)
 {
+    Core *core = &machine->cores[machine->core];
     if (tell_checkers(machine, pc, address))
-        return 0;
+        return core->pc = pc, NULL;
     Instruction *it = &machine->decoded[slot_of(machine, pc)];
     bool write = it->operation == OP_STORE;
     uint32_t offset = reach(machine, address, it->width, write);
     if (LIKELY(offset != NOWHERE && !(machine->stepwise_interest & TRAIT_ANY)))
         return machine->memory + offset;
-    run_access(machine, machine->cores[machine->core].registers, it, write, it->width, it->sign_extends,
-               it->post_increment);
-    return 0;
+    run_access(machine, core->registers, it, write, it->width, it->sign_extends, it->post_increment);
+    return core->pc = pc, NULL;
 }
 
 OUT_OF_LINE bool pass_load(Checkers *checkers, uint32_t slot, uint32_t offset)
@@ -67,6 +67,11 @@ OUT_OF_LINE bool pass_store(Checkers *checkers, uint32_t slot, uint32_t offset, 
     return pass_word(checkers, slot, offset, true, value);
 }
 
+#define DECLARE_CHECKERS                                                                                     \
+    Checkers *const checkers = (Checkers *)OBSERVER(CHECKERS);                                               \
+    const uint32_t *const settled = CHECKERS < 0 ? 0 : checkers->settled;                                    \
+    const uint32_t turn = CHECKERS < 0 ? 0 : checkers->turn
+
 /* Declares `bytes`, the host's place of an access, and `is_plain`: it is aligned, it lies in the given
  * window, and it is settled or `passes`. Rotating moves any misalignment to the top bits. */
 #define REACH(width, write, window_address, window_size, window_offset, passes)                              \
@@ -76,3 +81,31 @@ OUT_OF_LINE bool pass_store(Checkers *checkers, uint32_t slot, uint32_t offset, 
         LIKELY(index < (window_size) / (width)) &&                                                           \
         (CHECKERS < 0 || LIKELY(is_settled(settled, turn, offset, width, write)) || LIKELY(passes));         \
     uint8_t *bytes = memory + offset
+
+OUT_OF_LINE uint8_t *reach_unsettled(Machine *machine, uint32_t pc, uint32_t address, uint32_t value,
+                                     uint32_t offset, bool write)
+{
+    Checkers *checkers = (Checkers *)OBSERVER(CHECKERS);
+    uint32_t slot = slot_of(machine, pc);
+    bool passes = write ? pass_store(checkers, slot, offset, value) : pass_load(checkers, slot, offset);
+    return LIKELY(passes) ? machine->memory + offset : reach_slowly(machine, pc, address);
+}
+
+/* Defines a function that does for a word what REACH and reach_slowly do in line. */
+#define DEFINE_REACH(name, write, window_address, window_size, window_offset)                                \
+    OUT_OF_LINE uint8_t *name(Machine *machine, uint32_t pc, uint32_t address, uint32_t value)               \
+    {                                                                                                        \
+        uint8_t *const memory = machine->memory;                                                             \
+        DECLARE_CHECKERS;                                                                                    \
+        REACH(4, write, window_address, window_size, window_offset, false);                                  \
+        if (LIKELY(is_plain))                                                                                \
+            return bytes;                                                                                    \
+        return index < (window_size) / 4 ? reach_unsettled(machine, pc, address, value, offset, write)       \
+                                         : reach_slowly(machine, pc, address);                               \
+    }
+
+/* The same as `canonical`. It adds to the latency, but it needs no basic blocks, so it compiles sooner. */
+INLINE uint32_t canonical_without_branch(float value)
+{
+    return value != value ? CANONICAL_NAN : as_bits(value);
+}

@@ -23,22 +23,10 @@ typedef struct {
 
 #define SINGLE ((Format){8, 23})
 
-#define REINTERPRET(From, To, value)                                                                         \
-    (((union {                                                                                               \
-         From from;                                                                                          \
-         To to;                                                                                              \
-     }){value})                                                                                              \
-         .to)
-
-INLINE float as_float(uint32_t bits)
-{
-    return REINTERPRET(uint32_t, float, bits);
-}
-
-INLINE uint32_t as_bits(float value)
-{
-    return REINTERPRET(float, uint32_t, value);
-}
+/* Functions would do, but translated code has so many of these that inlining them takes long. */
+#define REINTERPRET(From, To, value) __builtin_bit_cast(To, (From)(value))
+#define as_float(bits) REINTERPRET(uint32_t, float, bits)
+#define as_bits(value) REINTERPRET(float, uint32_t, value)
 
 INLINE void raise_flags(Fpu fpu, uint32_t flags)
 {
