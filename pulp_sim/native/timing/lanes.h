@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
     uint32_t cycles;  /* fewer than BATCH if the next has a request from DIVIDER onwards */
     uint32_t unusual; /* a bit for each lane with such a request */
-    uint64_t stalls;  /* for each lane, a byte with a bit for each cycle in which it had to wait */
+    uint64_t stalls;  /* for each cycle, a byte with a bit for each lane that had to wait */
+    Lanes progress;   /* the places by which each lane has moved on */
 } Batch;
 
 INLINE void open_arbiter(Arbiter *arbiter, uint32_t count, uint32_t first)
@@ -96,19 +97,22 @@ INLINE Lanes losers(UnsignedLanes claims)
     return least < 2 * TICKET_SPREAD;
 }
 
-/* `places` says where each lane is in its queue. */
-INLINE Batch arbitrate(Arbiter *arbiter, const uint8_t *const places[LANES])
+/* `places` says where each lane is in its queue. For each cycle, `trace` gets the resource of each lane above
+ * its progress so far. */
+INLINE Batch arbitrate(Arbiter *arbiter, const uint8_t *const places[LANES], Lanes trace[BATCH])
 {
-    Lanes wanted[BATCH + 1] = {0}, stalls = {0};
+    Lanes wanted[BATCH + 1] = {0};
     Batch batch = {0};
     transpose(places, wanted);
     Lanes claims = wanted[0] | arbiter->tickets;
 #pragma unroll
     for (int cycle = 0; cycle < BATCH; cycle++, batch.cycles++) {
-        if (UNLIKELY(lanes_set(claims < 0)))
+        if (UNLIKELY(batch.unusual = lanes_set(claims < 0)))
             break;
         Lanes lost = losers((UnsignedLanes)claims);
-        stalls |= lost & (int16_t)(1 << cycle);
+        trace[cycle] = (claims & ~0xff) | batch.progress;
+        batch.progress -= ~lost;
+        batch.stalls |= (uint64_t)lanes_set(lost) << cycle * LANES;
         claims = choose(lost, claims, wanted[cycle + 1] | arbiter->new_tickets[arbiter->first + cycle + 1]);
 #pragma unroll
         for (int ahead = BATCH - 1; ahead > 0; ahead--)
@@ -118,8 +122,6 @@ INLINE Batch arbitrate(Arbiter *arbiter, const uint8_t *const places[LANES])
     uint32_t reached = arbiter->first + batch.cycles;
     arbiter->first = reached % arbiter->count;
     arbiter->tickets = (claims & 0xff) - (int16_t)((reached - arbiter->first) * LANES);
-    batch.unusual = batch.cycles < BATCH ? lanes_set(claims < 0) : 0;
-    batch.stalls = (uint64_t)__builtin_convertvector(stalls, LaneBytes);
     return batch;
 }
 

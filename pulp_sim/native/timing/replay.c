@@ -12,7 +12,6 @@
 #define PRIVATE_L2_PENALTY 4
 
 #define SHORT_WAIT 16
-#define CONFLICTS_AT_ONCE 512
 
 static inline uint64_t later(uint64_t a, uint64_t b)
 {
@@ -44,7 +43,7 @@ typedef struct {
     uintptr_t origin; /* plus a cycle, this is the address of what the core needs in that cycle */
     uint64_t due;     /* the cycle of the place `replayed` */
     TimedCore *core;
-    uint8_t *resources;
+    Queue *queue;
 } Replay;
 
 INLINE uint8_t *place_at(const Replay *replay, uint64_t cycle)
@@ -80,8 +79,8 @@ static void catch_up(Replay *replay, uint64_t now)
     TimedCore *core = replay->core;
     if (now <= replay->due)
         return;
-    uint32_t reached = place_at(replay, now) - replay->resources, place = reached;
-    while (place != core->replayed && replay->resources[place - 1] == core->idle)
+    uint32_t reached = place_at(replay, now) - replay->queue->resources, place = reached;
+    while (place != core->replayed && replay->queue->resources[place - 1] == core->idle)
         place--;
     if (place != core->replayed)
         core->time = now - 1 - (reached - place);
@@ -95,7 +94,8 @@ static void serve(Timing *timing, Replay *replay, uint64_t now)
 {
     TimedCore *core = replay->core;
     uint8_t *next = place_at(replay, now) + 1;
-    uint32_t resource = next[-1], place = next - replay->resources, slot = core->queue->slots[place - 1];
+    uint32_t resource = next[-1], place = next - replay->queue->resources,
+             slot = core->queue->slots[place - 1];
     if (resource < DIVIDER) {
         core->time = later(timing->free_at[resource], now);
         replay->due = timing->free_at[resource] = core->time + 1;
@@ -118,42 +118,16 @@ static void serve(Timing *timing, Replay *replay, uint64_t now)
     hold(replay, next, now);
 }
 
-/* Cycles that were lost to conflicts. They are charged later and together, when nothing waits for that. */
-typedef struct {
-    uint32_t count;
-    struct {
-        uint32_t place;
-        uint8_t lane, resource;
-    } cycles[CONFLICTS_AT_ONCE + LANES * BATCH];
-} Conflicts;
-
-INLINE void note_conflicts(Conflicts *conflicts, Replay *replays, uint32_t count, uint64_t stalls,
-                           uint64_t start)
+/* Charges each cycle of waiting to its core and its instruction. */
+INLINE void charge_conflicts(Timing *timing, const Replay *replays, uint64_t stalls, const Lanes *trace,
+                             uint64_t start)
 {
-    uint32_t noted = conflicts->count;
-    for (uint64_t left = stalls; left; left &= left - 1, noted++) {
-        uint32_t bit = __builtin_ctzll(left), lane = bit / BATCH;
-        uint32_t waited = __builtin_popcountll((stalls ^ left) >> lane * BATCH);
-        const uint8_t *resource = place_at(&replays[lane], start + bit % BATCH - waited);
-        conflicts->cycles[noted].place = resource - replays[lane].resources;
-        conflicts->cycles[noted].lane = lane;
-        conflicts->cycles[noted].resource = *resource;
+    for (; stalls; stalls &= stalls - 1) {
+        uint64_t bit = __builtin_ctzll(stalls), traced = ((const uint16_t *)trace)[bit];
+        const Replay *replay = &replays[bit % LANES];
+        uint64_t place = place_at(replay, start + (traced & 0xff)) - replay->queue->resources;
+        count_stall(timing, replay->core, replay->queue->slots[place], conflict_counter(traced >> 8), 1);
     }
-    conflicts->count = noted;
-#pragma unroll
-    for (uint32_t lane = 0; lane < LANES; lane++)
-        if (lane < count)
-            replays[lane].origin -= __builtin_popcount((uint8_t)(stalls >> lane * BATCH));
-}
-
-static void charge_conflicts(Timing *timing, const Replay *replays, Conflicts *conflicts)
-{
-    for (uint32_t n = 0; n < conflicts->count; n++) {
-        TimedCore *core = replays[conflicts->cycles[n].lane].core;
-        count_stall(timing, core, core->queue->slots[conflicts->cycles[n].place],
-                    conflict_counter(conflicts->cycles[n].resource), 1);
-    }
-    conflicts->count = 0;
 }
 
 /* Does what replay_cycles does, from a cycle in which all banks and FPUs are free. Returns the first cycle
@@ -163,8 +137,6 @@ INLINE uint64_t replay_in_lanes(Timing *timing, Replay *replays, uint32_t count,
     uint8_t idle[LANES][BATCH];
     for (uint32_t n = count; n < LANES; n++)
         memset(idle[n], FIRST_IDLE + CORES + n, BATCH);
-    Conflicts conflicts;
-    conflicts.count = 0;
     Arbiter arbiter;
     open_arbiter(&arbiter, count, (uint32_t)now % count);
     for (bool ends = false; !ends;) {
@@ -172,10 +144,13 @@ INLINE uint64_t replay_in_lanes(Timing *timing, Replay *replays, uint32_t count,
 #pragma unroll
         for (uint32_t n = 0; n < LANES; n++)
             places[n] = n < count ? place_at(&replays[n], now) : idle[n];
-        Batch batch = arbitrate(&arbiter, places);
-        note_conflicts(&conflicts, replays, count, batch.stalls, now);
-        if (UNLIKELY(conflicts.count >= CONFLICTS_AT_ONCE))
-            charge_conflicts(timing, replays, &conflicts);
+        Lanes trace[BATCH];
+        Batch batch = arbitrate(&arbiter, places, trace);
+        charge_conflicts(timing, replays, batch.stalls, trace, now);
+#pragma unroll
+        for (uint32_t n = 0; n < LANES; n++)
+            if (n < count)
+                replays[n].origin -= batch.cycles - (uint16_t)batch.progress[n];
         now += batch.cycles;
         if (!batch.unusual)
             continue;
@@ -186,7 +161,6 @@ INLINE uint64_t replay_in_lanes(Timing *timing, Replay *replays, uint32_t count,
              turns && !ends; turns &= turns - 1)
             serve(timing, &replays[(first + __builtin_ctz(turns)) % count], now);
     }
-    charge_conflicts(timing, replays, &conflicts);
     for (int lane; (lane = take_oldest_claim(&arbiter)) >= 0;)
         serve(timing, &replays[lane], now);
     return now;
@@ -231,7 +205,7 @@ static Replay *replay_from_first_request(Timing *timing, Replay *replays, uint32
     for (Replay *replay = replays; replay != replays + count; replay++) {
         TimedCore *core = replay->core;
         uint32_t place = core->replayed;
-        while (replay->resources[place] == core->idle)
+        while (replay->queue->resources[place] == core->idle)
             place++;
         replay->due += place - core->replayed;
         core->replayed = place;
@@ -239,7 +213,7 @@ static Replay *replay_from_first_request(Timing *timing, Replay *replays, uint32
         now = replay->due < now ? replay->due : now;
     }
     for (Replay *replay = replays; replay != replays + count; replay++)
-        hold(replay, &replay->resources[replay->core->replayed], now);
+        hold(replay, &replay->queue->resources[replay->core->replayed], now);
     /* The compiler makes a loop of its own for each of the usual counts. */
     return count == 1       ? replay_cycles(timing, replays, 1, now)
            : count == LANES ? replay_cycles(timing, replays, LANES, now)
@@ -262,13 +236,13 @@ int timing_next(Timing *timing, uint32_t awake)
     for (; awake; awake &= awake - 1) {
         TimedCore *core = &timing->cores[__builtin_ctz(awake)];
         core->queue->resources[core->queued] = END_OF_QUEUE;
-        replays[count++] = (Replay){0, core->time + core->delay, core, core->queue->resources};
+        replays[count++] = (Replay){0, core->time + core->delay, core, core->queue};
     }
     while (!(ended = replay_from_first_request(timing, replays, count)))
         ;
     for (Replay *replay = replays; replay != replays + count; replay++) {
         replay->core->delay = replay->due - replay->core->time;
-        replay->resources[replay->core->queued] = replay->core->idle;
+        replay->queue->resources[replay->core->queued] = replay->core->idle;
     }
     ended->core->time = ended->due;
     empty_queue(ended->core);
