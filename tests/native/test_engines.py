@@ -11,6 +11,7 @@ from pulp_sim import Build, Cluster, In, InOut, Target
 from pulp_sim.build import tools
 from pulp_sim.isa.decoder import decode
 from pulp_sim.isa.table import table_of
+from pulp_sim.sim.translation import hot
 
 TIERS = "unicorn", "interpreter", "translator"
 WATCHERS = {
@@ -82,6 +83,7 @@ def slow(*values):
         (0, "unobserved", False, 0, 200),
         (1, "unobserved", True, 0, 200),
         (2, "checked and timed", False, 0, 50),
+        (6, "timed", False, 0, 50),
         *(slow(10 + n, name, n % 2 == 1, 300, 1200) for n, name in enumerate(["unobserved"] * 2)),
         *(slow(20 + n, name, n == 0, 300, 1200) for n, name in enumerate(["checked", "timed"])),
         *(slow(30 + n, "unobserved", n == 0, 300, 1200) for n in range(2)),
@@ -96,9 +98,20 @@ def test_random_programs(on_each_tier, write, seed, watchers, csrs, length, roun
     assert_alike(results)
 
 
+@pytest.mark.parametrize(
+    ("seed", "watchers"), [(7, "checked"), slow(8, "timed"), slow(9, "checked and timed")]
+)
+def test_code_that_is_compiled_in_haste(on_each_tier, monkeypatch, write, seed, watchers):
+    monkeypatch.setattr(hot, "hottest", lambda *_: set())
+    program = RandomProgram(seed, 0, csrs=False)
+    source = write("random.S", program.assembly(50))
+    assert_alike(on_each_tier(source, call_random(program, seed, 50), target=ROOMY, **WATCHERS[watchers]))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("isa", "watchers"), [("xgap9", "unobserved"), ("xpulpv2", "checked and timed"), ("zfinx", "checked")]
+    ("isa", "watchers"),
+    [("xgap9", "unobserved"), ("xgap9", "timed"), ("xpulpv2", "checked and timed"), ("zfinx", "checked")],
 )
 def test_random_programs_that_only_the_native_engine_runs(monkeypatch, write, isa, watchers):
     program, seen = RandomProgram(5, 0, csrs=True, isa=isa), []
@@ -154,8 +167,13 @@ MISDEEDS = [
 ]
 
 
-@pytest.mark.parametrize("watchers", ["unobserved", "checked", slow("timed")])
-def test_a_hostile_guest_ends_in_the_same_findings(on_each_tier, write, watchers):
+@pytest.mark.parametrize(
+    ("watchers", "in_haste"),
+    [("unobserved", False), ("checked", False), slow("timed", False), slow("checked and timed", True)],
+)
+def test_a_hostile_guest_ends_in_the_same_findings(on_each_tier, monkeypatch, write, watchers, in_haste):
+    if in_haste:
+        monkeypatch.setattr(hot, "hottest", lambda *_: set())
     calls = "\n".join(f"{name}," for name in dict.fromkeys(name for name, *_ in MISDEEDS))
     chooser = f"void *all[] = {{{calls}}};\nint run(int n, unsigned a, int b, int c)"
     chooser += " { return ((int (*)(unsigned, int, int))all[n])(a, b, c); }"

@@ -30,10 +30,16 @@ INLINE void tell_observers(Machine *machine, uint32_t pc, const Instruction *it)
     }
 }
 
+/* `sum` is that of the addresses of the user's instructions, in a run that ends at `last_pc`. */
+INLINE void extend_path_by(Machine *machine, uint32_t last_pc, uint64_t sum)
+{
+    machine->previous_pc = last_pc;
+    machine->path += sum;
+}
+
 INLINE void extend_path(Machine *machine, uint32_t pc)
 {
-    machine->previous_pc = pc;
-    machine->path += is_users(machine, pc) ? pc : 0;
+    extend_path_by(machine, pc, is_users(machine, pc) ? pc : 0);
 }
 
 /* An instruction counts once the observers have seen it, even if it then faults. */

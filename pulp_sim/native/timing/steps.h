@@ -8,6 +8,9 @@
 #define TAKEN_BRANCH_PENALTY 2
 #define DIVIDE_BASE 3
 
+/* For a rare call, so that the caller can keep the guest's registers in the host's. */
+#define RARE OUT_OF_LINE __attribute__((preserve_all))
+
 /* The part of a core's state that nearly every step needs, held in the host's registers. */
 typedef struct {
     Timing *timing;
@@ -66,7 +69,7 @@ INLINE uint64_t stall(Timing *timing, TimedCore *core, uint64_t at, uint32_t slo
 }
 
 /* The request has a place of its own, which stands for the first cycle of the wait. */
-OUT_OF_LINE uint64_t miss_line(Timing *timing, TimedCore *core, uint64_t at, uint32_t slot, uint32_t line)
+RARE uint64_t miss_line(Timing *timing, TimedCore *core, uint64_t at, uint32_t slot, uint32_t line)
 {
     uint32_t *tag = &core->cache.tags[cache_victim(&core->cache, timing->chip.cache_ways, line)];
     if (*tag)
@@ -113,7 +116,7 @@ INLINE void request_bank(Queue *queue, uint64_t at, uint32_t slot, uint32_t word
     request(queue, at, slot, word & bank_mask);
 }
 
-OUT_OF_LINE uint64_t any_access(Timing *timing, TimedCore *core, uint64_t at, uint32_t slot, uint32_t address)
+RARE uint64_t any_access(Timing *timing, TimedCore *core, uint64_t at, uint32_t slot, uint32_t address)
 {
     const Machine *machine = timing->observer.machine;
     const Instruction *it = &machine->decoded[slot];
@@ -161,12 +164,17 @@ INLINE Tally *tally_of(Tally *tallies, uint32_t slot, uint32_t length)
     return &tallies[2 * slot + (length > 1)];
 }
 
+RARE void open_tally(Timing *timing, uint32_t slot, uint32_t length)
+{
+    timing->open_tally(timing, slot, length);
+}
+
 /* The fixed costs of a plan are added up once for each turn, not each time that it is followed. */
 INLINE Tally *count_run(Pipeline *pipe, uint32_t slot, uint32_t length)
 {
     Tally *tally = tally_of(pipe->tallies, slot, length);
     if (UNLIKELY(tally->length != length))
-        pipe->timing->open_tally(pipe->timing, slot, length);
+        open_tally(pipe->timing, slot, length);
     tally->runs++;
     return tally;
 }

@@ -11,7 +11,7 @@ from pulp_sim.sim.translation import hot
 from pulp_sim.sim.translation.observed import ObservedWriter
 from pulp_sim.sim.translation.regions import Region, regions_of
 from pulp_sim.sim.translation.setting import Setting
-from pulp_sim.sim.translation.timed import TimedWriter
+from pulp_sim.sim.translation.timed import TimingCalls
 from pulp_sim.sim.translation.unobserved import UnobservedWriter
 from pulp_sim.sim.translation.writer import Writer
 
@@ -34,7 +34,7 @@ def sources_for(
     positions = translated | new
     regions = regions_of(hot.instructions_at(decoded, table, positions)) if new else []
     changed = [each for each in regions if any(it.slot in new for it in each.instructions)]
-    if setting.is_observed and not everything:
+    if setting.is_observed:
         hottest = hot.hottest(decoded, new)
         for each in changed:
             each.in_haste = hottest.isdisjoint(it.slot for it in each.instructions)
@@ -62,9 +62,10 @@ def _shares(regions: Sequence[Region]) -> list[list[Region]]:
 
 
 def _writer(region: Region, setting: Setting, decoded: np.ndarray) -> Writer:
-    if setting.timing >= 0:
-        return TimedWriter(region, setting, decoded)
-    return (ObservedWriter if setting.is_observed else UnobservedWriter)(region, setting)
+    timing = TimingCalls(setting, decoded) if setting.timing >= 0 else None
+    # After an access to a device the run goes on, so the timing has to count a part of a block.
+    may_stop = setting.checkers >= 0 or (timing and setting.has_devices)
+    return (ObservedWriter if may_stop or region.in_haste else UnobservedWriter)(region, setting, timing)
 
 
 def _file(number: int, regions: Sequence[Region], setting: Setting, decoded: np.ndarray) -> str:

@@ -1,8 +1,8 @@
-"""The C for a region that the checkers or the timing model watch. Registers stay in the core's memory."""
+"""The C for a region that may stop at any instruction, as the checkers ask. Registers stay in memory."""
 
 from collections.abc import Iterator
 
-from pulp_sim.sim.translation.regions import Block, Instruction
+from pulp_sim.sim.translation.regions import LONGEST_BLOCK, Block, Instruction
 from pulp_sim.sim.translation.writer import Writer, number
 
 
@@ -18,12 +18,11 @@ class ObservedWriter(Writer):
 
     def prologue(self) -> Iterator[str]:
         yield "DECLARE_CHECKERS;"
+        yield f"uint32_t details[{LONGEST_BLOCK}];"
 
     def enter(self, pc: int) -> str:
-        return f"{{ {self.admit(self.region.blocks[pc])} {super().enter(pc)} }}"
-
-    def admit(self, block: Block) -> str:
-        return f"if (UNLIKELY(machine->budget < {len(block)})) {self.leave(number(block[0].pc))}"
+        is_too_long = f"UNLIKELY(machine->budget < {len(self.region.blocks[pc])})"
+        return f"{{ if ({is_too_long}) {self.leave(number(pc))} {super().enter(pc)} }}"
 
     def block(self, block: Block) -> Iterator[str]:
         cut = f"goto cut_{block[0].pc:x};"
@@ -36,7 +35,7 @@ class ObservedWriter(Writer):
                 yield self._access(it, position, is_checked, cut)
                 continue
             if it.row.operation in ("DIV", "DIVU"):
-                yield self.detail(position, self.bits(it.rs2))
+                yield self._detail(position, self.bits(it.rs2))
             if is_checked:
                 yield f"if (tell_checkers(machine, {number(it.pc)}, 0)) {leave}"
             yield from self.effect(it)
@@ -44,11 +43,12 @@ class ObservedWriter(Writer):
                 "LOOP"
             ):  # one that breaks a rule is followed closely
                 yield f"if (UNLIKELY(machine->stepwise_interest & TRAIT_ANY)) {leave}"
-        path = sum(it.pc for it in block if not it.traits & self.setting.runtime_trait)
-        yield f"count_block(machine, {len(block)}, {number(block[-1].pc)}, {path}ull);"
+        yield f"machine->budget -= {len(block)}; {self.extend_path(block)}"
+        if self.timing:
+            yield from self.timing.follow(block, "details[{}]".format)
 
-    def detail(self, position: int, value: str) -> str:
-        return ""
+    def _detail(self, position: int, value: str) -> str:
+        return f"details[{position}] = {value};" if self.timing else ""
 
     def _access(self, it: Instruction, position: int, is_checked: bool, cut: str) -> str:
         row, is_store = it.row, it.row.operation == "STORE"
@@ -67,17 +67,15 @@ class ObservedWriter(Writer):
                 f"REACH({row.width}, {is_store:d}, {self.window(it)}, {passes if has_shortcut else 'false'});"
             )
             reach += f" if (UNLIKELY(!is_plain) && !(bytes = {call})) {cut}"
-        address = f"uint32_t address = {self.address(it)}; {self.detail(position, 'address')}"
+        address = f"uint32_t address = {self.address(it)}; {self._detail(position, 'address')}"
         return f"{{ {address} {reach} {self.transfer(it)} }}"
 
     def epilogue(self) -> Iterator[str]:
         for start in self.region.blocks:
             yield f"cut_{start:x}: pc = {number(start)}; goto cut;"
-        yield from self.exits()
-
-    def exits(self) -> Iterator[str]:
-        yield "leave: return pc;"
-        yield "cut: return leave_block(machine, pc, 0);"
+        details = "details" if self.timing else "NULL"
+        yield f"cut: {self.close_timing()} return leave_block(machine, pc, {details});"
+        yield f"leave: {self.close_timing()} return pc;"
 
     def leave(self, pc: str) -> str:
         return f"{{ pc = {pc}; goto leave; }}"

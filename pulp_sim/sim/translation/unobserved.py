@@ -1,4 +1,4 @@
-"""The C for a region that no observer watches. Registers are local variables, and so the host's registers."""
+"""The C for a region that no checker watches. Registers are local variables, and so the host's registers."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,6 +6,7 @@ from pulp_sim.isa.operands import FIRST_FLOAT, RA
 from pulp_sim.sim.translation.floats import FLOAT_FILE, float_writers, floats_at_each_block
 from pulp_sim.sim.translation.regions import Block, Instruction, Region
 from pulp_sim.sim.translation.setting import Setting
+from pulp_sim.sim.translation.timed import TimingCalls
 from pulp_sim.sim.translation.writer import Writer, number
 
 
@@ -17,8 +18,8 @@ class UnobservedWriter(Writer):
     NaN that is not yet canonical. Within a block this class knows that, so it is set at the end.
     """
 
-    def __init__(self, region: Region, setting: Setting) -> None:
-        super().__init__(region, setting)
+    def __init__(self, region: Region, setting: Setting, timing: TimingCalls | None) -> None:
+        super().__init__(region, setting, timing)
         self._longest_paths = region.longest_paths()
         instructions = list(region.instructions)
         self._used = sorted({n for it in instructions for n in (it.rd, it.rs1, it.rs2, it.rs3)} - {0})
@@ -44,31 +45,51 @@ class UnobservedWriter(Writer):
     def block(self, block: Block) -> Iterator[str]:
         start, self._computed = block[0].pc, {}
         self._floats = set(self._floats_at[start])
-        if start in self._longest_paths:  # the interpreter runs the last few instructions of a turn
-            yield f"if (UNLIKELY(budget < {self._longest_paths[start]})) {self.leave(number(start))}"
+        if not self.timing:
+            yield self._check_budget(start)
         yield f"budget -= {len(block)};"
+        steps = (
+            self.timing.follow(block, lambda position: self._detail(block[position]))
+            if self.timing
+            else iter(())
+        )
         for position, it in enumerate(block):
             self._writes_float = it.pc in self._float_writers
-            yield from [self._access(it, len(block) - position - 1)] if it.row.width else self.effect(it)
+            yield next(steps, "")
+            yield from [self._access(block, position)] if it.row.width else self.effect(it)
+        if self.timing:
+            yield f"{next(steps)} {self.extend_path(block)}"
         yield self._update_computed(self._computed.items())
+
+    def _check_budget(self, pc: int) -> str:
+        """The interpreter runs the last few instructions of a turn."""
+        if pc not in self._longest_paths:
+            return ""
+        return f"if (UNLIKELY(budget < {self._longest_paths[pc]})) {self.leave(number(pc))}"
+
+    def _detail(self, it: Instruction) -> str:
+        return self.address(it) if it.row.width else self.bits(it.rs2)
 
     def _update_computed(self, changes: Iterable[tuple[int, bool]]) -> str:
         changed = {n: is_computed for n, is_computed in changes if n in self._ever_computed}
         kept, added = ~sum(1 << n for n in changed), sum(each << n for n, each in changed.items())
         return f"computed = (computed & {kept % (1 << 64):#x}ull) | {added:#x}ull;" if changed else ""
 
-    def _access(self, it: Instruction, rest: int) -> str:
-        """`rest` instructions of the block have been counted, and come after it."""
+    def _access(self, block: Block, position: int) -> str:
+        it, rest = block[position], len(block) - position - 1  # the rest have been counted too
         if self.setting.has_devices:  # the interpreter runs it again, with every register in its place
             computed = self._update_computed(self._computed.items())
             on_fault = f"{{ budget += {rest + 1}; {computed} {self.leave(number(it.pc))} }}"
         else:
-            on_fault = f"return stop_at_fault(machine, {number(it.pc)}, address, budget + {rest});"
+            timed = self.close_timing() + self.extend_path(block[: position + 1]) if self.timing else ""
+            on_fault = (
+                f"{{ {timed} return stop_at_fault(machine, {number(it.pc)}, address, budget + {rest}); }}"
+            )
         form = f"{it.row.width}, {it.row.operation == 'STORE':d}, {self.window(it)}, {on_fault}"
         return f"{{ uint32_t address = {self.address(it)}; REACH({form}); {self.transfer(it)} }}"
 
     def epilogue(self) -> Iterator[str]:
-        yield "leave:"
+        yield f"leave: {self.close_timing()}"
         for n in sorted(self._written):
             yield f"x[{n}] = as_bits(f{n});" if n >= FIRST_FLOAT else f"x[{n}] = x{n};"
         yield "if (computed) make_canonical(x, computed);\nmachine->budget = budget;\nreturn pc;"
@@ -77,9 +98,9 @@ class UnobservedWriter(Writer):
         to_bits = sorted(self._floats - self._floats_at[pc])
         moves = [f"x{n} = {self.bits(n)};" for n in to_bits]
         moves += [f"f{n} = as_float(x{n});" for n in sorted(self._floats_at[pc] - self._floats)]
-        return (
-            f"{{ {' '.join(moves)}{self._update_computed((n, False) for n in to_bits)} {super().enter(pc)} }}"
-        )
+        moves.append(self._update_computed((n, False) for n in to_bits))
+        check = self._check_budget(pc) if self.timing else ""  # before the timing enters the block
+        return f"{{ {check} {' '.join(moves)} {super().enter(pc)} }}"
 
     def leave(self, pc: str) -> str:
         moves = "".join(f"x{n} = as_bits(f{n}); " for n in sorted(self._floats - FLOAT_FILE))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pulp_sim.isa.operands import DYNAMIC
 from pulp_sim.sim.translation.regions import Block, Instruction, Region
 from pulp_sim.sim.translation.setting import Setting
+from pulp_sim.sim.translation.timed import TimingCalls
 
 
 def number(value: int) -> str:
@@ -15,8 +16,8 @@ def number(value: int) -> str:
 class Writer(ABC):
     """A subclass decides where the registers are kept, and how instructions are counted and checked."""
 
-    def __init__(self, region: Region, setting: Setting) -> None:
-        self.region, self.setting = region, setting
+    def __init__(self, region: Region, setting: Setting, timing: TimingCalls | None) -> None:
+        self.region, self.setting, self.timing = region, setting, timing
 
     @abstractmethod
     def header(self) -> str: ...
@@ -55,6 +56,7 @@ class Writer(ABC):
             "uint8_t *const memory = machine->memory;",
             "uint32_t target, start; bool taken;",
             *self.prologue(),
+            self.timing.open() if self.timing else "",
             "switch (pc) {",
             *(f"case {number(pc)}: {self.enter(pc)}" for pc in self.region.entries()),
             "default: __builtin_unreachable();\n}",
@@ -81,7 +83,14 @@ class Writer(ABC):
         return self.enter(pc) if pc in self.region.blocks else self.leave(number(pc))
 
     def enter(self, pc: int) -> str:
-        return f"goto at_{pc:x};"
+        return f"{self.timing.enter(self.region.blocks[pc]) if self.timing else ''} goto at_{pc:x};"
+
+    def close_timing(self) -> str:
+        return self.timing.close() if self.timing else ""
+
+    def extend_path(self, instructions: Block) -> str:
+        path = sum(it.pc for it in instructions if not it.traits & self.setting.runtime_trait)
+        return f"extend_path_by(machine, {number(instructions[-1].pc)}, {path}ull);"
 
     def effect(self, it: Instruction) -> Iterator[str]:
         """Of any instruction but a load or a store."""

@@ -1,4 +1,4 @@
-/* For translated code that the checkers or the timing model watch. It keeps the guest's registers in memory,
+/* For translated code that may stop at any instruction. It keeps the guest's registers in memory,
  * where they can be read at any time. sim/translation/observed.py writes that code, and defines CHECKERS and
  * TIMING as the positions of those observers, or as -1. */
 #pragma once
@@ -16,14 +16,6 @@ INLINE bool tell_checkers(Machine *machine, uint32_t pc, uint32_t address)
     if (CHECKERS >= 0)
         OBSERVER(CHECKERS)->step(OBSERVER(CHECKERS), pc, &machine->decoded[slot_of(machine, pc)], address);
     return UNLIKELY(machine->stop != STOP_QUANTUM);
-}
-
-/* Does for a whole block what count_instruction does for one instruction. */
-INLINE void count_block(Machine *machine, uint32_t count, uint32_t last_pc, uint64_t path)
-{
-    machine->budget -= count;
-    machine->previous_pc = last_pc;
-    machine->path += path;
 }
 
 /* Counts a block from `pc` up to the instruction at core->pc, and returns where the interpreter goes on. */

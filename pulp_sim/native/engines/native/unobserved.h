@@ -1,9 +1,10 @@
-/* For translated code that no observer watches. It keeps the guest's registers in local variables.
+/* For translated code that no checker watches. It keeps the guest's registers in local variables.
  * sim/translation/unobserved.py writes that code. */
 #pragma once
 
 #include "engines/native/access.h"
 #include "engines/native/pulp_effects.h"
+#include "timing/steps.h"
 
 /* Without devices, a fault ends the run, so the registers are not written back. `left` is the budget after
  * this instruction. */
