@@ -1,16 +1,31 @@
-/* Arbitrates the banks and the FPUs for eight cores at once, with a lane of a vector for each. Conflicts are
- * too frequent and too irregular to branch on. */
+/* Arbitrates the banks and the FPUs for all cores at once, with a lane of a vector for each. Conflicts are
+ * too frequent and too irregular to branch on. The file that includes this one defines LANES as 8 or 16. */
 #pragma once
 
-#include "timing/timing.h"
+#include <string.h>
 
-#define LANES 8
+#include "timing/replay.h"
+
 #define BATCH 8 /* cycles */
 
 typedef int16_t Lanes __attribute__((vector_size(2 * LANES)));
 typedef uint16_t UnsignedLanes __attribute__((vector_size(2 * LANES)));
-typedef uint8_t LaneBytes __attribute__((vector_size(LANES)));
+typedef int16_t EightLanes __attribute__((vector_size(16)));
+typedef uint8_t Bytes __attribute__((vector_size(16)));
 typedef bool LaneBits __attribute__((ext_vector_type(LANES)));
+
+#define ROUND(from, n)                                                                                       \
+    from + (n) % 8, from + (n + 1) % 8, from + (n + 2) % 8, from + (n + 3) % 8, from + (n + 4) % 8,          \
+        from + (n + 5) % 8, from + (n + 6) % 8, from + (n + 7) % 8
+#if LANES == 8
+typedef uint8_t LaneMask;
+typedef uint64_t BatchMask;
+#define ROTATION(n) ROUND(0, n) /* the numbers of the lanes, turned by n within each eight */
+#else
+typedef uint16_t LaneMask;
+typedef unsigned __int128 BatchMask;
+#define ROTATION(n) ROUND(0, n), ROUND(8, n)
+#endif
 
 /* Of the cores that want one resource, that with the lowest ticket gets it. Tickets rise by LANES in each
  * cycle, and within a cycle they follow the round robin. No core waits for as many as LANES cycles. */
@@ -26,13 +41,13 @@ typedef struct {
 typedef struct {
     uint32_t cycles;  /* fewer than BATCH if the next has a request from DIVIDER onwards */
     uint32_t unusual; /* a bit for each lane with such a request */
-    uint64_t stalls;  /* for each cycle, a byte with a bit for each lane that had to wait */
+    BatchMask stalls; /* for each cycle, a bit for each lane that had to wait */
     Lanes progress;   /* the places by which each lane has moved on */
 } Batch;
 
 INLINE void open_arbiter(Arbiter *arbiter, uint32_t count, uint32_t first)
 {
-    Lanes ranks = {0, 1, 2, 3, 4, 5, 6, 7};
+    Lanes ranks = {ROTATION(0)};
     for (uint32_t cycle = 0; cycle < count + BATCH; cycle++) {
         arbiter->new_tickets[cycle] = ranks + (int16_t)(TICKET_SPREAD + cycle * LANES);
         ranks += ((ranks == 0) & (int16_t)count) - 1;
@@ -49,10 +64,8 @@ INLINE Lanes choose(Lanes mask, Lanes if_set, Lanes if_clear)
 
 INLINE uint32_t lanes_set(Lanes mask)
 {
-    return __builtin_bit_cast(uint8_t, __builtin_convertvector(mask, LaneBits));
+    return __builtin_bit_cast(LaneMask, __builtin_convertvector(mask, LaneBits));
 }
-
-typedef uint8_t Bytes __attribute__((vector_size(16)));
 
 /* Interleaves the bytes of the first halves of two vectors, and then those of their second halves. */
 INLINE void zip(Bytes a, Bytes b, Bytes zipped[2])
@@ -62,7 +75,7 @@ INLINE void zip(Bytes a, Bytes b, Bytes zipped[2])
 }
 
 /* From the next places of each queue, makes a vector for each cycle, with the resources in the high bytes. */
-INLINE void transpose(const uint8_t *const places[LANES], Lanes wanted[BATCH])
+INLINE void transpose_eight(const uint8_t *const places[8], EightLanes wanted[BATCH])
 {
     Bytes twos[4][2], fours[2][2], eights[4], widened[BATCH];
 #pragma unroll
@@ -82,19 +95,39 @@ INLINE void transpose(const uint8_t *const places[LANES], Lanes wanted[BATCH])
     __builtin_memcpy(wanted, widened, sizeof widened);
 }
 
-#define ROTATED(lanes, n)                                                                                    \
-    __builtin_shufflevector(lanes, lanes, n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7)
+INLINE void transpose(const uint8_t *const places[LANES], Lanes wanted[BATCH])
+{
+    EightLanes low[BATCH], high[BATCH];
+    transpose_eight(places, low);
+    transpose_eight(places + LANES - 8, high);
+#pragma unroll
+    for (int cycle = 0; cycle < BATCH; cycle++)
+        wanted[cycle] = __builtin_shufflevector(low[cycle], high[cycle], ROTATION(0));
+}
 
-/* Each claim is a resource above a ticket. A lane loses if some other claim is a little below its own. */
+#define LEAST __builtin_elementwise_min
+#define GAP(n) (claims - __builtin_shufflevector(others, others, ROTATION(n)))
+
+INLINE UnsignedLanes least_gap(UnsignedLanes claims, UnsignedLanes others)
+{
+    return LEAST(LEAST(LEAST(GAP(1), GAP(2)), LEAST(GAP(3), GAP(4))), LEAST(LEAST(GAP(5), GAP(6)), GAP(7)));
+}
+
+/* A claim is a ticket plus this, which keeps the claims on different resources far apart. */
+INLINE UnsignedLanes spaced(Lanes wanted)
+{
+    return (UnsignedLanes)wanted * (LANES / 8);
+}
+
+/* A lane loses if some other claim is a little below its own. */
 INLINE Lanes losers(UnsignedLanes claims)
 {
-#define GAP(n) (claims - ROTATED(claims, n))
-#define LEAST __builtin_elementwise_min
-    UnsignedLanes least =
-        LEAST(LEAST(LEAST(GAP(1), GAP(2)), LEAST(GAP(3), GAP(4))), LEAST(LEAST(GAP(5), GAP(6)), GAP(7)));
-#undef GAP
-#undef LEAST
-    return least < 2 * TICKET_SPREAD;
+    UnsignedLanes least = least_gap(claims, claims);
+#if LANES == 16
+    UnsignedLanes swapped = __builtin_shufflevector(claims, claims, ROUND(8, 0), ROUND(0, 0));
+    least = LEAST(LEAST(least, claims - swapped), least_gap(claims, swapped));
+#endif
+    return least < TICKET_SPREAD;
 }
 
 /* `places` says where each lane is in its queue. For each cycle, `trace` gets the resource of each lane above
@@ -104,16 +137,19 @@ INLINE Batch arbitrate(Arbiter *arbiter, const uint8_t *const places[LANES], Lan
     Lanes wanted[BATCH + 1] = {0};
     Batch batch = {0};
     transpose(places, wanted);
-    Lanes claims = wanted[0] | arbiter->tickets;
+    Lanes current = wanted[0];
+    UnsignedLanes claims = spaced(current) + (UnsignedLanes)arbiter->tickets;
 #pragma unroll
     for (int cycle = 0; cycle < BATCH; cycle++, batch.cycles++) {
-        if (UNLIKELY(batch.unusual = lanes_set(claims < 0)))
+        if (UNLIKELY(batch.unusual = lanes_set(current < 0)))
             break;
-        Lanes lost = losers((UnsignedLanes)claims);
-        trace[cycle] = (claims & ~0xff) | batch.progress;
+        Lanes lost = losers(claims), tickets = arbiter->new_tickets[arbiter->first + cycle + 1];
+        trace[cycle] = current | batch.progress;
         batch.progress -= ~lost;
-        batch.stalls |= (uint64_t)lanes_set(lost) << cycle * LANES;
-        claims = choose(lost, claims, wanted[cycle + 1] | arbiter->new_tickets[arbiter->first + cycle + 1]);
+        batch.stalls |= (BatchMask)lanes_set(lost) << cycle * LANES;
+        claims = (UnsignedLanes)choose(lost, (Lanes)claims,
+                                       (Lanes)(spaced(wanted[cycle + 1]) + (UnsignedLanes)tickets));
+        current = choose(lost, current, wanted[cycle + 1]);
 #pragma unroll
         for (int ahead = BATCH - 1; ahead > 0; ahead--)
             if (ahead > cycle + 1)
@@ -121,7 +157,7 @@ INLINE Batch arbitrate(Arbiter *arbiter, const uint8_t *const places[LANES], Lan
     }
     uint32_t reached = arbiter->first + batch.cycles;
     arbiter->first = reached % arbiter->count;
-    arbiter->tickets = (claims & 0xff) - (int16_t)((reached - arbiter->first) * LANES);
+    arbiter->tickets = (Lanes)(claims - spaced(current)) - (int16_t)((reached - arbiter->first) * LANES);
     return batch;
 }
 
@@ -132,6 +168,53 @@ INLINE int take_oldest_claim(Arbiter *arbiter)
     Lanes oldest = arbiter->tickets == ticket;
     if (ticket >= (int)(TICKET_SPREAD + arbiter->first * LANES))
         return -1;
-    arbiter->tickets |= oldest & 0xff;
+    arbiter->tickets |= oldest & INT16_MAX;
     return __builtin_ctz(lanes_set(oldest));
+}
+
+/* Charges each cycle of waiting to its core and its instruction. */
+INLINE void charge_conflicts(Timing *timing, const Replay *replays, uint64_t stalls, const Lanes *trace,
+                             uint64_t start)
+{
+    for (; stalls; stalls &= stalls - 1) {
+        uint64_t bit = __builtin_ctzll(stalls), traced = ((const uint16_t *)trace)[bit];
+        const Replay *replay = &replays[bit % LANES];
+        uint64_t place = place_at(replay, start + (traced & 0xff)) - replay->queue->resources;
+        count_stall(timing, replay->core, replay->queue->slots[place], conflict_counter(traced >> 8), 1);
+    }
+}
+
+INLINE uint64_t replay_in_lanes(Timing *timing, Replay *replays, uint32_t count, uint64_t now)
+{
+    uint8_t idle[LANES][BATCH];
+    for (uint32_t n = count; n < LANES; n++)
+        memset(idle[n], FIRST_IDLE + CORES + n, BATCH);
+    Arbiter arbiter;
+    open_arbiter(&arbiter, count, (uint32_t)now % count);
+    for (bool ends = false; !ends;) {
+        const uint8_t *places[LANES];
+#pragma unroll
+        for (uint32_t n = 0; n < LANES; n++)
+            places[n] = n < count ? place_at(&replays[n], now) : idle[n];
+        Lanes trace[BATCH];
+        Batch batch = arbitrate(&arbiter, places, trace);
+#pragma unroll
+        for (uint32_t half = 0; half < LANES / 8; half++)
+            charge_conflicts(timing, replays, batch.stalls >> 64 * half, trace + half * BATCH / 2, now);
+#pragma unroll
+        for (uint32_t n = 0; n < LANES; n++)
+            if (n < count)
+                replays[n].origin -= batch.cycles - (uint16_t)batch.progress[n];
+        now += batch.cycles;
+        if (!batch.unusual)
+            continue;
+        for (uint32_t lanes = batch.unusual; lanes; lanes &= lanes - 1)
+            ends |= *place_at(&replays[__builtin_ctz(lanes)], now) >= FAR_AHEAD;
+        uint32_t in_turn = (batch.unusual | batch.unusual << count) >> arbiter.first & ((1 << count) - 1);
+        for (; in_turn && !ends; in_turn &= in_turn - 1)
+            replay_serve(timing, &replays[(arbiter.first + __builtin_ctz(in_turn)) % count], now);
+    }
+    for (int lane; (lane = take_oldest_claim(&arbiter)) >= 0;)
+        replay_serve(timing, &replays[lane], now);
+    return now;
 }

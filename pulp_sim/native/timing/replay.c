@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "timing/lanes.h"
+#include "timing/replay.h"
 
 /* What a refill costs a binary of the SDK beyond shared_miss. The start of L2 is the controller's own, and
  * further from the cluster. */
@@ -36,24 +36,6 @@ static uint64_t fetch_shared(Timing *timing, uint32_t line, uint64_t now)
         bank->arrivals[entry] = bank->free_at = later(bank->free_at, now) + refill;
     }
     return later(bank->arrivals[entry], now) + chip->private_miss;
-}
-
-/* A core that is being replayed. While it is, its `replayed` and `time` lag until catch_up is called. */
-typedef struct {
-    uintptr_t origin; /* plus a cycle, this is the address of what the core needs in that cycle */
-    uint64_t due;     /* the cycle of the place `replayed` */
-    TimedCore *core;
-    Queue *queue;
-} Replay;
-
-INLINE uint8_t *place_at(const Replay *replay, uint64_t cycle)
-{
-    return (uint8_t *)(replay->origin + cycle);
-}
-
-INLINE int conflict_counter(uint32_t resource)
-{
-    return resource < FIRST_FPU ? COUNT_BANK_STALLS : COUNT_FPU_STALLS;
 }
 
 /* Makes a core wait from the cycle `from` until it is due, by moving it back over places that are made idle.
@@ -90,7 +72,7 @@ static void catch_up(Replay *replay, uint64_t now)
 
 /* For a request that cannot be met at once. Each resource serves its requests in the order of their arrival.
  */
-static void serve(Timing *timing, Replay *replay, uint64_t now)
+void replay_serve(Timing *timing, Replay *replay, uint64_t now)
 {
     TimedCore *core = replay->core;
     uint8_t *next = place_at(replay, now) + 1;
@@ -118,54 +100,6 @@ static void serve(Timing *timing, Replay *replay, uint64_t now)
     hold(replay, next, now);
 }
 
-/* Charges each cycle of waiting to its core and its instruction. */
-INLINE void charge_conflicts(Timing *timing, const Replay *replays, uint64_t stalls, const Lanes *trace,
-                             uint64_t start)
-{
-    for (; stalls; stalls &= stalls - 1) {
-        uint64_t bit = __builtin_ctzll(stalls), traced = ((const uint16_t *)trace)[bit];
-        const Replay *replay = &replays[bit % LANES];
-        uint64_t place = place_at(replay, start + (traced & 0xff)) - replay->queue->resources;
-        count_stall(timing, replay->core, replay->queue->slots[place], conflict_counter(traced >> 8), 1);
-    }
-}
-
-/* Does what replay_cycles does, from a cycle in which all banks and FPUs are free. Returns the first cycle
- * that has FAR_AHEAD or END_OF_QUEUE in it, which is still to be replayed. */
-INLINE uint64_t replay_in_lanes(Timing *timing, Replay *replays, uint32_t count, uint64_t now)
-{
-    uint8_t idle[LANES][BATCH];
-    for (uint32_t n = count; n < LANES; n++)
-        memset(idle[n], FIRST_IDLE + CORES + n, BATCH);
-    Arbiter arbiter;
-    open_arbiter(&arbiter, count, (uint32_t)now % count);
-    for (bool ends = false; !ends;) {
-        const uint8_t *places[LANES];
-#pragma unroll
-        for (uint32_t n = 0; n < LANES; n++)
-            places[n] = n < count ? place_at(&replays[n], now) : idle[n];
-        Lanes trace[BATCH];
-        Batch batch = arbitrate(&arbiter, places, trace);
-        charge_conflicts(timing, replays, batch.stalls, trace, now);
-#pragma unroll
-        for (uint32_t n = 0; n < LANES; n++)
-            if (n < count)
-                replays[n].origin -= batch.cycles - (uint16_t)batch.progress[n];
-        now += batch.cycles;
-        if (!batch.unusual)
-            continue;
-        for (uint32_t lanes = batch.unusual; lanes; lanes &= lanes - 1)
-            ends |= *place_at(&replays[__builtin_ctz(lanes)], now) >= FAR_AHEAD;
-        uint32_t first = arbiter.first;
-        for (uint32_t turns = (batch.unusual | batch.unusual << count) >> first & ((1 << count) - 1);
-             turns && !ends; turns &= turns - 1)
-            serve(timing, &replays[(first + __builtin_ctz(turns)) % count], now);
-    }
-    for (int lane; (lane = take_oldest_claim(&arbiter)) >= 0;)
-        serve(timing, &replays[lane], now);
-    return now;
-}
-
 /* Replays cycle by cycle from `now`, and returns the first core whose queue ends, or NULL at FAR_AHEAD.
  * The resources from DIVIDER onwards are never free, so one test finds all that needs more than a store. */
 INLINE Replay *replay_cycles(Timing *timing, Replay *replays, uint32_t count, uint64_t now)
@@ -181,7 +115,7 @@ INLINE Replay *replay_cycles(Timing *timing, Replay *replays, uint32_t count, ui
             if (LIKELY(timing->free_at[resource] <= now)) {
                 timing->free_at[resource] = now + 1;
             } else if (LIKELY(resource < FAR_AHEAD)) {
-                serve(timing, replay, now);
+                replay_serve(timing, replay, now);
             } else {
                 for (uint32_t n = 0; n < count; n++)
                     catch_up(order[first + n], now + (n < rank));
@@ -191,8 +125,8 @@ INLINE Replay *replay_cycles(Timing *timing, Replay *replays, uint32_t count, ui
         }
         now++;
         first = first + 1 == count ? 0 : first + 1;
-        if (count > 1 && count <= LANES && now >= timing->all_free_at) {
-            now = replay_in_lanes(timing, replays, count, now);
+        if (count > 1 && count <= 16 && now >= timing->all_free_at) {
+            now = (count <= 8 ? replay_in_8_lanes : replay_in_16_lanes)(timing, replays, count, now);
             first = (uint32_t)now % count;
         }
     }
@@ -214,10 +148,8 @@ static Replay *replay_from_first_request(Timing *timing, Replay *replays, uint32
     }
     for (Replay *replay = replays; replay != replays + count; replay++)
         hold(replay, &replay->queue->resources[replay->core->replayed], now);
-    /* The compiler makes a loop of its own for each of the usual counts. */
-    return count == 1       ? replay_cycles(timing, replays, 1, now)
-           : count == LANES ? replay_cycles(timing, replays, LANES, now)
-                            : replay_cycles(timing, replays, count, now);
+    /* The compiler makes a much shorter loop for a core that is alone. */
+    return count == 1 ? replay_cycles(timing, replays, 1, now) : replay_cycles(timing, replays, count, now);
 }
 
 static void empty_queue(TimedCore *core)

@@ -7,6 +7,7 @@ import pytest
 from conftest import DATA, DEPTHWISE
 
 from pulp_sim import Build, Cluster, Error, In, Target
+from pulp_sim.sim.observers.timing import Timing
 
 TIMING, XPULP = DATA / "timing", DATA / "xpulp" / "timing"
 STREAMS = [
@@ -195,3 +196,44 @@ def test_a_chip_is_described_in_toml(write):
     for text, words in {"fpu = 2": "'fpus'", "l1_banks = 12": "power of two", "cores = ": "TOML"}.items():
         with pytest.raises(Error, match=words):
             Target.load(write("chip.toml", text))
+
+
+CONTENDERS = """
+#include "pmsis.h"
+PI_L1 volatile float near[256];
+PI_L2 volatile float far[256];
+int contend(void)
+{
+    unsigned seed = pi_core_id();
+    float sum = 1;
+    for (int i = 0; i < 3000; i++) {
+        seed = seed * 1664525 + 1013904223;
+        switch (seed >> 28) {
+        case 0: sum /= near[0] + 2; break;
+        case 1: sum += far[seed >> 8 & 255]; break;
+        case 2: seed += seed / (i + 1); break;
+        default: sum = sum * near[seed >> 8 & 255] + near[i & 255];
+        }
+    }
+    return sum;
+}
+"""
+
+
+@pytest.mark.parametrize("cores", [2, 7, 8, 9, 16])
+@pytest.mark.parametrize("chip", [{}, {"l1_banks": 1, "fpus": 1, "l2_latency": 300, "private_cache": 64}])
+def test_arbitrating_in_vectors_changes_no_cycle(monkeypatch, write, cores, chip):
+    def timed():
+        target = Target(cores=cores, **chip)
+        cluster = Cluster(write("contend.c", CONTENDERS), target=target, timing=True, checks=False)
+        cycles = cluster.call("contend", team=True).cycles
+        return cycles.total, cycles.active, cycles.shares, cycles.listing()
+
+    def reset_to_one_core_at_a_time(self, **options):
+        reset(self, **options)
+        self.state.all_free_at = 1 << 63
+
+    in_vectors, reset = timed(), Timing.reset
+    monkeypatch.setattr(Timing, "reset", reset_to_one_core_at_a_time)
+    assert timed() == in_vectors
+    assert in_vectors[2]["bank"] > 0
