@@ -44,7 +44,9 @@ def test_check_runs_on_unicorn_and_fuzz_on_the_native_engine(cli):
 def test_hot_code_is_translated_once_and_then_comes_from_the_cache(new_loop, monkeypatch):
     Cluster(new_loop, engine="native").call("f", 1)
     build, built = host.generated_library, []
-    monkeypatch.setattr(host, "generated_library", lambda sources: built.append(sources) or build(sources))
+    monkeypatch.setattr(
+        host, "generated_library", lambda files, **how: built.append(files) or build(files, **how)
+    )
     values = {Cluster(new_loop, engine="native").call("f", 3 * 10**6).value for _ in range(2)}
     assert len(built) == 1
     assert values == {Cluster(new_loop, engine="unicorn").call("f", 3 * 10**6).value}
@@ -58,7 +60,7 @@ def test_hot_code_is_translated_once_and_then_comes_from_the_cache(new_loop, mon
     ],
 )
 def test_a_run_goes_on_when_translation_fails(new_loop, monkeypatch, where, name, failure):
-    def fail(*_):
+    def fail(*_, **__):
         raise failure
 
     cluster = Cluster(new_loop, engine="native")
