@@ -139,8 +139,8 @@ typedef struct Observer Observer;
 struct Observer {
     /* Called before each instruction that has a trait in `interest`. */
     void (*step)(Observer *self, uint32_t pc, const Instruction *instruction, uint32_t detail);
-    /* The other three are optional. Translated code does the work of an observer that has this one in line,
-     * and calls it for the first `count` instructions of a block that it cannot finish. */
+    /* The other three are optional. Translated code calls this one in place of `step`, after `count`
+     * consecutive instructions, so an observer that has it must not look at registers or memory. */
     void (*steps)(Observer *self, uint32_t pc, uint32_t count, const uint32_t *details);
     void (*start)(Observer *self, int core, int parent); /* a core is given a function to run */
     void (*resume)(Observer *self);                      /* a turn begins */

@@ -37,14 +37,13 @@ void pipeline_open_tally(Timing *timing, uint32_t slot, uint32_t length)
 
 INLINE void follow_plan(Pipeline *pipe, uint32_t slot, uint32_t count, const uint32_t *details)
 {
-    const Instruction *decoded = pipe->timing->observer.machine->decoded;
     const Plan *plan = count_run(pipe, slot, count)->plan;
     for (const Step *step = plan->steps, *end = step + plan->step_count; step != end; step++) {
         pipe->at += step->delay;
         if (step->kind == STEP_FPU)
             step_fpu(pipe, step->slot);
         else if (step->kind == STEP_ACCESS)
-            step_access(pipe, step->slot, details[step->operand], decoded[step->slot].width);
+            pipe->at = any_access(pipe->timing, pipe->core, pipe->at, step->slot, details[step->operand]);
         else if (step->kind == STEP_FETCH)
             step_fetch(pipe, step->slot, step->operand);
         else if (step->kind == STEP_FLOAT_DIVIDE)
@@ -56,7 +55,7 @@ INLINE void follow_plan(Pipeline *pipe, uint32_t slot, uint32_t count, const uin
     pipe->last = plan->last;
 }
 
-/* For the start of a block that translated code has entered and cannot finish. */
+/* For a block, or the start of one, that translated code has already entered. */
 void pipeline_steps(Observer *observer, uint32_t pc, uint32_t count, const uint32_t *details)
 {
     Timing *timing = (Timing *)observer;

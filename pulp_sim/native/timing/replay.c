@@ -116,6 +116,11 @@ INLINE Replay *replay_cycles(Timing *timing, Replay *replays, uint32_t count, ui
                 timing->free_at[resource] = now + 1;
             } else if (LIKELY(resource < FAR_AHEAD)) {
                 replay_serve(timing, replay, now);
+                if (count == 1) { /* nothing happens while it waits */
+                    replay->origin =
+                        (uintptr_t)&replay->queue->resources[replay->core->replayed] - replay->due;
+                    now = replay->due - 1;
+                }
             } else {
                 for (uint32_t n = 0; n < count; n++)
                     catch_up(order[first + n], now + (n < rank));

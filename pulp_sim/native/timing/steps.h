@@ -116,7 +116,7 @@ INLINE void request_bank(Queue *queue, uint64_t at, uint32_t slot, uint32_t word
     request(queue, at, slot, word & bank_mask);
 }
 
-RARE uint64_t any_access(Timing *timing, TimedCore *core, uint64_t at, uint32_t slot, uint32_t address)
+INLINE uint64_t any_access(Timing *timing, TimedCore *core, uint64_t at, uint32_t slot, uint32_t address)
 {
     const Machine *machine = timing->observer.machine;
     const Instruction *it = &machine->decoded[slot];
@@ -131,6 +131,12 @@ RARE uint64_t any_access(Timing *timing, TimedCore *core, uint64_t at, uint32_t 
     return stall(timing, core, at, slot, COUNT_L2_LOAD_STALLS + store, timing->chip.l2_latency - 1);
 }
 
+RARE uint64_t unusual_access(Timing *timing, TimedCore *core, uint64_t at, uint32_t slot, uint32_t address)
+{
+    return any_access(timing, core, at, slot, address);
+}
+
+/* Does what any_access does, with only the usual case in line. */
 INLINE void step_access(Pipeline *pipe, uint32_t slot, uint32_t address, uint32_t width)
 {
     /* Rotating moves any misalignment to the top bits. */
@@ -138,7 +144,7 @@ INLINE void step_access(Pipeline *pipe, uint32_t slot, uint32_t address, uint32_
     if (LIKELY(index < pipe->bank_words * (4 / width)))
         request_bank(pipe->queue, pipe->at, slot, index / (4 / width), pipe->bank_mask);
     else
-        pipe->at = any_access(pipe->timing, pipe->core, pipe->at, slot, address);
+        pipe->at = unusual_access(pipe->timing, pipe->core, pipe->at, slot, address);
 }
 
 /* The costs of a run of instructions that depend on the instruction before it. The arguments are those of its

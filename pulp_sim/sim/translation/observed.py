@@ -44,7 +44,9 @@ class ObservedWriter(Writer):
             ):  # one that breaks a rule is followed closely
                 yield f"if (UNLIKELY(machine->stepwise_interest & TRAIT_ANY)) {leave}"
         yield f"machine->budget -= {len(block)}; {self.extend_path(block)}"
-        if self.timing:
+        if self.timing and self.region.in_haste:
+            yield f"follow_plan_out_of_line(&pipe, {number(block[0].pc)}, {len(block)}, details);"
+        elif self.timing:
             yield from self.timing.follow(block, "details[{}]".format)
 
     def _detail(self, position: int, value: str) -> str:

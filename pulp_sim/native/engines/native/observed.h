@@ -101,3 +101,11 @@ INLINE uint32_t canonical_without_branch(float value)
 {
     return value != value ? CANONICAL_NAN : as_bits(value);
 }
+
+INLINE void follow_plan_out_of_line(Pipeline *pipe, uint32_t pc, uint32_t count, const uint32_t *details)
+{
+    pipe->core->queued = pipe->at;
+    pipe->timing->observer.steps(&pipe->timing->observer, pc, count, details);
+    pipe->at = pipe->core->queued;
+    pipe->last = pipe->core->last;
+}
