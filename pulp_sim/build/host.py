@@ -17,8 +17,10 @@ from pulp_sim.support.files import NATIVE, SERVICES_HEADER, StrPath
 
 # Built libraries by key. A fuzzing job brings these to workers, which then need no compiler.
 built: dict[str, bytes] = {}
+MACHINE = "*/*.c"  # all but the engines
 _loading = threading.RLock()
-_FLAGS = "-std=c11", "-O2", f"-I{NATIVE}"
+_THIS_PROCESSOR = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
+_FLAGS = "-std=c11", "-O2", _THIS_PROCESSOR, "-ffp-contract=off", f"-I{NATIVE}"
 
 
 def _once(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -77,15 +79,15 @@ def ffi() -> Any:
     return namespace["ffi"]
 
 
-def library_key(sources: str) -> str:
+def library_key(sources: str = MACHINE) -> str:
     """Changes with every file that a library is built from, and with the code that builds it."""
     read = [*sorted(NATIVE.glob(sources)), *sorted(NATIVE.rglob("*.h")), SERVICES_HEADER]
-    return cache.key("host", platform.machine(), cache.code_version(), *(path.read_bytes() for path in read))
+    return cache.key("host", _processor(), cache.code_version(), *(path.read_bytes() for path in read))
 
 
 @_once
-def load(sources: str = "*/*.c", include: Path = SERVICES_HEADER.parent) -> Any:
-    """Some of our C files as a library: by default the machine, which is all but its engines."""
+def load(sources: str = MACHINE, include: Path = SERVICES_HEADER.parent) -> Any:
+    """Some of our C files as a library: by default the machine."""
     # Whole-library optimisation lets each checker be a file of its own at no cost in calls.
     flags = [*_FLAGS, "-flto", f"-isystem{include}"]
     return _load(library_key(sources), lambda: shared_library(sorted(NATIVE.glob(sources)), flags))
@@ -121,25 +123,31 @@ def open_cached(key: str) -> Any:
 
 
 @functools.cache
-def generated_key() -> str:
-    """Generated code uses all that this processor has, and a cache may be shared with other machines."""
+def _processor() -> str:
+    """Our C uses all that this processor has, and a cache may be shared with other machines."""
     with Path("/proc/cpuinfo").open() as lines:
         features = next((line for line in lines if line.startswith(("flags", "Features", "isa"))), "")
-    return cache.key(library_key("engines/native/*.c"), features)
+    return platform.machine() + features
 
 
-def generated_library(sources: Sequence[str]) -> bytes:
+@functools.cache
+def generated_key() -> str:
+    return library_key("engines/native/*.c")
+
+
+def generated_library(sources: Sequence[str], *, in_haste: bool = False) -> bytes:
     """Builds C text that runs the guest's instructions, and so must not change any float operation."""
-    this_processor = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
     exact = [
-        "-ffp-contract=off",
         "-fno-math-errno",
         "-fno-vectorize",
         "-fno-slp-vectorize",
         "-fno-unroll-loops",
     ]
+    # Arithmetic that sinks below later loads keeps its operands alive, and sums are then spilled.
+    in_order = ["-mllvm", "-instcombine-code-sinking=false", "-mllvm", "-disable-machine-sink"]
+    hasty = ["-O1", "-mllvm", "-fast-isel", "-Xclang", "-disable-lifetime-markers"] * in_haste
     with tools.workspace() as folder:
         paths = [folder / f"{number}.c" for number in range(len(sources))]
         for path, source in zip(paths, sources, strict=True):
             path.write_text(source)
-        return shared_library(paths, [*_FLAGS, this_processor, *exact])
+        return shared_library(paths, [*_FLAGS, *exact, *in_order, *hasty])

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pulp_sim.check.parallel import carry_out_all
-    from pulp_sim.check.planning import plan
 from pulp_sim.cli import arguments
 from pulp_sim.cli import options as shared
 from pulp_sim.cli.outcome import conclude, with_saved_cases
@@ -90,6 +88,8 @@ def _check_golden_file(
 
 
 def _check_shapes(request: CheckRequest, op: str | None, given: dict[str, str], gate: "Gate") -> "Summary":
+    from pulp_sim.check.parallel import carry_out_all
+    from pulp_sim.check.planning import plan
     from pulp_sim.findings.summary import Summary
 
     inputs = None

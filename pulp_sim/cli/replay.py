@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pulp_sim.cases.plan import Plan, carry_out
-from pulp_sim.cases.saved import saved_cases_in
 from pulp_sim.cli import arguments, debugging
 from pulp_sim.cli import options as shared
 from pulp_sim.cli.outcome import conclude
@@ -69,6 +67,8 @@ def replay(request: ReplayRequest) -> int:
 
 def _replayed(request: ReplayRequest) -> "tuple[Summary, dict[str, Any]]":
     """With the keys that a close look adds to the JSON."""
+    from pulp_sim.cases.plan import Plan, carry_out
+    from pulp_sim.cases.saved import saved_cases_in
     from pulp_sim.findings.summary import Summary
 
     paths = [

@@ -19,7 +19,7 @@ from pulp_sim.kernels import catalog
 from pulp_sim.model.target import _RANGES
 from pulp_sim.ops.op import ELEMENT_LIMIT, WORK_LIMIT
 from pulp_sim.ops.param import VALUE_LIMIT
-from pulp_sim.sim.debugger.commands import MOST_WATCHPOINTS
+from pulp_sim.sim.debugger.commands import WATCH_LIMIT
 from pulp_sim.sim.run.console import MOST_FAILURES
 from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS
 from pulp_sim.sim.run.reruns import MOST_LINES_TOLD_APART
@@ -71,7 +71,7 @@ CONSTANTS = {
     "Frames in a call chain": [C.CHAIN_DEPTH],
     "Buffers marked in arenas at one time": [C.MAX_MARKED],
     "Spans in a timeline": [C.TIMELINE_LIMIT],
-    "Watchpoints in GDB": [MOST_WATCHPOINTS],
+    "Watchpoints in GDB": [WATCH_LIMIT],
 }
 UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "million": 10**6}
 

@@ -5,8 +5,9 @@
 #include "core/machine.h"
 #include "core/vector.h"
 
-#define RED_ZONE_UNIT 256 /* a multiple of it keeps every word in the bank that it would have without them   \
-                           */
+#define RED_ZONE_UNIT                                                                                        \
+    256 /* a multiple of it keeps every word in the bank that it would have without them                     \
+         */
 
 static inline uint64_t round_up(uint64_t size, uint32_t unit)
 {

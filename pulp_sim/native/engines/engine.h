@@ -20,6 +20,13 @@ INLINE void tell_observers(Machine *machine, uint32_t pc, const Instruction *it)
     }
 }
 
+/* `sum` is that of the addresses of the user's instructions, in a run that ends at `last_pc`. */
+INLINE void extend_path_by(Machine *machine, uint32_t last_pc, uint64_t sum)
+{
+    machine->previous_pc = last_pc;
+    machine->path += sum;
+}
+
 /* What an instruction adds to the machine's `path`. */
 INLINE uint32_t path_step(const Instruction *it, uint32_t pc)
 {
@@ -30,18 +37,21 @@ INLINE uint32_t path_step(const Instruction *it, uint32_t pc)
 INLINE void count_instruction(Machine *machine, uint32_t pc)
 {
     machine->budget--;
-    machine->previous_pc = pc;
-    machine->path += path_step(&machine->decoded[slot_of(machine, pc)], pc);
+    extend_path_by(machine, pc, path_step(&machine->decoded[slot_of(machine, pc)], pc));
+}
+
+INLINE bool goes_round(Loop *loop, uint32_t pc, uint32_t *start)
+{
+    if (loop->end == pc && LIKELY(loop->count) && LIKELY(--loop->count))
+        return *start = loop->start, true;
+    return false;
 }
 
 /* Counts a pass through the hardware loops that end at `pc`. Returns whether one of them goes round again,
  * and then sets `*start`. Loop 0 comes first. */
 INLINE bool loops_back(Core *core, uint32_t pc, uint32_t *start)
 {
-    for (Loop *loop = core->loops; loop != core->loops + 2; loop++)
-        if (loop->end == pc && loop->count && LIKELY(--loop->count))
-            return *start = loop->start, true;
-    return false;
+    return goes_round(&core->loops[0], pc, start) || goes_round(&core->loops[1], pc, start);
 }
 
 INLINE void call_service(Machine *machine, Core *core, uint32_t next)

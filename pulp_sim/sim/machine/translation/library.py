@@ -1,22 +1,29 @@
-"""The C files of one library of translated code."""
+"""The C files of the libraries of translated code that are built in one round."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pulp_sim.build import tools
 from pulp_sim.isa.table import table_of
-from pulp_sim.model.target import L2_BASE
 from pulp_sim.sim.machine.translation import hot
 from pulp_sim.sim.machine.translation.observed import ObservedWriter
 from pulp_sim.sim.machine.translation.regions import Region, regions_of
 from pulp_sim.sim.machine.translation.setting import Setting
+from pulp_sim.sim.machine.translation.timed import TimingCalls
 from pulp_sim.sim.machine.translation.unobserved import UnobservedWriter
+from pulp_sim.sim.machine.translation.writer import Writer
+
+
+class Sources(NamedTuple):
+    files: list[str]
+    in_haste: bool
 
 
 def sources_for(
     decoded: np.ndarray, isa: str, setting: Setting, translated: frozenset[int], everything: bool
-) -> tuple[frozenset[int], list[str]]:
+) -> tuple[frozenset[int], list[Sources]]:
     """The positions that are then translated, and the C. New code is joined with the old code next to it."""
     table = table_of(isa)
     new = (
@@ -26,13 +33,21 @@ def sources_for(
     )
     positions = translated | new
     regions = regions_of(hot.instructions_at(decoded, table, positions)) if new else []
-    changed = [each for each in regions if any((it.pc - L2_BASE) // 2 in new for it in each.instructions)]
-    files = [_file(number, share, setting) for number, share in enumerate(_shares(changed))]
-    calls = "".join(f"void install_{n}(void *); install_{n}(machine);\n" for n in range(len(files)))
-    return positions, files and [
-        f"{files[0]}void install_regions(Machine *machine)\n{{\n{calls}}}\n",
-        *files[1:],
+    changed = [each for each in regions if any(it.slot in new for it in each.instructions)]
+    if setting.is_observed:
+        hottest = hot.hottest(decoded, new)
+        for each in changed:
+            each.in_haste = hottest.isdisjoint(it.slot for it in each.instructions)
+    groups = {in_haste: [each for each in changed if each.in_haste == in_haste] for in_haste in (False, True)}
+    return positions, [
+        Sources(_files(group, setting, decoded), in_haste) for in_haste, group in groups.items() if group
     ]
+
+
+def _files(regions: Sequence[Region], setting: Setting, decoded: np.ndarray) -> list[str]:
+    files = [_file(number, share, setting, decoded) for number, share in enumerate(_shares(regions))]
+    calls = "".join(f"void install_{n}(void *); install_{n}(machine);\n" for n in range(len(files)))
+    return [f"{files[0]}void install_regions(Machine *machine)\n{{\n{calls}}}\n", *files[1:]]
 
 
 def _shares(regions: Sequence[Region]) -> list[list[Region]]:
@@ -46,9 +61,15 @@ def _shares(regions: Sequence[Region]) -> list[list[Region]]:
     return shares
 
 
-def _file(number: int, regions: Sequence[Region], setting: Setting) -> str:
-    is_observed = max(setting.checkers, setting.timing) >= 0
-    writers = [(ObservedWriter if is_observed else UnobservedWriter)(region, setting) for region in regions]
+def _writer(region: Region, setting: Setting, decoded: np.ndarray) -> Writer:
+    timing = TimingCalls(setting, decoded) if setting.timing >= 0 else None
+    # After an access to a device the run goes on, so the timing has to count a part of a block.
+    may_stop = setting.checkers >= 0 or (timing and setting.has_devices)
+    return (ObservedWriter if may_stop or region.in_haste else UnobservedWriter)(region, setting, timing)
+
+
+def _file(number: int, regions: Sequence[Region], setting: Setting, decoded: np.ndarray) -> str:
+    writers = [_writer(region, setting, decoded) for region in regions]
     functions = "".join(writer.function(f"region_{n}") for n, writer in enumerate(writers))
     entries = "".join(
         f"add_entry(machine, {pc:#x}, region_{n});\n"

@@ -1,8 +1,7 @@
-"""The C for a region that the checkers or the timing model watch. Registers stay in the core's memory."""
+"""The C for a region that may stop at any instruction, as the checkers ask. Registers stay in memory."""
 
 from collections.abc import Iterator
 
-from pulp_sim.model.target import L2_BASE
 from pulp_sim.sim.machine.translation.regions import LONGEST_BLOCK, Block, Instruction
 from pulp_sim.sim.machine.translation.writer import Writer, number
 
@@ -10,24 +9,30 @@ from pulp_sim.sim.machine.translation.writer import Writer, number
 class ObservedWriter(Writer):
     def header(self) -> str:
         positions = f"#define CHECKERS {self.setting.checkers}\n#define TIMING {self.setting.timing}\n"
-        return positions + '#include "engines/native/observed.h"\n'
+        reaches = "".join(
+            f"DEFINE_REACH(reach_{kind}_{n}, {kind == 'store':d}, {', '.join(map(number, window))})\n"
+            for kind in ("load", "store")
+            for n, window in enumerate(self.setting.windows)
+        )
+        return f'{positions}#include "engines/native/observed.h"\n{reaches}'
 
     def prologue(self) -> Iterator[str]:
+        yield "DECLARE_CHECKERS;"
         yield f"uint32_t details[{LONGEST_BLOCK}];"
-        yield "Checkers *const checkers = (Checkers *)OBSERVER(CHECKERS);"
-        yield "const uint32_t *const settled = CHECKERS < 0 ? 0 : checkers->settled;"
-        yield "const uint32_t turn = CHECKERS < 0 ? 0 : checkers->turn;"
+
+    def enter(self, pc: int) -> str:
+        is_too_long = f"UNLIKELY(machine->budget < {len(self.region.blocks[pc])})"
+        return f"{{ if ({is_too_long}) {self.leave(number(pc))} {super().enter(pc)} }}"
 
     def block(self, block: Block) -> Iterator[str]:
-        start, count = number(block[0].pc), len(block)
-        yield f"if (UNLIKELY(machine->budget < {count})) return {start};"
+        cut = f"goto cut_{block[0].pc:x};"
         for position, it in enumerate(block):
-            leave = f"return leave_block(machine, {start}, {position + 1}, details);"
+            leave = f"{{ core->pc = {number(it.pc)}; {cut} }}"
             is_checked = bool(it.traits & self.setting.checked_traits)
             if is_checked and position:
                 yield f"machine->previous_pc = {number(block[position - 1].pc)};"
             if it.row.width:
-                yield self._access(it, position, is_checked, leave)
+                yield self._access(it, position, is_checked, cut)
                 continue
             if it.row.operation in ("DIV", "DIVU"):
                 yield self._detail(position, self.bits(it.rs2))
@@ -38,40 +43,44 @@ class ObservedWriter(Writer):
                 "LOOP"
             ):  # one that breaks a rule is followed closely
                 yield f"if (UNLIKELY(machine->stepwise_interest & TRAIT_ANY)) {leave}"
-        path = sum(it.pc for it in block if not it.traits & self.setting.runtime_trait)
-        yield f"count_block(machine, {count}, {number(block[-1].pc)}, {path}ull);"
-        yield f"tell_timing(machine, {start}, {count}, details);"
+        yield f"machine->budget -= {len(block)}; {self.extend_path(block)}"
+        if self.timing and self.region.in_haste:
+            yield f"follow_plan_out_of_line(&pipe, {number(block[0].pc)}, {len(block)}, details);"
+        elif self.timing:
+            yield from self.timing.follow(block, "details[{}]".format)
 
     def _detail(self, position: int, value: str) -> str:
-        return f"details[{position}] = {value};" if self.setting.timing >= 0 else ""
+        return f"details[{position}] = {value};" if self.timing else ""
 
-    def _access(self, it: Instruction, position: int, is_checked: bool, leave: str) -> str:
-        row = it.row
-        parts = [f"uint32_t address = {self.address(it)};", self._detail(position, "address")]
-        parts.append(
-            f"REACH({row.width}, {row.operation == 'STORE':d}, {self.window(it)}, {self._shortcut(it)});"
-        )
-        is_slow = "true" if is_checked else "UNLIKELY(!is_plain)"
-        parts.append(f"if ({is_slow} && !(bytes = reach_slowly(machine, {number(it.pc)}, address))) {leave}")
-        parts.append(self.transfer(it))
-        return f"{{ {' '.join(parts)} }}"
-
-    def _shortcut(self, it: Instruction) -> str:
-        # The runtime's accesses count as its caller's.
-        if it.row.width != 4 or it.traits & self.setting.runtime_trait:
-            return "false"
-        arguments = f"checkers, {(it.pc - L2_BASE) // 2}, offset"
-        return (
-            f"pass_load({arguments})"
-            if it.row.operation == "LOAD"
-            else f"pass_store({arguments}, {self.bits(it.rs2)})"
-        )
+    def _access(self, it: Instruction, position: int, is_checked: bool, cut: str) -> str:
+        row, is_store = it.row, it.row.operation == "STORE"
+        # The runtime's accesses count as its caller's, so they cannot take the shortcut.
+        has_shortcut = row.width == 4 and not it.traits & self.setting.runtime_trait
+        kind, value = ("store", self.bits(it.rs2)) if is_store else ("load", "0")
+        arguments = f"machine, {number(it.pc)}, address"
+        call = f"reach_slowly({arguments})"
+        if is_checked or self.region.in_haste:
+            if has_shortcut and not is_checked:
+                call = f"reach_{kind}_{it.likely_window}({arguments}, {value})"
+            reach = f"uint8_t *bytes = {call}; if (UNLIKELY(!bytes)) {cut}"
+        else:
+            passes = f"pass_{kind}(checkers, {it.slot}, offset{f', {value}' * is_store})"
+            reach = (
+                f"REACH({row.width}, {is_store:d}, {self.window(it)}, {passes if has_shortcut else 'false'});"
+            )
+            reach += f" if (UNLIKELY(!is_plain) && !(bytes = {call})) {cut}"
+        address = f"uint32_t address = {self.address(it)}; {self._detail(position, 'address')}"
+        return f"{{ {address} {reach} {self.transfer(it)} }}"
 
     def epilogue(self) -> Iterator[str]:
-        yield from ()
+        for start in self.region.blocks:
+            yield f"cut_{start:x}: pc = {number(start)}; goto cut;"
+        details = "details" if self.timing else "NULL"
+        yield f"cut: {self.close_timing()} return leave_block(machine, pc, {details});"
+        yield f"leave: {self.close_timing()} return pc;"
 
     def leave(self, pc: str) -> str:
-        return f"return {pc};"
+        return f"{{ pc = {pc}; goto leave; }}"
 
     def bits(self, register: int) -> str:
         return f"x[{register}]" if register else "0u"
@@ -83,4 +92,5 @@ class ObservedWriter(Writer):
         return f"x[{register}] = {bits};" if register else f"(void)({bits});"
 
     def set_value(self, register: int, value: str) -> str:
-        return self.set_bits(register, f"canonical({value})")
+        canonical = "canonical_without_branch" if self.region.in_haste else "canonical"
+        return self.set_bits(register, f"{canonical}({value})")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pulp_sim.isa.row import Row
+from pulp_sim.model.target import L2_BASE
 
 LONGEST_BLOCK = 128
 _LARGEST_REGION = 2500  # instructions; the compiler's time grows faster than the size of a function
@@ -27,6 +28,11 @@ class Instruction(NamedTuple):
     loop_starts: tuple[int, ...] | None  # if hardware loops may end here: where those are likely to start
 
     @property
+    def slot(self) -> int:
+        """Its position among the halfwords of the code."""
+        return (self.pc - L2_BASE) // 2
+
+    @property
     def next(self) -> int:
         return self.pc + self.row.size
 
@@ -34,6 +40,15 @@ class Instruction(NamedTuple):
     def target(self) -> int:
         """Of a branch or a direct jump."""
         return self.pc + self.imm & 0xFFFF_FFFF
+
+    @property
+    def likely_window(self) -> int:
+        """Of an access: its position in Setting.windows."""
+        return (2 if self.row.operation == "STORE" else 1) if self.in_l2 else 0
+
+    @property
+    def computes_float(self) -> bool:
+        return self.row.effect.startswith("fd =")
 
     @property
     def transfers_control(self) -> bool:
@@ -63,6 +78,7 @@ Block = list[Instruction]
 @dataclass
 class Region:
     blocks: dict[int, Block] = field(default_factory=dict)  # by address, in order
+    in_haste: bool = False  # it is written to compile quickly, and runs more slowly
 
     @property
     def instructions(self) -> Iterator[Instruction]:

@@ -22,7 +22,8 @@ class Translation(NamedTuple):
 class Translator:
     def __init__(self, state: Any, decoded: np.ndarray, code: bytes, isa: str, setting: Setting) -> None:
         self._state, self._decoded, self._isa, self._setting = state, decoded, isa, setting
-        self._key = cache.key("translation", host.generated_key(), _version(), code, isa, setting)
+        plans = host.library_key() if setting.timing >= 0 else ""
+        self._key = cache.key("translation", host.generated_key(), plans, _version(), code, isa, setting)
         self._regions = np.zeros(len(decoded), np.uintp)
         state.regions = host.ffi().cast("Region *", self._regions.ctypes.data)
         self._installed, self._loaded = Translation(), dict[str, Any]()
@@ -46,14 +47,15 @@ class Translator:
         with cache.locked(self._key):  # workers that fuzz one kernel wait for the first to build it
             self.load_cached()
             old = self._installed
-            positions, sources = sources_for(
+            positions, libraries = sources_for(
                 self._decoded, self._isa, self._setting, old.positions, everything
             )
             self._decoded["heat"] = 0
-            if sources:
-                key = cache.key(self._key, *sources)
-                cache.store(key, host.generated_library(sources))
-                translation = Translation(positions, (*old.libraries, key))
+            if libraries:
+                keys = [cache.key(self._key, *each.files) for each in libraries]
+                for key, each in zip(keys, libraries, strict=True):
+                    cache.store(key, host.generated_library(each.files, in_haste=each.in_haste))
+                translation = Translation(positions, (*old.libraries, *keys))
                 cache.store(self._key, pickle.dumps(translation))
                 self._install(translation)
 

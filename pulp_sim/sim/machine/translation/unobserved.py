@@ -1,13 +1,13 @@
-"""The C for a region that no observer watches. Registers are local variables, and so the host's registers."""
+"""The C for a region that no checker watches. Registers are local variables, and so the host's registers."""
 
 from collections.abc import Iterable, Iterator
 
 from pulp_sim.isa.operands import FIRST_FLOAT, RA
+from pulp_sim.sim.machine.translation.floats import FLOAT_FILE, float_writers, floats_at_each_block
 from pulp_sim.sim.machine.translation.regions import Block, Instruction, Region
 from pulp_sim.sim.machine.translation.setting import Setting
+from pulp_sim.sim.machine.translation.timed import TimingCalls
 from pulp_sim.sim.machine.translation.writer import Writer, number
-
-_FLOAT_FILE = frozenset(range(FIRST_FLOAT, 2 * FIRST_FLOAT))
 
 
 class UnobservedWriter(Writer):
@@ -18,14 +18,15 @@ class UnobservedWriter(Writer):
     NaN that is not yet canonical. Within a block this class knows that, so it is set at the end.
     """
 
-    def __init__(self, region: Region, setting: Setting) -> None:
-        super().__init__(region, setting)
+    def __init__(self, region: Region, setting: Setting, timing: TimingCalls | None) -> None:
+        super().__init__(region, setting, timing)
         self._longest_paths = region.longest_paths()
         instructions = list(region.instructions)
         self._used = sorted({n for it in instructions for n in (it.rd, it.rs1, it.rs2, it.rs3)} - {0})
-        self._ever_computed = {it.rd for it in instructions if it.row.effect.startswith("fd =")}
-        self._floats_at = _floats_at_each_block(region)
-        self._floats, self._writes_float = set(_FLOAT_FILE), False  # at the instruction that is being written
+        self._ever_computed = {it.rd for it in instructions if it.computes_float}
+        self._float_writers = float_writers(region)
+        self._floats_at = floats_at_each_block(region, self._float_writers)
+        self._floats, self._writes_float = set(FLOAT_FILE), False  # at the instruction that is being written
         self._written: set[int] = set()
         self._computed: dict[int, bool] = {}  # of the registers that this block has written so far
 
@@ -44,31 +45,51 @@ class UnobservedWriter(Writer):
     def block(self, block: Block) -> Iterator[str]:
         start, self._computed = block[0].pc, {}
         self._floats = set(self._floats_at[start])
-        if start in self._longest_paths:  # the interpreter runs the last few instructions of a turn
-            yield f"if (UNLIKELY(budget < {self._longest_paths[start]})) {self.leave(number(start))}"
+        if not self.timing:
+            yield self._check_budget(start)
         yield f"budget -= {len(block)};"
+        steps = (
+            self.timing.follow(block, lambda position: self._detail(block[position]))
+            if self.timing
+            else iter(())
+        )
         for position, it in enumerate(block):
-            self._writes_float = _writes_float(block, position)
-            yield from [self._access(it, len(block) - position - 1)] if it.row.width else self.effect(it)
+            self._writes_float = it.pc in self._float_writers
+            yield next(steps, "")
+            yield from [self._access(block, position)] if it.row.width else self.effect(it)
+        if self.timing:
+            yield f"{next(steps)} {self.extend_path(block)}"
         yield self._update_computed(self._computed.items())
+
+    def _check_budget(self, pc: int) -> str:
+        """The interpreter runs the last few instructions of a turn."""
+        if pc not in self._longest_paths:
+            return ""
+        return f"if (UNLIKELY(budget < {self._longest_paths[pc]})) {self.leave(number(pc))}"
+
+    def _detail(self, it: Instruction) -> str:
+        return self.address(it) if it.row.width else self.bits(it.rs2)
 
     def _update_computed(self, changes: Iterable[tuple[int, bool]]) -> str:
         changed = {n: is_computed for n, is_computed in changes if n in self._ever_computed}
         kept, added = ~sum(1 << n for n in changed), sum(each << n for n, each in changed.items())
         return f"computed = (computed & {kept % (1 << 64):#x}ull) | {added:#x}ull;" if changed else ""
 
-    def _access(self, it: Instruction, rest: int) -> str:
-        """`rest` instructions of the block have been counted, and come after it."""
+    def _access(self, block: Block, position: int) -> str:
+        it, rest = block[position], len(block) - position - 1  # the rest have been counted too
         if self.setting.has_devices:  # the interpreter runs it again, with every register in its place
             computed = self._update_computed(self._computed.items())
             on_fault = f"{{ budget += {rest + 1}; {computed} {self.leave(number(it.pc))} }}"
         else:
-            on_fault = f"return stop_at_fault(machine, {number(it.pc)}, address, budget + {rest});"
+            timed = self.close_timing() + self.extend_path(block[: position + 1]) if self.timing else ""
+            on_fault = (
+                f"{{ {timed} return stop_at_fault(machine, {number(it.pc)}, address, budget + {rest}); }}"
+            )
         form = f"{it.row.width}, {it.row.operation == 'STORE':d}, {self.window(it)}, {on_fault}"
         return f"{{ uint32_t address = {self.address(it)}; REACH({form}); {self.transfer(it)} }}"
 
     def epilogue(self) -> Iterator[str]:
-        yield "leave:"
+        yield f"leave: {self.close_timing()}"
         for n in sorted(self._written):
             yield f"x[{n}] = as_bits(f{n});" if n >= FIRST_FLOAT else f"x[{n}] = x{n};"
         yield "if (computed) make_canonical(x, computed);\nmachine->budget = budget;\nreturn pc;"
@@ -77,12 +98,12 @@ class UnobservedWriter(Writer):
         to_bits = sorted(self._floats - self._floats_at[pc])
         moves = [f"x{n} = {self.bits(n)};" for n in to_bits]
         moves += [f"f{n} = as_float(x{n});" for n in sorted(self._floats_at[pc] - self._floats)]
-        return (
-            f"{{ {' '.join(moves)}{self._update_computed((n, False) for n in to_bits)} {super().enter(pc)} }}"
-        )
+        moves.append(self._update_computed((n, False) for n in to_bits))
+        check = self._check_budget(pc) if self.timing else ""  # before the timing enters the block
+        return f"{{ {check} {' '.join(moves)} {super().enter(pc)} }}"
 
     def leave(self, pc: str) -> str:
-        moves = "".join(f"x{n} = as_bits(f{n}); " for n in sorted(self._floats - _FLOAT_FILE))
+        moves = "".join(f"x{n} = as_bits(f{n}); " for n in sorted(self._floats - FLOAT_FILE))
         return f"{{ {moves}pc = {pc}; goto leave; }}"
 
     def bits(self, register: int) -> str:
@@ -117,28 +138,3 @@ class UnobservedWriter(Writer):
         self._floats.discard(register)
         # After a fault, ra says which of the user's lines has called the runtime.
         return f"{f'x[{RA}] = ' * (register == RA)}x{register} = {value};"
-
-
-def _writes_float(block: Block, position: int) -> bool:
-    """A loaded word is held as a float if the next instruction of the block to use it takes it as one."""
-    it = block[position]
-    if it.rd >= FIRST_FLOAT or (it.rd and it.row.effect.startswith("fd =")):
-        return True
-    for later in block[position + 1 :] if it.rd and it.row.width == 4 else ():
-        if roles := [
-            n for n, register in enumerate((later.rs1, later.rs2, later.rs3), 1) if register == it.rd
-        ]:
-            return f"fs{roles[0]}" in later.row.effect
-    return False
-
-
-def _floats_at_each_block(region: Region) -> dict[int, frozenset[int]]:
-    """A block begins as the last block that leads to it ends, so that a loop needs no moves to go round."""
-    floats_at = dict.fromkeys(region.blocks, _FLOAT_FILE)
-    for start, block in [*region.blocks.items()] * 2:
-        floats = set(floats_at[start])
-        for position, it in enumerate(block):
-            floats -= {it.rs1} if it.row.post_increment else set()
-            floats = floats | {it.rd} if _writes_float(block, position) else floats - {it.rd}
-        floats_at |= dict.fromkeys(filter(floats_at.__contains__, block[-1].successors), frozenset(floats))
-    return floats_at

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pulp_sim.isa.operands import DYNAMIC
 from pulp_sim.sim.machine.translation.regions import Block, Instruction, Region
 from pulp_sim.sim.machine.translation.setting import Setting
+from pulp_sim.sim.machine.translation.timed import TimingCalls
 
 
 def number(value: int) -> str:
@@ -15,8 +16,8 @@ def number(value: int) -> str:
 class Writer(ABC):
     """A subclass decides where the registers are kept, and how instructions are counted and checked."""
 
-    def __init__(self, region: Region, setting: Setting) -> None:
-        self.region, self.setting = region, setting
+    def __init__(self, region: Region, setting: Setting, timing: TimingCalls | None) -> None:
+        self.region, self.setting, self.timing = region, setting, timing
 
     @abstractmethod
     def header(self) -> str: ...
@@ -55,6 +56,7 @@ class Writer(ABC):
             "uint8_t *const memory = machine->memory;",
             "uint32_t target, start; bool taken;",
             *self.prologue(),
+            self.timing.open() if self.timing else "",
             "switch (pc) {",
             *(f"case {number(pc)}: {self.enter(pc)}" for pc in self.region.entries()),
             "default: __builtin_unreachable();\n}",
@@ -81,7 +83,14 @@ class Writer(ABC):
         return self.enter(pc) if pc in self.region.blocks else self.leave(number(pc))
 
     def enter(self, pc: int) -> str:
-        return f"goto at_{pc:x};"
+        return f"{self.timing.enter(self.region.blocks[pc]) if self.timing else ''} goto at_{pc:x};"
+
+    def close_timing(self) -> str:
+        return self.timing.close() if self.timing else ""
+
+    def extend_path(self, instructions: Block) -> str:
+        path = sum(it.pc for it in instructions if not it.traits & self.setting.runtime_trait)
+        return f"extend_path_by(machine, {number(instructions[-1].pc)}, {path}ull);"
 
     def effect(self, it: Instruction) -> Iterator[str]:
         """Of any instruction but a load or a store."""
@@ -110,9 +119,7 @@ class Writer(ABC):
         return None
 
     def window(self, it: Instruction) -> str:
-        """The one that an access most likely goes to."""
-        windows = self.setting.windows
-        return ", ".join(map(number, windows[it.in_l2 and (2 if it.row.operation == "STORE" else 1)]))
+        return ", ".join(map(number, self.setting.windows[it.likely_window]))
 
     def address(self, it: Instruction) -> str:
         return self.bits(it.rs1) if it.row.post_increment else self._sum(it)
@@ -123,7 +130,7 @@ class Writer(ABC):
     def transfer(self, it: Instruction) -> str:
         """Moves the data of a load or a store, once `bytes` points to its place."""
         row, is_store = it.row, it.row.operation == "STORE"
-        stored = f"store(bytes, {row.width}, {self.bits(it.rs2)});" if is_store else ""
+        stored = f"STORE(bytes, {row.width}, {self.bits(it.rs2)});" if is_store else ""
         moved = self.set_base(it.rs1, self._sum(it)) if row.post_increment else ""
-        loaded = "" if is_store else self.set_bits(it.rd, f"load(bytes, {row.width}, {row.sign_extends:d})")
+        loaded = "" if is_store else self.set_bits(it.rd, f"LOAD(bytes, {row.width}, {row.sign_extends:d})")
         return stored + moved + loaded
