@@ -33,8 +33,8 @@ OUT_OF_LINE __attribute__((cold)) uint32_t reach_alias(Machine *machine, uint32_
     if (offset == NOWHERE || write)
         return offset;
     uint32_t old_value = machine->windows[L1_WINDOW].offset + machine->windows[L1_WINDOW].alias_bit;
-    store(machine->memory + old_value, width, load(machine->memory + offset, width, false));
-    store(machine->memory + offset, width, UINT32_MAX);
+    STORE(machine->memory + old_value, width, LOAD(machine->memory + offset, width, false));
+    STORE(machine->memory + offset, width, UINT32_MAX);
     return old_value;
 }
 
