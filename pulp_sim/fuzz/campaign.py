@@ -108,7 +108,6 @@ class Search:
         for case in {case.step: case for case in scouts if case.step in missing}.values():
             self._summary.add_unsupported(case, missing[case.step])
         space.steps = [step for step in space.steps if step not in missing]
-        runner.driver.share_threshold(len(space.steps))
         if runnable := next((case for case in scouts if case.step not in missing), None):
             with contextlib.suppress(
                 Unsupported, DoesNotFit

@@ -57,7 +57,7 @@ class Engines:
                 self.current = "native"
             if self._interval < math.inf:
                 self._translate(is_first)
-        self._state.until_review = math.ceil(min(self._interval or math.inf, LARGEST))
+        self._state.until_review = min(self._interval or math.inf, LARGEST)
 
     def _translate(self, is_first: bool) -> None:
         machine = self._machine

@@ -105,21 +105,14 @@ class Programs:
 
 
 class Driver:
-    def __init__(
-        self, target: Target, observing: Observing, engine: Engine | None = None, programs_in_turn: int = 1
-    ) -> None:
+    def __init__(self, target: Target, observing: Observing, engine: Engine | None = None) -> None:
         self.target, self.observing, self.engine = target, observing, engine or choose_engine()
-        self._programs_in_turn = programs_in_turn
         self._emulators: OrderedDict[Program, Emulator] = OrderedDict()
         # Emulators are large and hold cycles, so they would wait for a full collection, which is rare.
         weakref.finalize(self, _close_all, self._emulators)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Driver, (self.target, self.observing, self.engine, self._programs_in_turn)
-
-    def share_threshold(self, programs: int) -> None:
-        """So many programs will run in turn, and what they all run counts towards translating each."""
-        self._programs_in_turn = max(1, programs)
+        return Driver, (self.target, self.observing, self.engine)
 
     def close(self) -> None:
         _close_all(self._emulators)
@@ -128,8 +121,7 @@ class Driver:
         if program not in self._emulators:
             if len(self._emulators) == _EMULATORS_KEPT:
                 self._emulators.popitem(last=False)[1].close()
-            engine = self.engine._replace(interpreted=self.engine.interpreted / self._programs_in_turn)
-            self._emulators[program] = Emulator(program, self.target, self.observing, engine)
+            self._emulators[program] = Emulator(program, self.target, self.observing, self.engine)
         self._emulators.move_to_end(program)
         return self._emulators[program]
 
