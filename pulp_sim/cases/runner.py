@@ -1,9 +1,10 @@
 """Runs one case of a kernel and judges its outputs."""
 
+import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -37,7 +38,11 @@ _ROOM_FOR_STRUCTS = 512
 _BUDGET_BASE, _BUDGET_PER_UNIT_OF_WORK = 3_000_000, 20_000
 # A kernel whose time grows faster than its work may not finish a case that fills memory; see fuzz/large.py.
 _TRIAL_BUDGET_PER_UNIT_OF_WORK = 400
+_LARGEST_MADE_READY = 1 << 15  # elements
 _PRINTED_KEPT = 2000  # bytes
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 class BoundCase(NamedTuple):
@@ -62,6 +67,9 @@ class CaseRunner:
         self.programs = Programs(kernel.build, target.cores, objects)
         self._half_programs: dict[str, Programs] | None = {} if kernel.is_built_in and not objects else None
         self._suited: dict[str, str | None] = {}  # by function, why it does not take our arguments
+        # By the ids of their cases and of their calls; see get_ready.
+        self._ready: dict[int, BoundCase] = {}
+        self._prepared: dict[int, Invocation] = {}
         self.driver = Driver(target, observing, engine)
         self.stored: dict[Case, Vectors] = {}  # to be used instead of drawn data
         self._latest: BoundCase | None = None  # a kernel that is called again starts with it
@@ -72,7 +80,7 @@ class CaseRunner:
         self.free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_latest": None}
+        return {**vars(self), "_latest": None, "_ready": {}, "_prepared": {}}
 
     def observing(self, observing: Observing) -> "CaseRunner":
         """Another runner for the same kernel."""
@@ -114,6 +122,8 @@ class CaseRunner:
         return program
 
     def prepare(self, case: Case, call: Call) -> Invocation:
+        if (ready := self._prepared.get(id(call))) and self.driver.holds(ready.emulator):
+            return ready
         program = self.program_for(case, call)
         emulator = self.driver.emulator(program)
         try:
@@ -153,6 +163,9 @@ class CaseRunner:
         return self.prepare(case, self.call_for(case))
 
     def _vectors(self, case: Case) -> tuple[Case, Vectors]:
+        for excludes in self.kernel.exclusions:
+            if excludes(case.params, case.step):
+                raise Excluded("--exclude leaves out this shape")
         if self.stored and case in self.stored:
             return case, self.stored[case]
         op = self.kernel.op
@@ -165,20 +178,32 @@ class CaseRunner:
             case = with_own_data(op, case, self.data_function)
         return vectors_of(op, case)
 
+    def get_ready(self, cases: Iterable[Case]) -> None:
+        """Do now what comes before the run of each. One job on many cases is quicker than all on each."""
+        self._ready, self._prepared = {}, {}
+        small = [case for case in cases if self.kernel.op.size(case.params) <= _LARGEST_MADE_READY]
+        drawn = _those_that_work(self._vectors, [] if self.data_function else small)
+        bound = [each for _, each in _those_that_work(lambda pair: self._bound_to(*pair[1]), drawn)]
+        has_room = self.driver.has_room  # or else each program would be loaded twice
+        prepared = _those_that_work(lambda each: self.prepare(each.case, each.call), bound * has_room)
+        self._ready = {id(each.case): each for each in bound}
+        self._prepared = {id(each.call): invocation for each, invocation in prepared}
+
     def bound(self, case: Case) -> BoundCase:
         if self._latest and self._latest.case is case:
             return self._latest
-        for excludes in self.kernel.exclusions:
-            if excludes(case.params, case.step):
-                raise Excluded("--exclude leaves out this shape")
-        case, vectors = self._vectors(case)
+        if ready := self._ready.get(id(case)):
+            return ready
+        self._latest = self._bound_to(*self._vectors(case))
+        return self._latest
+
+    def _bound_to(self, case: Case, vectors: Vectors) -> BoundCase:
         if self.kernel.bindings.outputs:
             vectors = vectors._replace(
                 expected={n: e for n, e in vectors.expected.items() if self.kernel.has_output(n)}
             )
         judge = Judge(self.kernel, case, vectors)
-        self._latest = BoundCase(case, judge, self._bind(case, vectors, judge.starts))
-        return self._latest
+        return BoundCase(case, judge, self._bind(case, vectors, judge.starts))
 
     def _bind(self, case: Case, vectors: Vectors, starts: dict[str, Array]) -> Call:
         op, params = self.kernel.op, case.params
@@ -261,6 +286,15 @@ class CaseRunner:
             for w in result.warnings
             if not (wants_doubles and w.kind is Kind.SOFT_DOUBLE)
         ]
+
+
+def _those_that_work(job: Callable[[Given], Made], items: Iterable[Given]) -> list[tuple[Given, Made]]:
+    """The run of any other case will meet the same error, and report it."""
+    done = []
+    for item in items:
+        with contextlib.suppress(Error):
+            done.append((item, job(item)))
+    return done
 
 
 def _writer(call: Invocation, result: Result, name: str, index: int) -> Site:

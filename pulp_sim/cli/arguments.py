@@ -226,6 +226,7 @@ def _with_options(kernel: "Kernel", selection: Selection, build: "Build") -> "Ke
 
 
 def runner_of(kernel: "Kernel", target: "Target", running: Running, engine: Engine) -> "CaseRunner":
+    from pulp_sim.cases.runner import CaseRunner
     from pulp_sim.sim.observers.observing import Observing
 
     return CaseRunner(

@@ -1,5 +1,7 @@
 """The unit of work: a run of case numbers, on whichever process gets it."""
 
+import contextlib
+import gc
 import itertools
 import pickle
 import threading
@@ -60,12 +62,25 @@ def run_parcel(key: str, content: bytes, numbers: range, seconds: float) -> Batc
     return run_batch(_worker.runner, _worker.space, numbers, seconds)
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A case makes many objects and hardly a cycle, so looking for cycles can wait for the end of a batch."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) -> Batch:
     batch, deadline, large = Batch(), time.monotonic() + seconds, LargeCases(runner, space)
 
     def slots() -> Iterator[Iterable[Case]]:
         drawn = [space.cases(number) for number in numbers]
-        firsts = [next(each) for each in drawn]  # it is quicker in one go than between runs
+        firsts = [next(each) for each in drawn]
+        runner.get_ready(firsts)
         for number, first, rest in zip(numbers, firsts, drawn, strict=True):
             others = itertools.islice(rest, _CANDIDATES - 1)
             yield large.candidates(number) or itertools.chain([first], others)
@@ -85,6 +100,7 @@ def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) 
         result = runner.run(case, quick=True)
         return large.after_timeout(case) if case.fills_memory and result.hung else (case, result)
 
-    batch.summary = run_cases(runner, slots(), run=run, listener=keep, next_shapes=next_shapes)
+    with _collector_paused():
+        batch.summary = run_cases(runner, slots(), run=run, listener=keep, next_shapes=next_shapes)
     batch.summary.findings = []
     return batch

@@ -69,6 +69,8 @@ def _matches(kernel: Kernel, functions: Collection[str], given: Mapping[str, Any
 def usual_functions(op: Op, step: str) -> set[str]:
     """The names by which the operator's own interface calls a step, in any type."""
     ways = [{param.name: value} for param in op.params if not param.built_in for value in param.choices]
+    # Both 16-bit types have the same names, and numpy takes most of a second to learn this one.
+    ways = [way for way in ways if way != {"dtype": "bfloat16"}]
     names = set()
     for values in {}, *(way for way in ways if isinstance(next(iter(way.values())), str)):
         with contextlib.suppress(Error):

@@ -2,6 +2,7 @@
 
 import array
 from collections.abc import Sequence
+from typing import Any
 
 from pulp_sim.build import host
 from pulp_sim.sim.call.convention import Convention
@@ -11,8 +12,10 @@ _HEADER_WORDS, _DATUM_WORDS = 7, 6  # of Layout and Datum in native/run/api.h
 
 
 class Layout:
-    def __init__(self, entry: int, convention: Convention, data: Sequence[Datum], *, is_team: bool) -> None:
-        lib, frames = host.load(), convention.frames()
+    def __init__(
+        self, lib: Any, entry: int, convention: Convention, data: Sequence[Datum], *, is_team: bool
+    ) -> None:
+        frames = convention.frames()
         content, relocations = bytearray(convention.floats), list[int]()
         table = [entry, len(frames), is_team, convention.float_count, convention.word_count, len(data), 0]
         for words, pointers in frames:
@@ -42,7 +45,8 @@ class Layout:
     def buffers(self) -> tuple[object, object]:
         """The table and the bytes, for C. The sizes have to fit in the memories."""
         self._table = self._table or array.array("I", self._words)
-        return host.ffi().from_buffer(self._table), host.ffi().from_buffer(self._content)
+        from_buffer = host.ffi().from_buffer
+        return from_buffer(self._table), from_buffer(self._content)
 
     def address_of(self, datum: Datum) -> int:
         """Where C has last placed it."""

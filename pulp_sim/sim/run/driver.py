@@ -117,6 +117,14 @@ class Driver:
     def close(self) -> None:
         _close_all(self._emulators)
 
+    @property
+    def has_room(self) -> bool:
+        return len(self._emulators) < _EMULATORS_KEPT
+
+    def holds(self, emulator: Emulator) -> bool:
+        """One that it no longer holds has been closed."""
+        return self._emulators.get(emulator.program) is emulator
+
     def emulator(self, program: Program) -> Emulator:
         if program not in self._emulators:
             if len(self._emulators) == _EMULATORS_KEPT:

@@ -32,7 +32,7 @@ class Invocation:
             call, program.signature(entry), marshaller, program.image.hard_float, cores
         )
         self._data, self.zero_fields = marshaller.data, marshaller.zero_fields
-        self._layout = Layout(entry, self._convention, self._data, is_team=call.team)
+        self._layout = Layout(emulator.chip.lib, entry, self._convention, self._data, is_team=call.team)
         self._check_fit(fresh=True)
 
     @property
