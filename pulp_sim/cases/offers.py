@@ -50,7 +50,8 @@ def _has_halves(runner: CaseRunner) -> bool:
 
 def _shown(runner: CaseRunner, steps: Sequence[str], param: Param, known: dict[str, Any]) -> list[Value]:
     entry = runner.kernel.entry
-    if param.name == "dtype" and entry and "fp16" not in entry:
+    # This is quicker than trying, since numpy takes most of a second to learn bfloat16.
+    if param.name == "dtype" and "fp16" not in (entry or " ".join(runner.programs.functions)):
         return []
     # A function that is only given other tensors or another name by --entry has shown nothing.
     if param.choices and param.name != "dtype" and (entry or param.name == "statistics"):
