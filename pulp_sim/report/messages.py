@@ -178,6 +178,8 @@ def _race(facts: seen.Race, site: Site) -> Words:
     verb = _verb(facts.access)
     if isinstance(facts, seen.AccessBeforeWait):
         yield f"{verb} of {facts.buffer} before another core has waited for its DMA transfer"
+    elif None in (cores := (facts.other.core, site.core)):
+        yield f"the controller and core {max(core or 0 for core in cores)} race on {facts.buffer}"
     else:
         yield f"cores {facts.other.core} and {site.core} race on {facts.buffer}"
     yield f"this {verb} of {_part(facts.at)} is not ordered with the {_verb(facts.other_access)} by"

@@ -32,6 +32,11 @@ void record_breach(Checkers *checkers, int core, const Breach *breach, const Blo
     (void)checkers, (void)core, (void)breach, (void)block, (void)other;
 }
 
+void flags_see_race(Checkers *checkers, const Access *one, const Access *other, uint32_t offset)
+{
+    (void)checkers, (void)one, (void)other, (void)offset;
+}
+
 Sighting *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address,
                       const Access *other)
 {

@@ -15,7 +15,7 @@ enum Shadow {
     DMA_SOURCE = 16,
     DMA_TARGET = 32,
     OUTPUT = 64, /* its last store is recorded even while no team runs */
-    LOCK = 128,  /* it has been loaded through the test-and-set alias */
+    LOCK = 128,  /* it has been loaded through the test-and-set alias, or it is a polled flag */
 };
 
 enum SightingType {
@@ -112,6 +112,15 @@ typedef struct {
     bool loops;
 } Walk;
 
+typedef struct {
+    uint32_t offset, size;
+} Flag;
+
+typedef struct {
+    Flag *items;
+    uint32_t count, capacity;
+} Flags;
+
 /* The latest call of one heap's allocator by a core that may race. */
 typedef struct {
     int core;
@@ -145,7 +154,10 @@ typedef struct {
     Suspect suspects[CORES][2];
     uint32_t lock_count, lock_capacity;
     struct Lock *locks;
-    bool has_new_turn; /* it began in the middle of the engine's */
+    Flags flags;          /* kept from run to run, until Python empties the list */
+    uint32_t known_flags; /* how many of them were there when this run began */
+    uint32_t overlapping; /* the cores that may race even while no team is forked */
+    bool has_new_turn;    /* it began in the middle of the engine's */
     int sighting_count;
     Sighting *sightings;
     uint16_t *sighting_index;

@@ -40,7 +40,7 @@ INLINE bool check_place(Checkers *checkers, const Access *access, Marks marks, c
 {
     if (!bounds_check(checkers, access, marks) || !dma_check(checkers, access, marks))
         return false;
-    if (checkers->parallel && marks.any & WRITABLE && !(marks.all & LOCK))
+    if (checkers->parallel && marks.any & WRITABLE && (!(marks.all & LOCK) || locks_access(checkers, access)))
         return races_check(checkers, access, marks.any & UNDEFINED ? NULL : incoming);
     if (access->write && marks.any & OUTPUT)
         races_note_write(checkers, access);
@@ -64,7 +64,7 @@ OUT_OF_LINE void check_access(Checkers *checkers, const Instruction *it, const A
         undefined_define(checkers, access->offset, access->size);
     if (marks.any & LOCK && access->write)
         unlock(checkers, access);
-    else if (!follows_value && !unchanged && checkers->recorded == recorded)
+    else if (!follows_value && !unchanged && !(marks.any & LOCK) && checkers->recorded == recorded)
         settle(checkers, access->offset, access->size, access->write, marks.any & OUTPUT);
 }
 
@@ -211,6 +211,7 @@ void checkers_close(Checkers *checkers)
         free(checkers->snapshots[n]);
     free(checkers->settled);
     free(checkers->locks);
+    free(checkers->flags.items);
     free(checkers->calls);
     free(checkers->sightings);
     free(checkers->sighting_index);

@@ -75,7 +75,14 @@ void races_extend(Checkers *checkers, const Access *access, int issuer, bool lat
 void races_share(Checkers *checkers, const Access *access);
 
 void locks_test_and_set(Checkers *checkers, const Access *access);
+void locks_add_flag(Checkers *checkers, Flag flag);
+/* For an access to a lock. Returns whether it can race all the same. */
+bool locks_access(Checkers *checkers, const Access *access);
 void locks_release(Checkers *checkers, const Access *access);
+
+bool flags_is_poll(const Checkers *checkers, const Access *access);
+void flags_see_race(Checkers *checkers, const Access *one, const Access *other, uint32_t offset);
+void flags_make_locks(Checkers *checkers);
 
 bool undefined_open(Checkers *checkers, uint32_t memory_size);
 void undefined_close(Checkers *checkers);

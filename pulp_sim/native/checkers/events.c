@@ -17,6 +17,8 @@ static void reset(Checkers *checkers)
         0;
     checkers->parallel = checkers->in_kernel = checkers->is_call = false;
     checkers->has_marks = checkers->has_locked = false;
+    checkers->known_flags = checkers->flags.count;
+    checkers->overlapping = 0;
     sightings_reset(checkers);
     races_reset(checkers);
     for (int core = 0; core < CORES; core++)
@@ -25,8 +27,9 @@ static void reset(Checkers *checkers)
 
 static void set_racing(Checkers *checkers, uint32_t cores)
 {
-    checkers->racing = cores;
-    checkers->parallel = cores;
+    checkers->racing = cores | checkers->overlapping;
+    checkers->parallel = checkers->racing;
+    flags_make_locks(checkers);
 }
 
 /* We see no fork of the SDK's, so its cores may race at any time. */
@@ -152,6 +155,9 @@ static void notify(Observer *observer, const Event *event)
         return start(checkers, event);
     case ON_STACK:
         return stack_set(checkers, event->core, event->block, event->size);
+    case ON_OVERLAP:
+        checkers->overlapping = event->flag ? 1u << CONTROLLER | 1u << MASTER : 0;
+        return set_racing(checkers, event->flag ? checkers->racing : 0);
     case ON_FORK:
         checkers->in_kernel = true;
         return set_racing(checkers, event->cores == 1u << MASTER ? 0 : event->cores);

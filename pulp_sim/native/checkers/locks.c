@@ -5,6 +5,7 @@
 
 struct Lock {
     uint32_t offset;
+    bool is_flag; /* see flags.c */
     Clock clock;
 };
 
@@ -23,7 +24,7 @@ void locks_test_and_set(Checkers *checkers, const Access *access)
 {
     struct Lock *lock = lock_at(checkers, access->offset);
     if (!(checkers->shadow[access->offset] & LOCK)) /* an earlier one may have had this place */
-        memset(lock->clock, 0, sizeof lock->clock);
+        *lock = (struct Lock){.offset = access->offset};
     bool is_free = false;
     checkers->has_locked = true;
     for (uint32_t at = access->offset; at < access->offset + access->size; at++) {
@@ -33,6 +34,24 @@ void locks_test_and_set(Checkers *checkers, const Access *access)
     unsettle(checkers, access->offset, access->size);
     if (is_free)
         races_acquire(checkers, access->core, lock->clock);
+}
+
+void locks_add_flag(Checkers *checkers, Flag flag)
+{
+    if (checkers->shadow[flag.offset] & LOCK)
+        return;
+    *lock_at(checkers, flag.offset) = (struct Lock){.offset = flag.offset, .is_flag = true};
+    for (uint32_t at = flag.offset; at < flag.offset + flag.size; at++)
+        checkers->shadow[at] |= LOCK;
+}
+
+bool locks_access(Checkers *checkers, const Access *access)
+{
+    struct Lock *lock = lock_at(checkers, access->offset);
+    bool is_polled = lock->is_flag && flags_is_poll(checkers, access);
+    if (is_polled)
+        races_acquire(checkers, access->core, lock->clock);
+    return lock->is_flag && !is_polled;
 }
 
 void locks_release(Checkers *checkers, const Access *access)

@@ -41,7 +41,8 @@ void races_call_heap(Checkers *checkers, int core, int level)
 {
     const uint32_t *clock = checkers->races->clocks[core];
     HeapCall *last = &checkers->heap_calls[level];
-    if (!(checkers->racing >> core & 1))
+    /* A cluster core may have asked the controller to allocate for it, which we cannot tell. */
+    if (!(checkers->racing >> core & 1) || core == CONTROLLER)
         return;
     Place place = place_of(machine_of(checkers), core);
     if (UNORDERED(*last))
@@ -137,6 +138,8 @@ static __attribute__((noinline)) void report(Checkers *checkers, int type, const
                                              Stamp other)
 {
     Access earlier = access_of(checkers, other);
+    if (type == SAW_RACE)
+        flags_see_race(checkers, access, &earlier, access->offset + at);
     Sighting *sighting = record_pair(checkers, type, access, access->address + at, &earlier);
     if (sighting)
         sighting->before_wait = other.late;

@@ -64,6 +64,7 @@ enum Trait {
     TRAIT_LOOP_SETTING = 512,
     TRAIT_RUNTIME = 2048,   /* it is not the user's code */
     TRAIT_ALLOCATOR = 4096, /* it is in the SDK's allocator, which keeps its lists in free memory */
+    TRAIT_POLL = 16384,     /* see polls.c */
     /* For the engines. */
     TRAIT_LOOP_END = 1024, /* a hardware loop may end with it */
     TRAIT_BREAKPOINT = 8192,
@@ -204,6 +205,7 @@ struct Machine {
     uint32_t subscribed; /* the union of the observers' */
     int64_t spent;       /* of the run's budget of instructions */
     Ending ending;
+    bool has_polls;
     bool has_strayed; /* the guest may have written anywhere */
     Level levels[LEVELS];
     Block stacks[CORES];

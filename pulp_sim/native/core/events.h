@@ -97,6 +97,7 @@ enum Happening {
     ON_STACK,          /* `core` gets `block` as its stack, of which it should use only `size` bytes */
     ON_SLEEP,          /* `core` sleeps for the Wait `number` */
     ON_WAKE,           /* `cores` wake, `size` cycles after `core` asks; `number` is the Order */
+    ON_OVERLAP,        /* `flag`: the controller runs beside a task; or else it knows that all have ended */
     ON_FORK,           /* `cores` */
     ON_JOIN,           /* `cores`, of which `core` was the last */
     ON_MEET,           /* all that `cores` have done comes before all that they do next */

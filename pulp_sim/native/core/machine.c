@@ -25,6 +25,7 @@ static void find_traits(Machine *machine)
 bool machine_open(Machine *machine)
 {
     find_traits(machine);
+    polls_find(machine);
     return memory_open(machine);
 }
 

@@ -87,6 +87,11 @@ static inline bool is_users(const Machine *machine, uint32_t pc)
            !(machine->decoded[slot_of(machine, pc)].traits & TRAIT_RUNTIME);
 }
 
+static inline bool polls_at(const Machine *machine, uint32_t pc)
+{
+    return is_users(machine, pc) && machine->decoded[slot_of(machine, pc)].traits & TRAIT_POLL;
+}
+
 /* A row of a transfer. The last one may be short, and after it the size is 0. */
 typedef struct {
     uint32_t from, to, size;
@@ -159,6 +164,8 @@ static inline void charge_fill(Machine *machine, uint64_t size)
 void machine_run_turn(Machine *machine, int core, int64_t budget);
 /* Tells the observers that the core has just broken a rule, about a block or NULL. The run goes on. */
 void breach(Machine *machine, int core, Breach breach, const Block *block);
+
+void polls_find(Machine *machine);
 
 bool memory_open(Machine *machine);
 void memory_close(Machine *machine);

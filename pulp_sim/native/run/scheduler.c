@@ -3,7 +3,8 @@
 
 #include "run/run.h"
 
-#define BREATH (1 << 20) /* instructions: a few milliseconds */
+#define BREATH (1 << 20)  /* instructions: a few milliseconds */
+#define POLLING_TURN 4096 /* in a program that polls, so that a core which spins soon gives way */
 
 /* A run that is not fresh goes on with the statics, the heap and the findings of the one before. */
 void run_begin(Run *run, bool is_fresh, enum Order order, int64_t budget)
@@ -75,7 +76,9 @@ static bool after_turn(Run *run, bool is_timed)
     CoreQueue *awake = &run->cluster.awake;
     int stop = machine->stop;
     machine->spent += run->turn - machine->budget;
-    if (run->turn_ends <= machine->spent && machine->spent < run->budget) {
+    if (stop == STOP_QUANTUM && polls_at(machine, machine->cores[run->core].pc)) {
+        cores_give_way(&run->cluster, run->core);
+    } else if (run->turn_ends <= machine->spent && machine->spent < run->budget) {
         queue_append(awake, awake->cores[0]); /* also for a core that only ever stops for services */
         run->turn_ends = machine->spent + run->quantum;
     }
@@ -93,6 +96,9 @@ static enum Yield go_on(Run *run, enum Resume resume)
     Cluster *cluster = &run->cluster;
     Machine *machine = cluster->machine;
     const Observer *timing = timekeeper(machine);
+    /* With the timing on, cores take their turns in the order of their clocks. */
+    bool may_spin = machine->has_polls && !machine->is_sdk && !timing && run->quantum > POLLING_TURN;
+    const int64_t longest_turn = may_spin ? POLLING_TURN : run->quantum;
     if (!run->turn) { /* what it took to load the run is not charged */
         machine->spent = 0;
         run->turn = run->turn_ends = run->quantum;
@@ -117,7 +123,7 @@ static enum Yield go_on(Run *run, enum Resume resume)
             int64_t left = run->budget - machine->spent;
             if (left <= 0)
                 return end_run(machine, (Ending){.why = END_HUNG, .core = core}), YIELD_ENDED;
-            run->turn = left < run->quantum ? left : run->quantum;
+            run->turn = left < longest_turn ? left : longest_turn;
             if (machine->until_review <= 0)
                 return YIELD_REVIEW;
             if (run->attended >> core & 1)

@@ -86,6 +86,8 @@ class Checkers(Observer):
             self.state.static_count = len(statics)
 
     def begin(self, conditions: Conditions) -> None:
+        if not conditions.is_rerun:
+            self.state.flags.count = 0
         fill, watches, reverse = asked = conditions.fill, conditions.watches, conditions.reverse
         if asked == self._asked:
             return
@@ -95,6 +97,11 @@ class Checkers(Observer):
             self.state.fill = (True, fill.all_but, fill.value, len(fill.places), self._places)
         self.state.watches = self._watches = self._ffi.new("Watch[]", watches)
         self.state.watch_count = len(watches)
+
+    @property
+    def has_new_flags(self) -> bool:
+        """Whether the last run has found polled flags that it did not know; see native/checkers/flags.c."""
+        return bool(self.state.flags.count > self.state.known_flags)
 
     def conclude(self, result: Result, last_core: int) -> None:
         result.stack_peaks = self._stack_peaks()

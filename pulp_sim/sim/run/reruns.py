@@ -28,6 +28,7 @@ def execute_and_confirm(execute: Execute, conditions: Conditions) -> Result:
     run, result = execute(conditions)
     checkers = run.emulator.checkers
     try:
+        run, result = _knowing_flags(execute, conditions, run, result)
         if checkers and (checkers.state.sighting_count or checkers.state.has_locked or result.findings):
             _confirm(execute, conditions, checkers, run, result)
     except KeyboardInterrupt:
@@ -65,11 +66,19 @@ def _confirm(execute: Execute, conditions: Conditions, checkers: Checkers, run: 
     # A lock orders what comes before it on one core with what comes after it on the next, but only by luck.
     for reverse in True, False:
         if has_locked and result.finished and (result.ok or not conditions.quick):
-            _, reordered = execute(again._replace(reverse=reverse))
-            _drop_hoisted_loads(execute, again._replace(reverse=reverse), checkers, reordered)
+            in_order = again._replace(reverse=reverse)
+            _, reordered = _knowing_flags(execute, in_order, *execute(in_order))
+            _drop_hoisted_loads(execute, in_order, checkers, reordered)
             seen = {finding.identity for finding in result.findings}
             by_order = (f for f in reordered.findings if f.kind in (Kind.RACE, Kind.DEADLOCK))
             result.findings += [finding for finding in by_order if finding.identity not in seen]
+
+
+def _knowing_flags(execute: Execute, conditions: Conditions, run: Run, result: Result) -> tuple[Run, Result]:
+    """Only a run that knows the polled flags from its start sees what they order."""
+    if run.emulator.checkers and run.emulator.checkers.has_new_flags:
+        return execute(conditions._replace(stream=None, is_rerun=True))
+    return run, result
 
 
 def _drop_hoisted_loads(execute: Execute, again: Conditions, checkers: Checkers, result: Result) -> None:

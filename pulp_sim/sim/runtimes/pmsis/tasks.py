@@ -18,6 +18,7 @@ class Task(NamedTuple):
     stacks: int  # their address, if they are the app's own
     sizes: list[int]
     event: int  # the pi_task_t to push at its end
+    sent: Any  # the Ordering of what the controller did before it sent the task
 
 
 class Tasks:
@@ -25,7 +26,8 @@ class Tasks:
         self._chip, self._machine, self._lib, self._target = chip, chip.machine, chip.lib, chip.target
         self._l1 = chip.machine.memory.l1
         self._tasks: deque[Task] = deque()  # the running one first
-        self._events: dict[int, None] = {}  # in the order in which they were pushed
+        self._events: dict[int, Any] = {}  # in the order in which they were pushed, each with its Ordering
+        self._last_end: Any = None  # that of the event at the end of the latest task
         self._is_open = False
         self._reserved: Any = None  # the one block that has all the stacks on the chip
         self._offsets: dict[int, int] = {}  # on the chip, of each such block that a task has been given
@@ -102,14 +104,22 @@ class Tasks:
                 raise Ended
         elif not self._is_reserved(offset, sum(sizes)):
             self._chip.complain(core, Rule.STACKS_NOT_HELD)
-        self._tasks.append(Task(entry, argument, stacks if offset is None else 0, sizes, arguments[6]))
+        self._tasks.append(
+            Task(entry, argument, stacks if offset is None else 0, sizes, arguments[6], self._released(core))
+        )
+        self._chip.announce(self._lib.ON_OVERLAP, flag=True)
         if len(self._tasks) == 1:
             self._begin(core)
+
+    def _released(self, core: int) -> Any:
+        self._lib.ordering_release(self._chip.state, core, ordering := self._chip.new("Ordering *"))
+        return ordering
 
     def _begin(self, waker: int) -> None:
         task = self._tasks[0]
         self._lib.team_make_stacks(self._chip.state, task.sizes, len(task.sizes), task.stacks, False)
         self._chip.start([MASTER], task.entry, task.argument, *(waker, 1) if waker == CONTROLLER else ())
+        self._lib.ordering_acquire(self._chip.state, MASTER, task.sent)
         self._chip.run.is_in_task = True
         self._chip.wake([MASTER], waker)
 
@@ -120,6 +130,7 @@ class Tasks:
         self._chip.sleep(MASTER, Wait.IDLE)
         if event := self._tasks.popleft().event:
             self._push(MASTER, event)
+        self._last_end = self._events.get(event)
         if self._tasks:
             self._begin(MASTER)
 
@@ -129,7 +140,7 @@ class Tasks:
         self._push(core, arguments[0])
 
     def _push(self, core: int, event: int) -> None:
-        self._events[event] = None
+        self._events[event] = self._released(core)
         if CONTROLLER not in self._chip.awake and self._chip.wait_of(CONTROLLER) is Wait.EVENT:
             self._chip.wake([CONTROLLER], core)
 
@@ -140,5 +151,8 @@ class Tasks:
             self._chip.sleep(core, Wait.EVENT)
             raise Blocked
         event = next(iter(self._events), 0)
-        self._events.pop(event, None)
+        if ordering := self._events.pop(event, None):
+            self._lib.ordering_acquire(self._chip.state, core, ordering)
+            if ordering is self._last_end and not self._tasks:
+                self._chip.announce(self._lib.ON_OVERLAP, flag=False)
         return event
