@@ -103,6 +103,7 @@ class Workers:
                     continue
                 except Exception as error:
                     if self._scheduler and not isinstance(error, Error):
+                        time.sleep(1)  # a scheduler that is going down may still answer for a moment
                         self._worker_count()
                         raise WorkersLost(
                             f"a Dask worker failed; has it this release of pulp-sim? {error!r}"

@@ -67,7 +67,7 @@ def test_every_host_source_and_build_module_is_in_a_key(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "PACKAGE", copy)
     monkeypatch.setattr(cache, "code_version", cache.code_version.__wrapped__)
     monkeypatch.setattr(host, "NATIVE", copy / NATIVE.name)
-    host_c = list(copy.rglob("*.[ch]"))
+    host_c = list((copy / NATIVE.name).rglob("*.[ch]"))
     modules = [path for layer in ("build", "elf", "isa") for path in (copy / layer).rglob("*.py")]
     assert len(host_c) > 15 < len(modules)
     for path in *host_c, *modules:

@@ -229,11 +229,11 @@ def test_arbitrating_in_vectors_changes_no_cycle(monkeypatch, write, cores, chip
         cycles = cluster.call("contend", team=True).cycles
         return cycles.total, cycles.active, cycles.shares, cycles.listing()
 
-    def reset_to_one_core_at_a_time(self, **options):
-        reset(self, **options)
+    def begin_one_core_at_a_time(self, conditions):
+        begin(self, conditions)
         self.state.all_free_at = 1 << 63
 
-    in_vectors, reset = timed(), Timing.reset
-    monkeypatch.setattr(Timing, "reset", reset_to_one_core_at_a_time)
+    in_vectors, begin = timed(), Timing.begin
+    monkeypatch.setattr(Timing, "begin", begin_one_core_at_a_time)
     assert timed() == in_vectors
     assert in_vectors[2]["bank"] > 0

@@ -1,4 +1,4 @@
-"""What orders accesses beside forks, barriers and locks: a polled flag, a task that is sent, and its event."""
+"""What orders accesses beside forks, barriers and locks: polled flags, tasks and their events."""
 
 import pytest
 

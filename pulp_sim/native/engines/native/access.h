@@ -15,8 +15,8 @@ typedef uint16_t __attribute__((aligned(1), may_alias)) GuestHalf;
                       : *(bytes))
 #define STORE(bytes, width, value)                                                                           \
     ((width) == 4   ? (void)(*(GuestWord *)(bytes) = (value))                                                \
-     : (width) == 2 ? (void)(*(GuestHalf *)(bytes) = (value))                                                \
-                    : (void)(*(bytes) = (value)))
+     : (width) == 2 ? (void)(*(GuestHalf *)(bytes) = (uint16_t)(value))                                      \
+                    : (void)(*(bytes) = (uint8_t)(value)))
 
 INLINE void fault(Machine *machine, uint32_t address, bool write)
 {
