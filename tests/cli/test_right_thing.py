@@ -16,6 +16,7 @@ RELU %= "for (int i = pi_core_id(); i < n + REACH; i += NUM_CORES) y[i] = x[i] >
 
 
 @pytest.mark.parametrize(("has_git", "moved_to"), [(True, "cases"), (False, "cases"), (True, "tests/kept")])
+@pytest.mark.slow
 def test_a_saved_case_tests_the_clone_that_it_is_in(cli, write, pytester, has_git, moved_to):
     top = cli.folder
     write("first/src/relu.c", RELU)
@@ -36,6 +37,7 @@ def test_a_saved_case_tests_the_clone_that_it_is_in(cli, write, pytester, has_gi
         assert "no such source file" in cli.error("replay", moved_to)
 
 
+@pytest.mark.slow
 def test_a_case_that_is_copied_alone_keeps_its_sources_and_may_be_reformatted(cli, write, pytester):
     found = cli.json("check", "depthwise", "stride=2", "--kernels", DEPTHWISE, "-DDEFECT=2", status=1)[
         "findings"

@@ -74,7 +74,9 @@ def test_flags_that_only_steer_the_code_need_none():
         assert first_doubtful_flag([flag]) == flag
 
 
-@pytest.mark.parametrize("wish", ["ops", "cc", "cflags"])
+@pytest.mark.parametrize(
+    "wish", ["ops", *(pytest.param(each, marks=pytest.mark.slow) for each in ("cc", "cflags"))]
+)
 def test_a_saved_case_needs_it_too(cli, write, compiler, ran, pytester, wish):
     cli(
         "check",

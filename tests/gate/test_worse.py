@@ -240,6 +240,7 @@ def test_an_interrupted_recording_shows_progress_is_no_pass_and_is_saved(cli, re
     assert len(cli.json(*FUZZ, *KNOWN)["known"]) == 1
 
 
+@pytest.mark.slow
 def test_python_and_pytest_know_them_too(cli, relu, pytester):
     kernel, known = Kernel("relu", relu(OVER_READ)), cli.folder / "k.json"
     cli(*FUZZ, *SAVE, "--save-to", "cases")

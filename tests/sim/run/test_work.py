@@ -42,6 +42,7 @@ def test_an_endless_printf_comes_back_to_python_seldom(write, monkeypatch):
     assert len(returns) < 100 < 50_000 < result.stdout.count(b"\n")
 
 
+@pytest.mark.slow
 def test_the_runs_that_confirm_unset_reads_do_not_grow_with_their_number(write, monkeypatch):
     reads = "".join(f'printf("%d", block[{n}]);\n' for n in range(1000))
     source = write(
