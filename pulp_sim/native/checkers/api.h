@@ -154,10 +154,11 @@ typedef struct {
     Suspect suspects[CORES][2];
     uint32_t lock_count, lock_capacity;
     struct Lock *locks;
-    Flags flags;          /* kept from run to run, until Python empties the list */
-    uint32_t known_flags; /* how many of them were there when this run began */
-    uint32_t overlapping; /* the cores that may race even while no team is forked */
-    bool has_new_turn;    /* it began in the middle of the engine's */
+    uint32_t *lock_numbers; /* by offset; one of an earlier run is known by its lock not matching */
+    Flags flags;            /* kept from run to run, until Python empties the list */
+    uint32_t known_flags;   /* how many of them were there when this run began */
+    uint32_t overlapping;   /* the cores that may race even while no team is forked */
+    bool has_new_turn;      /* it began in the middle of the engine's */
     int sighting_count;
     Sighting *sightings;
     uint16_t *sighting_index;

@@ -211,6 +211,7 @@ void checkers_close(Checkers *checkers)
         free(checkers->snapshots[n]);
     free(checkers->settled);
     free(checkers->locks);
+    free(checkers->lock_numbers);
     free(checkers->flags.items);
     free(checkers->calls);
     free(checkers->sightings);

@@ -38,5 +38,4 @@ void flags_make_locks(Checkers *checkers)
     for (uint32_t n = 0; n < checkers->known_flags; n++)
         if (checkers->shadow[checkers->flags.items[n].offset] & WRITABLE)
             locks_add_flag(checkers, checkers->flags.items[n]);
-    charge_fill(machine_of(checkers), (uint64_t)checkers->known_flags * checkers->lock_count);
 }

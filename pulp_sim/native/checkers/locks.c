@@ -9,11 +9,15 @@ struct Lock {
     Clock clock;
 };
 
+/* A pointer that runs away through the alias makes a lock of every word, so there may be many. */
 static struct Lock *lock_at(Checkers *checkers, uint32_t offset)
 {
-    for (uint32_t n = 0; n < checkers->lock_count; n++)
-        if (checkers->locks[n].offset == offset)
-            return &checkers->locks[n];
+    if (!checkers->lock_numbers && !(checkers->lock_numbers = calloc(4 * checkers->words, sizeof(uint32_t))))
+        abort();
+    uint32_t *number = &checkers->lock_numbers[offset];
+    if (*number < checkers->lock_count && checkers->locks[*number].offset == offset)
+        return &checkers->locks[*number];
+    *number = checkers->lock_count;
     checkers->locks =
         with_room(checkers->locks, checkers->lock_count, &checkers->lock_capacity, sizeof(struct Lock));
     checkers->locks[checkers->lock_count] = (struct Lock){.offset = offset};
