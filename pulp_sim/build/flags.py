@@ -19,8 +19,9 @@ _PULP_ONLY = re.compile(
     r"-m(hwloop\w*|no-?hwloop|no-memcpy|(PE|FC|chip|L2|L1Cl|L1Fc|fpdouble)=.*|nativeomp"
     r"|no(postmod|indregreg|(part)?mac|minmax|abs|bitop|sext|slet|vect|clip|\w+normround|shufflepack|finduct))"
 )
-# With these the compiler would emit no machine code for us to place red zones in, or no list of headers.
-_IN_OUR_WAY = re.compile(r"-flto(=.*)?|-M(M?D|P)|-gsplit-dwarf")
+# With these the compiler would write its list of headers, or its debug information, somewhere else.
+_IN_OUR_WAY = re.compile(r"-M(M?D|P)|-gsplit-dwarf")
+LINK_TIME = re.compile(r"-flto(=.*)?")
 _PATH_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter")
 _FILE_FLAGS = ("-include", "-imacros")
 _RESPONSE_FILE_DEPTH = 16
@@ -48,7 +49,9 @@ def expanded(flags: Iterable[str], depth: int = 0) -> Iterator[str]:
             yield from expanded(split(text), depth + 1)
 
 
-def is_dropped(flag: str, compiler: Compiler) -> bool:
+def is_dropped(flag: str, compiler: Compiler, *, as_given: bool = False) -> bool:
+    if LINK_TIME.fullmatch(flag):  # there would be no assembly to place red zones in
+        return not as_given
     is_known = "".join(flag.partition("=")[:2]) in compiler.pulp_options
     return bool((_PULP_ONLY.fullmatch(flag) and not is_known) or _IN_OUR_WAY.fullmatch(flag))
 
@@ -82,9 +85,9 @@ def is_preprocessing(flag: str) -> bool:
     return flag.startswith((*_PATH_FLAGS, *_FILE_FLAGS, "-D", "-U"))
 
 
-def for_compiler(compiler: Compiler, flags: Sequence[str]) -> list[str]:
+def for_compiler(compiler: Compiler, flags: Sequence[str], *, as_given: bool = False) -> list[str]:
     """The flags as this compiler needs them, with the instruction set first."""
-    kept = [flag for flag in flags if not is_architectural(flag) and not is_dropped(flag, compiler)]
+    kept = [flag for flag in flags if not is_architectural(flag) and not is_dropped(flag, compiler, as_given=as_given)]
     return [*Architecture.of(flags).flags_for(compiler), *kept]
 
 
@@ -93,7 +96,8 @@ def system_folders(compiler: Compiler) -> list[Path]:
     return [TOOLCHAIN / "include", Path(compiler.headers), libc / "riscv32-linux-musl", libc / "generic-musl"]
 
 
-def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = False) -> list[str]:
+def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = False, as_given: bool = False) -> list[str]:
+    """Unless it is `as_given`, each static stays an object of its own, as the checkers need."""
     before = ["-nostdinc"]
     after = [f"-isystem{folder}" for folder in system_folders(compiler)]
     after += [
@@ -109,8 +113,9 @@ def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = F
             after += quirks.xpulp_last_flags
         before += ["-include", str(TOOLCHAIN / "include" / "pulp_sim" / "prelude.h")]
         after += ["-gno-record-gcc-switches"]  # so that a flag which changes nothing gives the same object
-        after += ["-ffunction-sections", "-fdata-sections", "-fno-eliminate-unused-debug-types"]
-    return [*compiler.command, *before, *for_compiler(compiler, flags), *after]
+        after += ["-ffunction-sections", "-fno-eliminate-unused-debug-types"]
+        after += [] if as_given else ["-fdata-sections", *compiler.known(quirks.separating_flags)]
+    return [*compiler.command, *before, *for_compiler(compiler, flags, as_given=as_given), *after]
 
 
 def unknown_to(compiler: Compiler, flags: Sequence[str]) -> list[str]:

@@ -50,6 +50,7 @@ def _link(folder: Path, objects: Sequence[Object], architecture: Architecture, k
     ours = _write(folder, "pulp-sim-runtime-{}.o", [built.code for built in runtime.objects(architecture)])
     command = [tools.zig(), "ld.lld", "-T", str(TOOLCHAIN / "link.ld"), "--gc-sections", "--nmagic"]
     command += ["--error-limit=0", "-o", "program", "-e", RETURN_SYMBOL, *(f"--undefined={s}" for s in keep)]
+    command += ["--emit-relocs"]  # they say which static each address in the code and the data is made from
     command += [f"--defsym={ISA_SYMBOL}{architecture.isa}=0"] * architecture.is_pulp
     # Of a library, only the files that the kept functions need are linked; an app is linked whole.
     inputs = users if MAIN_SYMBOL in keep else ["--start-lib", *users, "--end-lib"]

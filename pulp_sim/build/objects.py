@@ -43,6 +43,17 @@ class Unit:
     compiler: Compiler
     flags: tuple[str, ...]
     is_runtime: bool = False
+    as_given: bool = False  # with no red zones, and with the optimisations that join statics or files
+
+    @property
+    def optimises_at_link_time(self) -> bool:
+        """Its object then holds the compiler's own form of the code; see link_time.py."""
+        asked = [flag for flag in self.flags if flag == "-fno-lto" or flags.LINK_TIME.fullmatch(flag)]
+        return self.as_given and not self._is_assembly and asked[-1:] not in ([], ["-fno-lto"])
+
+    @property
+    def _is_assembly(self) -> bool:
+        return self.source.endswith((".S", ".s"))
 
     def cached(self) -> Object | None:
         if (watched := cache.load(self._key)) is None:
@@ -55,15 +66,19 @@ class Unit:
             return known
         started = time.time_ns()
         with tools.workspace() as folder:
-            if self.source.endswith((".S", ".s")):
+            if self.optimises_at_link_time:
+                command = flags.command_line(self.compiler, self.flags, as_given=True)
+                text, diagnostics = "", self._run([*command, "-xc", "-c"], folder, seconds)
+                needs, code = self._dependencies(folder), (folder / "out").read_bytes()
+            elif self._is_assembly:
                 text, diagnostics = "", self._assemble_source(folder, seconds)
                 needs, code = self._dependencies(folder), (folder / "unit.o").read_bytes()
             else:
                 text, diagnostics = self._translate(folder, seconds)
                 needs = self._dependencies(folder)
-                code = self._assemble(text, folder, seconds, cached=needs.are_known)
+                code = self.assemble(text, folder, seconds, cached=needs.are_known)
         functions = {name: "\n".join(body) for name, body in assembly.functions(text).items()}
-        defined = {} if self.is_runtime else definitions(code, assembly.common_symbols(text))
+        defined = {} if self.is_runtime or self.optimises_at_link_time else definitions(code, assembly.common_symbols(text))
         built = Object(cache.key(code), code, functions, diagnostics, needs.users, defined)
         # A file that was saved during the compile may not be the one that the compiler saw.
         if needs.are_known and not any(started < Path(path).stat().st_ctime_ns for path in needs.read):
@@ -92,7 +107,7 @@ class Unit:
         return tools.run([*command, *self._assembler_path(), self.source, *outputs], seconds=seconds)
 
     def _to_assembly(self, folder: Path, seconds: float, *extra: str) -> tuple[str, str]:
-        command = flags.command_line(self.compiler, (*self.flags, *extra))
+        command = flags.command_line(self.compiler, (*self.flags, *extra), as_given=self.as_given)
         try:
             diagnostics = self._run([*command, "-xc", "-S"], folder, seconds)
         except BuildError as error:
@@ -162,15 +177,16 @@ class Unit:
             (folder / "out").read_text("latin-1"), folder, seconds, "-gdwarf-5"
         )
 
-    def _assemble(self, text: str, folder: Path, seconds: float, *, cached: bool) -> bytes:
-        edit = assembly.weakened if self.is_runtime else assembly.with_red_zones
+    def assemble(self, text: str, folder: Path, seconds: float, *, cached: bool) -> bytes:
+        if not self.as_given:
+            text = (assembly.weakened if self.is_runtime else assembly.with_red_zones)(text)
 
         def assemble() -> bytes:
-            self._run_assembler(edit(text), folder, seconds)
+            self._run_assembler(text, folder, seconds)
             return (folder / "unit.o").read_bytes()
 
         isa = Architecture.of(self.flags).isa
-        facts = cache.code_version(), self.compiler.identity, self._assembler(), isa, self.is_runtime
+        facts = cache.code_version(), self.compiler.identity, self._assembler(), isa
         key = cache.key("assemble", *facts, text.encode("latin-1"))
         return cache.remember(key, assemble) if cached else assemble()
 

@@ -35,6 +35,13 @@ def definitions(code: bytes, common: Collection[str]) -> dict[str, Definition]:
     return found
 
 
+def undefined(code: bytes) -> set[str]:
+    from elftools.elf.elffile import ELFFile
+
+    tables = ELFFile(io.BytesIO(code)).iter_sections("SHT_SYMTAB")
+    return {s.name for table in tables for s in table.iter_symbols() if s["st_shndx"] == "SHN_UNDEF"} - {""}
+
+
 def without_losers(objects: Sequence[tuple[bytes, Mapping[str, Definition]]]) -> list[bytes]:
     """The object files, with each definition that another outranks turned into a reference."""
     best: dict[str, tuple[int, int]] = {}

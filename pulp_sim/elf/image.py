@@ -48,6 +48,8 @@ class Image:
     isa: str
     sdk: SdkLayout | None = None  # None if it was linked with our runtime
     old_services: Mapping[int, OldService] = field(default_factory=dict)  # see migration.py
+    # By the address of each instruction or word that makes a pointer to a static: its position in `objects`.
+    references: Mapping[int, int] = field(default_factory=dict)
 
 
 def check_code_size(size: int, name: str) -> None:

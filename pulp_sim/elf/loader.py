@@ -24,7 +24,9 @@ from pulp_sim.support.errors import Error
 _DATA_LIMIT = 128 << 20
 _EM_RISCV = 243
 _FLOAT_ABI_MASK, _FLOAT_ABI_SINGLE = 6, 2
-_EXECUTABLE, _WRITABLE = 1, 2
+_EXECUTABLE, _WRITABLE = 1, 2  # flags of a segment
+_ALLOCATED = 2  # a flag of a section
+_MAKE_AN_ADDRESS = 1, 23, 26  # R_RISCV_32, R_RISCV_PCREL_HI20 and R_RISCV_HI20
 
 
 def read_image(elf: bytes, name: str) -> Image:
@@ -85,9 +87,21 @@ def _read(file: Any, name: str) -> Image:
             raise Error(f"{name} is damaged: {symbol.name} lies outside the program")
     isa = next((each for each in SETS if ISA_SYMBOL + each in addresses), isa)
     runtime = [(L2_BASE, addresses[USER_CODE_SYMBOL])]
-    return Image(
-        code, data, addresses, functions, objects, red_zones, runtime, hard_float, isa, None, services
-    )
+    symbols = addresses, functions, objects, red_zones
+    return Image(code, data, *symbols, runtime, hard_float, isa, None, services, _references(file, objects))
+
+
+def _references(file: Any, objects: list[Symbol]) -> dict[int, int]:
+    """An address alone would not do, since a compiler may name `big + 256` for the end of `big`."""
+    positions = {each[:2]: position for position, each in enumerate(objects) if each.size}
+    symbols = list(struct.iter_unpack("<4xII4x", file.get_section_by_name(".symtab").data()))
+    return {
+        address: positions[symbols[info >> 8]]
+        for section in file.iter_sections("SHT_RELA")
+        if file.get_section(section["sh_info"])["sh_flags"] & _ALLOCATED
+        for address, info in struct.iter_unpack("<II4x", section.data())
+        if info & 0xFF in _MAKE_AN_ADDRESS and symbols[info >> 8] in positions
+    }
 
 
 def _symbols(file: Any) -> list[tuple[str, bool, Symbol]]:

@@ -43,7 +43,8 @@ def _decode_words(words: np.ndarray, isa: str) -> np.ndarray:
 @functools.cache
 def _by_row(isa: str) -> tuple[np.ndarray, dict[Operand, np.ndarray]]:
     """The fields that are the same for all instructions of a row, and which rows have each operand."""
-    rows, operations = table_of(isa).rows, re.findall(r"^ +OP_(\w+),", ENGINE_HEADER.read_text(), re.M)
+    rows, header = table_of(isa).rows, ENGINE_HEADER.read_text()
+    operations, flows = (re.findall(rf"^ +{prefix}_(\w+),", header, re.M) for prefix in ("OP", "FLOW"))
     templates = np.zeros(len(rows), INSTRUCTION)
     users: dict[Operand, np.ndarray] = {}
     for number, (row, template) in enumerate(zip(rows, templates, strict=True)):
@@ -51,6 +52,7 @@ def _by_row(isa: str) -> tuple[np.ndarray, dict[Operand, np.ndarray]]:
         fields = {
             "row": number,
             "operation": operations.index(row.operation),
+            "flow": flows.index(row.flow),
             "width": row.width,
             "sign_extends": row.sign_extends,
             "post_increment": row.post_increment,

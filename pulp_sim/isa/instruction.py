@@ -11,7 +11,8 @@ INSTRUCTION = np.dtype(
         *((name, "u1") for name in ("width", "sign_extends", "post_increment", "in_l2")),
         ("heat", "u4"),
         *((name, "u2") for name in ("traits", "block_size", "block_count")),
-        *((name, "u1") for name in ("loop", "float_format")),
+        *((name, "u1") for name in ("loop", "float_format", "flow")),
+        ("object", "u2"),
     ],
     align=True,
 )

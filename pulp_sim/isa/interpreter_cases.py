@@ -35,8 +35,9 @@ def _body(row: Row) -> str:
     if row.width:
         form = row.operation == "STORE", row.width, row.sign_extends, row.post_increment
         return f"ACCESS({', '.join(str(int(part)) for part in form)});"
+    tags = [f"TAGS(FLOW_{row.flow})"] * (row.operation not in ("BRANCH", "ECALL"))
     if row.operation in ("ECALL", "SYSTEM"):
-        return f"{row.operation}();"
+        return " ".join([*tags, f"{row.operation}();"])
     rounds = "rounding" in row.implied or any(operand.kind is Kind.ROUNDING for operand in row.operands)
     statements = [_ASSIGNMENTS[name].format(value) for name, value in row.assignments(_NAMES.get)]
-    return " ".join(["REQUIRE_ROUNDING();"] * rounds + statements)
+    return " ".join(["REQUIRE_ROUNDING();"] * rounds + tags + statements)

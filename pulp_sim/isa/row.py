@@ -10,6 +10,29 @@ from pulp_sim.isa.operands import OPERANDS, Operand
 OPERAND_NAME = re.compile(r"[a-z][\w']*")
 _IDENTIFIER = re.compile(r"\b[a-z]\w*")
 
+_FLOWS_OF_OPERATIONS = {
+    **dict.fromkeys(("ALU", "MULH", "DIV", "DIVU", "FLOAT_MOVE"), "OTHER"),
+    **dict.fromkeys(("MUL", "MAC"), "PRODUCT"),
+    "ADD": "SUM",
+    "SUBTRACT": "DIFFERENCE",
+}
+# By effect, the instructions that compilers apply to pointers, and the comparisons.
+_FLOWS = {
+    f"rd = {expression}": flow
+    for flow, expressions in {
+        "COPY": ["rs1", "(rs1 & ~SIGN) | (rs2 & SIGN)"],  # a float register may hold a spilled pointer
+        "SUM": ["imm", "pc + imm", "rs1 | imm", "rs1 | rs2"],
+        "LESS_PRODUCT": ["rs3 - rs1 * rs2"],
+        "LEFT": ["rs1 << imm", "rs1 << rs2 % 32"],
+        "RIGHT": [f"{left} >> {by}" for left in ("rs1", "(int32_t)rs1") for by in ("imm", "rs2 % 32")],
+        "AND": ["rs1 & imm", "rs1 & rs2"],
+        "XOR": ["rs1 ^ imm", "rs1 ^ rs2"],
+        "CHOICE": [f"{s}rs1 {sign} {s}rs2 ? rs1 : rs2" for s in ("", "(int32_t)") for sign in "<>"],
+        "NONE": [f"{s}rs1 {sign} {s}{b}" for s in ("", "(int32_t)") for sign in ("<", "<=") for b in ("rs2", "imm")],
+    }.items()
+    for expression in expressions
+}
+
 
 @dataclass(frozen=True)
 class Row:
@@ -53,6 +76,11 @@ class Row:
     @functools.cached_property
     def mask(self) -> int:
         return (1 << 8 * self.size) - 1 & ~sum(operand.mask for operand in self.operands)
+
+    @functools.cached_property
+    def flow(self) -> str:
+        """How a pointer's tag goes through it: a name from `enum Flow` in native/core/api.h."""
+        return _FLOWS.get(self.effect) or _FLOWS_OF_OPERATIONS.get(self.operation, "NONE")
 
     def assignments(self, spell: Callable[[str], str | None]) -> list[tuple[str, str]]:
         """The effect's destinations and C expressions, with each name that `spell` knows replaced."""

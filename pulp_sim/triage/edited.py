@@ -21,10 +21,10 @@ class EditedUnit(Unit):
 
     @classmethod
     def of(cls, unit: Unit, text: str, *, is_llvm_ir: bool = False) -> "EditedUnit":
-        return cls(unit.source, unit.compiler, unit.flags, text=text, is_llvm_ir=is_llvm_ir)
+        return cls(unit.source, unit.compiler, unit.flags, as_given=unit.as_given, text=text, is_llvm_ir=is_llvm_ir)
 
     def compile(self, seconds: float = tools.TIME_LIMIT) -> Object:
-        original = Unit(self.source, self.compiler, self.flags).compile(seconds)
+        original = Unit(self.source, self.compiler, self.flags, as_given=self.as_given).compile(seconds)
         inputs = [Path(path).read_bytes() for path in original.inputs]
         key = cache.key("edited", cache.code_version(), self, original.key, *inputs)
         return replace(cache.remember(key, lambda: self._compile_copy(seconds)), inputs=original.inputs)
@@ -35,7 +35,7 @@ class EditedUnit(Unit):
             (copy := folder / source.name).write_text(self.text, ENCODING)
             if not self.is_llvm_ir:
                 options = (f"-iquote{source.parent}", *self.flags)
-                return Unit(str(copy), self.compiler, options).compile(seconds)
+                return Unit(str(copy), self.compiler, options, as_given=self.as_given).compile(seconds)
             target = Architecture.of(self.flags).flags_for(self.compiler)
             command = [*self.compiler.command, *target, "-w", "-fno-integrated-as", "-xir", "-S", str(copy)]
             tools.run([*command, "-o", folder / "out"], seconds=seconds)

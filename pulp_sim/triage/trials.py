@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pulp_sim.build import flags, tools
 from pulp_sim.build.compiler import Compiler, find_compiler
 from pulp_sim.build.compilers import Quirks
+from pulp_sim.build.link_time import optimised_together
 from pulp_sim.build.objects import Object, Unit
 from pulp_sim.build.sources import Build
 from pulp_sim.cases.runner import CaseRunner
@@ -66,6 +67,12 @@ def shared_options(build: Build, compiler: Compiler) -> list[str]:
     return [option for option in options if option not in unknown]
 
 
+def _as_given(unit: Unit) -> Unit:
+    """Unoptimised code joins no statics, so it can share its objects with the checkers' trials."""
+    level = next((flag for flag in reversed(unit.flags) if flag.startswith("-O")), "-O0")
+    return replace(unit, as_given=level != "-O0" and not unit.is_runtime)
+
+
 @dataclass(frozen=True)
 class Trial:
     outcome: Outcome
@@ -89,6 +96,8 @@ class Trial:
 
 
 class Workload(ABC):
+    entry = "main"
+
     def __init__(self, build: Build, target: Target, budget: int, engine: Engine | None) -> None:
         self.build, self.target, self.budget, self.engine = build, target, budget, engine
         self.on_trial: Callable[[], None] = lambda: None
@@ -139,7 +148,8 @@ class Workload(ABC):
         self, recipe: Recipe, observing: Observing, units: Sequence[Unit], target: Target | None
     ) -> Trial:
         try:
-            objects = [unit.compile(COMPILE_SECONDS) for unit in units or self.units(recipe)]
+            units = [unit if observing.checks else _as_given(unit) for unit in units or self.units(recipe)]
+            objects = optimised_together(units, [unit.compile(COMPILE_SECONDS) for unit in units], self.entry)
             # Most flags leave the objects of a given program as they are, and then it need not run again.
             if (key := (observing, target, *(built.key for built in objects))) not in self._known:
                 build = self.build.with_options(recipe.cc, recipe.options)
@@ -220,7 +230,7 @@ class SavedCase(Workload):
             runner.max_instructions or BUDGET,
             runner.driver.engine,
         )
-        self.runner, self.case = runner, case
+        self.runner, self.case, self.entry = runner, case, runner.call_for(case).function
 
     def _execute(
         self, build: Build, objects: list[Object], observing: Observing, target: Target

@@ -13,11 +13,10 @@ CLANG = Quirks(
         "-Wno-error=incompatible-function-pointer-types",
         "-Wno-error=return-mismatch",
         "-Wno-unknown-warning-option",
-        # Merged statics have no place for red zones.
-        Since(20, ("-mllvm", "-riscv-enable-global-merge=false")),
         # An instruction made of two keeps a line. The code is the same.
         Since(21, ("-mllvm", "-pick-merged-source-locations")),
     ),
+    separating_flags=(Since(20, ("-mllvm", "-riscv-enable-global-merge=false")),),
     xpulp_flags=("-fno-integrated-as",),
     xpulp_extensions=(Since(20, ("xcvalu", "xcvbi", "xcvmem")),),
     drops_half_casts=True,

@@ -14,6 +14,8 @@ GCC = Quirks(
     riscv_answer="^riscv",
     version_query=("-dumpfullversion", "-dumpversion"),
     c_flags=("-fno-pie", "-fno-stack-protector"),
+    separating_flags=("-fno-section-anchors",),
+    link_time_flags=("-flto-partition=one", "-save-temps", "-nostdlib", "-Wl,--unresolved-symbols=ignore-all"),
     xpulp_flags=(_NO_VIEWS, "-flax-vector-conversions"),
     xpulp_last_flags=("-gdwarf-4",),  # clang misreads the file table of GCC's DWARF 5
     zfinx_since=13,
@@ -31,7 +33,6 @@ GCC = Quirks(
 
 PULP_GCC = replace(
     GCC,
-    c_flags=(*GCC.c_flags, "-fno-section-anchors"),  # they would reach across red zones
     xpulp_flags=(_NO_VIEWS,),
     zfinx_since=0,
 )

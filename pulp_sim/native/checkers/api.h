@@ -23,8 +23,6 @@ enum SightingType {
     SAW_RACE,
     SAW_DMA,
     SAW_STACK,
-    SAW_MARKED, /* an access outside the marked buffer that its pointer came from */
-    SAW_WALK,   /* a pointer has left the static at the address of `other` */
     SAW_LOOP,   /* its address is the end of the loop */
     SAW_BREACH,
     /* The rest may prove harmless, and give way when the table fills up. */
@@ -56,6 +54,7 @@ typedef struct {
     uint32_t pc, address, size;
     bool write, by_dma;
     uint32_t offset; /* in the machine's memory and its shadows */
+    Tag tag;         /* of its pointer */
 } Access;
 
 /* The first time that something happened at one instruction, and how often it has since. */
@@ -74,7 +73,8 @@ typedef struct {
     bool filled;
     Breach breach; /* of SAW_BREACH; SAW_LOOP has its rule */
     /* What the address meant when it happened. A block that there is not has USE_NONE. */
-    Block block, neighbour; /* the second is where an access from a marked buffer or a static landed */
+    Block block, neighbour; /* the second is where an access outside its object landed */
+    bool is_origin;         /* the pointer is known to come from the first */
     Place transfer;         /* where the one that was using the address began, or 0 */
     bool is_target;         /* that transfer writes there */
     uint32_t stack_size;
@@ -98,19 +98,9 @@ typedef struct {
     uint32_t advised;          /* where it would end on the chip, if it is larger here */
     bool is_left;              /* sp is not in it at the moment */
     uint32_t sp;
+    Tag tag;
     uint32_t peak; /* the most bytes that the core has used in this run */
 } Stack;
-
-typedef struct {
-    uint32_t address, size;
-} Extent;
-
-/* What is known of a register that holds a moving pointer. */
-typedef struct {
-    const Extent *object;
-    uint32_t pc; /* of its last access, or 0 */
-    bool loops;
-} Walk;
 
 typedef struct {
     uint32_t offset, size;
@@ -140,16 +130,11 @@ typedef struct {
     bool is_call;    /* Python has called a function, so the master's own code is a kernel too */
     bool has_locked; /* a lock has ordered accesses */
     bool every_read; /* keep each core's read of a byte, not only two */
-    bool has_marks;
-    struct Tags *tags;
+    Blocks marked;   /* the live ones, oldest first */
     Fill fill;
     int watch_count;
     const Watch *watches;
     uint64_t compared;  /* a digest of the undefined values that were compared */
-    int64_t walk_steps; /* how many more instructions walks.c follows */
-    int static_count;
-    const Extent *statics; /* sorted */
-    Walk walks[CORES][REGISTERS];
     Stack stacks[CORES];
     Suspect suspects[CORES][2];
     uint32_t lock_count, lock_capacity;

@@ -82,38 +82,54 @@ OUT_OF_LINE void check_alias(Checkers *checkers, const Instruction *it, Access a
     }
 }
 
+static bool is_null(const Machine *machine, uint32_t address)
+{
+    return address < (machine->is_sdk ? SDK_NULL_SIZE : machine->windows[NULL_WINDOW].size);
+}
+
+OUT_OF_LINE void step_access_slowly(Checkers *checkers, const Instruction *it, Access access, bool tainted)
+{
+    Machine *machine = machine_of(checkers);
+    uint32_t address = access.address;
+    if (UNLIKELY(access.offset == NOWHERE)) {
+        access.address = unaliased(machine, address, access.size);
+        access.offset = offset_of(machine, access.address, access.size);
+    }
+    if (access.offset == NOWHERE || (access.write && is_null(machine, address))) { /* the core stops */
+        bounds_check_origin(checkers, &access);
+        if (tainted && access.write)
+            undefined_use_register(checkers, machine->core, it->rs2, access.pc);
+    } else if (access.address != address) {
+        check_alias(checkers, it, access, tainted);
+    } else {
+        check_access(checkers, it, &access, tainted);
+    }
+    uint8_t of_a_device[sizeof(Tag)] = {0};
+    uint32_t offset = reach(machine, access.address, access.size, access.write);
+    move_tags(machine->cores[machine->core].tags, it,
+              offset == NOWHERE ? of_a_device : machine->tags.memory + offset, access.size, access.write);
+}
+
 INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, uint32_t address,
                         uint32_t size, bool write, bool tainted)
 {
     Machine *machine = machine_of(checkers);
-    uint32_t offset = offset_of(machine, address, size);
-    if (UNLIKELY(offset == NOWHERE) && unaliased(machine, address, size) != address) {
-        address = unaliased(machine, address, size);
-        offset = offset_of(machine, address, size);
-        return check_alias(checkers, it, (Access){machine->core, pc, address, size, write, false, offset},
-                           tainted);
-    }
-    uint32_t null_size = machine->is_sdk ? SDK_NULL_SIZE : machine->windows[NULL_WINDOW].size;
-    if (offset == NOWHERE || (write && address < null_size)) { /* the machine stops the core */
-        if (tainted && write)
-            undefined_use_register(checkers, machine->core, it->rs2, pc);
-        return;
-    }
-    if (!tainted && address % size == 0) {
-        if (is_settled(checkers->settled, checkers->turn, offset, size, write))
-            return;
-        uint32_t slot = slot_of(machine, calls_user_pc(checkers, machine->core, pc));
-        if (size == 4 &&
-            pass_word(checkers, slot, offset, write, write ? register_value(machine, it->rs2) : 0))
-            return;
-    }
-    check_access(checkers, it, &(Access){machine->core, pc, address, size, write, false, offset}, tainted);
+    Tag *tags = machine->cores[machine->core].tags, tag = tag_of_address(tags, it);
+    uint32_t offset = reach(machine, address, size, write);
+    if (LIKELY(offset != NOWHERE && !tainted && address % size == 0 &&
+               is_within(machine->tags.bounds, tag, address, size)) &&
+        (is_settled(checkers->settled, checkers->turn, offset, size, write) ||
+         (size == 4 && pass_word(checkers, slot_of(machine, calls_user_pc(checkers, machine->core, pc)), offset,
+                                 write, write ? register_value(machine, it->rs2) : 0))))
+        return move_tags(tags, it, machine->tags.memory + offset, size, write);
+    offset = offset_of(machine, address, size);
+    step_access_slowly(checkers, it, (Access){machine->core, pc, address, size, write, false, offset, tag}, tainted);
 }
 
 static void choose_interest(Checkers *checkers)
 {
     int core = machine_of(checkers)->core;
-    bool follows = checkers->has_new_turn || checkers->has_marks || checkers->walk_steps > 0 ||
+    bool follows = checkers->has_new_turn ||
                    undefined_in_registers(checkers, core) || checkers->suspects[core][0].rule ||
                    checkers->suspects[core][1].rule;
     checkers->has_new_turn = false;
@@ -133,10 +149,6 @@ OUT_OF_LINE void step_rarely(Checkers *checkers, uint32_t pc, const Instruction 
         undefined_step(checkers, core, pc, it);
     if (it->traits & TRAIT_JUMP)
         calls_jump(checkers, core, pc, it);
-    if (checkers->walk_steps > 0)
-        walks_step(checkers, core, pc, it, unaliased(machine_of(checkers), address, it->width));
-    if (checkers->has_marks)
-        arena_step(checkers, core, pc, it, unaliased(machine_of(checkers), address, it->width));
     if (it->width)
         step_access(checkers, pc, it, address, it->width, it->operation == OP_STORE,
                     undefined_in_registers(checkers, core));
@@ -205,7 +217,7 @@ bool checkers_open(Checkers *checkers, Machine *machine, uint32_t memory_size)
 void checkers_close(Checkers *checkers)
 {
     races_close(checkers);
-    arena_close(checkers);
+    free(checkers->marked.items);
     undefined_close(checkers);
     for (int n = 0; n < LEVELS; n++)
         free(checkers->snapshots[n]);

@@ -34,6 +34,8 @@ Sighting *record(Checkers *checkers, int type, const Access *access, uint32_t ad
 /* The same, counted apart for each `other` instruction. */
 Sighting *record_pair(Checkers *checkers, int type, const Access *access, uint32_t address,
                       const Access *other);
+/* For an access outside the object that its pointer came from. */
+void record_stray(Checkers *checkers, const Access *access, uint32_t address, const Block *origin);
 void record_breach(Checkers *checkers, int core, const Breach *breach, const Block *block,
                    const Block *other);
 
@@ -50,15 +52,12 @@ uint32_t calls_innermost(const Checkers *checkers, int core);
 uint32_t calls_user_pc(const Checkers *checkers, int core, uint32_t pc);
 
 bool bounds_check(Checkers *checkers, const Access *access, Marks marks);
+bool bounds_check_origin(Checkers *checkers, const Access *access);
 
-void arena_close(Checkers *checkers);
-void arena_start(Checkers *checkers, int core, int parent, int argument);
-void arena_mark(Checkers *checkers, int core, const Block *block);
-void arena_unmark(Checkers *checkers, int core, uint32_t address);
-void arena_forget(Checkers *checkers, const Block *block, Place place);
-void arena_check_transfer(Checkers *checkers, const Transfer *transfer);
-const Block *arena_buffer_at(const Checkers *checkers, uint32_t address);
-void arena_step(Checkers *checkers, int core, uint32_t pc, const Instruction *instruction, uint32_t address);
+const Block *marked_buffer_at(const Checkers *checkers, uint32_t address);
+void marked_add(Checkers *checkers, int core, const Block *block);
+void marked_release(Checkers *checkers, int core, uint32_t address);
+void marked_release_inside(Checkers *checkers, const Block *freed, Place place);
 
 bool races_open(Checkers *checkers, uint32_t memory_size);
 void races_close(Checkers *checkers);
@@ -98,7 +97,6 @@ bool dma_check(Checkers *checkers, const Access *access, Marks marks);
 void dma_claim(Checkers *checkers, const Access *access);
 void dma_release(Checkers *checkers, const Access *access);
 
-void walks_step(Checkers *checkers, int core, uint32_t pc, const Instruction *it, uint32_t address);
 void stack_set(Checkers *checkers, int core, const Block *block, uint32_t advised);
 void stack_start(Checkers *checkers, int core);
 void stack_check(Checkers *checkers, int core);

@@ -1,8 +1,6 @@
 /* Hands each event of the cluster to the checkers that care. */
 #include "checkers/checkers.h"
 
-#define WALK_STEPS 20000000 /* it needs the interpreter, which takes a few tenths of a second for these */
-
 static void reset(Checkers *checkers)
 {
     Machine *machine = machine_of(checkers);
@@ -13,16 +11,18 @@ static void reset(Checkers *checkers)
                memory_dirty_end(machine, level) - level->heap_start);
     }
     memset(checkers->shadow, READABLE | UNDEFINED, NULL_PAGE);
-    checkers->started = checkers->racing = checkers->walk_steps = checkers->lock_count = checkers->compared =
+    checkers->started = checkers->racing = checkers->marked.count = checkers->lock_count = checkers->compared =
         0;
     checkers->parallel = checkers->in_kernel = checkers->is_call = false;
-    checkers->has_marks = checkers->has_locked = false;
+    checkers->has_locked = false;
     checkers->known_flags = checkers->flags.count;
     checkers->overlapping = 0;
     sightings_reset(checkers);
     races_reset(checkers);
-    for (int core = 0; core < CORES; core++)
+    for (int core = 0; core < CORES; core++) {
         undefined_reset(checkers, core);
+        checkers->stacks[core].tag = 0;
+    }
 }
 
 static void set_racing(Checkers *checkers, uint32_t cores)
@@ -37,10 +37,8 @@ static void boot(Checkers *checkers, const Event *event)
 {
     const Level *levels = machine_of(checkers)->levels;
     set_racing(checkers, event->cores);
-    if (event->flag && checkers->static_count)
-        checkers->walk_steps = WALK_STEPS;
     /* Without events from its allocator, the program may use whatever has no meaning yet. */
-    for (const Level *level = levels; event->number && level != levels + LEVELS; level++)
+    for (const Level *level = levels; event->flag && level != levels + LEVELS; level++)
         for (uint32_t at = level->offset; at < level->offset + level->capacity; at++)
             checkers->shadow[at] = checkers->shadow[at] ? checkers->shadow[at] : READABLE | WRITABLE;
 }
@@ -50,11 +48,7 @@ static void start(Checkers *checkers, const Event *event)
     int core = event->core;
     stack_start(checkers, core);
     memset(checkers->suspects[core], 0, sizeof checkers->suspects[core]);
-    if (checkers->walk_steps > 0)
-        memset(checkers->walks[core], 0, sizeof checkers->walks[core]);
     calls_start(checkers, core, event->other, checkers->stacks[core].sp);
-    if (checkers->has_marks)
-        arena_start(checkers, core, event->other, event->number);
     undefined_reset(checkers, core);
 }
 
@@ -85,21 +79,26 @@ static void retire(Checkers *checkers, const Event *event)
         record_breach(checkers, event->core, &(Breach){RULE_FREED_IN_TRANSFER, .place = event->place}, block,
                       NULL);
     memset(checkers->shadow + whole.offset - block->before, 0, block->before + block->size);
-    arena_forget(checkers, block, event->place);
+    marked_release_inside(checkers, block, event->place);
 }
 
-static Access host_access(Checkers *checkers, int core, uint32_t address, uint32_t size, bool write,
+static void define(Checkers *checkers, uint32_t offset, uint32_t size)
+{
+    undefined_define(checkers, offset, size);
+    tags_clear(machine_of(checkers), offset, size);
+}
+
+static Access host_access(Checkers *checkers, int core, Pointer pointer, uint32_t size, bool write,
                           bool by_dma)
 {
     Machine *machine = machine_of(checkers);
     checkers->parallel = checkers->racing >> core & 1; /* another core may have run since this one asked */
-    return (Access){core,   machine->cores[core].pc,          address, size, write,
-                    by_dma, offset_of(machine, address, size)};
+    return (Access){core,   machine->cores[core].pc, pointer.address, size, write, by_dma, offset_of(machine, pointer.address, size), pointer.tag};
 }
 
 static void serve_access(Checkers *checkers, const Event *event)
 {
-    Access access = host_access(checkers, event->core, event->address, event->size, event->flag, false);
+    Access access = host_access(checkers, event->core, (Pointer){event->address, event->tag}, event->size, event->flag, false);
     Marks marks = marks_of(checkers, &access);
     check_host_access(checkers, &access, marks, NULL);
     undefined_consume(checkers, &access, marks);
@@ -129,14 +128,25 @@ static void end_side(Checkers *checkers, const Event *event, const Access *side)
 
 static void follow_transfer(Checkers *checkers, const Event *event)
 {
+    const Transfer *transfer = event->transfer;
     Row row;
-    for (uint32_t number = 0; (row = row_at(event->transfer, number)).size; number++) {
-        Access source = host_access(checkers, event->core, row.from, row.size, false, true);
-        Access target = host_access(checkers, event->core, row.to, row.size, true, true);
+    for (uint32_t number = 0; (row = row_at(transfer, number)).size; number++) {
+        Access source = host_access(checkers, event->core, (Pointer){row.from, transfer->source_tag}, row.size, false, true);
+        Access target = host_access(checkers, event->core, (Pointer){row.to, transfer->target_tag}, row.size, true, true);
         if (event->what == ON_TRANSFER)
             begin_row(checkers, &source, &target);
         else
             end_side(checkers, event, &source), end_side(checkers, event, &target);
+    }
+}
+
+static void blame_wild_transfer(Checkers *checkers, const Transfer *transfer)
+{
+    for (int write = 0; write < 2; write++) {
+        uint32_t size, address = transfer_extent(transfer, write, &size);
+        Pointer side = {address, write ? transfer->target_tag : transfer->source_tag};
+        Access access = host_access(checkers, transfer->core, side, size, write, true);
+        bounds_check_origin(checkers, &access);
     }
 }
 
@@ -178,18 +188,15 @@ static void notify(Observer *observer, const Event *event)
     case ON_FREE:
         return retire(checkers, event);
     case ON_MARK:
-        return arena_mark(checkers, event->core, event->block);
+        return marked_add(checkers, event->core, event->block);
     case ON_UNMARK:
-        return arena_unmark(checkers, event->core, event->address);
+        return marked_release(checkers, event->core, event->address);
     case ON_LOAD:
-        return undefined_define(checkers, offset_of(observer->machine, event->address, event->size),
-                                event->size);
+        return define(checkers, offset_of(observer->machine, event->address, event->size), event->size);
     case ON_ACCESS:
         return serve_access(checkers, event);
-    case ON_TRANSFER_ASKED:
-        if (checkers->has_marks)
-            arena_check_transfer(checkers, event->transfer);
-        return;
+    case ON_WILD_TRANSFER:
+        return blame_wild_transfer(checkers, event->transfer);
     case ON_TRANSFER:
     case ON_TRANSFER_END:
     case ON_TRANSFER_AGAIN:

@@ -54,18 +54,14 @@ static void locate(Checkers *checkers, Sighting *seen)
     Machine *machine = machine_of(checkers);
     /* A long access that starts inside a block has overrun that one, whatever is nearest to the fault. */
     const Block *block = object_near(machine, seen->access.size > 4 ? seen->access.address : seen->address);
-    const Block *neighbour = arena_buffer_at(checkers, seen->address);
+    const Block *neighbour = marked_buffer_at(checkers, seen->address);
     /* Stacks may lie inside a block of the program's. */
     for (int core = 0; core < CORES && seen->type != SAW_BOUNDS && !(block && block->use == USE_STACK);
          core++)
         if (!machine->stacks[core].is_freed && holds(&machine->stacks[core], seen->address))
             block = &machine->stacks[core];
-    if (seen->type == SAW_WALK) {
-        neighbour = holds(block, seen->address) ? block : NULL;
-        block = object_near(machine, seen->other.address);
-    } else if (neighbour && seen->type != SAW_BOUNDS) {
+    if (neighbour && seen->type != SAW_BOUNDS)
         block = neighbour;
-    }
     seen->block = block ? *block : (Block){0};
     seen->neighbour = neighbour ? *neighbour : (Block){0};
     seen->stack_size = machine->stacks[seen->access.core].size;
@@ -90,6 +86,19 @@ Sighting *record_pair(Checkers *checkers, int type, const Access *access, uint32
     if (seen && seen->count == 1)
         locate(checkers, seen);
     return seen;
+}
+
+void record_stray(Checkers *checkers, const Access *access, uint32_t address, const Block *origin)
+{
+    Sighting *seen = record(checkers, SAW_BOUNDS, access, address);
+    if (!seen || seen->count > 1)
+        return;
+    const Block *landing = object_near(machine_of(checkers), address);
+    bool is_arena = origin->use == USE_MARKED && holds(landing, origin->address);
+    if (!seen->neighbour.use && holds(landing, address) && !landing->is_freed && !is_arena)
+        seen->neighbour = *landing;
+    seen->block = *origin;
+    seen->is_origin = true;
 }
 
 /* Each rule is counted apart for each block, and a race for each heap. */

@@ -1,6 +1,11 @@
 /* Watches the stack pointer itself, so that a frame which jumps over the red zone is seen too. */
 #include "checkers/checkers.h"
 
+static void tag_stack_pointer(Machine *machine, const Stack *stack, int core)
+{
+    machine->cores[core].tags[REG_SP] = stack->is_left ? 0 : stack->tag;
+}
+
 void stack_set(Checkers *checkers, int core, const Block *block, uint32_t advised)
 {
     Machine *machine = machine_of(checkers);
@@ -17,6 +22,10 @@ void stack_set(Checkers *checkers, int core, const Block *block, uint32_t advise
         for (uint32_t at = offset_in(level, stack->low); at < offset_in(level, stack->high); at++)
             checkers->shadow[at] |= UNDEFINED;
     }
+    /* An overflow is this checker's to report, so the tag reaches as far as the core may go. */
+    tags_forget(machine, stack->tag);
+    stack->tag = tags_new(machine, block, stack->low - stack->floor);
+    tag_stack_pointer(machine, stack, core);
 }
 
 void stack_start(Checkers *checkers, int core)
@@ -28,6 +37,7 @@ void stack_start(Checkers *checkers, int core)
     if (!(checkers->started >> core & 1) || used > stack->peak)
         stack->peak = used;
     checkers->started |= 1u << core;
+    tag_stack_pointer(machine_of(checkers), stack, core);
 }
 
 /* What a function left behind means nothing to the next one. */
@@ -59,7 +69,9 @@ void stack_check(Checkers *checkers, int core)
     Machine *machine = machine_of(checkers);
     Stack *stack = &checkers->stacks[core];
     uint32_t sp = register_value(machine, REG_SP);
-    if (machine->is_sdk && machine->previous_pc && is_between_stacks(machine, stack, sp))
+    bool is_between = machine->is_sdk && machine->previous_pc && is_between_stacks(machine, stack, sp);
+    tag_stack_pointer(machine, stack, core);
+    if (is_between)
         return;
     uint32_t before = stack->sp;
     if (stack->floor <= before && before < sp && sp <= stack->high)

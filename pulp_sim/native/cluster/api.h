@@ -50,11 +50,6 @@ typedef struct {
 } Groups;
 
 typedef struct {
-    uint32_t *items;
-    uint32_t count, capacity;
-} Numbers;
-
-typedef struct {
     uint32_t group; /* 0 if the counter is free */
     int core;
     bool has_no_handle;
@@ -64,6 +59,7 @@ typedef struct {
 typedef struct {
     bool to_local;
     uint32_t external, local, size, length, external_stride, local_stride;
+    Tag external_tag, local_tag;
 } DmaCommand;
 
 typedef struct {
@@ -147,7 +143,7 @@ bool heap_place(Cluster *cluster, Level *level, Block *block, uint32_t alignment
 bool heap_has_hole(const Level *level, uint32_t size);
 void heap_release(Cluster *cluster, int core, uint32_t address);
 Block heap_new_block(Cluster *cluster, int core, int level, uint32_t size);
-void heap_adopt(Cluster *cluster, Level *level, const Block *block);
+Tag heap_adopt(Cluster *cluster, Level *level, const Block *block);
 uint32_t heap_allocate(Cluster *cluster, int core, int level, uint32_t size);
 void heap_free(Cluster *cluster, int core, int level, uint32_t address, int64_t size);
 

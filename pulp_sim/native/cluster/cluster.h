@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cluster/api.h"
-#include "core/machine.h"
+#include "core/tags.h"
 #include "core/vector.h"
 
 #define RED_ZONE_UNIT                                                                                        \

@@ -104,15 +104,16 @@ static bool require_sides(Machine *machine, const Transfer *transfer)
 
 static bool carry_out(Machine *machine, Transfer *transfer)
 {
-    announce(machine, &(Event){ON_TRANSFER_ASKED, transfer->core, .transfer = transfer});
     if (!require_sides(machine, transfer))
-        return false;
+        return announce(machine, &(Event){ON_WILD_TRANSFER, transfer->core, .transfer = transfer}), false;
     charge_copy(machine, transfer->size);
     announce(machine, &(Event){ON_TRANSFER, transfer->core, .transfer = transfer});
     Row row;
-    for (uint32_t number = 0; (row = row_at(transfer, number)).size; number++)
-        memmove(machine->memory + reach(machine, row.to, row.size, true),
-                machine->memory + reach(machine, row.from, row.size, false), row.size);
+    for (uint32_t number = 0; (row = row_at(transfer, number)).size; number++) {
+        uint32_t to = reach(machine, row.to, row.size, true), from = reach(machine, row.from, row.size, false);
+        memmove(machine->memory + to, machine->memory + from, row.size);
+        tags_copy(machine, to, from, row.size);
+    }
     return true;
 }
 
@@ -126,6 +127,8 @@ static Transfer transfer_of(Cluster *cluster, int core, const DmaCommand *comman
                       .target_stride = in ? command->local_stride : command->external_stride,
                       .length = command->length,
                       .size = command->size,
+                      .source_tag = in ? command->external_tag : command->local_tag,
+                      .target_tag = in ? command->local_tag : command->external_tag,
                       .to_local = in,
                       .place = place_of(cluster->machine, core),
                       .meetings = cluster->meetings};

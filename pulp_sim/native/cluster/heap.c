@@ -8,11 +8,12 @@ Block heap_new_block(Cluster *cluster, int core, int level, uint32_t size)
     return (Block){USE_HEAP, level, .size = size, .allocated_at = place_of(cluster->machine, core)};
 }
 
+/* The core's result gets the block's tag. */
 uint32_t heap_allocate(Cluster *cluster, int core, int level, uint32_t size)
 {
     Block block = heap_new_block(cluster, core, level, size);
     if (heap_place(cluster, &cluster->machine->levels[level], &block, HEAP_UNIT, true, false))
-        return block.address;
+        return cluster->machine->cores[core].tags[REG_A0] = block.tag, block.address;
     cluster->was_full = true;
     return 0;
 }
@@ -21,6 +22,7 @@ static void release(Machine *machine, int core, Level *level, Block *block, bool
 {
     Place place = place_of(machine, core);
     announce(machine, &(Event){ON_FREE, core, .flag = is_asked, .place = place, .block = block});
+    tags_retire(machine, block, place);
     block->is_freed = true;
     block->freed_at = place;
     level->used -= block->counted;
@@ -54,7 +56,7 @@ static Block *split(Level *level, Block *block, uint32_t kept)
     tail.size -= kept;
     tail.counted -= kept;
     tail.on_chip += tail.on_chip == NOWHERE ? 0 : kept;
-    tail.before = block->after = 0;
+    tail.before = block->after = tail.tag = 0;
     block->size = block->counted = kept;
     uint32_t position = block - level->blocks.items + 1;
     return memcpy(SPLICE(&level->blocks, position, position, 1), &tail, sizeof tail);

@@ -19,8 +19,9 @@ static uint32_t first_that_reaches(const Blocks *blocks, uint32_t address)
     return first;
 }
 
-static void insert(Machine *machine, Level *level, uint32_t first, uint32_t last, const Block *block)
+static void insert(Machine *machine, Level *level, uint32_t first, uint32_t last, Block *block)
 {
+    block->tag = block->use == USE_STACK ? 0 : tags_new(machine, block, 0); /* see checkers/stack.c */
     if (last != first + 1)
         charge_fill(machine, (level->blocks.count - last) * sizeof(Block) / 4);
     *SPLICE(&level->blocks, first, last, 1) = *block;
@@ -64,12 +65,15 @@ static bool fit_guarded(Machine *machine, Level *level, Block *block, uint32_t a
     return true;
 }
 
-static void poison(Cluster *cluster, const Level *level, const Block *block)
+/* From `fresh_start` on, the memory has no tags. */
+static void poison(Cluster *cluster, const Level *level, const Block *block, uint32_t fresh_start)
 {
     uint32_t start = block->address - block->before, size = zone_end(block) - start;
     uint32_t *words = (uint32_t *)(cluster->machine->memory + offset_in(level, start));
     for (uint32_t n = 0, value = cluster->poison; n < size / 4; n++)
         words[n] = value;
+    if (start < fresh_start)
+        tags_clear(cluster->machine, offset_in(level, start), size);
     charge_fill(cluster->machine, size);
 }
 
@@ -78,6 +82,7 @@ bool heap_place(Cluster *cluster, Level *level, Block *block, uint32_t alignment
                 bool has_content)
 {
     Machine *machine = cluster->machine;
+    uint32_t fresh_start = memory_dirty_end(machine, level);
     uint64_t counted = counts ? round_up(block->size, block->use == USE_HEAP ? HEAP_UNIT : 4) : 0;
     if (level->used + counted > level->capacity)
         return false;
@@ -92,13 +97,13 @@ bool heap_place(Cluster *cluster, Level *level, Block *block, uint32_t alignment
             return false;
         }
     }
-    poison(cluster, level, block);
+    poison(cluster, level, block, fresh_start);
     announce(machine, &(Event){.what = ON_ALLOCATE, .flag = has_content, .block = block});
     return true;
 }
 
 /* Takes in a block that the SDK's allocator has placed. It has to lie in the level. */
-void heap_adopt(Cluster *cluster, Level *level, const Block *block)
+Tag heap_adopt(Cluster *cluster, Level *level, const Block *block)
 {
     Block adopted = *block;
     adopted.on_chip = NOWHERE;
@@ -113,4 +118,5 @@ void heap_adopt(Cluster *cluster, Level *level, const Block *block)
     insert(cluster->machine, level, first, last, &adopted);
     charge_fill(cluster->machine, block->size);
     announce(cluster->machine, &(Event){.what = ON_ALLOCATE, .block = &adopted});
+    return adopted.tag;
 }

@@ -26,11 +26,18 @@ static uint64_t take(Call *call, uint32_t size)
 {
     uint64_t value = 0;
     uint32_t address = round_up(call->next, size);
-    const uint8_t *bytes = memory_borrow(call->cluster->machine, call->core, address, size, false);
+    const uint8_t *bytes = memory_borrow(call->cluster->machine, call->core, (Pointer){address, 0}, size, false);
     call->next = address + size;
     if (bytes)
         memcpy(&value, bytes, size);
     return value;
+}
+
+static Pointer take_pointer(Call *call)
+{
+    Machine *machine = call->cluster->machine;
+    uint32_t address = take(call, 4);
+    return (Pointer){address, has_ended(machine) ? 0 : tags_at(machine, reach(machine, call->next - 4, 4, false))};
 }
 
 static char *extend(Call *call, uint32_t size)
@@ -94,10 +101,11 @@ static void add_float(Call *call, const Directive *directive)
 
 static void add_string(Call *call, const Directive *directive)
 {
-    uint32_t address = take(call, 4), size = directive->precision < 0 ? FIELD_LIMIT : directive->precision;
-    if (!address)
+    Pointer string = take_pointer(call);
+    uint32_t size = directive->precision < 0 ? FIELD_LIMIT : directive->precision;
+    if (!string.address)
         return add_padded(call, directive, "(null)", 6);
-    const char *text = memory_borrow_string(call->cluster->machine, call->core, address, &size);
+    const char *text = memory_borrow_string(call->cluster->machine, call->core, string, &size);
     if (text)
         add_padded(call, directive, text, size);
 }
@@ -106,7 +114,7 @@ static void store_count(Call *call, const Directive *directive)
 {
     uint64_t count = call->cluster->console.formatted.count;
     uint8_t *bytes =
-        memory_borrow(call->cluster->machine, call->core, take(call, 4), directive->bits / 8, true);
+        memory_borrow(call->cluster->machine, call->core, take_pointer(call), directive->bits / 8, true);
     if (bytes)
         memcpy(bytes, &count, directive->bits / 8);
 }
@@ -171,7 +179,7 @@ bool printf_format(Cluster *cluster, int core, uint32_t format, uint32_t values)
     Machine *machine = cluster->machine;
     Call call = {cluster, core, values};
     uint32_t size = FIELD_LIMIT;
-    const char *at = memory_borrow_string(machine, core, format, &size);
+    const char *at = memory_borrow_string(machine, core, (Pointer){format, machine->cores[core].argument_tags[0]}, &size);
     if (!at)
         return false;
     cluster->console.formatted.count = 0;

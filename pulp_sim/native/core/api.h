@@ -50,6 +50,22 @@ enum Operation {
     OP_LOOP_SETUP,
 };
 
+/* How the tag of a result follows from those of the operands; see tags.h. The decoder takes these too. */
+enum Flow {
+    FLOW_NONE,
+    FLOW_COPY,
+    FLOW_SUM,
+    FLOW_DIFFERENCE,
+    FLOW_PRODUCT,
+    FLOW_LESS_PRODUCT,
+    FLOW_LEFT,
+    FLOW_RIGHT,
+    FLOW_AND,
+    FLOW_XOR,
+    FLOW_CHOICE,
+    FLOW_OTHER,
+};
+
 enum FloatFormat { FORMAT_SINGLE, FORMAT_HALF, FORMAT_BFLOAT, FORMAT_TWO_LANES = 4 };
 enum Role { ROLE_RS1 = 1, ROLE_RS2 = 2, ROLE_RS3 = 4, ROLE_RD = 8 };
 
@@ -91,6 +107,8 @@ typedef struct {
     /* The decoder fills in these too. */
     uint8_t loop;         /* 0 or 1 */
     uint8_t float_format; /* of its float operands */
+    uint8_t flow;
+    uint16_t object; /* the number of the static whose address it makes, or 0; the checkers set it */
 } Instruction;
 
 /* A hardware loop. `end` is the address of its last instruction. */
@@ -115,6 +133,8 @@ enum Stop {
 /* Between turns, this is all the state of a core, so that any engine can run its next turn. */
 typedef struct {
     uint32_t registers[REGISTERS];
+    Tag tags[REGISTERS];
+    Tag argument_tags[3]; /* of its last request; no service takes a pointer to data in a later register */
     uint32_t pc, fcsr, stack_top;
     uint32_t after_service; /* where it goes on if Python completes the instruction at pc, and otherwise 0 */
     uint32_t hart_id;
@@ -209,6 +229,7 @@ struct Machine {
     bool has_strayed; /* the guest may have written anywhere */
     Level levels[LEVELS];
     Block stacks[CORES];
+    Tags tags;
     InternTable interned;
 };
 
@@ -217,7 +238,7 @@ typedef struct {
     uint32_t pc, a0;
     uint32_t reserved;   /* bytes at the top of the stack, which hold arguments */
     int parent;          /* the core that starts them, or NO_CORE */
-    int argument_number; /* if it is not 0, a0 is that argument of the parent's request */
+    Tag a0_tag;
 } Start;
 
 bool machine_open(Machine *machine);
@@ -231,6 +252,10 @@ bool memory_require(Machine *machine, int core, uint32_t address, uint32_t size,
 
 void object_add_static(Level *level, uint32_t label, uint32_t address, uint32_t size);
 Block *object_near(Machine *machine, uint32_t address);
+
+bool tags_open(Machine *machine, uint8_t *memory);
+uint16_t tags_add_static(Machine *machine, uint32_t label, uint32_t address, uint32_t size);
+void tags_add_pointer(Machine *machine, uint32_t address, uint16_t number);
 
 Place place_of(Machine *machine, int core);
 uint32_t interned_size(const Machine *machine, Interned entry);

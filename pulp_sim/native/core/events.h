@@ -77,6 +77,7 @@ typedef struct {
 typedef struct {
     int core;
     uint32_t source, target, source_stride, target_stride, length, size;
+    Tag source_tag, target_tag;
     bool to_local;
     Place place;
     uint64_t meetings; /* how many times the team had met when it began */
@@ -92,8 +93,8 @@ typedef struct {
 enum Happening {
     ON_RESET,          /* a fresh run begins; the memory still has what the last one left */
     ON_CALL,           /* Python calls a function, and no app runs around it */
-    ON_BOOT,           /* `cores` run the SDK's runtime; `flag`: from reset; `number`: its heap is hidden */
-    ON_START,          /* `core` is given a function by `other`, whose argument `number` it gets in a0 */
+    ON_BOOT,           /* `cores` run the SDK's runtime; `flag`: its heap is hidden */
+    ON_START,          /* `core` is given a function by `other` */
     ON_STACK,          /* `core` gets `block` as its stack, of which it should use only `size` bytes */
     ON_SLEEP,          /* `core` sleeps for the Wait `number` */
     ON_WAKE,           /* `cores` wake, `size` cycles after `core` asks; `number` is the Order */
@@ -109,8 +110,8 @@ enum Happening {
     ON_MARK,           /* `core` marks `block` inside an arena */
     ON_UNMARK,         /* `core` releases the marked buffer at `address` */
     ON_LOAD,           /* the host has given `size` bytes at `address` their values */
-    ON_ACCESS,         /* a service reads `size` bytes at `address` for `core`; `flag`: it writes them */
-    ON_TRANSFER_ASKED, /* `transfer`, which may prove to lie outside the memories */
+    ON_ACCESS,         /* a service reads `size` bytes at `address`, with `tag`, for `core`; `flag`: it writes */
+    ON_WILD_TRANSFER,  /* `transfer` leaves the memories, which ends the run */
     ON_TRANSFER,       /* `transfer` is about to move its data */
     ON_TRANSFER_END, /* `core` is the first to wait for `transfer`; `flag`: the team has met since it began */
     ON_TRANSFER_AGAIN, /* `core` waits for `transfer` after another has */
@@ -126,6 +127,7 @@ typedef struct {
     int core, other, number;
     uint32_t cores; /* a bit for each */
     uint32_t address, size;
+    Tag tag;
     bool flag;
     Place place;
     uint64_t time;

@@ -62,7 +62,8 @@ void machine_start(Machine *machine, uint32_t cores, const Start *start)
         core->registers[REG_SP] = core->stack_top - start->reserved;
         core->registers[REG_TP] = number == CONTROLLER ? 0 : number; /* Unicorn's mhartid cannot be set */
         core->registers[REG_A0] = start->a0;
-        announce(machine, &(Event){ON_START, number, start->parent, .number = start->argument_number});
+        core->tags[REG_A0] = start->a0_tag;
+        announce(machine, &(Event){ON_START, number, .other = start->parent});
     }
 }
 

@@ -171,8 +171,8 @@ bool memory_open(Machine *machine);
 void memory_close(Machine *machine);
 void memory_reset(Machine *machine);
 uint32_t memory_dirty_end(const Machine *machine, const Level *level);
-uint8_t *memory_borrow(Machine *machine, int core, uint32_t address, uint32_t size, bool write);
-const char *memory_borrow_string(Machine *machine, int core, uint32_t address, uint32_t *length);
+uint8_t *memory_borrow(Machine *machine, int core, Pointer pointer, uint32_t size, bool write);
+const char *memory_borrow_string(Machine *machine, int core, Pointer pointer, uint32_t *length);
 
 Level *level_of(Machine *machine, uint32_t address, uint32_t size);
 uint32_t blocks_after(const Blocks *blocks, uint32_t address);

@@ -1,5 +1,5 @@
 /* The memory map, and the snapshot from which each run starts. */
-#include "core/machine.h"
+#include "core/tags.h"
 #include "core/vector.h"
 
 static void make_reachable(Window *table, Window window)
@@ -37,6 +37,7 @@ void memory_close(Machine *machine)
         free(level->holes.items);
     }
     free(machine->interned.words);
+    tags_close(machine);
 }
 
 /* The end of all that the last run may have changed. */
@@ -54,6 +55,8 @@ void memory_reset(Machine *machine)
                level->heap_start - level->data_start);
         memset(machine->memory + offset_in(level, level->heap_start), 0,
                memory_dirty_end(machine, level) - level->heap_start);
+        tags_reload(machine, offset_in(level, level->data_start),
+                    memory_dirty_end(machine, level) - level->data_start);
         level->blocks.count = level->holes.count = level->stray_end = 0;
         level->used = level->peak = level->static_size;
         level->cursor = level->high_water = level->heap_start;
@@ -63,6 +66,7 @@ void memory_reset(Machine *machine)
     memset(machine->stacks, 0, sizeof machine->stacks);
     machine->has_strayed = false;
     intern_reset(machine);
+    tags_reset(machine);
 }
 
 /* Gives the statics of a level their first values again, up to `end`. */
@@ -74,6 +78,7 @@ void memory_reload(Machine *machine, const Level *level, uint32_t end)
     memcpy(machine->memory + offset_in(level, level->data_start), level->snapshot, size);
     charge_fill(machine, size);
     announce(machine, &(Event){.what = ON_LOAD, .address = level->data_start, .size = size});
+    tags_reload(machine, offset_in(level, level->data_start), size);
 }
 
 /* Whether a static has changed, or a heap block is still allocated. */
@@ -101,14 +106,17 @@ bool memory_require(Machine *machine, int core, uint32_t address, uint32_t size,
 }
 
 /* Bytes that a service reads or writes for a core, checked as if the core did. NULL if that ends the run. */
-uint8_t *memory_borrow(Machine *machine, int core, uint32_t address, uint32_t size, bool write)
+uint8_t *memory_borrow(Machine *machine, int core, Pointer pointer, uint32_t size, bool write)
 {
+    uint32_t address = pointer.address;
     if (!size)
         return machine->memory;
     if (!memory_require(machine, core, address, size, write, false))
         return NULL;
     charge_copy(machine, size);
-    announce(machine, &(Event){ON_ACCESS, core, .address = address, .size = size, .flag = write});
+    announce(machine, &(Event){ON_ACCESS, core, .address = address, .size = size, .tag = pointer.tag, .flag = write});
+    if (write)
+        tags_clear(machine, reach(machine, address, size, write), size);
     return machine->memory + reach(machine, address, size, write);
 }
 
@@ -119,8 +127,9 @@ static uint32_t length_within(const uint8_t *text, uint32_t limit)
 }
 
 /* The same for a string, of which at most `*length` bytes are wanted. Sets `*length` to its length. */
-const char *memory_borrow_string(Machine *machine, int core, uint32_t address, uint32_t *length)
+const char *memory_borrow_string(Machine *machine, int core, Pointer pointer, uint32_t *length)
 {
+    uint32_t address = pointer.address;
     if (!memory_require(machine, core, address, 1, false, false))
         return NULL;
     const Window *window = &machine->reachable[false][address >> REACH_SHIFT];
@@ -128,7 +137,7 @@ const char *memory_borrow_string(Machine *machine, int core, uint32_t address, u
     uint32_t found =
         length_within(machine->memory + reach(machine, address, 1, false), room < limit ? room : limit);
     uint32_t size = found < limit ? found + 1 : limit;
-    const uint8_t *text = memory_borrow(machine, core, address, size, false);
+    const uint8_t *text = memory_borrow(machine, core, pointer, size, false);
     *length =
         text ? length_within(text, size) : 0; /* a run that tests unwritten bytes has just filled them */
     return (const char *)text;

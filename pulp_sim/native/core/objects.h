@@ -6,6 +6,7 @@
 
 #define LEVELS 2
 #define CHAIN_DEPTH 24
+#define MOST_TAGGED_STATICS 32768
 #define HEAP_UNIT 8      /* the SDK sizes and aligns blocks in these */
 #define STACK_SLACK 8192 /* a stack may overflow this far before the run has to stop */
 
@@ -14,6 +15,14 @@ typedef uint32_t Interned;
 
 /* The interned words of a core's number and its call chain, innermost first. */
 typedef Interned Place;
+
+/* Says which object a pointer came from; see tags.h. */
+typedef uint32_t Tag;
+
+typedef struct {
+    uint32_t address;
+    Tag tag;
+} Pointer;
 
 /* model/hardware.py has the same names. */
 enum Use {
@@ -37,6 +46,7 @@ typedef struct {
     uint32_t before, after;    /* bytes of red zone */
     uint32_t on_chip, counted; /* its offset in the heap as the SDK would lay it out, and its size there */
     Place allocated_at, freed_at;
+    Tag tag;
     bool is_freed;
     bool is_reached; /* in the last search for leaks */
 } Block;
@@ -68,6 +78,38 @@ typedef struct {
     uint32_t used, peak, cursor, high_water;
     uint32_t stray_end; /* of the highest store outside every object */
 } Level;
+
+/* The addresses that a tag may reach. All zeros is every address. */
+typedef struct {
+    uint32_t start, minus_size;
+    Tag tag;
+    uint32_t number; /* of its object */
+} Bounds;
+
+typedef struct {
+    uint32_t offset;
+    Tag tag;
+} StaticPointer;
+
+typedef struct {
+    uint32_t *items;
+    uint32_t count, capacity;
+} Numbers;
+
+/* The objects that have tags. Until the checkers open it, it is all zeros and nothing gets a tag. */
+typedef struct {
+    uint8_t *memory; /* by the same offsets as the machine's */
+    Bounds *bounds;
+    Blocks objects; /* by number: none, then the statics, then those of this run */
+    uint32_t static_count, generation;
+    Numbers learnt;  /* those whose static has been learnt in this run; see tags_add_static */
+    Numbers retired; /* those of freed objects, oldest first */
+    uint32_t reused; /* how many of those have been given again */
+    struct {
+        StaticPointer *items;
+        uint32_t count, capacity;
+    } pointers; /* in the statics, as the program is loaded */
+} Tags;
 
 typedef struct {
     uint32_t *words; /* each entry is its size in bytes, then the next entry with its hash, then its bytes */

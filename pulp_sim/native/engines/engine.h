@@ -1,7 +1,7 @@
 /* What every engine does around an instruction, so that none can be told from another. */
 #pragma once
 
-#include "core/machine.h"
+#include "core/tags.h"
 
 INLINE uint32_t address_of(Machine *machine, const Instruction *it)
 {
@@ -56,6 +56,8 @@ INLINE bool loops_back(Core *core, uint32_t pc, uint32_t *start)
 
 INLINE void call_service(Machine *machine, Core *core, uint32_t next)
 {
+    __builtin_memcpy(core->argument_tags, core->tags + REG_A0, sizeof core->argument_tags);
+    core->tags[REG_A0] = 0;
     core->after_service = next;
     machine->stop = core->registers[REG_A7] & INT32_MAX;
 }

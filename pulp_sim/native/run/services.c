@@ -34,9 +34,14 @@ static uint32_t block_size(Machine *machine, uint32_t address)
     return block && block->address == address ? block->size : 0;
 }
 
-static void write_bytes(Cluster *cluster, int core, uint32_t address, uint32_t size)
+static Pointer pointer_argument(const Machine *machine, int core, int number)
 {
-    const uint8_t *text = memory_borrow(cluster->machine, core, address, size, false);
+    return (Pointer){machine->cores[core].registers[REG_A0 + number], machine->cores[core].argument_tags[number]};
+}
+
+static void write_bytes(Cluster *cluster, int core, uint32_t size)
+{
+    const uint8_t *text = memory_borrow(cluster->machine, core, pointer_argument(cluster->machine, core, 0), size, false);
     if (text)
         console_write(cluster, core, (const char *)text, size);
 }
@@ -50,7 +55,7 @@ static void print(Cluster *cluster, int core, uint32_t *arguments, bool to_conso
         console_write(cluster, core, text->items, text->count);
     } else if (arguments[3]) {
         uint32_t size = text->count < arguments[3] ? text->count : arguments[3] - 1;
-        uint8_t *bytes = memory_borrow(cluster->machine, core, arguments[2], size + 1, true);
+        uint8_t *bytes = memory_borrow(cluster->machine, core, pointer_argument(cluster->machine, core, 2), size + 1, true);
         if (bytes)
             ((uint8_t *)memcpy(bytes, text->items, size))[size] = 0;
     }
@@ -59,7 +64,7 @@ static void print(Cluster *cluster, int core, uint32_t *arguments, bool to_conso
 
 static Interned interned_string(Machine *machine, int core, uint32_t address, uint32_t limit)
 {
-    const char *text = memory_borrow_string(machine, core, address, &limit);
+    const char *text = memory_borrow_string(machine, core, (Pointer){address, 0}, &limit);
     return text && limit ? intern(machine, text, limit) : 0;
 }
 
@@ -141,7 +146,7 @@ enum Served services_serve(Run *run, int core, int stop)
     case PULP_SIM_DMA_FLUSH:
         return dma_call_flush(cluster, core), SERVED;
     case PULP_SIM_WRITE:
-        return write_bytes(cluster, core, arguments[0], arguments[1]), SERVED;
+        return write_bytes(cluster, core, arguments[1]), SERVED;
     case PULP_SIM_PRINT:
     case PULP_SIM_FORMAT:
         return print(cluster, core, arguments, stop == PULP_SIM_PRINT), SERVED;

@@ -64,6 +64,7 @@ class Target:
             state.fcsr = state.fcsr & ~(mask << shift) | (value & mask) << shift
         elif number:
             state.registers[number - (number > PC)] = value
+            state.tags[number - (number > PC)] = 0
 
     def _unaliased(self, core: int, address: int) -> int:
         state = self._machine.state

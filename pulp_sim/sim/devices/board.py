@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from pulp_sim.sim.devices.counters import Meters
-from pulp_sim.sim.machine.chip import Chip
+from pulp_sim.sim.machine.chip import Chip, Word
 
 Load = Callable[[int, int], int]  # from a core and an address
 Store = Callable[[int, int, int], object]  # with a core, an address and a value
@@ -23,7 +23,7 @@ class Board:
 
     def __init__(self, chip: Chip, meters: Meters) -> None:
         self.chip, self.meters = chip, meters
-        self.reads: dict[int, Callable[[int], int]] = {}
+        self.reads: dict[int, Callable[[int], int | Word]] = {}
         self.writes: dict[int, Callable[[int, int], object]] = {}
         self.ranges: list[Mapped] = []
         self._devices: dict[type, Any] = {}
@@ -44,10 +44,16 @@ class Board:
         self.writes[address + sets] = lambda core, bits: values.__setitem__(core, values[core] | bits)
         self.writes[address + clears] = lambda core, bits: values.__setitem__(core, values[core] & ~bits)
 
-    def complete_read(self, core: int, value: int) -> None:
+    def stored(self, core: int) -> Word:
+        """What the core is writing to a device."""
+        state = self.chip.machine.cores[core]
+        return Word(state.fault_value, state.tags[self.chip.machine.instruction(state.pc).rs2])
+
+    def complete_read(self, core: int, word: int | Word) -> None:
         """A read that has put its core to sleep may give its value later."""
         state = self.chip.machine.cores[core]
         if register := state.fault_register:
+            value, state.tags[register] = word if isinstance(word, Word) else Word(word)
             state.registers[register] = value & 0xFFFF_FFFF
 
 

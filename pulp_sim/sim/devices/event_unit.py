@@ -11,6 +11,7 @@ from pulp_sim.model.peripherals import CLUSTER
 from pulp_sim.model.target import MAX_CORES
 from pulp_sim.sim.devices.board import Board, Device
 from pulp_sim.sim.devices.stacks import TaskStacks
+from pulp_sim.sim.machine.chip import Word
 from pulp_sim.sim.machine.machine import Machine
 
 DMA_EVENT = 8
@@ -40,7 +41,7 @@ class EventUnit(Device):
         self._sleepers: dict[int, bool] = {}  # for an event, and whether the wait clears it
         self._orderings = [chip.new("Ordering *") for _ in range(_COUNT)]
         self._team = list(self._all)
-        self._dispatched: list[deque[tuple[int, Any]]] = [deque(maxlen=_DISPATCH_DEPTH) for _ in self._masks]
+        self._dispatched: list[deque[tuple[Word, Any]]] = [deque(maxlen=_DISPATCH_DEPTH) for _ in self._masks]
         self._idle: set[int] = set()  # asleep at the dispatch
         self._stacks = TaskStacks(chip)
         self.wait_for_dma: Callable[[int], bool] = lambda core: False  # the DMA sets it
@@ -107,8 +108,9 @@ class EventUnit(Device):
     def _set_team(self, core: int, members: int) -> None:
         self._team = [each for each in self._all if members >> each & 1]
 
-    def _push(self, core: int, word: int) -> None:
-        self._stacks.see(core, word, self._team)
+    def _push(self, core: int, value: int) -> None:
+        self._stacks.see(core, value, self._team)
+        word = self._board.stored(core)
         self._lib.ordering_release(self._cluster, core, ordering := self._chip.new("Ordering *"))
         self._cluster.meetings += 1
         woken = [each for each in self._team if each in self._idle]
@@ -123,7 +125,7 @@ class EventUnit(Device):
         if self._cluster.order == self._lib.ORDER_REVERSED:
             self._lib.cores_give_way(self._cluster, core)
 
-    def _pop(self, core: int) -> int:
+    def _pop(self, core: int) -> int | Word:
         if not self._dispatched[core]:
             self._idle.add(core)
             self._chip.sleep(core, Wait.IDLE)

@@ -9,7 +9,7 @@ from pulp_sim.model.peripherals import CLUSTER
 from pulp_sim.model.target import PERIPHERALS
 from pulp_sim.sim.devices.board import Board, Device
 from pulp_sim.sim.devices.event_unit import DMA_EVENT, EventUnit
-from pulp_sim.sim.machine.chip import Blocked
+from pulp_sim.sim.machine.chip import Blocked, Word
 
 _ADDRESSES = CLUSTER + 0x1800, CLUSTER + 0x4400
 _STATUS = 4
@@ -21,7 +21,7 @@ class Mchan(Device):
         super().__init__(board)
         self._lib, self._cluster, self._events = board.chip.lib, board.chip.state, board.device(EventUnit)
         self._groups: dict[int, int] = {}  # by counter
-        self._words: dict[int, list[int]] = {}  # by core, of the command that it is writing
+        self._words: dict[int, list[Word]] = {}  # by core, of the command that it is writing
         self._polling: set[int] = set()
         self._events.wait_for_dma = self._end_oldest
         for address in _ADDRESSES:
@@ -49,28 +49,29 @@ class Mchan(Device):
     def _wait(self, core: int, groups: list[int]) -> None:
         self._lib.dma_wait(self._cluster, core, groups, len(groups))
 
-    def _push(self, core: int, word: int) -> None:
+    def _push(self, core: int, _: int) -> None:
         self._polling.discard(core)
-        (words := self._words.setdefault(core, [])).append(word)
-        flags = words[0]
+        (words := self._words.setdefault(core, [])).append(self._board.stored(core))
+        flags = words[0].value
         if len(words) < 3 + 2 * (flags & (_EXTERNAL_2D | _LOCAL_2D)).bit_count():
             return
-        _, local, external, *rows = self._words.pop(core)
+        _, local, external, *rows = (word.value for word in self._words.pop(core))
+        tags = words[2].tag, words[1].tag
         size = flags & self._lib.DMA_LARGEST_SIZE
         outside, inside = rows[:2] if flags & _EXTERNAL_2D else None, rows[-2:] if flags & _LOCAL_2D else None
         length = min([size, *rows[::2]])
         if local < PERIPHERALS:  # it has only the low bits of a local address
             local += self._machine.memory.l1.base
         if outside and inside and outside[0] != inside[0]:
-            self._start_uneven(core, bool(flags & _TO_LOCAL), external, local, size, rows)
+            self._start_uneven(core, bool(flags & _TO_LOCAL), external, local, size, rows, tags)
         else:
             strides = (side[1] if side else length for side in (outside, inside))
-            self._start(core, bool(flags & _TO_LOCAL), external, local, size, length, *strides)
+            self._start(core, bool(flags & _TO_LOCAL), external, local, size, length, *strides, *tags)
         if flags & _SENDS_EVENT:
             self._events.send(DMA_EVENT, core, 0)
 
     def _start_uneven(
-        self, core: int, to_local: bool, external: int, local: int, size: int, rows: list[int]
+        self, core: int, to_local: bool, external: int, local: int, size: int, rows: list[int], tags: tuple[int, int]
     ) -> None:
         """The sides have rows of different lengths, so each piece within one row of both is a transfer."""
         far_length, far_stride, near_length, near_stride = rows
@@ -82,7 +83,7 @@ class Mchan(Device):
             (far_row, far), (near_row, near) = divmod(done, far_length), divmod(done, near_length)
             piece = min(size - done, far_length - far, near_length - near)
             ends = external + far_row * far_stride + far, local + near_row * near_stride + near
-            self._start(core, to_local, ends[0] % 2**32, ends[1] % 2**32, piece, piece, 0, 0)
+            self._start(core, to_local, ends[0] % 2**32, ends[1] % 2**32, piece, piece, 0, 0, *tags)
             self._chip.charge_request()
             done += piece
 

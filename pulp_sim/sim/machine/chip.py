@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pulp_sim.build import host
 from pulp_sim.findings.facts import Holder
@@ -18,6 +18,16 @@ NO_CORE = -1
 
 # By the Stop or the service that it serves. It gets the core and its argument registers, and may return a0.
 Handlers = dict[int, Callable[[int, Sequence[int]], int | None]]
+
+
+class Word(NamedTuple):
+    """A value of the guest's, with the tag that it has if it is a pointer; see native/core/tags.h."""
+
+    value: int
+    tag: int = 0
+
+
+ZERO = Word(0)
 
 
 class Blocked(Exception):
@@ -69,11 +79,8 @@ class Chip:
     def wake(self, cores: Iterable[int], waker: int = NO_CORE, latency: int = 0) -> None:
         self.lib.cores_wake(self.state, bits_of(cores), waker, latency)
 
-    def start(
-        self, cores: Iterable[int], pc: int, a0: int = 0, parent: int = NO_CORE, number: int = 0
-    ) -> None:
-        """With a `number`, a0 is that argument of the parent's request."""
-        start = self.new("Start *", (pc, a0, 0, parent, number))
+    def start(self, cores: Iterable[int], pc: int, a0: Word = ZERO, parent: int = NO_CORE) -> None:
+        start = self.new("Start *", (pc, a0.value, 0, parent, a0.tag))
         self.lib.machine_start(self.machine.state, bits_of(cores), start)
 
     def boot(self, core: int, address: int, waker: int = NO_CORE) -> None:

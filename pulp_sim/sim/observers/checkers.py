@@ -22,6 +22,7 @@ from pulp_sim.sim.observers.conditions import Conditions, Watch
 from pulp_sim.sim.observers.describe import Describer
 from pulp_sim.sim.observers.observer import Observer
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.sim.observers.statics import tag_statics
 from pulp_sim.support.errors import Error
 
 
@@ -47,8 +48,11 @@ class Checkers(Observer):
         state.dma = self._ffi.addressof(chip.state, "dma")
         self._mark_statics()
         self._close = weakref.finalize(self, self._lib.checkers_close, state)
-        if not self._lib.checkers_open(state, machine.state, self._memory.size):
+        self._tags = self._ffi.from_buffer(zeroed_pages(self._memory.size))
+        has_tags = self._lib.tags_open(machine.state, self._tags)
+        if not (has_tags and self._lib.checkers_open(state, machine.state, self._memory.size)):
             raise Error("there is not enough memory for the checkers; lower --l2 or use --no-checks")
+        tag_statics(machine)
         self.position = machine.add_observer(state)
         self._describer, self._stacks = Describer(machine), list(state.stacks)
         self._asked: object = None, (), None  # what the last run was to try
@@ -80,10 +84,6 @@ class Checkers(Observer):
                 self._of(start, end - start)[:] = lib.READABLE
             for region in self._memory.regions:  # what NULL points to
                 self._of(region.base, 4)[:] = writable | lib.UNDEFINED
-            # They have no red zones, so walks.c follows the pointers into them.
-            statics = [(address, size) for address, size, _ in image.objects if size and address >= PAGE]
-            self.state.statics = self._statics = self._ffi.new("Extent[]", statics)
-            self.state.static_count = len(statics)
 
     def begin(self, conditions: Conditions) -> None:
         if not conditions.is_rerun:

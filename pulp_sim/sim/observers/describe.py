@@ -98,7 +98,7 @@ class Describer:
 
     def _facts(self, seen: Any, stack_peaks: Mapping[int | None, int]) -> Facts:
         lib, program, objects = self._lib, self._program, self._objects
-        if seen.type in (lib.SAW_BOUNDS, lib.SAW_MARKED, lib.SAW_WALK):
+        if seen.type == lib.SAW_BOUNDS:
             return self._bounds(seen)
         if seen.type in (lib.SAW_BREACH, lib.SAW_LOOP):
             return self._breach(seen)
@@ -149,11 +149,11 @@ class Describer:
     def _bounds(self, seen: Any) -> Facts:
         address, block, access = seen.address, self._objects.block(seen.block), _access(seen.access)
         region, wild = self._machine.memory.region_of(address), access._replace(address=address)
-        is_unguarded = self._machine.state.is_sdk and not (block and block.is_guarded)
+        is_unguarded = self._machine.state.is_sdk and not (block and (block.is_guarded or seen.is_origin))
         if region and is_unguarded and address >= region.base + region.capacity:
             return WildAccess(wild, Landing[f"PAST_{region.name}"])
         inside = block is not None and block.address <= address < block.end
-        if block is None or (not inside and seen.type == self._lib.SAW_BOUNDS and self._is_constant(address)):
+        if block is None or (not inside and not seen.is_origin and self._is_constant(address)):
             return WildAccess(wild, Landing.CONSTANT if access.write else Landing.NO_OBJECT)
         if inside:
             at = self._location(seen)._replace(name=block.name)

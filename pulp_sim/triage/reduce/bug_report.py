@@ -7,6 +7,7 @@ from pathlib import Path
 from pulp_sim.build import flags, tools
 from pulp_sim.findings.failure_marks import FAILURE_MARKS
 from pulp_sim.triage.inquiry import Report
+from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.reduce.output_folder import REDUCED, OutputFolder
 from pulp_sim.triage.reduce.symptom import Symptom
@@ -23,20 +24,21 @@ def write_bug_report(folder: OutputFolder, text: str, symptom: Symptom, report: 
         chosen = {n: body for n, body in functions.items() if n.partition(".")[0] == function} or functions
         listing = "".join(f"{label}:\n{body}\n" for label, body in chosen.items())
         folder.write(name, listing.encode("latin-1"))
-    folder.write("reproduce.sh", _script(symptom).encode()).chmod(0o755)
+    shows_in_run = not app.trial(symptom.bad, Observing(checks=True)).ok
+    folder.write("reproduce.sh", _script(symptom, shows_in_run=shows_in_run).encode()).chmod(0o755)
     folder.write("README.md", _readme(symptom, report, function).encode())
 
 
-def _script(symptom: Symptom) -> str:
+def _script(symptom: Symptom, *, shows_in_run: bool) -> str:
     target = symptom.target
     options = [f"--cores={target.cores}", f"--l1={target.l1}", f"--l2={target.l2}"]
-    options += [] if symptom.checks_accesses else ["--no-checks"]
+    options += [] if symptom.checks_accesses or not shows_in_run else ["--no-checks"]
     options += [f"--max-instructions={symptom.budget}"]
     options += [] if symptom.fail_on == FAILURE_MARKS else [f"--fail-on={symptom.fail_on or ''}"]
 
-    def run(recipe: Recipe) -> str:
+    def run(recipe: Recipe, verb: str = "run") -> str:
         build = [f"--cc={recipe.cc}", f"--cflags={shlex.join(recipe.options)}"]
-        return shlex.join(["pulp_sim", "run", REDUCED, *build, *options])
+        return shlex.join(["pulp_sim", verb, REDUCED, *build, *options])
 
     lines = [
         "#!/bin/sh\n# Exits 0 if the good builds are right and the bad one is wrong.",
@@ -46,7 +48,10 @@ def _script(symptom: Symptom) -> str:
         f'    else {shlex.quote(sys.executable)} -m pulp_sim "$@"; fi\n}}',
         *(f"{run(recipe)} || exit 1" for recipe in symptom.good),
     ]
-    if symptom.compares_printouts:
+    if not shows_in_run:
+        lines.append("# Only triage builds it with the optimisations that join statics or files.")
+        lines += [run(symptom.bad, "triage"), '[ $? = 1 ] && echo "reproduced"\n']
+    elif symptom.compares_printouts:
         lines += [f"right=$({run(symptom.good[0])})", f"wrong=$({run(symptom.bad)})"]
         lines.append('[ $? -le 1 ] && [ "$wrong" != "$right" ] && echo "reproduced"\n')
     else:

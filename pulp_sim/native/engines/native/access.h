@@ -3,21 +3,6 @@
 
 #include "engines/engine.h"
 
-typedef uint32_t __attribute__((aligned(1), may_alias)) GuestWord;
-typedef uint16_t __attribute__((aligned(1), may_alias)) GuestHalf;
-
-/* As macros, these leave the compiler much less to do where the width is a constant. */
-#define LOAD(bytes, width, sign_extends)                                                                     \
-    ((width) == 4 ? *(const GuestWord *)(bytes)                                                              \
-     : (width) == 2                                                                                          \
-         ? ((sign_extends) ? (uint32_t)(int16_t)*(const GuestHalf *)(bytes) : *(const GuestHalf *)(bytes))   \
-     : (sign_extends) ? (uint32_t)(int8_t)*(bytes)                                                           \
-                      : *(bytes))
-#define STORE(bytes, width, value)                                                                           \
-    ((width) == 4   ? (void)(*(GuestWord *)(bytes) = (value))                                                \
-     : (width) == 2 ? (void)(*(GuestHalf *)(bytes) = (uint16_t)(value))                                      \
-                    : (void)(*(bytes) = (uint8_t)(value)))
-
 INLINE void fault(Machine *machine, uint32_t address, bool write)
 {
     machine->stop = write ? STOP_WRITE : STOP_READ;

@@ -36,6 +36,7 @@ INLINE bool may_enter_region(const Machine *machine, const Core *core)
 #define SYSTEM()                                                                                             \
     core->after_service = goes_back ? loop_start : pc + 4;                                                   \
     STOP(STOP_SYSTEM)
+#define TAGS(flow) follow_tags(core->tags, it, flow, x[it->rs1], x[it->rs2]);
 #define ACCESS(...)                                                                                          \
     if (!run_access(machine, x, it, __VA_ARGS__)) {                                                          \
         defer_access(core, it, goes_back ? loop_start : pc + it->size);                                      \

@@ -62,38 +62,37 @@ OUT_OF_LINE bool pass_store(Checkers *checkers, uint32_t slot, uint32_t offset, 
 #define DECLARE_CHECKERS                                                                                     \
     Checkers *const checkers = (Checkers *)OBSERVER(CHECKERS);                                               \
     const uint32_t *const settled = CHECKERS < 0 ? 0 : checkers->settled;                                    \
-    const uint32_t turn = CHECKERS < 0 ? 0 : checkers->turn
+    const uint32_t turn = CHECKERS < 0 ? 0 : checkers->turn;                                                 \
+    const Bounds *const bounds = machine->tags.bounds;                                                       \
+    uint8_t *const tags_of_memory = machine->tags.memory;                                                    \
+    Tag *const t = core->tags
 
-/* Declares `bytes`, the host's place of an access, and `is_plain`: it is aligned, it lies in the given
- * window, and it is settled or `passes`. Rotating moves any misalignment to the top bits. */
-#define REACH(width, write, window_address, window_size, window_offset, passes)                              \
+/* Declares `bytes`, the host's place of an access, and `is_plain`: it is aligned, it is `inside` its object
+ * and in the given window, and it is settled or `passes`. Rotating moves any misalignment to the top bits. */
+#define REACH(width, write, window_address, window_size, window_offset, inside, passes) \
     uint64_t index = __builtin_rotateright32(address - (window_address), (width) / 2);                       \
     uint64_t offset = (window_offset) + index * (width);                                                     \
     bool is_plain =                                                                                          \
-        LIKELY(index < (window_size) / (width)) &&                                                           \
+        LIKELY(inside) && LIKELY(index < (window_size) / (width)) &&                                                           \
         (CHECKERS < 0 || LIKELY(is_settled(settled, turn, offset, width, write)) || LIKELY(passes));         \
     uint8_t *bytes = memory + offset
 
-OUT_OF_LINE uint8_t *reach_unsettled(Machine *machine, uint32_t pc, uint32_t address, uint32_t value,
-                                     uint32_t offset, bool write)
-{
-    Checkers *checkers = (Checkers *)OBSERVER(CHECKERS);
-    uint32_t slot = slot_of(machine, pc);
-    bool passes = write ? pass_store(checkers, slot, offset, value) : pass_load(checkers, slot, offset);
-    return LIKELY(passes) ? machine->memory + offset : reach_slowly(machine, pc, address);
-}
-
-/* Defines a function that does for a word what REACH and reach_slowly do in line. */
+/* Defines a function that does for a word what REACH, the move of its tags and reach_slowly do in line. */
 #define DEFINE_REACH(name, write, window_address, window_size, window_offset)                                \
-    OUT_OF_LINE uint8_t *name(Machine *machine, uint32_t pc, uint32_t address, uint32_t value)               \
+    OUT_OF_LINE uint8_t *name(Machine *machine, Core *core, uint32_t pc, uint32_t address)                   \
     {                                                                                                        \
         uint8_t *const memory = machine->memory;                                                             \
+        const uint32_t slot = slot_of(machine, pc);                                                          \
+        const Instruction *it = &machine->decoded[slot];                                                     \
         DECLARE_CHECKERS;                                                                                    \
-        REACH(4, write, window_address, window_size, window_offset, false);                                  \
-        if (LIKELY(is_plain))                                                                                \
-            return bytes;                                                                                    \
-        return index < (window_size) / 4 ? reach_unsettled(machine, pc, address, value, offset, write)       \
-                                         : reach_slowly(machine, pc, address);                               \
+        REACH(4, write, window_address, window_size, window_offset,                                          \
+              CHECKERS < 0 || is_within(bounds, tag_of_address(t, it), address, 4),                          \
+              pass_word(checkers, slot, offset, write, core->registers[it->rs2]));                           \
+        if (UNLIKELY(!is_plain))                                                                             \
+            return reach_slowly(machine, pc, address);                                                       \
+        if (CHECKERS >= 0)                                                                                   \
+            move_tags(t, it, tags_of_memory + offset, 4, write);                                             \
+        return bytes;                                                                                        \
     }
 
 /* The same as `canonical`. It adds to the latency, but it needs no basic blocks, so it compiles sooner. */

@@ -125,13 +125,33 @@ static void run_min_max(Machine *machine, Core *core)
     core->pc += it->size;
 }
 
+OUT_OF_LINE void follow_tags_by_values(Machine *machine, Tag *tags, const Instruction *it)
+{
+    follow_tags(tags, it, it->flow, read_register(machine, it->rs1), read_register(machine, it->rs2));
+}
+
+/* The checkers move the tags of an access. Registers are slow to read, and few tags depend on them. */
+INLINE void follow_instruction(Machine *machine, uint32_t pc, const Instruction *it)
+{
+    Tag *tags = machine->cores[machine->core].tags;
+    count_instruction(machine, pc);
+    if (it->width)
+        return;
+    if (it->flow == FLOW_SUM)
+        follow_tags(tags, it, FLOW_SUM, 0, 0);
+    else if (it->flow == FLOW_NONE || !(tags[it->rs1] | tags[it->rs2] | tags[it->rs3]))
+        tags[it->rd] = 0;
+    else
+        follow_tags_by_values(machine, tags, it);
+}
+
 /* Addresses are computed from the registers, because Unicorn's memory hooks are several times slower. */
 OUT_OF_LINE void observe(Machine *machine, uint32_t pc, const Instruction *it)
 {
     if (machine->budget <= 0 || it->operation == OP_ILLEGAL)
         return stop_before(machine, pc, machine->budget > 0 ? STOP_ILLEGAL : STOP_QUANTUM, NO_PAUSE);
     tell_observers(machine, pc, it);
-    count_instruction(machine, pc);
+    follow_instruction(machine, pc, it);
     if (machine->stop == STOP_OBSERVER)
         stop_before(machine, pc, STOP_OBSERVER, NO_PAUSE);
     else if (it->traits & TRAIT_AMENDED)
@@ -145,7 +165,7 @@ static void on_instruction(uc_engine *engine, uint64_t pc, uint32_t size, void *
     const Instruction *it = &machine->decoded[slot_of(machine, pc)];
     if (it->traits & (machine->interest | TRAIT_ILLEGAL | TRAIT_AMENDED) || machine->budget <= 0)
         return observe(machine, pc, it);
-    count_instruction(machine, pc);
+    follow_instruction(machine, pc, it);
 }
 
 /* In this hook the program counter is 4 bytes past the instruction. */

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pulp_sim.sim.machine.translation.regions import LONGEST_BLOCK, Block, Instruction
+from pulp_sim.sim.machine.translation.tags import TagWriter
 from pulp_sim.sim.machine.translation.writer import Writer, number
 
 
@@ -26,18 +27,20 @@ class ObservedWriter(Writer):
 
     def block(self, block: Block) -> Iterator[str]:
         cut = f"goto cut_{block[0].pc:x};"
+        tags = TagWriter(block, self._is_in_line) if self.setting.checkers >= 0 else None
         for position, it in enumerate(block):
             leave = f"{{ core->pc = {number(it.pc)}; {cut} }}"
             is_checked = bool(it.traits & self.setting.checked_traits)
             if is_checked and position:
                 yield f"machine->previous_pc = {number(block[position - 1].pc)};"
             if it.row.width:
-                yield self._access(it, position, is_checked, cut)
+                yield self._access(it, position, tags, cut)
                 continue
             if it.row.operation in ("DIV", "DIVU"):
                 yield self._detail(position, self.bits(it.rs2))
             if is_checked:
                 yield f"if (tell_checkers(machine, {number(it.pc)}, 0)) {leave}"
+            yield tags.follow(it, self.bits) if tags else ""
             yield from self.effect(it)
             if is_checked and it.row.operation.startswith(
                 "LOOP"
@@ -52,25 +55,29 @@ class ObservedWriter(Writer):
     def _detail(self, position: int, value: str) -> str:
         return f"details[{position}] = {value};" if self.timing else ""
 
-    def _access(self, it: Instruction, position: int, is_checked: bool, cut: str) -> str:
+    def _is_in_line(self, it: Instruction) -> bool:
+        """Whether an access has its checks in the region's own code."""
+        return not (it.traits & self.setting.checked_traits or self.region.in_haste)
+
+    def _access(self, it: Instruction, position: int, tags: TagWriter | None, cut: str) -> str:
         row, is_store = it.row, it.row.operation == "STORE"
         # The runtime's accesses count as its caller's, so they cannot take the shortcut.
         has_shortcut = row.width == 4 and not it.traits & self.setting.runtime_trait
-        kind, value = ("store", self.bits(it.rs2)) if is_store else ("load", "0")
-        arguments = f"machine, {number(it.pc)}, address"
-        call = f"reach_slowly({arguments})"
-        if is_checked or self.region.in_haste:
-            if has_shortcut and not is_checked:
-                call = f"reach_{kind}_{it.likely_window}({arguments}, {value})"
-            reach = f"uint8_t *bytes = {call}; if (UNLIKELY(!bytes)) {cut}"
+        kind, call = "store" if is_store else "load", f"reach_slowly(machine, {number(it.pc)}, address)"
+        before = ""
+        if self._is_in_line(it):
+            passes = f"pass_{kind}(checkers, {it.slot}, offset{f', {self.bits(it.rs2)}' * is_store})"
+            before, inside = tags.bounds(it, self.address(it)) if tags else ("", "true")
+            form = f"{row.width}, {is_store:d}, {self.window(it)}, {inside}"
+            reach = f"REACH({form}, {passes if has_shortcut else 'false'});"
+            reach += f" if (LIKELY(is_plain)) {{ {tags.move(it) if tags else ''} }}"
+            reach += f" else if (!(bytes = {call})) {cut}"
         else:
-            passes = f"pass_{kind}(checkers, {it.slot}, offset{f', {value}' * is_store})"
-            reach = (
-                f"REACH({row.width}, {is_store:d}, {self.window(it)}, {passes if has_shortcut else 'false'});"
-            )
-            reach += f" if (UNLIKELY(!is_plain) && !(bytes = {call})) {cut}"
+            if has_shortcut and not it.traits & self.setting.checked_traits:
+                call = f"reach_{kind}_{it.likely_window}(machine, core, {number(it.pc)}, address)"
+            reach = f"uint8_t *bytes = {call}; if (UNLIKELY(!bytes)) {cut}"
         address = f"uint32_t address = {self.address(it)}; {self._detail(position, 'address')}"
-        return f"{{ {address} {reach} {self.transfer(it)} }}"
+        return f"{before} {{ {address} {reach} {self.transfer(it)} }}"
 
     def epilogue(self) -> Iterator[str]:
         for start in self.region.blocks:

@@ -25,6 +25,7 @@ class Instruction(NamedTuple):
     traits: int
     in_l2: bool
     loop: int
+    object: int
     loop_starts: tuple[int, ...] | None  # if hardware loops may end here: where those are likely to start
 
     @property

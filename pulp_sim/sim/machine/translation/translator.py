@@ -23,7 +23,8 @@ class Translator:
     def __init__(self, state: Any, decoded: np.ndarray, code: bytes, isa: str, setting: Setting) -> None:
         self._state, self._decoded, self._isa, self._setting = state, decoded, isa, setting
         plans = host.library_key() if setting.timing >= 0 else ""
-        self._key = cache.key("translation", host.generated_key(), plans, _version(), code, isa, setting)
+        program = code, isa, decoded["object"].tobytes()
+        self._key = cache.key("translation", host.generated_key(), plans, _version(), *program, setting)
         self._regions = np.zeros(len(decoded), np.uintp)
         state.regions = host.ffi().cast("Region *", self._regions.ctypes.data)
         self._installed, self._loaded = Translation(), dict[str, Any]()

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from pulp_sim.findings.kinds import Rule
 from pulp_sim.model.hardware import Wait
 from pulp_sim.model.target import CONTROLLER, L1_PRELOAD_END_SYMBOL, round_up
-from pulp_sim.sim.machine.chip import MASTER, Blocked, Chip, Ended, Handlers, Unanswered
+from pulp_sim.sim.machine.chip import MASTER, NO_CORE, Blocked, Chip, Ended, Handlers, Unanswered, Word
 from pulp_sim.sim.machine.objects import ALL_STACKS
 from pulp_sim.sim.runtimes.pmsis.services import Service
 
 
 class Task(NamedTuple):
     entry: int
-    argument: int
+    argument: Word
     stacks: int  # their address, if they are the app's own
     sizes: list[int]
     event: int  # the pi_task_t to push at its end
@@ -96,7 +96,8 @@ class Tasks:
         return block is not None and 0 <= offset - self._offsets[block.address] <= block.size - size
 
     def _queue(self, core: int, arguments: Sequence[int]) -> None:
-        entry, argument, stacks = arguments[0:3]
+        entry, stacks = arguments[0], arguments[2]
+        argument = Word(arguments[1], self._machine.cores[core].argument_tags[1])
         sizes = self._sizes(core, *arguments[3:6])
         if (offset := self._offsets.get(stacks)) is None:
             size = min(sum(sizes), 0xFFFF_FFFF)
@@ -118,7 +119,7 @@ class Tasks:
     def _begin(self, waker: int) -> None:
         task = self._tasks[0]
         self._lib.team_make_stacks(self._chip.state, task.sizes, len(task.sizes), task.stacks, False)
-        self._chip.start([MASTER], task.entry, task.argument, *(waker, 1) if waker == CONTROLLER else ())
+        self._chip.start([MASTER], task.entry, task.argument, waker if waker == CONTROLLER else NO_CORE)
         self._lib.ordering_acquire(self._chip.state, MASTER, task.sent)
         self._chip.run.is_in_task = True
         self._chip.wake([MASTER], waker)

@@ -21,7 +21,7 @@ class AllocatorWatch:
         what, caller = self._code.breakpoints[state.pc], state.registers[lib.REG_RA]
         if core in self._asked:  # what happens in between is the allocator's own business
             if what == RETURN and caller == self._asked[core][1]:
-                self._allocated(self._asked.pop(core)[0], pool)
+                state.tags[lib.REG_A0] = self._allocated(self._asked.pop(core)[0], pool)
         elif what == INITIALISE:
             self._initialise(core, pool, first, second)
         elif what == FREE:
@@ -46,11 +46,12 @@ class AllocatorWatch:
                 if start <= block.address < start + size < 2**31:
                     self._chip.release(core, block.address)
 
-    def _allocated(self, block: Any, address: int) -> None:
+    def _allocated(self, block: Any, address: int) -> int:
+        """Returns the block's tag."""
         block.address, end = address, address + block.size
         if not (region := self._machine.memory.region_of(address)):
             self._chip.state.was_full = True
-        elif end > region.base + region.capacity:
+            return 0
+        if end > region.base + region.capacity:
             raise region.too_small("the program's heap reaches", end - region.base)
-        else:
-            self._chip.lib.heap_adopt(self._chip.state, region.state, self._chip.new("Block *", block))
+        return int(self._chip.lib.heap_adopt(self._chip.state, region.state, self._chip.new("Block *", block)))

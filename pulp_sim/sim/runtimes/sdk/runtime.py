@@ -17,7 +17,7 @@ class SdkRuntime:
     def start_main(self) -> None:
         chip = self._chip
         chip.machine.state.has_strayed = self._has_booted = True
-        chip.announce(chip.lib.ON_BOOT, cores=bits_of(self._cores), flag=True, number=not self.breakpoints)
+        chip.announce(chip.lib.ON_BOOT, cores=bits_of(self._cores), flag=not self.breakpoints)
         chip.boot(CONTROLLER, self._layout.entry)
         if span := self._layout.controller_stack:
             stack = chip.new_stack(CONTROLLER, max(0, span[1] - span[0]), span[0])

@@ -1,0 +1,42 @@
+"""Gives tags to the statics, and to the instructions and the words of data that point to them."""
+
+from pulp_sim.sim.machine.machine import Machine
+from pulp_sim.support import cache
+
+_ALL_MEMORY = 0xFFFF_FFFF
+
+
+def tag_statics(machine: Machine) -> None:
+    lib, state = machine.lib, machine.state
+    numbers = _guessed(machine) if machine.program.image.sdk else _from_relocations(machine)
+    for address, number in numbers.items():
+        if machine.holds_code(address) and (it := machine.instruction(address)).flow == lib.FLOW_SUM:
+            it.object = number
+        else:
+            lib.tags_add_pointer(state, address, number)
+
+
+def _from_relocations(machine: Machine) -> dict[int, int]:
+    image = machine.program.image
+    by_label = {
+        label: machine.lib.tags_add_static(machine.state, label, *image.objects[label][:2])
+        for label in sorted(set(image.references.values()))
+    }
+    return {address: by_label[label] for address, label in image.references.items()}
+
+
+def _guessed(machine: Machine) -> dict[int, int]:
+    """An anchor gets a tag that allows everything. With none, its distance to a pointer would be a pointer."""
+
+    def find() -> dict[int, bool]:
+        from pulp_sim.sim.observers.references import find_references
+
+        return find_references(machine)
+
+    key = cache.key("references", cache.code_version(), machine.program.elf, machine.isa)
+    if len(references := cache.remember(key, find)) > machine.lib.MOST_TAGGED_STATICS:
+        return {}
+    return {
+        address: machine.lib.tags_add_static(machine.state, 0, 0, 0 if is_sure else _ALL_MEMORY)
+        for address, is_sure in references.items()
+    }
