@@ -102,7 +102,7 @@ typedef struct {
     Bounds *bounds;
     Blocks objects; /* by number: none, then the statics, then those of this run */
     uint32_t static_count, generation;
-    Numbers learnt;  /* those whose static has been learnt in this run; see tags_add_static */
+    Blocks learnt;   /* as they were, those whose static has been learnt in this run; see tags_add_static */
     Numbers retired; /* those of freed objects, oldest first */
     uint32_t reused; /* how many of those have been given again */
     struct {

@@ -45,14 +45,15 @@ void tags_close(Machine *machine)
     free(machine->tags.pointers.items);
 }
 
-/* Returns its number. With a size of 0 it stands for whichever static it is first used on in a run. */
+/* Returns its number. With a size of 0, it is for a pointer that starts at the address, and whose static is
+ * the one that it is first used on in a run. */
 uint16_t tags_add_static(Machine *machine, uint32_t label, uint32_t address, uint32_t size)
 {
     Tags *tags = &machine->tags;
     if (tags->static_count > MOST_TAGGED_STATICS)
         return 0;
     APPEND(&tags->objects);
-    enter(machine, tags->static_count, 0, &(Block){size ? USE_STATIC : USE_NONE, label, address, size}, 0);
+    enter(machine, tags->static_count, 0, &(Block){size ? USE_STATIC : USE_NONE, label, address, .size = size}, 0);
     return tags->static_count++;
 }
 
@@ -80,8 +81,10 @@ void tags_reset(Machine *machine)
     Tags *tags = &machine->tags;
     for (uint32_t number = tags->static_count; number < tags->objects.count; number++)
         *bounds_of(machine, tags->objects.items[number].tag) = (Bounds){0};
-    while (tags->learnt.count)
-        enter(machine, tags->learnt.items[--tags->learnt.count], 0, &(Block){0}, 0);
+    while (tags->learnt.count) {
+        const Block *unknown = &tags->learnt.items[--tags->learnt.count];
+        enter(machine, bounds_of(machine, unknown->tag)->number, 0, unknown, 0);
+    }
     tags->objects.count = tags->static_count;
     tags->retired.count = tags->reused = tags->generation = 0;
 }
@@ -133,17 +136,30 @@ void tags_forget(Machine *machine, Tag tag)
     }
 }
 
+static const Block *static_at(Machine *machine, uint32_t address)
+{
+    const Block *block = object_near(machine, address);
+    return block && block->use == USE_STATIC && address - block->address < block->size ? block : NULL;
+}
+
+/* Where two statics meet, one register may serve as the end of the first and as the start of the second. */
+static void learn(Machine *machine, Block unknown, uint32_t address)
+{
+    Bounds *bounds = bounds_of(machine, unknown.tag);
+    const Block *used = static_at(machine, address), *after = static_at(machine, unknown.address);
+    const Block *before = after && after->address == unknown.address ? static_at(machine, after->address - 1) : NULL;
+    *APPEND(&machine->tags.learnt) = unknown;
+    if (used && used != before)
+        enter(machine, bounds->number, 0, used, before && used == after ? before->size : 0);
+    else
+        set_bounds(bounds, 0, UINT32_MAX);
+}
+
 /* The object that a pointer to the address came from, or NULL. It moves when another gets a tag. */
 Block *tags_origin(Machine *machine, Tag tag, uint32_t address)
 {
     Block *object = object_of(machine, tag);
-    if (!object || object->use != USE_NONE)
-        return object;
-    *APPEND(&machine->tags.learnt) = bounds_of(machine, tag)->number;
-    const Block *first = object_near(machine, address);
-    if (first && first->use == USE_STATIC && address - first->address < first->size)
-        enter(machine, bounds_of(machine, tag)->number, 0, first, 0);
-    else
-        *bounds_of(machine, tag) = (Bounds){0};
-    return object_of(machine, tag);
+    if (object && object->use == USE_NONE && bounds_of(machine, tag)->start == NOWHERE)
+        learn(machine, *object, address);
+    return object && object->use != USE_NONE ? object : NULL;
 }

@@ -155,8 +155,8 @@ def _static_at(image: Image, address: int) -> int | None:
     return after if after and address < sum(image.objects[after - 1][:2]) else None
 
 
-def find_references(machine: Machine) -> dict[int, bool]:
-    """By the address of each: whether it is sure to stay in one static."""
+def find_references(machine: Machine) -> dict[int, int | None]:
+    """By the place of each: the address that it makes, or None if it may be an anchor."""
     image, found = machine.program.image, {}
     # A symbol of the linker script may stand for the start of a whole section.
     named = {each.name for each in image.objects}
@@ -168,12 +168,13 @@ def find_references(machine: Machine) -> dict[int, bool]:
         for it in instructions.values():
             if (address := function.constant_of(it)) and _is_address(address):
                 statics = {_static_at(image, each & 0xFFFF_FFFF) for each in function.uses(it, address)}
-                found[it.pc] = len(statics) == 1 and not is_large and address not in bounds
+                is_sure = len(statics) == 1 and not is_large and address not in bounds
+                found[it.pc] = address if is_sure else None
     for segment in image.data if image.objects else ():
         words = np.frombuffer(segment.content, "<u4", len(segment.content) // 4)
         for index in np.flatnonzero((words >= L1_BASE) & (words <= sum(image.objects[-1][:2]))).tolist():
             place, address = segment.address + 4 * index, int(words[index])
-            is_data = not machine.holds_code(place) or not machine.instruction(place).flow
+            is_data = not machine.holds_code(place) or machine.instruction(place).operation == machine.lib.OP_ILLEGAL
             if is_data and _static_at(image, address) and address not in bounds:
-                found[place] = True
+                found[place] = address
     return found

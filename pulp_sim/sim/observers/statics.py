@@ -1,5 +1,7 @@
 """Gives tags to the statics, and to the instructions and the words of data that point to them."""
 
+from pathlib import Path
+
 from pulp_sim.sim.machine.machine import Machine
 from pulp_sim.support import cache
 
@@ -28,15 +30,16 @@ def _from_relocations(machine: Machine) -> dict[int, int]:
 def _guessed(machine: Machine) -> dict[int, int]:
     """An anchor gets a tag that allows everything. With none, its distance to a pointer would be a pointer."""
 
-    def find() -> dict[int, bool]:
+    def find() -> dict[int, int | None]:
         from pulp_sim.sim.observers.references import find_references
 
         return find_references(machine)
 
-    key = cache.key("references", cache.code_version(), machine.program.elf, machine.isa)
+    version = cache.code_version(), Path(__file__).with_name("references.py").read_bytes()
+    key = cache.key("references", *version, machine.program.elf, machine.isa)
     if len(references := cache.remember(key, find)) > machine.lib.MOST_TAGGED_STATICS:
         return {}
     return {
-        address: machine.lib.tags_add_static(machine.state, 0, 0, 0 if is_sure else _ALL_MEMORY)
-        for address, is_sure in references.items()
+        place: machine.lib.tags_add_static(machine.state, 0, address or 0, 0 if address else _ALL_MEMORY)
+        for place, address in references.items()
     }
