@@ -87,7 +87,11 @@ def is_preprocessing(flag: str) -> bool:
 
 def for_compiler(compiler: Compiler, flags: Sequence[str], *, as_given: bool = False) -> list[str]:
     """The flags as this compiler needs them, with the instruction set first."""
-    kept = [flag for flag in flags if not is_architectural(flag) and not is_dropped(flag, compiler, as_given=as_given)]
+    kept = [
+        flag
+        for flag in flags
+        if not is_architectural(flag) and not is_dropped(flag, compiler, as_given=as_given)
+    ]
     return [*Architecture.of(flags).flags_for(compiler), *kept]
 
 
@@ -96,7 +100,9 @@ def system_folders(compiler: Compiler) -> list[Path]:
     return [TOOLCHAIN / "include", Path(compiler.headers), libc / "riscv32-linux-musl", libc / "generic-musl"]
 
 
-def command_line(compiler: Compiler, flags: Sequence[str], *, assembly: bool = False, as_given: bool = False) -> list[str]:
+def command_line(
+    compiler: Compiler, flags: Sequence[str], *, assembly: bool = False, as_given: bool = False
+) -> list[str]:
     """Unless it is `as_given`, each static stays an object of its own, as the checkers need."""
     before = ["-nostdinc"]
     after = [f"-isystem{folder}" for folder in system_folders(compiler)]

@@ -22,9 +22,11 @@ def optimised_together(units: Sequence[Unit], objects: Sequence[Object], entry: 
     unit = max((units[number] for number in chosen), key=lambda each: len(each.flags))
     key = cache.key("link time", cache.code_version(), unit, keep, *inputs)
     whole, empty, *debug = cache.remember(key, lambda: _optimise(unit, inputs, keep))
-    parts = {number: empty for number in chosen} | {chosen[0]: whole}
+    parts = dict.fromkeys(chosen, empty) | {chosen[0]: whole}
     return [
-        replace(parts[number], inputs=built.inputs, diagnostics=built.diagnostics) if number in parts else built
+        replace(parts[number], inputs=built.inputs, diagnostics=built.diagnostics)
+        if number in parts
+        else built
         for number, built in enumerate(objects)
     ] + [replace(each, inputs=(unit.source,)) for each in debug]
 
@@ -41,7 +43,9 @@ def _optimise(unit: Unit, inputs: Sequence[bytes], keep: Sequence[str]) -> list[
         debug = map(Path.read_bytes, sorted(folder.glob("*.debug.temp.o")))
         whole, empty = (unit.assemble(each, folder, tools.TIME_LIMIT, cached=False) for each in (text, ""))
         return [
-            Object(cache.key(whole), whole, functions, "", (), definitions(whole, assembly.common_symbols(text))),
+            Object(
+                cache.key(whole), whole, functions, "", (), definitions(whole, assembly.common_symbols(text))
+            ),
             Object(cache.key(empty), empty, functions, "", ()),
             *(Object(cache.key(code), code, {}, "", ()) for code in debug),
         ]

@@ -78,7 +78,11 @@ class Unit:
                 needs = self._dependencies(folder)
                 code = self.assemble(text, folder, seconds, cached=needs.are_known)
         functions = {name: "\n".join(body) for name, body in assembly.functions(text).items()}
-        defined = {} if self.is_runtime or self.optimises_at_link_time else definitions(code, assembly.common_symbols(text))
+        defined = (
+            {}
+            if self.is_runtime or self.optimises_at_link_time
+            else definitions(code, assembly.common_symbols(text))
+        )
         built = Object(cache.key(code), code, functions, diagnostics, needs.users, defined)
         # A file that was saved during the compile may not be the one that the compiler saw.
         if needs.are_known and not any(started < Path(path).stat().st_ctime_ns for path in needs.read):

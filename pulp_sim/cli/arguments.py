@@ -84,7 +84,9 @@ def do_without_own_operators(operators: Operators, names: Sequence[str]) -> None
         note(f"going on without it: {refusal}")
 
 
-def build_of(building: Building, sources: Sequence[str], exclude: Sequence[str] = (), *, as_given: bool = False) -> "Build":
+def build_of(
+    building: Building, sources: Sequence[str], exclude: Sequence[str] = (), *, as_given: bool = False
+) -> "Build":
     from pulp_sim.build import flags
     from pulp_sim.build.sources import Build
 
@@ -103,7 +105,11 @@ def build_of(building: Building, sources: Sequence[str], exclude: Sequence[str] 
         build = build.with_sources(kept)
     if build.architecture.has_soft_floats_on(build.compiler):
         note(f"{build.compiler} cannot keep floats in the integer registers, so it computes them in software")
-    if dropped := [flag for flag in dict.fromkeys(build.flags) if flags.is_dropped(flag, build.compiler, as_given=as_given)]:
+    if dropped := [
+        flag
+        for flag in dict.fromkeys(build.flags)
+        if flags.is_dropped(flag, build.compiler, as_given=as_given)
+    ]:
         note(f"dropped {' '.join(dropped)}: only for PULP's own toolchain, or of no use here")
     return build
 

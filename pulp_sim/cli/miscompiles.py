@@ -85,7 +85,10 @@ def _triaged(request: TriageRequest) -> "Report":
     if len(files) == 1 and files[0].lower().endswith(".json"):
         workload = SavedCase(*arguments.saved_case(files[0], request.operators, request.building, engine))
     else:
-        build, target = arguments.build_of(request.building, files, as_given=True), arguments.target_of(request.chip)
+        build, target = (
+            arguments.build_of(request.building, files, as_given=True),
+            arguments.target_of(request.chip),
+        )
         workload = App(build, target, request.running.max_instructions, request.fail_on, engine)
     inputs = [*files, *workload.build.sources]
     folder = OutputFolder(Path(request.output), inputs) if request.reduce else None

@@ -28,7 +28,9 @@ _FLOWS = {
         "AND": ["rs1 & imm", "rs1 & rs2"],
         "XOR": ["rs1 ^ imm", "rs1 ^ rs2"],
         "CHOICE": [f"{s}rs1 {sign} {s}rs2 ? rs1 : rs2" for s in ("", "(int32_t)") for sign in "<>"],
-        "NONE": [f"{s}rs1 {sign} {s}{b}" for s in ("", "(int32_t)") for sign in ("<", "<=") for b in ("rs2", "imm")],
+        "NONE": [
+            f"{s}rs1 {sign} {s}{b}" for s in ("", "(int32_t)") for sign in ("<", "<=") for b in ("rs2", "imm")
+        ],
     }.items()
     for expression in expressions
 }

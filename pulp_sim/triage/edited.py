@@ -21,7 +21,9 @@ class EditedUnit(Unit):
 
     @classmethod
     def of(cls, unit: Unit, text: str, *, is_llvm_ir: bool = False) -> "EditedUnit":
-        return cls(unit.source, unit.compiler, unit.flags, as_given=unit.as_given, text=text, is_llvm_ir=is_llvm_ir)
+        return cls(
+            unit.source, unit.compiler, unit.flags, as_given=unit.as_given, text=text, is_llvm_ir=is_llvm_ir
+        )
 
     def compile(self, seconds: float = tools.TIME_LIMIT) -> Object:
         original = Unit(self.source, self.compiler, self.flags, as_given=self.as_given).compile(seconds)

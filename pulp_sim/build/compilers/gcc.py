@@ -15,7 +15,12 @@ GCC = Quirks(
     version_query=("-dumpfullversion", "-dumpversion"),
     c_flags=("-fno-pie", "-fno-stack-protector"),
     separating_flags=("-fno-section-anchors",),
-    link_time_flags=("-flto-partition=one", "-save-temps", "-nostdlib", "-Wl,--unresolved-symbols=ignore-all"),
+    link_time_flags=(
+        "-flto-partition=one",
+        "-save-temps",
+        "-nostdlib",
+        "-Wl,--unresolved-symbols=ignore-all",
+    ),
     xpulp_flags=(_NO_VIEWS, "-flax-vector-conversions"),
     xpulp_last_flags=("-gdwarf-4",),  # clang misreads the file table of GCC's DWARF 5
     zfinx_since=13,

@@ -34,7 +34,9 @@ class Quirks:
     target_flags: tuple[str, ...] = ()
     c_flags: Words  # before the user's, which may override them
     separating_flags: Words = ()  # with these, no code reaches one static from the address of another
-    link_time_flags: tuple[str, ...] = ()  # its driver then leaves one file of assembly; without them, lld does
+    link_time_flags: tuple[
+        str, ...
+    ] = ()  # its driver then leaves one file of assembly; without them, lld does
     xpulp_flags: Words  # likewise, when the assembly is for isa/assembler.py and then for clang
     xpulp_last_flags: tuple[str, ...] = ()
     xpulp_extensions: Words = ()  # for -march; each of their instructions has a twin in Xpulp

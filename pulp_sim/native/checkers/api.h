@@ -23,7 +23,7 @@ enum SightingType {
     SAW_RACE,
     SAW_DMA,
     SAW_STACK,
-    SAW_LOOP,   /* its address is the end of the loop */
+    SAW_LOOP, /* its address is the end of the loop */
     SAW_BREACH,
     /* The rest may prove harmless, and give way when the table fills up. */
     SAW_UNDEFINED,
@@ -134,7 +134,7 @@ typedef struct {
     Fill fill;
     int watch_count;
     const Watch *watches;
-    uint64_t compared;  /* a digest of the undefined values that were compared */
+    uint64_t compared; /* a digest of the undefined values that were compared */
     Stack stacks[CORES];
     Suspect suspects[CORES][2];
     uint32_t lock_count, lock_capacity;

@@ -27,8 +27,9 @@ __attribute__((noinline)) bool bounds_check_origin(Checkers *checkers, const Acc
 bool bounds_check(Checkers *checkers, const Access *access, Marks marks)
 {
     int needed = access->write ? WRITABLE : READABLE;
-    bool is_in_origin = is_within(machine_of(checkers)->tags.bounds, access->tag, access->address, access->size) ||
-                        bounds_check_origin(checkers, access);
+    bool is_in_origin =
+        is_within(machine_of(checkers)->tags.bounds, access->tag, access->address, access->size) ||
+        bounds_check_origin(checkers, access);
     if (marks.all & needed)
         return is_in_origin;
     /* The next run has to clear whatever this one has changed. The DMA marks what it reads too. */

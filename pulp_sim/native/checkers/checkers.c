@@ -119,19 +119,19 @@ INLINE void step_access(Checkers *checkers, uint32_t pc, const Instruction *it, 
     if (LIKELY(offset != NOWHERE && !tainted && address % size == 0 &&
                is_within(machine->tags.bounds, tag, address, size)) &&
         (is_settled(checkers->settled, checkers->turn, offset, size, write) ||
-         (size == 4 && pass_word(checkers, slot_of(machine, calls_user_pc(checkers, machine->core, pc)), offset,
-                                 write, write ? register_value(machine, it->rs2) : 0))))
+         (size == 4 && pass_word(checkers, slot_of(machine, calls_user_pc(checkers, machine->core, pc)),
+                                 offset, write, write ? register_value(machine, it->rs2) : 0))))
         return move_tags(tags, it, machine->tags.memory + offset, size, write);
     offset = offset_of(machine, address, size);
-    step_access_slowly(checkers, it, (Access){machine->core, pc, address, size, write, false, offset, tag}, tainted);
+    step_access_slowly(checkers, it, (Access){machine->core, pc, address, size, write, false, offset, tag},
+                       tainted);
 }
 
 static void choose_interest(Checkers *checkers)
 {
     int core = machine_of(checkers)->core;
-    bool follows = checkers->has_new_turn ||
-                   undefined_in_registers(checkers, core) || checkers->suspects[core][0].rule ||
-                   checkers->suspects[core][1].rule;
+    bool follows = checkers->has_new_turn || undefined_in_registers(checkers, core) ||
+                   checkers->suspects[core][0].rule || checkers->suspects[core][1].rule;
     checkers->has_new_turn = false;
     set_interest(&checkers->observer, follows ? TRAIT_ANY : USUAL_INTEREST);
 }

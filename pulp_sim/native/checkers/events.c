@@ -11,8 +11,8 @@ static void reset(Checkers *checkers)
                memory_dirty_end(machine, level) - level->heap_start);
     }
     memset(checkers->shadow, READABLE | UNDEFINED, NULL_PAGE);
-    checkers->started = checkers->racing = checkers->marked.count = checkers->lock_count = checkers->compared =
-        0;
+    checkers->started = checkers->racing = checkers->marked.count = checkers->lock_count =
+        checkers->compared = 0;
     checkers->parallel = checkers->in_kernel = checkers->is_call = false;
     checkers->has_locked = false;
     checkers->known_flags = checkers->flags.count;
@@ -93,12 +93,20 @@ static Access host_access(Checkers *checkers, int core, Pointer pointer, uint32_
 {
     Machine *machine = machine_of(checkers);
     checkers->parallel = checkers->racing >> core & 1; /* another core may have run since this one asked */
-    return (Access){core,   machine->cores[core].pc, pointer.address, size, write, by_dma, offset_of(machine, pointer.address, size), pointer.tag};
+    return (Access){core,
+                    machine->cores[core].pc,
+                    pointer.address,
+                    size,
+                    write,
+                    by_dma,
+                    offset_of(machine, pointer.address, size),
+                    pointer.tag};
 }
 
 static void serve_access(Checkers *checkers, const Event *event)
 {
-    Access access = host_access(checkers, event->core, (Pointer){event->address, event->tag}, event->size, event->flag, false);
+    Access access = host_access(checkers, event->core, (Pointer){event->address, event->tag}, event->size,
+                                event->flag, false);
     Marks marks = marks_of(checkers, &access);
     check_host_access(checkers, &access, marks, NULL);
     undefined_consume(checkers, &access, marks);
@@ -131,8 +139,10 @@ static void follow_transfer(Checkers *checkers, const Event *event)
     const Transfer *transfer = event->transfer;
     Row row;
     for (uint32_t number = 0; (row = row_at(transfer, number)).size; number++) {
-        Access source = host_access(checkers, event->core, (Pointer){row.from, transfer->source_tag}, row.size, false, true);
-        Access target = host_access(checkers, event->core, (Pointer){row.to, transfer->target_tag}, row.size, true, true);
+        Access source = host_access(checkers, event->core, (Pointer){row.from, transfer->source_tag},
+                                    row.size, false, true);
+        Access target =
+            host_access(checkers, event->core, (Pointer){row.to, transfer->target_tag}, row.size, true, true);
         if (event->what == ON_TRANSFER)
             begin_row(checkers, &source, &target);
         else

@@ -1,5 +1,5 @@
-/* The buffers that a program has marked inside an arena. They have no red zones, and only their tags tell them
- * apart. */
+/* The buffers that a program has marked inside an arena. They have no red zones, and only their tags tell
+ * them apart. */
 #include "checkers/checkers.h"
 
 static bool overlaps(const Block *block, uint64_t address, uint32_t size)

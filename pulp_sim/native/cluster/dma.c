@@ -110,7 +110,8 @@ static bool carry_out(Machine *machine, Transfer *transfer)
     announce(machine, &(Event){ON_TRANSFER, transfer->core, .transfer = transfer});
     Row row;
     for (uint32_t number = 0; (row = row_at(transfer, number)).size; number++) {
-        uint32_t to = reach(machine, row.to, row.size, true), from = reach(machine, row.from, row.size, false);
+        uint32_t to = reach(machine, row.to, row.size, true),
+                 from = reach(machine, row.from, row.size, false);
         memmove(machine->memory + to, machine->memory + from, row.size);
         tags_copy(machine, to, from, row.size);
     }

@@ -64,7 +64,9 @@ bool dma_call_start(Cluster *cluster, int core, uint32_t *arguments)
     size = cut(cluster, core, RULE_SIZE_CUT, size, mode & SHORT_SIZE ? LARGEST_SHORT : DMA_LARGEST_SIZE);
     length = mode & TWO_D ? cut(cluster, core, RULE_ROW_LENGTH_CUT, length, LARGEST_SHORT) : size;
     const Tag *tags = cluster->machine->cores[core].argument_tags;
-    dma_start(cluster, core, &(DmaCommand){mode & TO_LOCAL, external, local, size, length, stride, length, tags[0], tags[1]});
+    dma_start(
+        cluster, core,
+        &(DmaCommand){mode & TO_LOCAL, external, local, size, length, stride, length, tags[0], tags[1]});
     return true;
 }
 

@@ -26,7 +26,8 @@ static uint64_t take(Call *call, uint32_t size)
 {
     uint64_t value = 0;
     uint32_t address = round_up(call->next, size);
-    const uint8_t *bytes = memory_borrow(call->cluster->machine, call->core, (Pointer){address, 0}, size, false);
+    const uint8_t *bytes =
+        memory_borrow(call->cluster->machine, call->core, (Pointer){address, 0}, size, false);
     call->next = address + size;
     if (bytes)
         memcpy(&value, bytes, size);
@@ -37,7 +38,8 @@ static Pointer take_pointer(Call *call)
 {
     Machine *machine = call->cluster->machine;
     uint32_t address = take(call, 4);
-    return (Pointer){address, has_ended(machine) ? 0 : tags_at(machine, reach(machine, call->next - 4, 4, false))};
+    return (Pointer){address,
+                     has_ended(machine) ? 0 : tags_at(machine, reach(machine, call->next - 4, 4, false))};
 }
 
 static char *extend(Call *call, uint32_t size)
@@ -179,7 +181,8 @@ bool printf_format(Cluster *cluster, int core, uint32_t format, uint32_t values)
     Machine *machine = cluster->machine;
     Call call = {cluster, core, values};
     uint32_t size = FIELD_LIMIT;
-    const char *at = memory_borrow_string(machine, core, (Pointer){format, machine->cores[core].argument_tags[0]}, &size);
+    const char *at =
+        memory_borrow_string(machine, core, (Pointer){format, machine->cores[core].argument_tags[0]}, &size);
     if (!at)
         return false;
     cluster->console.formatted.count = 0;

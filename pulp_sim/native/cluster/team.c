@@ -60,7 +60,8 @@ void team_fork(Cluster *cluster, int core, uint32_t size, uint32_t entry, uint32
                                          .limit = team->available});
     resize(cluster, size ? (int)size : team->size);
     machine_start(machine, cluster->barrier.members & ~(1u << MASTER),
-                  &(Start){entry, argument, .parent = core, .a0_tag = machine->cores[core].argument_tags[ARGUMENT_OF_FORK]});
+                  &(Start){entry, argument, .parent = core,
+                           .a0_tag = machine->cores[core].argument_tags[ARGUMENT_OF_FORK]});
     team_begin(cluster, core, cluster->fork_latency);
 }
 

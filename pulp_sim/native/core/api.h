@@ -236,8 +236,8 @@ struct Machine {
 /* How cores begin a function. */
 typedef struct {
     uint32_t pc, a0;
-    uint32_t reserved;   /* bytes at the top of the stack, which hold arguments */
-    int parent;          /* the core that starts them, or NO_CORE */
+    uint32_t reserved; /* bytes at the top of the stack, which hold arguments */
+    int parent;        /* the core that starts them, or NO_CORE */
     Tag a0_tag;
 } Start;
 

@@ -91,28 +91,28 @@ typedef struct {
 
 /* Each comment names the fields of the Event that are set. */
 enum Happening {
-    ON_RESET,          /* a fresh run begins; the memory still has what the last one left */
-    ON_CALL,           /* Python calls a function, and no app runs around it */
-    ON_BOOT,           /* `cores` run the SDK's runtime; `flag`: its heap is hidden */
-    ON_START,          /* `core` is given a function by `other` */
-    ON_STACK,          /* `core` gets `block` as its stack, of which it should use only `size` bytes */
-    ON_SLEEP,          /* `core` sleeps for the Wait `number` */
-    ON_WAKE,           /* `cores` wake, `size` cycles after `core` asks; `number` is the Order */
-    ON_OVERLAP,        /* `flag`: the controller runs beside a task; or else it knows that all have ended */
-    ON_FORK,           /* `cores` */
-    ON_JOIN,           /* `cores`, of which `core` was the last */
-    ON_MEET,           /* all that `cores` have done comes before all that they do next */
-    ON_RELEASE,        /* `core`, `ordering` */
-    ON_ACQUIRE,        /* `core`, `ordering`; `flag`: it is a lock, which cores could take in any order */
-    ON_HEAP_CALL,      /* `core` calls the allocator of the level `number` */
-    ON_ALLOCATE,       /* `block`; `flag`: it has a content */
-    ON_FREE,           /* `core` frees `block` at `place`; `flag`: the program has asked for that */
-    ON_MARK,           /* `core` marks `block` inside an arena */
-    ON_UNMARK,         /* `core` releases the marked buffer at `address` */
-    ON_LOAD,           /* the host has given `size` bytes at `address` their values */
-    ON_ACCESS,         /* a service reads `size` bytes at `address`, with `tag`, for `core`; `flag`: it writes */
-    ON_WILD_TRANSFER,  /* `transfer` leaves the memories, which ends the run */
-    ON_TRANSFER,       /* `transfer` is about to move its data */
+    ON_RESET,     /* a fresh run begins; the memory still has what the last one left */
+    ON_CALL,      /* Python calls a function, and no app runs around it */
+    ON_BOOT,      /* `cores` run the SDK's runtime; `flag`: its heap is hidden */
+    ON_START,     /* `core` is given a function by `other` */
+    ON_STACK,     /* `core` gets `block` as its stack, of which it should use only `size` bytes */
+    ON_SLEEP,     /* `core` sleeps for the Wait `number` */
+    ON_WAKE,      /* `cores` wake, `size` cycles after `core` asks; `number` is the Order */
+    ON_OVERLAP,   /* `flag`: the controller runs beside a task; or else it knows that all have ended */
+    ON_FORK,      /* `cores` */
+    ON_JOIN,      /* `cores`, of which `core` was the last */
+    ON_MEET,      /* all that `cores` have done comes before all that they do next */
+    ON_RELEASE,   /* `core`, `ordering` */
+    ON_ACQUIRE,   /* `core`, `ordering`; `flag`: it is a lock, which cores could take in any order */
+    ON_HEAP_CALL, /* `core` calls the allocator of the level `number` */
+    ON_ALLOCATE,  /* `block`; `flag`: it has a content */
+    ON_FREE,      /* `core` frees `block` at `place`; `flag`: the program has asked for that */
+    ON_MARK,      /* `core` marks `block` inside an arena */
+    ON_UNMARK,    /* `core` releases the marked buffer at `address` */
+    ON_LOAD,      /* the host has given `size` bytes at `address` their values */
+    ON_ACCESS,    /* a service reads `size` bytes at `address`, with `tag`, for `core`; `flag`: it writes */
+    ON_WILD_TRANSFER, /* `transfer` leaves the memories, which ends the run */
+    ON_TRANSFER,      /* `transfer` is about to move its data */
     ON_TRANSFER_END, /* `core` is the first to wait for `transfer`; `flag`: the team has met since it began */
     ON_TRANSFER_AGAIN, /* `core` waits for `transfer` after another has */
     ON_DMA_WAIT,       /* `core` waits until the cycle `time` */

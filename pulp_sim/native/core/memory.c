@@ -114,7 +114,8 @@ uint8_t *memory_borrow(Machine *machine, int core, Pointer pointer, uint32_t siz
     if (!memory_require(machine, core, address, size, write, false))
         return NULL;
     charge_copy(machine, size);
-    announce(machine, &(Event){ON_ACCESS, core, .address = address, .size = size, .tag = pointer.tag, .flag = write});
+    announce(machine,
+             &(Event){ON_ACCESS, core, .address = address, .size = size, .tag = pointer.tag, .flag = write});
     if (write)
         tags_clear(machine, reach(machine, address, size, write), size);
     return machine->memory + reach(machine, address, size, write);

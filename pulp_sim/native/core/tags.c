@@ -53,7 +53,8 @@ uint16_t tags_add_static(Machine *machine, uint32_t label, uint32_t address, uin
     if (tags->static_count > MOST_TAGGED_STATICS)
         return 0;
     APPEND(&tags->objects);
-    enter(machine, tags->static_count, 0, &(Block){size ? USE_STATIC : USE_NONE, label, address, .size = size}, 0);
+    enter(machine, tags->static_count, 0,
+          &(Block){size ? USE_STATIC : USE_NONE, label, address, .size = size}, 0);
     return tags->static_count++;
 }
 
@@ -147,7 +148,8 @@ static void learn(Machine *machine, Block unknown, uint32_t address)
 {
     Bounds *bounds = bounds_of(machine, unknown.tag);
     const Block *used = static_at(machine, address), *after = static_at(machine, unknown.address);
-    const Block *before = after && after->address == unknown.address ? static_at(machine, after->address - 1) : NULL;
+    const Block *before =
+        after && after->address == unknown.address ? static_at(machine, after->address - 1) : NULL;
     *APPEND(&machine->tags.learnt) = unknown;
     if (used && used != before)
         enter(machine, bounds->number, 0, used, before && used == after ? before->size : 0);

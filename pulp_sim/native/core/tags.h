@@ -1,12 +1,12 @@
 /* Where each pointer came from. Every register and every word of memory has a tag beside its value.
  *
  * Each object has a random tag, and a value's tag is how far that value would move if every object moved by
- * its own tag. So a plain number has the tag 0, and tags add and subtract as their values do: an optimiser may
- * reach b[i] as (a + i) + (b - a), and that sum has the tag of b. Arithmetic that this cannot follow scrambles
- * a tag. A scrambled tag is no object's, so what is accessed through it has only its red zones.
+ * its own tag. So a plain number has the tag 0, and tags add and subtract as their values do: an optimiser
+ * may reach b[i] as (a + i) + (b - a), and that sum has the tag of b. Arithmetic that this cannot follow
+ * scrambles a tag. A scrambled tag is no object's, so what is accessed through it has only its red zones.
  *
- * The tags of the memory are loaded and stored byte for byte with it, so a pointer keeps its tag however it is
- * copied. Every engine follows these rules, and translated code has them in line. */
+ * The tags of the memory are loaded and stored byte for byte with it, so a pointer keeps its tag however it
+ * is copied. Every engine follows these rules, and translated code has them in line. */
 #pragma once
 
 #include "core/machine.h"

@@ -36,12 +36,14 @@ static uint32_t block_size(Machine *machine, uint32_t address)
 
 static Pointer pointer_argument(const Machine *machine, int core, int number)
 {
-    return (Pointer){machine->cores[core].registers[REG_A0 + number], machine->cores[core].argument_tags[number]};
+    return (Pointer){machine->cores[core].registers[REG_A0 + number],
+                     machine->cores[core].argument_tags[number]};
 }
 
 static void write_bytes(Cluster *cluster, int core, uint32_t size)
 {
-    const uint8_t *text = memory_borrow(cluster->machine, core, pointer_argument(cluster->machine, core, 0), size, false);
+    const uint8_t *text =
+        memory_borrow(cluster->machine, core, pointer_argument(cluster->machine, core, 0), size, false);
     if (text)
         console_write(cluster, core, (const char *)text, size);
 }
@@ -55,7 +57,8 @@ static void print(Cluster *cluster, int core, uint32_t *arguments, bool to_conso
         console_write(cluster, core, text->items, text->count);
     } else if (arguments[3]) {
         uint32_t size = text->count < arguments[3] ? text->count : arguments[3] - 1;
-        uint8_t *bytes = memory_borrow(cluster->machine, core, pointer_argument(cluster->machine, core, 2), size + 1, true);
+        uint8_t *bytes = memory_borrow(cluster->machine, core, pointer_argument(cluster->machine, core, 2),
+                                       size + 1, true);
         if (bytes)
             ((uint8_t *)memcpy(bytes, text->items, size))[size] = 0;
     }

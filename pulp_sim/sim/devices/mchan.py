@@ -71,7 +71,14 @@ class Mchan(Device):
             self._events.send(DMA_EVENT, core, 0)
 
     def _start_uneven(
-        self, core: int, to_local: bool, external: int, local: int, size: int, rows: list[int], tags: tuple[int, int]
+        self,
+        core: int,
+        to_local: bool,
+        external: int,
+        local: int,
+        size: int,
+        rows: list[int],
+        tags: tuple[int, int],
     ) -> None:
         """The sides have rows of different lengths, so each piece within one row of both is a transfer."""
         far_length, far_stride, near_length, near_stride = rows

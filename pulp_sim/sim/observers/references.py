@@ -1,9 +1,9 @@
 """Finds the pointers to statics in a binary that has no relocations to tell of them.
 
-An instruction that makes a constant address is a reference, and so is a word of data that holds one. Its static
-is the one that it is first used on, since the address may be the end of an array, or lie before its start. But
-a compiler reaches neighbouring statics from one anchor, so a reference counts only if all the constants that its
-function adds to it stay in one static.
+An instruction that makes a constant address is a reference, and so is a word of data that holds one. Its
+static is the one that it is first used on, since the address may be the end of an array, or lie before its
+start. But a compiler reaches neighbouring statics from one anchor, so an instruction counts only if all the
+constants that its function adds to it stay in one static.
 """
 
 import bisect
@@ -156,7 +156,7 @@ def _static_at(image: Image, address: int) -> int | None:
 
 
 def find_references(machine: Machine) -> dict[int, int | None]:
-    """By the place of each: the address that it makes, or None if it may be an anchor."""
+    """By the place of each: the address that it makes, None if that may be an anchor, or 0 for data."""
     image, found = machine.program.image, {}
     # A symbol of the linker script may stand for the start of a whole section.
     named = {each.name for each in image.objects}
@@ -174,7 +174,10 @@ def find_references(machine: Machine) -> dict[int, int | None]:
         words = np.frombuffer(segment.content, "<u4", len(segment.content) // 4)
         for index in np.flatnonzero((words >= L1_BASE) & (words <= sum(image.objects[-1][:2]))).tolist():
             place, address = segment.address + 4 * index, int(words[index])
-            is_data = not machine.holds_code(place) or machine.instruction(place).operation == machine.lib.OP_ILLEGAL
+            is_data = (
+                not machine.holds_code(place)
+                or machine.instruction(place).operation == machine.lib.OP_ILLEGAL
+            )
             if is_data and _static_at(image, address) and address not in bounds:
-                found[place] = address
+                found[place] = 0
     return found

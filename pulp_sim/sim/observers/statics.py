@@ -28,7 +28,7 @@ def _from_relocations(machine: Machine) -> dict[int, int]:
 
 
 def _guessed(machine: Machine) -> dict[int, int]:
-    """An anchor gets a tag that allows everything. With none, its distance to a pointer would be a pointer."""
+    """An anchor's tag allows everything. With none, its distance to a pointer would be a pointer."""
 
     def find() -> dict[int, int | None]:
         from pulp_sim.sim.observers.references import find_references
@@ -40,6 +40,6 @@ def _guessed(machine: Machine) -> dict[int, int]:
     if len(references := cache.remember(key, find)) > machine.lib.MOST_TAGGED_STATICS:
         return {}
     return {
-        place: machine.lib.tags_add_static(machine.state, 0, address or 0, 0 if address else _ALL_MEMORY)
+        place: machine.lib.tags_add_static(machine.state, 0, address or 0, _ALL_MEMORY * (address is None))
         for place, address in references.items()
     }

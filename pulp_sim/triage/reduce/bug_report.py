@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pulp_sim.build import flags, tools
 from pulp_sim.findings.failure_marks import FAILURE_MARKS
-from pulp_sim.triage.inquiry import Report
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.triage.inquiry import Report
 from pulp_sim.triage.locate import Locator
 from pulp_sim.triage.reduce.output_folder import REDUCED, OutputFolder
 from pulp_sim.triage.reduce.symptom import Symptom

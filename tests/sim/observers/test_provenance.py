@@ -1,7 +1,6 @@
 """Each access is checked against the object that its pointer came from."""
 # ruff: noqa: E501 (a line of C is easier to read whole)
 
-import os
 import random
 from dataclasses import replace
 
@@ -21,7 +20,6 @@ def findings_at(cluster, function, index):
     return cluster.call(function.name, index, *arrays, raises=False).findings
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("S0", 0)), int(os.environ.get("S1", 1))))
 @pytest.mark.parametrize(
     ("engine", "isa", "cflags"),
     [
@@ -31,9 +29,9 @@ def findings_at(cluster, function, index):
         pytest.param("translator", "xgap9", FAST, marks=pytest.mark.slow),
     ],
 )
-def test_an_overrun_of_any_distance_is_found_on_its_line(write, monkeypatch, cc, engine, isa, cflags, seed):
+def test_an_overrun_of_any_distance_is_found_on_its_line(write, monkeypatch, cc, engine, isa, cflags):
     monkeypatch.setenv("PULP_SIM_ENGINE", engine)
-    rng = random.Random(seed := f"{cc} {engine} {isa} {seed}")
+    rng = random.Random(seed := f"{cc} {engine} {isa}")
     text, functions = program(seed, 4 if engine == "translator" else 8)
     with Cluster(Build(write("a.c", text), cc=cc, isa=isa, cflags=cflags)) as cluster:
         for each in functions:
@@ -53,19 +51,22 @@ def foreign_binary(write, text, **options):
     objects = [replace(unit, as_given=True).compile().code for unit in build.units(8)]
     objects += [each.code for each in runtime.objects(build.architecture) if "memcpy" in each.functions]
     files = [write(f"{number}.o", code) for number, code in enumerate(objects)]
-    tools.run([tools.zig(), "ld.lld", "-T", bare / "link.ld", "--nmagic", *files, "-o", source.with_suffix("")])
+    tools.run(
+        [tools.zig(), "ld.lld", "-T", bare / "link.ld", "--nmagic", *files, "-o", source.with_suffix("")]
+    )
     return source.with_suffix("")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("S0", 0)), int(os.environ.get("S1", 1))))
+@pytest.mark.parametrize("seed", [0, pytest.param(8, marks=pytest.mark.slow)])
 def test_a_foreign_binary_has_no_false_alarm_and_many_overruns_of_its_statics_are_found(write, cc, seed):
     text, functions = program(f"{cc} {seed}", 30, has_pmsis=False)
     with Cluster(foreign_binary(write, text, cc=cc, cflags=["-O2", "-O3", "-Os"][seed % 3])) as cluster:
         for each in functions:
             assert not findings_at(cluster, each, 0) + findings_at(cluster, each, each.length - 1), each
         found = [findings_at(cluster, each, each.length + 2) for each in functions]
-    named = [any(f.buffer == f"a{n}" and f.line == functions[n].line for f in each) for n, each in enumerate(found)]
-    print("NAMED", sum(named))
+    named = [
+        any(f.buffer == f"a{n}" and f.line == functions[n].line for f in each) for n, each in enumerate(found)
+    ]
     assert sum(named) > len(functions) / 4
 
 
@@ -90,7 +91,11 @@ static void cluster_main(void *arg) {
         ("move(far + (jump << 14), near);", "out-of-bounds", "DMA read past the end of far"),
         ('printf("%.3s!", name + 4 * jump);', "out-of-bounds", "read past the end of name"),
         ('snprintf(name + 4 * jump, 4, "%d", jump);', "out-of-bounds", "write past the end of name"),
-        ("volatile int local[4]; local[2 * jump] = 1;", "out-of-bounds", "past the end of the stack of core 0"),
+        (
+            "volatile int local[4]; local[2 * jump] = 1;",
+            "out-of-bounds",
+            "past the end of the stack of core 0",
+        ),
         # More blocks than there are tags, and the place of the first is in use again.
         (
             "int *old = 0, *p; for (int n = 0; n < 70000; n++) free(malloc(4)); for (free(old = malloc(4)); p = malloc(4), __builtin_memcmp((void *volatile)&p, &old, 4);) free(p); *(volatile int *)old = 1;",

@@ -69,11 +69,11 @@ OUT_OF_LINE bool pass_store(Checkers *checkers, uint32_t slot, uint32_t offset, 
 
 /* Declares `bytes`, the host's place of an access, and `is_plain`: it is aligned, it is `inside` its object
  * and in the given window, and it is settled or `passes`. Rotating moves any misalignment to the top bits. */
-#define REACH(width, write, window_address, window_size, window_offset, inside, passes) \
+#define REACH(width, write, window_address, window_size, window_offset, inside, passes)                      \
     uint64_t index = __builtin_rotateright32(address - (window_address), (width) / 2);                       \
     uint64_t offset = (window_offset) + index * (width);                                                     \
     bool is_plain =                                                                                          \
-        LIKELY(inside) && LIKELY(index < (window_size) / (width)) &&                                                           \
+        LIKELY(inside) && LIKELY(index < (window_size) / (width)) &&                                         \
         (CHECKERS < 0 || LIKELY(is_settled(settled, turn, offset, width, write)) || LIKELY(passes));         \
     uint8_t *bytes = memory + offset
 

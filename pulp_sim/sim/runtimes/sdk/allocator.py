@@ -54,4 +54,6 @@ class AllocatorWatch:
             return 0
         if end > region.base + region.capacity:
             raise region.too_small("the program's heap reaches", end - region.base)
-        return int(self._chip.lib.heap_adopt(self._chip.state, region.state, self._chip.new("Block *", block)))
+        return int(
+            self._chip.lib.heap_adopt(self._chip.state, region.state, self._chip.new("Block *", block))
+        )
