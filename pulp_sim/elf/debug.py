@@ -76,7 +76,8 @@ class DebugInfo:
 
     def records(self, near: int) -> Iterator[tuple[str, Die]]:
         """The names of structs and typedefs, those of the file that holds the address `near` first."""
-        for unit in sorted(self._units, key=lambda unit: not unit.covers(unit.top, near)):
+        own = self._unit_at(near)
+        for unit in sorted(self._units, key=lambda unit: unit is not own):
             for die in unit.top.iter_children():
                 if die.tag in ("DW_TAG_structure_type", "DW_TAG_typedef"):
                     yield name_of(die), die
@@ -115,10 +116,17 @@ class Unit:
     """One source file's share of the DWARF. Each table is read when it is first needed."""
 
     def __init__(self, dwarf: Any, cu: Any) -> None:
-        self._dwarf, self.cu, self.top = dwarf, cu, cu.get_top_DIE()
+        self._dwarf, self.cu = dwarf, cu
         self._spans: dict[int, list[Span]] = {}
         self._inner_spans: dict[int, list[tuple[int, int, Die]]] = {}  # by scope, in order
-        self.is_assembly = attribute(self.top, "language") == 0x8001
+
+    @functools.cached_property
+    def top(self) -> Die:
+        return self.cu.get_top_DIE()
+
+    @property
+    def is_assembly(self) -> bool:
+        return bool(attribute(self.top, "language") == 0x8001)
 
     def spans(self, die: Die) -> list[Span]:
         if die.offset not in self._spans:

@@ -127,6 +127,8 @@ class Program:
         return own + self._ask(("inlined", function), lambda: self._debug.inlined_spans(function), own[:0])
 
     def frames(self, pc: int) -> list[Frame]:
+        if not 0 <= pc - L2_BASE < len(self.image.code):
+            return [Frame(self.function_at(pc))]
         found = self._ask(
             ("frames", pc), lambda: self._debug.frames(pc, self.function_at(pc)), None, store=True
         )

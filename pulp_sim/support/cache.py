@@ -9,6 +9,7 @@ import functools
 import hashlib
 import os
 import pickle
+import random
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -21,6 +22,8 @@ T = TypeVar("T")
 
 SIZE_LIMIT = 1 << 30
 _DIGEST_BYTES = 32
+_TRIMS_TO_FILL = 16
+_BLOCK = 4096  # a file takes at least this much of the disk
 
 
 @functools.cache
@@ -67,7 +70,8 @@ def load(name: str) -> bytes | None:
 
 def store(name: str, content: bytes) -> None:
     write_atomically(path_of(name), content + hashlib.sha256(content).digest())
-    if name.startswith("00"):  # one write in 256 pays for the look at the whole folder
+    # A look at the whole folder is slow, so chance picks one write for each so many bytes.
+    if random.Random(name).randrange(SIZE_LIMIT // _TRIMS_TO_FILL) < len(content) + _BLOCK:
         _trim()
 
 
@@ -98,9 +102,9 @@ def locked(name: str) -> Iterator[None]:
 
 def _trim() -> None:
     with contextlib.suppress(OSError):  # another process may be trimming too
-        entries = [(path.stat(), path) for path in path_of("").iterdir()]
+        entries = [(entry.stat(), entry.path) for entry in os.scandir(path_of(""))]
         total = 0
         for status, path in sorted(entries, key=lambda entry: -entry[0].st_atime):
             total += status.st_size
             if total > SIZE_LIMIT:
-                path.unlink()
+                Path(path).unlink()

@@ -2,10 +2,12 @@
 
 import difflib
 import functools
+import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from pulp_sim.build import flags, tools
 from pulp_sim.build.compilers import PassSearch
@@ -14,7 +16,10 @@ from pulp_sim.triage.edited import ENCODING
 from pulp_sim.triage.reduce.amalgamate import with_marked_definitions
 from pulp_sim.triage.trials import Recipe, Trial, Workload
 
+T = TypeVar("T")
+
 _FUNCTIONS_TRIED = 64
+_GROUP = 8  # flags or passes that are turned off together
 # These passes lower the code and do not optimise it. GCC crashes without them.
 _ESSENTIAL = re.compile(
     r"lower|fixup|cfg|ssa|summary|expand|^ipa-(vis|opt|whole)"
@@ -65,6 +70,28 @@ class Locator:
             (flag for flag in candidates if trials[flag].ok), key=lambda flag: self._distance(trials[flag])
         )
 
+    def _promising(self, candidates: Iterable[T], flags_of: Callable[[T], Iterable[str]]) -> list[T]:
+        """Most change nothing, so they are tried in groups. Those that still fail together are left out."""
+        listed = list(candidates)
+        groups = [listed[start : start + _GROUP] for start in range(0, len(listed), _GROUP)]
+        trials = tools.in_parallel(
+            lambda group: self.with_flags(*(flag for each in group for flag in flags_of(each))), groups
+        )
+        return [
+            each
+            for group, trial in zip(groups, trials, strict=True)
+            if trial.outcome is not self._bad.outcome or not self._fails_alike(trial)
+            for each in group
+        ]
+
+    def _fails_alike(self, trial: Trial) -> bool:
+        """A build that lacks an essential pass can be wrong for a reason of its own."""
+        ends = [
+            each.result and (each.result.stdout, each.result.value, [f.kind for f in each.result.findings])
+            for each in (trial, self._bad)
+        ]
+        return ends[0] == ends[1]
+
     def _distance(self, trial: Trial) -> int:
         def opcodes(each: Trial) -> list[str]:
             return [
@@ -81,15 +108,16 @@ class Locator:
         )
 
     def optimisation_flags(self) -> list[str]:
-        """A flag to turn off each optimisation, taken from the compiler's own list."""
+        """The flags that may cure it by turning off an optimisation, from the compiler's own list."""
         compiler, quirks = self._suspect.compiler, self._suspect.quirks
         options = flags.for_compiler(compiler, self._suspect.options)
         listing = tools.run([*compiler.command, *options, *quirks.optimisations_query])
         enabled = re.findall(quirks.optimisation_in_answer, listing, re.MULTILINE)
-        return [
+        known = [
             *(f"-fno-{name}" for name in enabled),
             *filter(_PULP_FEATURES.fullmatch, compiler.pulp_options),
         ]
+        return self._promising(known, lambda flag: [flag])
 
     def passes(self) -> list[str]:
         searches = {PassSearch.BISECT: self._bisect, PassSearch.DISABLE_EACH: self._disable_each}
@@ -129,12 +157,14 @@ class Locator:
             ):
                 groups[base].append(name)
 
-        def cure(names: list[str]) -> bool:
-            return self.with_flags(*(f"-fdisable-{name}" for name in names)).ok
+        def disabling(names: list[str]) -> list[str]:
+            return [f"-fdisable-{name}" for name in names]
 
-        curing = [
-            base for base, ok in zip(groups, tools.in_parallel(cure, groups.values()), strict=True) if ok
-        ]
+        def cure(names: list[str]) -> bool:
+            return self.with_flags(*disabling(names)).ok
+
+        bases = self._promising(groups, lambda base: disabling(groups[base]))
+        curing = itertools.compress(bases, tools.in_parallel(cure, map(groups.__getitem__, bases)))
         return [
             found for base in curing for found in [name for name in groups[base] if cure([name])] or [base]
         ]
