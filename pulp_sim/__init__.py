@@ -12,7 +12,7 @@ _MODULES = {
     "model.arguments": ("Call", "In", "InOut", "Out", "Scratch", "Struct"),
     "build.sources": ("Build",),
     "api": ("check_kernel", "fuzz_kernel"),
-    "sim.cluster": ("Cluster",),
+    "source_checks.cluster": ("Cluster",),
     "findings.result": ("Failure", "Result"),
     "support.errors": ("BuildError", "DoesNotFit", "Error", "Unsupported"),
     "findings.finding": ("Finding",),

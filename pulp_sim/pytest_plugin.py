@@ -66,7 +66,7 @@ def cluster(
     pulp_build: Callable[..., Any], pulp_cores: int, pulp_engine: str
 ) -> Iterator[Callable[..., Any]]:
     """`cluster("kernel.c")` is a Cluster for those sources, with the keywords of Build and Cluster."""
-    from pulp_sim.sim.cluster import Cluster
+    from pulp_sim.source_checks.cluster import Cluster
 
     made: list[Cluster] = []
 

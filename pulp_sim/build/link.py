@@ -18,8 +18,10 @@ _UNDEFINED = re.compile(r"error: undefined (?:hidden )?symbol: (\S+)\n>>> refere
 _PMSIS_NAME = re.compile(r"(pi|pmsis|rt|pos|plp_dma|hal|eu|__builtin_pulp)_")
 
 
-def link(objects: Sequence[Object], architecture: Architecture, keep: Sequence[str]) -> bytes:
-    """An ELF with the functions in `keep` that exist, and all that they reach."""
+def link(
+    objects: Sequence[Object], architecture: Architecture, keep: Sequence[str], at_zero: Sequence[str] = ()
+) -> bytes:
+    """An ELF with the functions in `keep` that exist, and all that they reach. It defines `at_zero` as 0."""
     ours = runtime.objects(architecture)
     script = (TOOLCHAIN / "link.ld").read_bytes()
     key = cache.key(
@@ -27,12 +29,13 @@ def link(objects: Sequence[Object], architecture: Architecture, keep: Sequence[s
         cache.code_version(),
         script,
         keep,
+        at_zero,
         architecture.isa,
         *(built.key for built in (*objects, *ours)),
     )
     if (elf := cache.load(key)) is None:
         with tools.workspace() as folder:
-            elf = _link(folder, objects, architecture, keep)
+            elf = _link(folder, objects, architecture, keep, at_zero)
         cache.store(key, elf)
     return elf
 
@@ -44,13 +47,20 @@ def _write(folder: Path, pattern: str, contents: Sequence[bytes]) -> list[str]:
     return names
 
 
-def _link(folder: Path, objects: Sequence[Object], architecture: Architecture, keep: Sequence[str]) -> bytes:
+def _link(
+    folder: Path,
+    objects: Sequence[Object],
+    architecture: Architecture,
+    keep: Sequence[str],
+    at_zero: Sequence[str],
+) -> bytes:
     users = _write(folder, "{}.o", without_losers([(built.code, built.definitions) for built in objects]))
     # The linker script knows our code by these file names.
     ours = _write(folder, "pulp-sim-runtime-{}.o", [built.code for built in runtime.objects(architecture)])
     command = [tools.zig(), "ld.lld", "-T", str(TOOLCHAIN / "link.ld"), "--gc-sections", "--nmagic"]
     command += ["--error-limit=0", "-o", "program", "-e", RETURN_SYMBOL, *(f"--undefined={s}" for s in keep)]
     command += [f"--defsym={ISA_SYMBOL}{architecture.isa}=0"] * architecture.is_pulp
+    command += [f"--defsym={name}=0" for name in at_zero]
     # Of a library, only the files that the kept functions need are linked; an app is linked whole.
     inputs = users if MAIN_SYMBOL in keep else ["--start-lib", *users, "--end-lib"]
     for archives in runtime.libraries(architecture):
@@ -69,6 +79,12 @@ def _link(folder: Path, objects: Sequence[Object], architecture: Architecture, k
         raise BuildError(tools.abridged("\n".join(lines)), failure.output)
     sources = {name: built.inputs[0] for name, built in zip(users, objects, strict=True)}
     raise BuildError(re.sub(r"\b\d+\.o\b", lambda name: sources.get(name[0], name[0]), str(failure)))
+
+
+def missing_symbols(error: BuildError) -> list[str]:
+    """Those of a failed link that no library would have defined."""
+    undefined = list(dict(_UNDEFINED.findall(error.output)))
+    return list(filter(_no_library_has, undefined)) or undefined
 
 
 def _no_library_has(name: str) -> bool:

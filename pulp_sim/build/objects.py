@@ -87,9 +87,12 @@ class Unit:
         reads_files = ASSEMBLER_READS.search(content_of(self.source) or b"")
         return [f"-I{folder}" for folder in (Path.cwd(), Path(self.source).parent) if reads_files]
 
+    def _input(self) -> list[str]:
+        return [self.source]
+
     def _run(self, command: Sequence[str], folder: Path, seconds: float) -> str:
         outputs = ["-MD", "-MT", "out", "-MF", str(folder / "deps"), "-o", str(folder / "out")]
-        return tools.run([*command, *self._assembler_path(), self.source, *outputs], seconds=seconds)
+        return tools.run([*command, *self._assembler_path(), *self._input(), *outputs], seconds=seconds)
 
     def _to_assembly(self, folder: Path, seconds: float, *extra: str) -> tuple[str, str]:
         command = flags.command_line(self.compiler, (*self.flags, *extra))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from pulp_sim.cases.boundaries import variants
 from pulp_sim.cases.loop import Comparer, Listener, run_cases
-from pulp_sim.cases.probe import Prober
+from pulp_sim.cases.plain import shared_out
+from pulp_sim.cases.probe import Prober, explained
 from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.cases.shrinking import depends_on_values, with_simplest_values
 from pulp_sim.findings.causes import cause_of, causes_of, distinct_causes
@@ -36,6 +37,7 @@ def carry_out(
 ) -> Summary:
     """Build what the cases need, run them, and report each fault once."""
     cases, shapes, summary = planned.cases, planned.shapes, Summary()
+    cases = shared_out(runner.kernel.op, cases) if runner.plain else cases
     called_again: Counter[str] = Counter()
 
     def next_shapes(case: Case, _: object) -> Sequence[Params] | None:
@@ -59,19 +61,23 @@ def carry_out(
             summary.findings if planned.shrinks_values and not summary.interrupted else ()
         ):
             summary.findings[number] = _shrunk(runner, finding)
+        if runner.plain and not summary.interrupted:
+            summary.findings = distinct_causes(explained(runner, each) for each in summary.findings)
     except DoesNotFit as error:
         can_tile = {"impl": "tiled"} in variants(runner.kernel) and cases[0].params["impl"] != "tiled"
         raise DoesNotFit(f"{error}{', or use impl=tiled' * can_tile}") from None
     except KeyboardInterrupt:
         summary.interrupted = True
     finally:
-        runner.driver.close()
+        runner.close()
     return comparer.judged(summary) if comparer else summary
 
 
 def _shrunk(runner: CaseRunner, finding: Finding) -> Finding:
     assert finding.case
-    shows = Prober(runner).shows(lambda other: cause_of(finding) in causes_of(other))
+    shows = Prober(runner).shows(
+        lambda other: cause_of(finding) in causes_of(other), from_source=finding.from_source
+    )
     if not depends_on_values(finding.case, shows):
         return finding
     return replace(

@@ -10,6 +10,7 @@ import numpy as np
 
 from pulp_sim.build.objects import Object
 from pulp_sim.cases.judge import Judge, place_of
+from pulp_sim.cases.plain import PlainCases
 from pulp_sim.cases.vectors import DataFunction, vectors_of, with_own_data
 from pulp_sim.elf.program import Program
 from pulp_sim.findings.facts import OverwrittenOutput, WrongValue
@@ -62,7 +63,10 @@ class CaseRunner:
         max_instructions: int | None = None,
         objects: list[Object] | None = None,
         engine: Engine | None = None,
+        *,
+        plain: bool = False,
     ) -> None:
+        """With `plain`, the checks include the plain build. The built-in kernels get that in our tests."""
         self.kernel, self.target, self.max_instructions = kernel, target, max_instructions
         self.programs = Programs(kernel.build, target.cores, objects)
         self._half_programs: dict[str, Programs] | None = {} if kernel.is_built_in and not objects else None
@@ -71,6 +75,8 @@ class CaseRunner:
         self._ready: dict[int, BoundCase] = {}
         self._prepared: dict[int, Invocation] = {}
         self.driver = Driver(target, observing, engine)
+        has_plain = plain and observing.checks and not kernel.is_built_in
+        self.plain = PlainCases(kernel, target, self.driver.engine) if has_plain else None
         self.stored: dict[Case, Vectors] = {}  # to be used instead of drawn data
         self._latest: BoundCase | None = None  # a kernel that is called again starts with it
         self.data_function: DataFunction | None = None
@@ -82,16 +88,32 @@ class CaseRunner:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_latest": None, "_ready": {}, "_prepared": {}}
 
+    def close(self) -> None:
+        self.driver.close()
+        if self.plain:
+            self.plain.runner.close()
+
     def observing(self, observing: Observing) -> "CaseRunner":
         """Another runner for the same kernel."""
         return CaseRunner(
-            self.kernel, self.target, observing, self.max_instructions, engine=self.driver.engine
+            self.kernel,
+            self.target,
+            observing,
+            self.max_instructions,
+            engine=self.driver.engine,
+            plain=bool(self.plain),
         )
 
     def for_kernel(self, kernel: Kernel) -> "CaseRunner":
         """Another runner that gives `kernel` the same cases and data."""
         other = CaseRunner(
-            kernel, self.target, self.driver.observing, self.max_instructions, None, self.driver.engine
+            kernel,
+            self.target,
+            self.driver.observing,
+            self.max_instructions,
+            None,
+            self.driver.engine,
+            plain=bool(self.plain),
         )
         other.stored, other.data_function, other.refusal = self.stored, self.data_function, self.refusal
         return other
@@ -149,6 +171,8 @@ class CaseRunner:
                 tried.add(way)
                 self.program_for(case, call)
                 linked.add(case.step)
+                if self.plain:
+                    self.plain.link_for(call)
             except (DoesNotFit, Excluded):
                 continue
             except Unsupported as reason:
@@ -241,21 +265,27 @@ class CaseRunner:
         if case.earlier and len({each.call.function for each in bound}) > 1:
             raise Unsupported("the calls of one case must be to one function")
         calls = [self.prepare(each.case, each.call) for each in bound]
-        result = self.driver.perform(Series(calls), self.budget(case), quick=quick and not self.is_thorough)
+        is_quick = quick and not self.is_thorough
+        result = self.driver.perform(Series(calls), self.budget(case), quick=is_quick)
         if self.refusal and (line := self.refusal.search(result.stdout.decode(errors="replace"))):
             raise Unsupported(f"the kernel declines: {line[0].strip()}")
         last = len(result.earlier)
         for number, before in enumerate(result.earlier):
             if bound[number].judge.verdict(before.outputs).wrong:  # run only that far, to see who stored it
-                return self.run(replace(case.earlier[number], earlier=case.earlier[:number]))
+                shorter = replace(case.earlier[number], earlier=case.earlier[:number])
+                return self.run(replace(shorter, binary_only=case.binary_only))
         if last and (first := {each.identity for each in result.earlier[0].findings}):
             is_right = result.finished and not bound[last].judge.verdict(result.outputs).wrong
             if is_right and first >= {each.identity for each in result.findings}:
-                return self.run(case.earlier[0])
-        case = bound[last].case
-        if case.earlier or last:
-            case = replace(case, earlier=tuple(each.case for each in bound[:last]))
+                return self.run(replace(case.earlier[0], binary_only=case.binary_only))
+        binary_only, case = case.binary_only, bound[last].case
+        if len(bound) > 1:
+            case = replace(case, earlier=tuple(each.case for each in bound[:last]), binary_only=binary_only)
         self._conclude(case, bound[last].judge, calls[last], result)
+        if self.plain and not binary_only:
+            self.plain.add_to(
+                result, case, [each.call for each in bound[: last + 1]], bound[last].judge, quick=is_quick
+            )
         return result
 
     def _conclude(self, case: Case, judge: Judge, call: Invocation, result: Result) -> None:

@@ -27,7 +27,7 @@ from pulp_sim.support.errors import Error, Untrusted, unknown
 from pulp_sim.support.files import OWN_FOLDER, StrPath, own_folder, repository_of
 from pulp_sim.support.text import short_path
 
-_FLAGS = "in_l2", "from_zero"
+_FLAGS = "in_l2", "from_zero", "binary_only"
 
 
 def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
@@ -121,7 +121,7 @@ def load_case(
         )
         limit = field_of(document, "max_instructions", int | None)
         runner = CaseRunner(
-            kernel, target, Observing(field_of(document, "checks", bool)), limit, engine=engine
+            kernel, target, Observing(field_of(document, "checks", bool)), limit, engine=engine, plain=True
         )
         return runner, case_from(kernel, case, target.cores)
     except Untrusted:

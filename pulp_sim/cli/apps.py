@@ -1,5 +1,6 @@
 """The verbs for whole PMSIS apps."""
 
+import functools
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -70,11 +71,12 @@ def run(request: RunRequest) -> int:
     from pulp_sim.sim.observers.observing import Observing
     from pulp_sim.sim.run.app import is_prebuilt, load_app
     from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS, Driver
+    from pulp_sim.source_checks.app import with_plain_run
 
     files, target, as_json = request.files, arguments.target_of(request.chip), request.reports.as_json
     if is_prebuilt(files):
         arguments.note_ignored("the program is already built", "cc", "cflags", "include", "define")
-        program, compiler = load_app(files[0], request.building.isa), ""
+        program, compiler, build = load_app(files[0], request.building.isa), "", None
     else:
         build = arguments.build_of(request.building, files)
         program, compiler = _built(build, target.cores), f"{build.compiler} {build.options}"
@@ -101,10 +103,18 @@ def run(request: RunRequest) -> int:
         debugger=debugger,
     )
     is_complete = True
+    run_app = functools.partial(
+        Driver(target, observing, engine).run_app,
+        program,
+        budget,
+        request.fail_on,
+        None if as_json else output.write,
+    )
     try:
-        result = Driver(target, observing, engine).run_app(
-            program, budget, request.fail_on, None if as_json else output.write
-        )
+        if observing.checks:
+            result = with_plain_run(run_app, build, target, engine, request.fail_on, budget)
+        else:
+            result = run_app()
     except Interrupted as interrupted:
         if (result := interrupted.result).ok:
             raise

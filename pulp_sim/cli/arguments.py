@@ -230,7 +230,7 @@ def runner_of(kernel: "Kernel", target: "Target", running: Running, engine: Engi
     from pulp_sim.sim.observers.observing import Observing
 
     return CaseRunner(
-        kernel, target, Observing(not running.no_checks), running.max_instructions, engine=engine
+        kernel, target, Observing(not running.no_checks), running.max_instructions, engine=engine, plain=True
     )
 
 

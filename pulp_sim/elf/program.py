@@ -12,7 +12,7 @@ from pulp_sim.elf.image import Symbol
 from pulp_sim.elf.loader import read_image
 from pulp_sim.elf.types import Record, Signature, Type
 from pulp_sim.model.site import Frame
-from pulp_sim.model.target import DEVICES_SYMBOL, L2_BASE, USER_CODE_SYMBOL
+from pulp_sim.model.target import DEVICES_SYMBOL, L2_BASE, PLAIN_SYMBOL, USER_CODE_SYMBOL
 from pulp_sim.support import cache
 from pulp_sim.support.files import ENGINE_HEADER, RUNTIME_PREFIX
 
@@ -33,6 +33,7 @@ class Program:
         self.image = cache.remember(self._key, lambda: read_image(elf, name))
         self.isa = isa or self.image.isa
         self.has_devices = bool(self.image.sdk) or DEVICES_SYMBOL in self.image.addresses
+        self.is_plain = PLAIN_SYMBOL in self.image.addresses
         self._answers: dict[object, Any] = {}
         self._reading = threading.Lock()  # pyelftools seeks in one stream
 

@@ -169,7 +169,9 @@ def distinct_causes(findings: Iterable[Finding]) -> list[Finding]:
     findings = list(findings)
     position = {id(finding): number for number, finding in enumerate(findings)}
     groups = sorted(by_cause(findings).values(), key=lambda group: position[id(group[0])])
-    return [merged(group[0], group[1:]) for group in groups]
+    # If the user's binary shows a fault in any case, the finding is that binary's.
+    ranked = (sorted(group, key=lambda finding: finding.from_source) for group in groups)
+    return [merged(head, others) for head, *others in ranked]
 
 
 class Examples:

@@ -109,6 +109,21 @@ class UseAfterFree(BadAccess, kind=Kind.USE_AFTER_FREE):
     pass
 
 
+class UseAfterScope(BadAccess, kind=Kind.USE_AFTER_FREE):
+    """Of a local variable whose function has returned, or whose block has ended."""
+
+
+@dataclass(frozen=True)
+class OverlappingCopy(Facts, kind=Kind.API_MISUSE):
+    target: int
+    source: int
+    size: int
+
+    @property
+    def detail(self) -> str:
+        return "memcpy"
+
+
 class InputModified(BadAccess, kind=Kind.INPUT_MODIFIED):
     pass
 

@@ -51,11 +51,14 @@ class Finding:
     effect: WrongValue | None = None  # what the fault did to the outputs
     stdout: str = ""  # the end of what the kernel printed in the failing case
     symptoms: "tuple[Finding, ...]" = ()  # what followed from this fault, or came with it
+    from_source: bool = False  # the plain build showed it, and the user's binary did not
+    is_right_when_plain: bool = False  # an outcome that the plain build gets right, with no finding
 
     # What the workflows add.
     shrunk_from: Params | None = None
     reach: str | Reach | None = None  # a condition that the failing shapes have in common
     replay: str | None = None
+    triage: tuple[str, ...] = ()  # the arguments with which `triage` takes up an app
     macro: str | None = None  # that an audit has built it with
     layer: InLayer | None = None
     before: Before | None = None

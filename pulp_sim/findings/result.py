@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind
+from pulp_sim.findings.plain_runs import PlainRuns
 from pulp_sim.model.cycles import Cycles
 from pulp_sim.model.resident import Resident
 from pulp_sim.model.site import Frame
@@ -58,6 +59,8 @@ class Result:
     left_in: dict[Resident, tuple[Array, Array | bool]] = field(default_factory=dict, repr=False)
     out_of_memory: bool = field(default=False, repr=False)  # an allocation returned NULL
     left_state: bool = field(default=False, repr=False)  # a static has changed, or a block is still allocated
+    polls_flags: bool = field(default=False, repr=False)  # a polled flag has ordered accesses
+    plain: PlainRuns | None = field(default=None, repr=False)
     earlier: list["Result"] = field(
         default_factory=list, repr=False
     )  # of the calls before, on the same memory

@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from typing import Any, Self
 
 from pulp_sim.findings.finding import Finding, fold
+from pulp_sim.findings.plain_runs import PlainRuns
 from pulp_sim.findings.result import Failure, Result
 from pulp_sim.model.case import Case
 from pulp_sim.model.values import Deviation, Tolerance
@@ -46,6 +47,7 @@ class Summary:
     isa: str | None = None
     tolerance: Tolerance | None = None
     largest_error: Deviation | None = None  # only with a tolerance
+    plain: PlainRuns | None = None
     excluded: int = 0  # cases that the user has left out
     is_strict: bool = False  # an unsupported case fails the run
     known: list[Finding] = field(default_factory=list)  # findings that do not fail the run
@@ -114,6 +116,8 @@ class Summary:
         self.notes += [note for note in other.notes if note not in self.notes]
         self.engines |= other.engines
         self.isa = self.isa or other.isa
+        if other.plain:
+            self.plain = other.plain.joined(self.plain)
         if other.largest_error:
             self.largest_error = other.largest_error.joined(self.largest_error)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from pulp_sim.cases.probe import Prober
 from pulp_sim.cases.runner import CaseRunner
-from pulp_sim.findings.causes import by_cause, cause_of, is_missing_store
+from pulp_sim.findings.causes import by_cause, cause_of, causes_of, is_missing_store
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind
 from pulp_sim.fuzz.evidence import Evidence
@@ -58,6 +58,7 @@ class Analysis:
             self._fold(_share_their_shapes)
             for fault in self._faults:
                 fault.confirm()
+            self._fold(_have_one_source)
         return [fault.finding(self._evidence.uncounted.__getitem__) for fault in self._faults]
 
     def _fold(self, accounts_for: Callable[[Fault, Fault], bool]) -> None:
@@ -143,6 +144,11 @@ class Analysis:
     def _without_sizes(self, pattern: Pattern) -> str:
         sizes = "|".join(re.escape(param.name) for param in self._space.op.params if param.is_size)
         return re.sub(rf"\b({sizes})\b", "", str(pattern))
+
+
+def _have_one_source(one: Fault, other: Fault) -> bool:
+    """The plain build has shown that the cause of wrong values is a fault which was found anyway."""
+    return other.smallest.from_source and cause_of(other.smallest) in causes_of(one.smallest)
 
 
 def _share_their_shapes(one: Fault, other: Fault) -> bool:

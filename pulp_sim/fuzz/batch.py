@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from pulp_sim.build import host
 from pulp_sim.cases.loop import run_cases
+from pulp_sim.cases.plain import drawn_share
 from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.result import Result
@@ -77,13 +78,17 @@ def _collector_paused() -> Iterator[None]:
 def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) -> Batch:
     batch, deadline, large = Batch(), time.monotonic() + seconds, LargeCases(runner, space)
 
+    def shared(cases: Iterable[Case], number: int) -> Iterator[Case]:
+        return (drawn_share(space.op, case, number) for case in cases) if runner.plain else iter(cases)
+
     def slots() -> Iterator[Iterable[Case]]:
-        drawn = [space.cases(number) for number in numbers]
+        drawn = [shared(space.cases(number), number) for number in numbers]
         firsts = [next(each) for each in drawn]
         runner.get_ready(firsts)
         for number, first, rest in zip(numbers, firsts, drawn, strict=True):
             others = itertools.islice(rest, _CANDIDATES - 1)
-            yield large.candidates(number) or itertools.chain([first], others)
+            filling = large.candidates(number)
+            yield shared(filling, number) if filling else itertools.chain([first], others)
             if time.monotonic() > deadline:
                 return
 

@@ -144,7 +144,7 @@ class Search:
                     break
         finally:
             self._summary.seconds = clock.now() - stopwatch
-            self._runner.driver.close()
+            self._runner.close()
 
     def _take(self, batch: Batch) -> None:
         self._summary.merge(batch.summary)
@@ -161,7 +161,7 @@ class Search:
         """Shrinking a fault ends after so many `runs`, or at the `deadline`."""
         summary, started = self._summary, clock.now()
         summary.interrupted |= is_interrupted
-        with contextlib.closing(self._runner.driver):
+        with contextlib.closing(self._runner):
             summary.findings = Analysis(self._runner, self.space, self._evidence, runs, deadline).findings()
             summary = self._comparer.judged(summary) if self._comparer else summary
         summary.notes += reach_note(self.space, self._runner.target.l1, self._evidence.large)

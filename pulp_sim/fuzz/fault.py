@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from pulp_sim.cases.probe import Prober
+from pulp_sim.cases.probe import Prober, explained
 from pulp_sim.cases.shrinking import with_simplest_values
 from pulp_sim.findings.causes import Cause, cause_of, causes, causes_of, merged
 from pulp_sim.findings.finding import Finding, Reach
@@ -47,10 +47,11 @@ class Fault:
         self._edge: list[Params] = []
         self.absorbed: list[Fault] = []
 
-    def _size(self, finding: Finding) -> tuple[bool, object]:
-        """Exact data comes first, so that a fault of a shape is not taken for one of values."""
+    def _size(self, finding: Finding) -> tuple[bool, bool, object]:
+        """The user's binary comes first. Then exact data does, so that a fault of a shape is not taken for
+        one of values."""
         case = case_of(finding)
-        return case.data != "exact", size_of(self._space.point(case.params))
+        return finding.from_source, case.data != "exact", size_of(self._space.point(case.params))
 
     def _allows(self, shapes: Sequence[Params]) -> list[bool]:
         columns = self._patterns.columns(shapes) if self.regions else {}
@@ -60,7 +61,8 @@ class Fault:
     def _shows(self, case: Case) -> Finding | None:
         if not self._allows([case.params])[0]:
             return None
-        return self._prober.shows(lambda finding: self.cause in causes_of(finding))(case)
+        shows = self._prober.shows(lambda f: self.cause in causes_of(f), from_source=self._first.from_source)
+        return shows(case)
 
     @property
     def failing(self) -> list[Params]:
@@ -81,6 +83,7 @@ class Fault:
             if not any(
                 cause_of(each) == self.cause for finding in findings for each in (finding, *finding.symptoms)
             )
+            and not (case.binary_only and self._first.from_source)
             and (not telling or (case.data in _TELLING_DATA and not (findings and self.smallest.is_outcome)))
         ]
 
@@ -104,7 +107,7 @@ class Fault:
         found = (
             each for each in causes(self._prober.runner.run(case).findings) if self.cause in causes_of(each)
         )
-        self.smallest = replace(next(found, self.smallest), case=case)
+        self.smallest = explained(self._prober.runner, replace(next(found, self.smallest), case=case))
 
     def split_off(self, region: Pattern) -> "Fault | None":
         """A fault of the failing shapes outside the region, if there are any. This one is left as it is."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pulp_sim.build.revision import Revision
 from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.cases.saved import case_from, case_json
+from pulp_sim.elf.program import Program
 from pulp_sim.findings.anchors import Sources
 from pulp_sim.findings.causes import causes, of_step
 from pulp_sim.findings.finding import Finding, with_symptoms
@@ -105,9 +106,15 @@ class KernelGate:
         keys = [*[key_of(case_json(ran))] * bool(ran.earlier), key or key_of(case_json(case))]
         record, is_unchanged = ledger.record, False
         if found and record.entries and keys[-1] not in record.cases:
-            program = self._runner.program_for(ran, self._runner.call_for(ran))
-            is_unchanged = self._runner.setup_of(program, self._search) in record.setups
+            programs = [self._runner.program_for(ran, self._runner.call_for(ran))]
+            # An edit may change the source and leave the binary as it was.
+            programs += self._plain_programs * any(each.from_source for each in found)
+            is_unchanged = all(self._runner.setup_of(p, self._search) in record.setups for p in programs)
         ledger.add(keys, found, size, is_unchanged=is_unchanged)
+
+    @property
+    def _plain_programs(self) -> list[Program]:
+        return self._runner.plain.runner.build.linked if self._runner.plain else []
 
     def _run(self, runner: CaseRunner | None, case: Case) -> list[Finding] | None:
         """None if the case cannot be run."""
@@ -146,7 +153,8 @@ class KernelGate:
         for step in steps:
             if saved := self._ledgers[step].saved:
                 saved.setups = sorted(
-                    self._runner.setup_of(p, self._search) for p in self._runner.programs.linked
+                    self._runner.setup_of(p, self._search)
+                    for p in (*self._runner.programs.linked, *self._plain_programs)
                 )
             summary.merge(self._ledgers[step].sorted(reported[step], is_complete=not summary.interrupted))
         return summary

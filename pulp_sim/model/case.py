@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:  # the command line reads DATA_KINDS before it needs numpy
@@ -110,6 +110,7 @@ class Case:
     fills_memory: bool = False  # it was made as large as memory allows
     in_l2: bool = False  # all its tensors are, since they do not fit in L1
     from_zero: bool = False  # the outputs that a kernel adds to start at zero, as in training
+    binary_only: bool = field(default=False, compare=False)  # the plain build does not run it
     entry: str | None = None  # tells apart several kernels of one operator
 
     @property

@@ -14,6 +14,8 @@ class Use(StrEnum):
     STACK = "stack"
     STATIC = "static"
     MARKED = "marked"  # a buffer inside an arena
+    LOCAL = "local"  # only the plain build knows these two
+    PART = "part"  # a field or a row that is an array
 
 
 TENSORS = Use.INPUT, Use.TENSOR, Use.OUTPUT

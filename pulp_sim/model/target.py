@@ -15,6 +15,7 @@ PERIPHERALS = 0x0020_0000  # of the cluster: from L1_BASE, and on its own cores 
 PAGE = 4096
 SDK_CONTROLLER_STACK = 2048
 PERF_EVENTS_CSR = 0xCC0  # says which events a core counts
+LARGEST_L2 = 64 << 20
 MAX_CORES = 16
 CONTROLLER = MAX_CORES  # our number for the core that runs main()
 
@@ -26,12 +27,13 @@ ISA_SYMBOL = "__pulp_sim_isa_"  # and its name, since no standard attribute name
 MAIN_SYMBOL = "__pulp_sim_main"
 DEVICES_SYMBOL = "__pulp_sim_devices"  # there if a program of our runtime uses the registers of a device
 L1_PRELOAD_END_SYMBOL = "__pulp_sim_l1_preload_end"  # of the statics that opening the cluster loads
+PLAIN_SYMBOL = "__pulp_sim_plain"  # there in a plain build, which has hints
 USER_CODE_SYMBOL = "__pulp_sim_user_code"
 
 _RANGES = {
     "cores": (1, MAX_CORES),
     "l1": (1 << 10, 16 << 20),
-    "l2": (16 << 10, 64 << 20),
+    "l2": (16 << 10, LARGEST_L2),
     "master_stack": (64, 1 << 20),
     "worker_stack": (64, 1 << 20),
     "l1_banks": (1, 64),

@@ -7,6 +7,7 @@ from pulp_sim.findings.result import Result
 from pulp_sim.model.engine import describe_engines
 from pulp_sim.report.checks import show_findings
 from pulp_sim.report.findings import finding_json
+from pulp_sim.report.plain import extent_of_app, gap_notes, plain_json
 from pulp_sim.report.profile import profile_json, show_profile
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural
@@ -25,7 +26,9 @@ def show_app(result: Result, *, stats: bool, profile: bool, annotate: Collection
             for core, count in enumerate(result.instructions_by_core)
         ]
         table(("core", "instructions", "peak stack"), rows, err=True)
-    for text in result.notes:
+        if result.plain:
+            say(extent_of_app(result.plain), err=True)
+    for text in *result.notes, *gap_notes(result.plain):
         say(f"note: {text}", err=True)
     facts = [plural(len(result.findings), "finding")] * (not result.ok)
     facts += [f"exit status {result.value}"] * (result.value is not None)
@@ -45,6 +48,7 @@ def app_json(result: Result, profile: bool, annotate: Collection[str]) -> dict[s
         "engine": describe_engines(result.engines),
         "isa": result.isa,
         "notes": result.notes,
+        "plain_build": plain_json(result.plain),
         "findings": [finding_json(finding) for finding in result.findings],
         "warnings": [finding_json(warning) for warning in result.warnings],
         "stdout": result.stdout.decode(errors="backslashreplace"),

@@ -8,6 +8,7 @@ from pulp_sim.findings.summary import Summary
 from pulp_sim.model.engine import describe_engines
 from pulp_sim.report.findings import finding_json
 from pulp_sim.report.gate import gate_counts, gate_json, show_gate
+from pulp_sim.report.plain import gap_notes, plain_json
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural, short_path
 
@@ -44,7 +45,7 @@ def show_remarks(summary: Summary) -> None:
             f"judged with a tolerance of rtol={tolerance.rtol:g} atol={tolerance.atol:g}; "
             f"the largest error was {error.absolute:.3g}, and the largest relative one {error.relative:.3g}"
         )
-    for text in summary.notes:
+    for text in *summary.notes, *gap_notes(summary.plain):
         say(f"note: {text}")
 
 
@@ -113,6 +114,7 @@ def summary_json(summary: Summary) -> dict[str, Any]:
         "interrupted": summary.interrupted,
         "zero_fields": summary.zero_fields,
         "notes": summary.notes,
+        "plain_build": plain_json(summary.plain),
         "tolerance": summary.tolerance and summary.tolerance._asdict(),
         "largest_error": summary.largest_error and summary.largest_error._asdict(),
         **({"error": summary.error} if summary.error else {}),

@@ -11,6 +11,7 @@ from pulp_sim.findings.kinds import WARNINGS, Kind
 from pulp_sim.model.site import Site
 from pulp_sim.model.values import Array, element
 from pulp_sim.report.messages import words
+from pulp_sim.report.plain import origin_notes, triage_command
 from pulp_sim.report.wrong_map import as_planes, text_map
 from pulp_sim.support.text import plural, printable, short_path
 
@@ -31,6 +32,7 @@ def message_of(finding: Finding) -> str:
 
 def notes_of(finding: Finding) -> list[str]:
     _, *notes = words(finding.facts, finding.site)
+    notes += origin_notes(finding)
     if finding.macro:
         notes.append(f"built with -D{finding.macro}")
     if layer := finding.layer:
@@ -87,6 +89,7 @@ def _rows(finding: Finding) -> Iterator[tuple[str, list[str]]]:
     yield "pattern", list(filter(None, [pattern_of(finding)]))
     yield "seen", [f"{finding.count:,} times"] * (finding.count > 1)
     yield "replay", [f"pulp-sim replay {finding.replay}"] * bool(finding.replay)
+    yield "triage", list(filter(None, [triage_command(finding)]))
 
 
 def _symptoms(finding: Finding) -> Iterator[str]:
@@ -160,6 +163,8 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "buffer": finding.buffer,
         "case": finding.case and finding.case.to_json(),
         "replay": finding.replay,
+        "origin": "source" if finding.from_source else "binary",
+        "triage": triage_command(finding),
         "count": finding.count,
         "notes": notes_of(finding),
         "stack": [{**vars(f), "file": f.file and short_path(f.file)} for f in finding.site.frames],

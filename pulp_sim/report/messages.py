@@ -8,7 +8,7 @@ import numpy as np
 from pulp_sim.findings import facts as seen
 from pulp_sim.findings.facts import Access, Holder, Landing, Location, Object, Refusal
 from pulp_sim.findings.kinds import Rule
-from pulp_sim.model.hardware import Use, Wait
+from pulp_sim.model.hardware import TENSORS, Use, Wait
 from pulp_sim.model.peripherals import device_at
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import L2_BASE, SDK_CONTROLLER_STACK, round_up
@@ -130,9 +130,11 @@ def _overrun(facts: seen.Overrun, site: Site) -> Words:
     offset = facts.at.address - block.address
     yield f"{_verb(access)} {'before the start' if offset < 0 else 'past the end'} of {block.name}"
     if block.item_size:
-        whole = f"{'an array' if block.use is Use.STATIC else 'a tensor'} with "
+        whole = f"{'a tensor' if block.use in TENSORS else 'an array'} with "
         whole += plural(block.size // block.item_size, "element")
-        yield f"{block.name}[{offset // block.item_size}] of {whole} (byte offset {offset:,})"
+        index = offset // block.item_size
+        item = f"element {index}" if " " in block.name else f"{block.name}[{index}]"
+        yield f"{item} of {whole} (byte offset {offset:,})"
     else:
         yield f"offset {offset:,} of an object with {plural(block.size, 'byte')}"
     if facts.neighbour:
@@ -149,6 +151,19 @@ def _use_after_free(facts: seen.UseAfterFree, site: Site) -> Words:
     assert block
     when = f"after it was {_HISTORY[block.use][1]}" if block.use in _HISTORY else "from an earlier call"
     yield from (f"{_verb(facts.access)} of {facts.buffer} {when}", _part(facts.at), *_history(block))
+
+
+@words.register
+def _use_after_scope(facts: seen.UseAfterScope, site: Site) -> Words:
+    yield f"{_verb(facts.access)} of {facts.buffer} after its lifetime has ended"
+    yield "the pointer is to a local variable of a function that has returned, or of a block that has ended"
+
+
+@words.register
+def _overlapping_copy(facts: seen.OverlappingCopy, site: Site) -> Words:
+    yield "memcpy between blocks that overlap"
+    distance = plural(abs(facts.target - facts.source), "byte")
+    yield f"it copies {plural(facts.size, 'byte')}, and they start {distance} apart; use memmove"
 
 
 @words.register

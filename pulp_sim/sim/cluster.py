@@ -135,8 +135,11 @@ class Cluster:
         """Run main() as a PMSIS app. A printed line that matches `fail_on` is a finding."""
         __tracebackhide__ = True
         with self._in_use:
-            result = self._driver.run_app(self._programs[MAIN_SYMBOL,], self._budget, fail_on)
+            result = self._run_app(fail_on)
         return _concluded(result, raises)
+
+    def _run_app(self, fail_on: str | None) -> Result:
+        return self._driver.run_app(self._programs[MAIN_SYMBOL,], self._budget, fail_on)
 
 
 def _concluded(result: Result, raises: bool) -> Result:

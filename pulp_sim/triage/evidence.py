@@ -45,7 +45,7 @@ class Check(Enum):
     CHECKERS = auto()
     STACK_CHECKER = auto()
     UBSAN = auto()
-    ADDRESS_SANITIZER = auto()
+    PLAIN_BUILD = auto()
     TYPE_SANITIZER = auto()
     UNSEQUENCED_CHANGES = auto()
     MISSING_RETURNS = auto()

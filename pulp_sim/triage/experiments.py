@@ -148,11 +148,7 @@ class Experiments:
             lambda: purity.false_promises(sources, suspect),
         )
         self._check_references()
-        self._search(
-            Check.ADDRESS_SANITIZER,
-            "the address sanitizer of clang",
-            lambda: sanitizers.by_address_sanitizer(workload),
-        )
+        self._search(Check.PLAIN_BUILD, "the plain build", lambda: sanitizers.by_plain_build(workload))
         self._search(
             Check.UNSEQUENCED_CHANGES,
             "the warnings of unsequenced changes",
@@ -189,8 +185,10 @@ class Experiments:
         if not all(workload.trial(recipe).ok for recipe in (suspect.plus(SIGNED_CHAR), signed)):
             return
         found = {search.check for search in self._evidence.searches if search.faults}
-        if found <= {Check.CHECKERS, Check.UBSAN} and not (
-            sanitizers.by_checkers(workload, signed) or sanitizers.by_ubsan(workload, signed, name_it=False)
+        if found <= {Check.CHECKERS, Check.UBSAN, Check.PLAIN_BUILD} and not (
+            sanitizers.by_plain_build(workload, SIGNED_CHAR)
+            or sanitizers.by_checkers(workload, signed)
+            or sanitizers.by_ubsan(workload, signed, name_it=False)
         ):
             self.cures.insert(0, SIGNED_CHAR)
             self._record(assumes_signed_char=True)

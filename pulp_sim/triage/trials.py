@@ -1,5 +1,6 @@
 """A workload is the program or saved case under triage. A trial is one build and run of it."""
 
+import contextlib
 import copy
 import re
 from abc import ABC, abstractmethod
@@ -17,10 +18,11 @@ from pulp_sim.elf.program import Program
 from pulp_sim.findings.kinds import Kind
 from pulp_sim.findings.result import Result
 from pulp_sim.model.case import Case
-from pulp_sim.model.engine import NATIVE, UNICORN, Engine
+from pulp_sim.model.engine import NATIVE, UNICORN, Engine, choose_engine
 from pulp_sim.model.target import MAIN_SYMBOL, Target
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.run.driver import Driver, Programs
+from pulp_sim.source_checks.runner import PlainRun, PlainRunner
 from pulp_sim.support.errors import BuildError, CompilerCrash, DoesNotFit
 from pulp_sim.support.files import TOOLCHAIN
 from pulp_sim.triage.accesses import forbidden_accesses
@@ -101,6 +103,9 @@ class Workload(ABC):
         self, build: Build, objects: list[Object], observing: Observing, target: Target
     ) -> tuple[Result, Program]: ...
 
+    @abstractmethod
+    def plain_run(self, build: Build) -> PlainRun: ...
+
     @property
     def plain_clang(self) -> Recipe:
         """The bundled compiler at -O0, which has the sanitizers and the other tools that the checks need."""
@@ -113,6 +118,9 @@ class Workload(ABC):
         return replace(
             target, l1=target.l1 + (256 << 10), l2=64 << 20, master_stack=stack, worker_stack=stack
         )
+
+    def _plain_runner(self, build: Build) -> PlainRunner:
+        return PlainRunner(build, self.target, self.engine or choose_engine(), self.budget)
 
     def units(self, recipe: Recipe) -> list[Unit]:
         return self.build.with_options(recipe.cc, recipe.options).units(self.target.cores)
@@ -211,6 +219,10 @@ class App(Workload):
         finally:
             driver.close()
 
+    def plain_run(self, build: Build) -> PlainRun:
+        with contextlib.closing(self._plain_runner(build)) as runner:
+            return runner.app(self.fail_on)
+
 
 class SavedCase(Workload):
     def __init__(self, runner: CaseRunner, case: Case) -> None:
@@ -230,6 +242,11 @@ class SavedCase(Workload):
             return runner.run(self.case), runner.program_for(self.case, runner.call_for(self.case))
         finally:
             runner.driver.close()
+
+    def plain_run(self, build: Build) -> PlainRun:
+        calls = [self.runner.call_for(each) for each in (*self.case.earlier, self.case)]
+        with contextlib.closing(self._plain_runner(build)) as runner:
+            return runner.calls(calls, self.runner.kernel.settings)
 
     def on_exact_data(self) -> "SavedCase":
         return SavedCase(self.runner, replace(self.case, data="exact", inputs=None))

@@ -104,7 +104,7 @@ class Checkers(Observer):
         return bool(self.state.flags.count > self.state.known_flags)
 
     def conclude(self, result: Result, last_core: int) -> None:
-        result.stack_peaks = self._stack_peaks()
+        result.stack_peaks, result.polls_flags = self._stack_peaks(), bool(self.state.flags.count)
         if self.state.sighting_count:
             result.findings[:0] = self.findings()
 

@@ -15,6 +15,7 @@ from pulp_sim.sim.observers.checkers import Checkers
 from pulp_sim.sim.observers.floats import FloatProbe
 from pulp_sim.sim.observers.observer import Observer
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.sim.observers.source import SourceChecker
 from pulp_sim.sim.observers.timing import Timing
 from pulp_sim.sim.observers.trace import Tracer
 from pulp_sim.sim.runtimes.pmsis.runtime import PmsisRuntime
@@ -22,7 +23,7 @@ from pulp_sim.sim.runtimes.pmsis.services import Service
 from pulp_sim.sim.runtimes.runtime import Runtime
 from pulp_sim.sim.runtimes.sdk.runtime import SdkRuntime
 
-OBSERVERS: list[type[Observer]] = [Checkers, Timing, FloatProbe, Tracer]
+OBSERVERS: list[type[Observer]] = [Checkers, SourceChecker, Timing, FloatProbe, Tracer]
 
 T = TypeVar("T", bound=Observer)
 

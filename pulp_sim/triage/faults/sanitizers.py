@@ -9,6 +9,7 @@ from pulp_sim.findings.facts import Facts, UnsetRead
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind
 from pulp_sim.sim.observers.observing import Observing
+from pulp_sim.source_checks.runner import UNDEFINED, needs_hints
 from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import TOOLCHAIN
 from pulp_sim.triage.evidence import Fault
@@ -32,14 +33,9 @@ _UBSAN_CHECKS = {
     "vla-bound": "an array whose variable length is not positive",
     "builtin": "an argument that a builtin does not take, such as 0 for __builtin_clz",
 }
-_STACK = "-Xclang -fsanitize=kernel-address -mllvm -asan-mapping-offset=0x1e000000 -mllvm -asan-globals=0"
-_STACK += " -mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-instrument-dynamic-allocas=0"
-_STACK += " -mllvm -asan-max-inline-poisoning-size=1000000"
-_STACK += " -Xclang -fsanitize-address-use-after-scope -mllvm -asan-kernel-mem-intrinsic-prefix"
 _TYPES = "-fstrict-aliasing -Xclang -fsanitize=type"
 _REPORT = re.compile(rb"^pulp-sim sanitizer (0x[0-9a-f]+) (.*)", re.MULTILINE)
 _SOURCE_BUGS = (Kind.DMA_HAZARD, Kind.DEADLOCK, Kind.INPUT_MODIFIED)
-_UNDEFINED = (Kind.OUT_OF_BOUNDS, Kind.UNINITIALISED, Kind.RACE, Kind.USE_AFTER_FREE, Kind.BAD_FREE)
 
 
 def _is_of_a_scalar(facts: Facts) -> bool:
@@ -56,7 +52,7 @@ def _checker_faults(workload: Workload, recipe: Recipe, kinds: tuple[Kind, ...])
         *(f for f in result.harmless_undefined_reads if _is_of_a_scalar(f.facts)),
     ]
     # An app has no input tensors, so an object that it must not write is a const one.
-    undefined = _UNDEFINED + (Kind.INPUT_MODIFIED,) * isinstance(workload, App)
+    undefined = UNDEFINED + (Kind.INPUT_MODIFIED,) * isinstance(workload, App)
     return tuple(
         Fault(
             f"the checkers on {recipe}",
@@ -72,7 +68,7 @@ def _checker_faults(workload: Workload, recipe: Recipe, kinds: tuple[Kind, ...])
 
 def by_checkers(workload: Workload, recipe: Recipe) -> tuple[Fault, ...]:
     """Stack overflows are left out, because frames at -O0 are larger than any that the user will run."""
-    return _checker_faults(workload, recipe, _SOURCE_BUGS + _UNDEFINED)
+    return _checker_faults(workload, recipe, _SOURCE_BUGS + UNDEFINED)
 
 
 def by_stack_checker(workload: Workload, recipe: Recipe) -> tuple[Fault, ...]:
@@ -137,9 +133,16 @@ def _reported(trial: Trial, found_by: str) -> tuple[Fault, ...] | None:
     return () if trial.result.finished else None
 
 
-def by_address_sanitizer(workload: Workload) -> tuple[Fault, ...] | None:
-    units = workload.units(workload.plain_clang.plus("-w", *_STACK.split()))
-    return _reported(run_with_runtime(workload, "stack", units), "the address sanitizer of clang")
+def by_plain_build(workload: Workload, *options: str) -> tuple[Fault, ...] | None:
+    """The faults that only its hints show. The checkers on the unoptimised builds find the others."""
+    plain = workload.plain_run(workload.build.with_flags(*options))
+    faults = tuple(
+        Fault("the plain build", each.message, next(iter(each.site.frames), None), True, each)
+        for each in plain.faults
+        if needs_hints(each.facts)
+    )
+    is_whole = plain.result and plain.result.finished and not plain.extent.gaps
+    return faults or (() if is_whole else None)
 
 
 def by_type_sanitizer(sources: Sources, *, strict_vectors: bool) -> tuple[Fault, ...] | None:

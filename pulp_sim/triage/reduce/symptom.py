@@ -82,7 +82,7 @@ class Symptom:
             return False
         if sanitizers.by_checkers(app, plain) or sanitizers.by_ubsan(app, plain, name_it=False):
             return False
-        if sanitizers.by_address_sanitizer(app) or not app.trial(self.good[-1], Observing()).ok:
+        if sanitizers.by_plain_build(app) or not app.trial(self.good[-1], Observing()).ok:
             return False
         sources = Sources(app)
         if app.trial(self.bad.plus(NO_ALIASING)).ok and sanitizers.by_type_sanitizer(

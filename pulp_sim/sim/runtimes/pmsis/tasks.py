@@ -117,7 +117,9 @@ class Tasks:
 
     def _begin(self, waker: int) -> None:
         task = self._tasks[0]
-        self._lib.team_make_stacks(self._chip.state, task.sizes, len(task.sizes), task.stacks, False)
+        # Only our stacks have room below them for the larger frames of a plain build.
+        stacks = 0 if self._machine.program.is_plain else task.stacks
+        self._lib.team_make_stacks(self._chip.state, task.sizes, len(task.sizes), stacks, False)
         self._chip.start([MASTER], task.entry, task.argument, *(waker, 1) if waker == CONTROLLER else ())
         self._lib.ordering_acquire(self._chip.state, MASTER, task.sent)
         self._chip.run.is_in_task = True

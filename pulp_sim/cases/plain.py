@@ -1,0 +1,69 @@
+"""Runs cases on the plain build too, and chooses those that are worth its cost."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pulp_sim.cases.judge import Judge
+from pulp_sim.findings.facts import WrongValue
+from pulp_sim.findings.result import Result
+from pulp_sim.kernels.kernel import Kernel
+from pulp_sim.model.arguments import Call
+from pulp_sim.model.case import Case
+from pulp_sim.model.engine import Engine
+from pulp_sim.model.target import Target
+from pulp_sim.ops.op import Op
+from pulp_sim.sim.run.driver import entry_of
+from pulp_sim.source_checks.merging import merge
+from pulp_sim.source_checks.runner import INSTRUCTIONS, PlainRunner
+
+# Costs are in instructions of a plain run. They are estimated from the shape alone, so that an edit to the
+# kernel does not change which cases are chosen.
+_COST_OF_A_CASE, _COST_OF_WORK = 15_000, 40
+_FOR_EACH_STEP = 10_000_000  # of a list of cases
+_FOR_EACH_DRAW, _LEAST_SHARE = 600, 0.001  # of a search
+_EARLY_DRAWS, _EARLY_WEIGHT = 24, 60
+_GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread evenly over any pattern of steps
+
+
+class PlainCases:
+    def __init__(self, kernel: Kernel, target: Target, engine: Engine) -> None:
+        self._kernel, self.runner = kernel, PlainRunner(kernel.build, target, engine)
+
+    def link_for(self, call: Call) -> None:
+        self.runner.build.program(entry_of(call, self._kernel.settings))
+
+    def add_to(self, result: Result, case: Case, calls: Sequence[Call], judge: Judge, *, quick: bool) -> None:
+        """The judge is that of the last call."""
+        plain = self.runner.calls(calls, self._kernel.settings, quick=quick)
+        its = plain.result if result.findings else None
+        is_right = bool(its and its.finished and its.ok and not judge.verdict(its.outputs).wrong)
+        effect = next((each.facts for each in result.findings if isinstance(each.facts, WrongValue)), None)
+        faults = merge(result, plain, is_right=is_right)
+        result.findings = [*result.findings, *(replace(each, case=case, effect=effect) for each in faults)]
+
+
+def _cost(op: Op, case: Case) -> int:
+    return min(_COST_OF_A_CASE + _COST_OF_WORK * op.work(case.params), INSTRUCTIONS)
+
+
+def shared_out(op: Op, cases: Sequence[Case]) -> list[Case]:
+    """The same cases, of which only the smallest of each step run plain. A new shape goes before new data."""
+    repeats, spent, ranks, chosen = Counter[object](), Counter[str](), [], set()
+    for case in cases:
+        repeats[case.step, case.params] += 1
+        ranks.append(_cost(op, case) * repeats[case.step, case.params])
+    for number in sorted(range(len(cases)), key=ranks.__getitem__):
+        step, cost = cases[number].step, _cost(op, cases[number])
+        if not spent[step] or spent[step] + cost <= _FOR_EACH_STEP:
+            spent[step] += cost
+            chosen.add(number)
+    return [case if n in chosen else replace(case, binary_only=True) for n, case in enumerate(cases)]
+
+
+def drawn_share(op: Op, case: Case, number: int) -> Case:
+    """The case with this number in a search. It is likelier to run plain if it is small, or early."""
+    chance = (_FOR_EACH_DRAW / _cost(op, case) + _LEAST_SHARE) * (
+        _EARLY_WEIGHT if number < _EARLY_DRAWS else 1
+    )
+    return case if (number + 1) * _GOLDEN_RATIO % 1 < chance else replace(case, binary_only=True)

@@ -1,0 +1,48 @@
+/* What the parts of the plain build's checker offer each other. */
+#pragma once
+
+#include "checkers/checkers.h"
+#include "source/api.h"
+
+#define PAGE_WORDS 256
+
+/* The label of a distance between two objects. What is computed from it may point anywhere. */
+#define DISTANCE 1
+
+/* What is known of a word of memory. Bounds with a label of 0 are none. */
+typedef struct Word {
+    uint32_t value; /* the pointer that was stored here */
+    Bounds pointer;
+    Bounds local; /* the live variable that starts here */
+    bool is_scalar;
+} Word;
+
+/* NULL if nothing is known of it. */
+static inline Word *known_word(const SourceChecker *checker, uint32_t offset)
+{
+    Word *page = offset == NOWHERE ? NULL : checker->pages[offset / 4 / PAGE_WORDS];
+    return page ? &page[offset / 4 % PAGE_WORDS] : NULL;
+}
+
+static inline const Bounds *bounds_in(const SourceCore *core, int number)
+{
+    return core->bounded >> number & 1 ? &core->registers[number] : NULL;
+}
+
+static inline void set_bounds(SourceCore *core, int number, const Bounds *bounds)
+{
+    core->bounded &= ~(1ull << number);
+    if (bounds && bounds->label && number) {
+        core->bounded |= 1ull << number;
+        core->registers[number] = *bounds;
+    }
+}
+
+/* NULL if the host has no memory for it. */
+Word *source_word(SourceChecker *checker, uint32_t offset);
+/* The variable that the bounds lie in; NULL if there is none, or it has ended. */
+const Bounds *source_local_of(const SourceChecker *checker, const Bounds *bounds);
+void source_record(SourceChecker *checker, enum SourceFaultType type, const Access *access,
+                   const Bounds *bounds, bool may_span);
+void source_check(SourceChecker *checker, const Bounds *bounds, const Access *access, bool may_span);
+void source_hint(SourceChecker *checker, uint32_t pc, const Instruction *it);

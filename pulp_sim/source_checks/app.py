@@ -1,0 +1,64 @@
+"""The plain build of an app."""
+
+import contextlib
+import shlex
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from pulp_sim.build import flags
+from pulp_sim.build.sources import Build
+from pulp_sim.findings.failure_marks import FAILURE_MARKS
+from pulp_sim.findings.plain_runs import Gap, Obstacle, PlainRuns
+from pulp_sim.findings.result import Interrupted, Result
+from pulp_sim.model.engine import Engine
+from pulp_sim.model.target import MAIN_SYMBOL, Target
+from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS
+from pulp_sim.source_checks.merging import merge
+from pulp_sim.source_checks.runner import PlainRunner
+from pulp_sim.support.text import short_path
+
+
+def with_plain_run(
+    run: Callable[[], Result],
+    build: Build | None,
+    target: Target,
+    engine: Engine,
+    fail_on: str | None,
+    budget: int,
+) -> Result:
+    """Run the user's build, which has `budget`, while the plain one is compiled. Then run that."""
+    if build is None or build.elf:
+        return replace(run(), plain=PlainRuns(gaps=(Gap(Obstacle.NO_SOURCES),)))
+    runner = PlainRunner(build, target, engine)
+    with ThreadPoolExecutor(1) as pool, contextlib.closing(runner):
+        compiled = pool.submit(runner.build.program, (MAIN_SYMBOL,))
+        result = run()
+        try:
+            compiled.result()
+            plain = runner.app(fail_on)
+        except KeyboardInterrupt:
+            raise Interrupted(result) from None
+    faults = merge(result, plain, is_right=bool(plain.result and plain.result.finished and plain.result.ok))
+    triage = _triage_arguments(build, target, fail_on, budget)
+    own = [replace(each, triage=triage) if each.is_right_when_plain else each for each in result.findings]
+    result.findings = [*own, *faults]
+    return result
+
+
+def _triage_arguments(build: Build, target: Target, fail_on: str | None, budget: int) -> tuple[str, ...]:
+    """Those that differ from the defaults."""
+    usual, macros_and_folders, options = Target(), list[str](), list[str]()
+    for flag in flags.relocated(build.flags, short_path):
+        (macros_and_folders if flag.startswith(("-D", "-I")) else options).append(flag)
+    given = {
+        "--cc": (build.cc, "clang"),
+        "--cflags": (shlex.join(options), flags.DEFAULT),
+        "--cores": (target.cores, usual.cores),
+        "--l1": (target.l1, usual.l1),
+        "--l2": (target.l2, usual.l2),
+        "--fail-on": (fail_on or "", FAILURE_MARKS),
+        "--max-instructions": (budget, MAX_INSTRUCTIONS),
+    }
+    changed = [f"{option}={value}" for option, (value, default) in given.items() if value != default]
+    return *map(short_path, build.sources), *macros_and_folders, *changed

@@ -1,0 +1,27 @@
+"""Has the blocks of memset, memmove and memcpy judged as wholes, however the compiler then moves them."""
+
+import re
+
+from pulp_sim.source_checks import hints
+from pulp_sim.source_checks.ir import Function, value_of
+
+_ROUTINE = re.compile(r"(?:llvm\.)?mem(set|move|cpy)(?:\.p0.*)?")
+_HINTS = {"set": "FILL", "move": "MOVE", "cpy": "COPY"}
+
+
+def add_hints(function: Function) -> None:
+    for line in function.lines:
+        routine = _ROUTINE.fullmatch(line.callee)
+        if not routine or len(line.operands) < 3 or not line.operands[2].startswith("i32 "):
+            continue
+        target, source, size = (function.current(value_of(each)) for each in line.operands[:3])
+        pointers = [target] if routine[1] == "set" else [target, source]
+        if not all(each.startswith("ptr ") for each in line.operands[: len(pointers)]):
+            continue
+        # A size that is meant to cover several fields comes from sizeof, or from a difference.
+        is_counted = size in function.definitions and function.definitions[size].opcode in ("mul", "shl")
+        name, kinds = hints.new_value("block", line), [_HINTS[routine[1]], *["COUNTED"] * is_counted]
+        line.before += hints.block(kinds, name, target, pointers[-1], size, line)
+        for pointer, side in zip(pointers, ("target", "source"), strict=False):
+            if pointer.startswith("%"):
+                line.replace(pointer, f"{name}.{side}", 1)
