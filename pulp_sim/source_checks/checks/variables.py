@@ -9,6 +9,7 @@ from pulp_sim.source_checks import hints
 from pulp_sim.source_checks.ir import Function, Instruction, is_scalar, item_size, size_of, value_of
 
 _START, _END = "llvm.lifetime.start.p0", "llvm.lifetime.end.p0"
+_OF_THE_SOURCE = re.compile(r"%(?!(?:retval|tmp|coerce|saved_stack|__vla_expr)\d*$)([A-Za-z_]\w*)")
 
 
 def add_hints(function: Function) -> None:
@@ -26,7 +27,13 @@ def _count(alloca: Instruction) -> str | None:
 def _name(function: Function, alloca: Instruction) -> str | None:
     if alloca.result.startswith("%.compoundliteral"):
         return "a compound literal"
-    return function.variables.get(alloca.result, "a block from alloca" if _count(alloca) else None)
+    if alloca.result in function.variables:
+        return function.variables[alloca.result]
+    if _count(alloca):
+        return "a block from alloca"
+    # A declaration that every path jumps over has no debug information, but its value has its name.
+    undeclared = _OF_THE_SOURCE.fullmatch(alloca.result)
+    return undeclared[1] if undeclared and any(line.place for line in function.lines) else None
 
 
 def _is_set_at_once(function: Function, start: Instruction, uses: list[Instruction]) -> bool:
