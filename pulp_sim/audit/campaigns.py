@@ -122,6 +122,9 @@ def _take(
         if (cause := _cause_in_any_kernel(finding)) not in first_seen:
             first_seen[cause] = replace(finding, macro=row.variant or None)
             audit.summary.findings.append(first_seen[cause])
+        elif first_seen[cause].from_source and not finding.from_source:
+            position = list(first_seen).index(cause)
+            audit.summary.findings[position] = first_seen[cause] = replace(finding, macro=row.variant or None)
         row.causes.add(cause)
     if kernel.fixed and summary.cases and not row.variant:
         audit.summary.notes.append(f"{row.function} was run only with {Params(kernel.fixed)}")

@@ -7,6 +7,7 @@ from typing import Any
 from pulp_sim.audit.result import Audit
 from pulp_sim.report.checks import SHOWN, show_findings, show_tested, verdict_of
 from pulp_sim.report.gate import gate_counts, show_gate
+from pulp_sim.report.plain import gap_notes
 from pulp_sim.report.terminal import say, table
 from pulp_sim.support.text import plural, short_path
 
@@ -47,7 +48,7 @@ def show_audit(audit: Audit) -> None:
     for file, error in audit.broken_files.items():
         say(f"{short_path(file)} does not compile: {error}")
     show_tested(summary)
-    for text in summary.notes:
+    for text in *summary.notes, *gap_notes(summary.plain):
         say(f"note: {text}")
     show_gate(summary)
     counts = Counter(row.status for row in audit.rows if row.cases or not row.variant)

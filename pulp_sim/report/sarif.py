@@ -24,8 +24,8 @@ _ESCAPES = str.maketrans({"[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
 _HELP = "To run a finding's case again, use the `pulp-sim replay` command in its message."
 MEANINGS = {
     Kind.WRONG_VALUE: "An output differs from the golden model by more than rounding can explain.",
-    Kind.OUT_OF_BOUNDS: "A core or the DMA went outside a tensor, a heap block or a static object.",
-    Kind.USE_AFTER_FREE: "A block was accessed after it was freed.",
+    Kind.OUT_OF_BOUNDS: "A core or the DMA went outside a tensor, a heap block, a variable or a field.",
+    Kind.USE_AFTER_FREE: "A block was accessed after it was freed, or a local variable after its end.",
     Kind.BAD_FREE: "A block was freed twice, with the wrong size or allocator, or was never allocated.",
     Kind.UNINITIALISED: "Memory that was never written changed the outcome, or an output was left unwritten.",
     Kind.RACE: "Two cores accessed the same byte, one of them wrote it, and nothing orders the two.",
@@ -38,7 +38,7 @@ MEANINGS = {
     Kind.APP_FAILED: "The app exited with an error, failed an assertion, or printed that its test failed.",
     Kind.LEAK: "A kernel lost a block that it allocated, or keeps one more in each call.",
     Kind.HARDWARE_LOOP: "A hardware loop breaks a rule of the chip.",
-    Kind.API_MISUSE: "A PMSIS call broke its rules.",
+    Kind.API_MISUSE: "A call of PMSIS or of memcpy broke its rules.",
     Kind.NULL_LOAD: "A value was loaded through NULL and not used.",
     Kind.NULL_DMA_HANDLE: "A DMA transfer was given a NULL handle.",
     Kind.REPEATED_STORES: "Several cores stored the same value to the same place, which is wasted work.",

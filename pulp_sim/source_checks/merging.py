@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pulp_sim.findings.facts import Conflict, UnsetRead
+from pulp_sim.findings.facts import BadAccess, Conflict, UnsetRead, WildAccess
 from pulp_sim.findings.finding import Finding, fold
 from pulp_sim.findings.kinds import Kind
 from pulp_sim.findings.result import Result
@@ -32,7 +32,8 @@ def merge(result: Result, plain: PlainRun, *, is_right: bool) -> list[Finding]:
 def _is_the_same(plain: Finding, users: Finding) -> bool:
     """The optimiser moves lines and loses names, so either is enough. A stray access may land anywhere."""
     if not set(plain.identity.lines).isdisjoint(users.identity.lines):
-        return plain.kind == users.kind or Kind.OUT_OF_BOUNDS in (plain.kind, users.kind)
+        is_stray = isinstance(users.facts, BadAccess | WildAccess) and Kind.OUT_OF_BOUNDS in (plain.kind, users.kind)
+        return is_stray or plain.kind == users.kind
     return plain.kind == users.kind and (
         (plain.buffer is not None and plain.buffer == users.buffer) or _is_nameless(users, plain)
     )

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pulp_sim.build import host
 from pulp_sim.build.sources import Build
-from pulp_sim.findings.facts import BadAccess, Conflict, Facts, OverlappingCopy
+from pulp_sim.findings.facts import BadAccess, Conflict, Facts, OverlappingCopy, StackOverflow
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind
 from pulp_sim.findings.plain_runs import Gap, Obstacle, PlainRuns
@@ -27,7 +28,7 @@ from pulp_sim.source_checks.build import PlainBuild
 from pulp_sim.support import clock
 from pulp_sim.support.errors import Error
 
-INSTRUCTIONS = 20_000_000
+INSTRUCTIONS = 30_000_000
 _RUNS_WORTH = 2  # the runs that confirm a suspicion stop when all have taken so many times the budget
 _ROOM_FOR_CODE = 1 << 20
 
@@ -109,13 +110,24 @@ class _BoundedRuns:
             raise _SpentError
         run, result = self._execute(conditions)
         self.spent += run.spent
-        # A frame that has outgrown its stack goes on in the room below, and harms nothing.
-        result.findings = [each for each in result.findings if each.kind is not Kind.STACK_OVERFLOW]
+        result.findings = _without_overflows(result.findings)
         if not (self._first and self._knows_flags):
             checkers = run.emulator.checkers
             self._knows_flags = bool(self._first) or not (checkers and checkers.has_new_flags)
             self._first, self._cost = result, run.spent
         return run, result
+
+
+def _without_overflows(findings: list[Finding]) -> list[Finding]:
+    """A frame that outgrows its stack goes on in the room below. One that leaves that too ends the run, and
+    its first store lands anywhere."""
+    overflows = [each.facts for each in findings if isinstance(each.facts, StackOverflow)]
+    is_lost = any(each.needed > each.size + host.load().STACK_SLACK for each in overflows)
+    return [
+        each
+        for each in findings
+        if each.kind is not Kind.STACK_OVERFLOW and (not is_lost or needs_hints(each.facts))
+    ]
 
 
 def needs_hints(facts: Facts) -> bool:

@@ -11,6 +11,7 @@ from pulp_sim.build.compiler import find_compiler
 from pulp_sim.build.objects import Unit
 from pulp_sim.source_checks.checks import with_hints
 from pulp_sim.support import cache
+from pulp_sim.support.errors import BuildError
 from pulp_sim.support.files import NATIVE, TOOLCHAIN
 
 _FILES = TOOLCHAIN / "plain"
@@ -63,7 +64,10 @@ class PlainUnit(Unit):
         text, _ = self._to_assembly(folder, seconds, "-emit-llvm")
         # Nothing inlines such a function here, so it needs a definition.
         text = text.replace("\ndefine available_externally ", "\ndefine linkonce_odr ")
-        (folder / "plain.ll").write_text(with_hints(text), "latin-1")
+        try:
+            (folder / "plain.ll").write_text(with_hints(text), "latin-1")
+        except (LookupError, ValueError, RecursionError) as error:
+            raise BuildError(f"its IR has a form that the checks do not know: {error!r}") from None
         architecture = Architecture.of(self.flags)
         options = [*architecture.flags_for(self.compiler), *_BACK_END]
         options += self.compiler.known(self.compiler.quirks.xpulp_flags) * architecture.is_pulp

@@ -24,6 +24,7 @@ from pulp_sim.sim.run.console import MOST_FAILURES
 from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS
 from pulp_sim.sim.run.reruns import MOST_LINES_TOLD_APART
 from pulp_sim.sim.runtimes.pmsis.runtime import CONTROLLER_STACK
+from pulp_sim.source_checks import runner as plain
 from pulp_sim.support import cache, documents, files
 from pulp_sim.triage import edited, matrix, trials
 from pulp_sim.triage.confinement import process
@@ -39,6 +40,7 @@ CONSTANTS = {
     "Arithmetic operations in one step": [WORK_LIMIT],
     "Instructions in a case": [_BUDGET_BASE, _BUDGET_PER_UNIT_OF_WORK, MAX_INSTRUCTIONS],
     "Instructions in a build that `triage` runs": [trials.BUDGET, matrix.BUDGET_FACTOR, matrix.BUDGET_MARGIN],
+    "Instructions in a run of [the plain build](findings.md#the-plain-build)": [plain.INSTRUCTIONS],
     "The host's build in `triage`": [process.SECONDS, process.MEMORY_LIMIT, process.OUTPUT_LIMIT],
     "Values in a golden C header": [header.VALUE_LIMIT],
     "A source file": [files.SOURCE_LIMIT],

@@ -3,10 +3,11 @@
 import re
 
 from pulp_sim.source_checks import hints
-from pulp_sim.source_checks.ir import Function, value_of
+from pulp_sim.source_checks.ir import Function, Instruction, value_of
 
 _ROUTINE = re.compile(r"(?:llvm\.)?mem(set|move|cpy)(?:\.p0.*)?")
 _HINTS = {"set": "FILL", "move": "MOVE", "cpy": "COPY"}
+_LONGEST_IN_LINE = 512  # bytes
 
 
 def add_hints(function: Function) -> None:
@@ -22,6 +23,19 @@ def add_hints(function: Function) -> None:
         is_counted = size in function.definitions and function.definitions[size].opcode in ("mul", "shl")
         name, kinds = hints.new_value("block", line), [_HINTS[routine[1]], *["COUNTED"] * is_counted]
         line.before += hints.block(kinds, name, target, pointers[-1], size, line)
+        if routine[1] == "cpy" and _fills_a_local(function, line):
+            # Each word gets a load of its own and a store like a spill. So the race checker can tell which of
+            # a copied struct's fields are used, as it can in an optimised build.
+            line.rewritten = line.text.replace("@llvm.memcpy.", "@llvm.memcpy.inline.")
+            line.replace(value_of(line.operands[1]), f"{name}.source", 1)
+            continue
         for pointer, side in zip(pointers, ("target", "source"), strict=False):
             if pointer.startswith("%"):
                 line.replace(pointer, f"{name}.{side}", 1)
+
+
+def _fills_a_local(function: Function, copy: Instruction) -> bool:
+    target, source, size = map(value_of, copy.operands[:3])
+    is_short = size.isdecimal() and int(size) <= _LONGEST_IN_LINE
+    is_from_afar = source not in function.variables and not source.startswith("@__const")  # an initialiser
+    return is_short and target in function.variables and is_from_afar and copy.callee.startswith("llvm.")

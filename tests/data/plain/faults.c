@@ -103,3 +103,5 @@ CASE(overlap_of_a_few_bytes) { char t[8] = ""; memcpy(t + 1, t, 2); } // memcpy 
 static void share_a_temporary(void *unused) { static int t; t = pi_core_id() + 1; history[t] = t; } // shared
 CASE(race) { pi_cl_team_fork(2, share_a_temporary, NULL); } // shared: cores 0 and 1 race on share_a_temporary.t
 CASE(unused_read) { float unused = far[8 * eight]; } // read past the end of far
+static void copy_the_layer(void *unused) { struct layer l = norm; if (pi_core_id()) sink = l.count; else norm.count = 1; } // copied
+CASE(race_in_a_copy) { pi_cl_team_fork(2, copy_the_layer, NULL); } // copied: cores 0 and 1 race on norm

@@ -141,3 +141,11 @@ CASE(inline_without_static) { sink = twice(eight); }
 void nowhere(void), pi_nowhere(void);
 static int debugging;
 CASE(dead_references) { if (debugging) nowhere(), pi_nowhere(); }
+
+struct job { int n; float *from; float results[8]; };
+static void copy_the_job(void *shared)
+{
+    struct job own = *(struct job *)shared;
+    ((struct job *)shared)->results[pi_core_id()] = own.from[own.n];
+}
+CASE(unused_part_of_a_copy) { float x[2] = {1, 2}; pi_cl_team_fork(8, copy_the_job, &(struct job){1, x}); }
