@@ -58,7 +58,7 @@ class PlainUnit(Unit):
         return cache.key(super()._key, _version_of_hints())
 
     def _input(self) -> list[str]:
-        return ["-include", self.source, str(_FILES / "end.c")]
+        return ["-include", self.source, str(_FILES / "end.h")]
 
     def _translate(self, folder: Path, seconds: float) -> tuple[str, str]:
         text, _ = self._to_assembly(folder, seconds, "-emit-llvm")

@@ -1,4 +1,4 @@
-/* The plain build reads this, then the user's source, and then end.c. */
+/* The plain build reads this, then the user's source, and then end.h. */
 
 /* clang folds the address of a static's field into a constant, and then the field cannot be told from its
  * struct. An annotation keeps every access to a field in the IR. */
