@@ -32,7 +32,10 @@ def merge(result: Result, plain: PlainRun, *, is_right: bool) -> list[Finding]:
 def _is_the_same(plain: Finding, users: Finding) -> bool:
     """The optimiser moves lines and loses names, so either is enough. A stray access may land anywhere."""
     if not set(plain.identity.lines).isdisjoint(users.identity.lines):
-        is_stray = isinstance(users.facts, BadAccess | WildAccess) and Kind.OUT_OF_BOUNDS in (plain.kind, users.kind)
+        is_stray = isinstance(users.facts, BadAccess | WildAccess) and Kind.OUT_OF_BOUNDS in (
+            plain.kind,
+            users.kind,
+        )
         return is_stray or plain.kind == users.kind
     return plain.kind == users.kind and (
         (plain.buffer is not None and plain.buffer == users.buffer) or _is_nameless(users, plain)

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from pulp_sim import Cluster
 from pulp_sim.findings.failure_marks import FAILURE_MARKS
+from pulp_sim.sim.cluster import Cluster
 
 FAILURES = """Test FAILED;FAIL;[FAIL] conv;Test failure;test failed!;mismatch;Mismatch at 0: 1 != 2
 3 mismatches;ERROR;Errors: 3 out of 10;ERROR: bad sum;Error: cannot allocate;Error at index 0

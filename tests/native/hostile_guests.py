@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pulp_sim import Build, Cluster, Error, In
+from pulp_sim import Build, Error, In
 from pulp_sim.build import host
+from pulp_sim.sim.cluster import Cluster
 from pulp_sim.sim.machine import memory
 from pulp_sim.sim.observers import checkers
 from pulp_sim.sim.runtimes.pmsis.services import Service

@@ -55,7 +55,9 @@ def test_a_fault_of_both_builds_is_the_binarys(name):
 
 
 def test_the_source_explains_a_failed_test(write):
-    code = "struct { int a[2], b; } s;\nvolatile int n = 2;\nint main(void) { s.a[n] = 1; return s.a[0] + 1; }"
+    code = (
+        "struct { int a[2], b; } s;\nvolatile int n = 2;\nint main(void) { s.a[n] = 1; return s.a[0] + 1; }"
+    )
     (finding,) = run(write("app.c", code)).findings
     assert (finding.message, finding.line) == ("write past the end of s.a", 3)
     assert [each.kind for each in finding.symptoms] == ["app-failed"]
@@ -69,7 +71,9 @@ def test_it_takes_the_branches_of_the_users_compiler(write, cc):
 
 
 def test_a_file_that_only_builds_optimised_costs_only_its_own_checks(write):
-    helper = 'static inline int add(int x, int n) { __asm__("addi %0, %0, %1" : "+r"(x) : "i"(n)); return x; }\n'
+    helper = (
+        'static inline int add(int x, int n) { __asm__("addi %0, %0, %1" : "+r"(x) : "i"(n)); return x; }\n'
+    )
     helper += "int next(int x) { return add(x, 1); }"
     main = "int next(int);\nint main(void) { int a[2] = {0}; a[next(1)] = 1; return 0; }"
     result = run(write("main.c", main), path := write("helper.c", helper))
@@ -106,7 +110,9 @@ def test_its_larger_frames_are_no_fault(write, depth, unfinished):
 
 
 def test_it_stops_at_its_budget_with_what_it_has_found(write):
-    code = "volatile int sink;\nint main(void) { int t[2], n; sink = n; if (t[sink & 1]) sink = 1; for (;;); }"
+    code = (
+        "volatile int sink;\nint main(void) { int t[2], n; sink = n; if (t[sink & 1]) sink = 1; for (;;); }"
+    )
     plain = PlainRunner(Build(write("app.c", code)), Target(), NATIVE, budget=50_000).app(None)
     assert [each.message for each in plain.faults] == ["read of uninitialised n"]
     assert plain.extent[:3] == (1, 1, 50_000)
@@ -135,3 +141,10 @@ def test_that_triage_command_works(cli, write):
     write("app.c", "volatile float zero;\nint main(void) { float x = zero / zero; return x == x && ONE; }")
     (finding,) = cli.json("run", "app.c", "-DONE=1", "--cores=2", status=1)["findings"]
     assert cli.json(*shlex.split(finding["triage"])[1:], status=1)["verdict"] == "fast-math"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", sorted(APPS.glob("clean_*.c")), ids=lambda path: path.stem)
+def test_a_clean_app_stays_clean(source):
+    result = run(source)
+    assert (result.findings, result.plain.runs, result.plain.unfinished) == ([], 1, 0)

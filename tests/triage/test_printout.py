@@ -4,7 +4,8 @@ import subprocess
 import pytest
 from conftest import ROOT
 
-from pulp_sim import Build, Cluster, Target
+from pulp_sim import Build, Target
+from pulp_sim.sim.cluster import Cluster
 from pulp_sim.triage.printout import Printout
 from pulp_sim.triage.trials import App, Recipe
 

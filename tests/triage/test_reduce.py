@@ -4,8 +4,9 @@ import subprocess
 import pytest
 from conftest import DATA, DEPTHWISE, ROOT, need_program
 
-from pulp_sim import Build, Cluster, Target
+from pulp_sim import Build, Target
 from pulp_sim.cases.saved import load_case
+from pulp_sim.sim.cluster import Cluster
 from pulp_sim.triage.inquiry import triage
 from pulp_sim.triage.reduce import reducer as reduce
 from pulp_sim.triage.reduce.cutter import laid_out

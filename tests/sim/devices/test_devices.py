@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from conftest import DATA
 
-from pulp_sim import Build, Cluster, Error, In, Kernel, Out, check_kernel
+from pulp_sim import Build, Error, In, Kernel, Out, check_kernel
 from pulp_sim.build import tools
+from pulp_sim.sim.cluster import Cluster
 
 BARE = DATA / "bare"
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from conftest import DATA, DEPTHWISE
 
-from pulp_sim import Build, Cluster, In, Kernel, Out, Scratch, check_kernel
+from pulp_sim import Build, In, Kernel, Out, Scratch, check_kernel
+from pulp_sim.sim.cluster import Cluster
 from pulp_sim.support.text import short_path
 
 APPS = DATA / "apps"

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from conftest import DATA, DEPTHWISE
 
-from pulp_sim import Build, Cluster, Error, In, Target
+from pulp_sim import Build, Error, In, Target
+from pulp_sim.sim.cluster import Cluster
 from pulp_sim.sim.observers.timing import Timing
 
 TIMING, XPULP = DATA / "timing", DATA / "xpulp" / "timing"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from pulp_sim import Build, Cluster
+from pulp_sim import Build
+from pulp_sim.sim.cluster import Cluster
 
 TEAM = """#include "pmsis.h"
 #define FENCE __asm__ volatile("" ::: "memory")

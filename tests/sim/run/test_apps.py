@@ -9,7 +9,8 @@ import subprocess
 import pytest
 from conftest import DATA, ROOT, need_program
 
-from pulp_sim import Build, BuildError, Cluster, Out
+from pulp_sim import Build, BuildError, Out
+from pulp_sim.sim.cluster import Cluster
 
 
 def output(write, body, cc="clang", cflags="-O3 -ffast-math", top=""):

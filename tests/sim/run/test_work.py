@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulp_sim import Cluster
+from pulp_sim.sim.cluster import Cluster
 from pulp_sim.sim.run.run import Run
 
 LOOP = """#include "pmsis.h"

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 from conftest import DATA, need_program
 
-from pulp_sim import Build, Cluster, Target
+from pulp_sim import Build, Target
+from pulp_sim.sim.cluster import Cluster
 
 OPEN = """struct pi_device cluster; struct pi_cluster_conf conf; struct pi_cluster_task task;
     pi_cluster_conf_init(&conf); pi_open_from_conf(&cluster, &conf); pi_cluster_open(&cluster);"""
