@@ -19,9 +19,9 @@ from pulp_sim.source_checks.runner import INSTRUCTIONS, PlainRunner
 
 # Costs are in instructions of a plain run. They are estimated from the shape alone, so that an edit to the
 # kernel does not change which cases are chosen.
-_COST_OF_A_CASE, _COST_OF_WORK = 15_000, 40
-_FOR_EACH_STEP = 10_000_000  # of a list of cases
-_FOR_EACH_DRAW, _LEAST_SHARE = 600, 0.001  # of a search
+_COST_OF_A_CASE, _COST_OF_WORK = 15_000, 100
+_FOR_EACH_STEP = 20_000_000  # of a list of cases
+_FOR_EACH_DRAW, _LEAST_SHARE = 600, 0.0005  # of a search
 _EARLY_DRAWS, _EARLY_WEIGHT = 24, 60
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread evenly over any pattern of steps
 

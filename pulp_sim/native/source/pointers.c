@@ -149,25 +149,30 @@ static void forget_pages(SourceChecker *checker)
     }
 }
 
+/* Of the first argument of a core's latest service that had this value. */
+static const Bounds *bounds_of_argument(const SourceCore *core, uint32_t pointer)
+{
+    for (int n = 0; pointer && n < SERVICE_ARGUMENTS; n++)
+        if (core->arguments[n] == pointer)
+            return &core->argument_bounds[n];
+    return NULL;
+}
+
 static void start(SourceChecker *checker, const Event *event)
 {
     SourceCore *core = &checker->cores[event->core];
+    const uint32_t *registers = checker->observer.machine->cores[event->core].registers;
     core->bounded = 0;
-    core->sp = checker->observer.machine->cores[event->core].registers[REG_SP];
-    if (event->other != NO_CORE && event->number)
-        set_bounds(core, REG_A0, &checker->cores[event->other].argument_bounds[event->number]);
+    core->sp = registers[REG_SP];
+    if (event->other != NO_CORE)
+        set_bounds(core, REG_A0, bounds_of_argument(&checker->cores[event->other], registers[REG_A0]));
 }
 
-/* For an access that a service makes through the first of its arguments that has this value. */
+/* For an access that a service makes through one of its arguments. */
 static void check_argument(SourceChecker *checker, uint32_t pointer, Access access)
 {
-    const SourceCore *core = &checker->cores[access.core];
     access.pc = checker->observer.machine->cores[access.core].pc;
-    for (int n = 0; pointer && n < SERVICE_ARGUMENTS; n++)
-        if (core->arguments[n] == pointer) {
-            source_check(checker, &core->argument_bounds[n], &access, access.by_dma);
-            break;
-        }
+    source_check(checker, bounds_of_argument(&checker->cores[access.core], pointer), &access, access.by_dma);
 }
 
 static void check_transfer(SourceChecker *checker, const Transfer *transfer)
