@@ -84,7 +84,7 @@ typedef struct {
     uint32_t start, minus_size;
     Tag tag;
     uint32_t number; /* of its object */
-} Bounds;
+} Extent;
 
 typedef struct {
     uint32_t offset;
@@ -99,7 +99,7 @@ typedef struct {
 /* The objects that have tags. Until the checkers open it, it is all zeros and nothing gets a tag. */
 typedef struct {
     uint8_t *memory; /* by the same offsets as the machine's */
-    Bounds *bounds;
+    Extent *bounds;
     Blocks objects; /* by number: none, then the statics, then those of this run */
     uint32_t static_count, generation;
     Blocks learnt;   /* as they were, those whose static has been learnt in this run; see tags_add_static */

@@ -5,12 +5,12 @@
 
 #define NUMBERS (1u << (32 - TAG_INDEX_SHIFT))
 
-static Bounds *bounds_of(const Machine *machine, Tag tag)
+static Extent *bounds_of(const Machine *machine, Tag tag)
 {
     return &machine->tags.bounds[tag >> TAG_INDEX_SHIFT];
 }
 
-static void set_bounds(Bounds *bounds, uint32_t start, uint32_t size)
+static void set_bounds(Extent *bounds, uint32_t start, uint32_t size)
 {
     bounds->start = size ? start : NOWHERE;
     bounds->minus_size = size ? -size : -1u;
@@ -21,7 +21,7 @@ static Tag enter(Machine *machine, uint32_t number, uint32_t generation, const B
     Tag tag = tag_for(number, generation);
     machine->tags.objects.items[number] = *block;
     machine->tags.objects.items[number].tag = tag;
-    *bounds_of(machine, tag) = (Bounds){.tag = tag, .number = number};
+    *bounds_of(machine, tag) = (Extent){.tag = tag, .number = number};
     set_bounds(bounds_of(machine, tag), block->address - below, block->size + below);
     return tag;
 }
@@ -33,7 +33,7 @@ bool tags_open(Machine *machine, uint8_t *memory)
     tags->memory = memory;
     *APPEND(&tags->objects) = (Block){0};
     tags->static_count = 1;
-    return (tags->bounds = calloc(NUMBERS, sizeof(Bounds)));
+    return (tags->bounds = calloc(NUMBERS, sizeof(Extent)));
 }
 
 void tags_close(Machine *machine)
@@ -81,7 +81,7 @@ void tags_reset(Machine *machine)
 {
     Tags *tags = &machine->tags;
     for (uint32_t number = tags->static_count; number < tags->objects.count; number++)
-        *bounds_of(machine, tags->objects.items[number].tag) = (Bounds){0};
+        *bounds_of(machine, tags->objects.items[number].tag) = (Extent){0};
     while (tags->learnt.count) {
         const Block *unknown = &tags->learnt.items[--tags->learnt.count];
         enter(machine, bounds_of(machine, unknown->tag)->number, 0, unknown, 0);
@@ -133,7 +133,7 @@ void tags_forget(Machine *machine, Tag tag)
 {
     if (object_of(machine, tag)) {
         tags_retire(machine, object_of(machine, tag), 0);
-        *bounds_of(machine, tag) = (Bounds){0};
+        *bounds_of(machine, tag) = (Extent){0};
     }
 }
 
@@ -146,7 +146,7 @@ static const Block *static_at(Machine *machine, uint32_t address)
 /* Where two statics meet, one register may serve as the end of the first and as the start of the second. */
 static void learn(Machine *machine, Block unknown, uint32_t address)
 {
-    Bounds *bounds = bounds_of(machine, unknown.tag);
+    Extent *bounds = bounds_of(machine, unknown.tag);
     const Block *used = static_at(machine, address), *after = static_at(machine, unknown.address);
     const Block *before =
         after && after->address == unknown.address ? static_at(machine, after->address - 1) : NULL;

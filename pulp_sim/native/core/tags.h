@@ -111,9 +111,9 @@ INLINE void move_tags(Tag *tags, const Instruction *it, uint8_t *bytes, uint32_t
 }
 
 /* False if the bytes may lie outside the object of the tag. Only tags_origin can then tell. */
-INLINE bool is_within(const Bounds *all, Tag tag, uint32_t address, uint32_t size)
+INLINE bool is_within(const Extent *all, Tag tag, uint32_t address, uint32_t size)
 {
-    const Bounds *bounds = &all[tag >> TAG_INDEX_SHIFT];
+    const Extent *bounds = &all[tag >> TAG_INDEX_SHIFT];
     return (uint64_t)(address - bounds->start) + bounds->minus_size + (size - 1) <= UINT32_MAX;
 }
 

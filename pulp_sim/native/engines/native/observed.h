@@ -63,7 +63,7 @@ OUT_OF_LINE bool pass_store(Checkers *checkers, uint32_t slot, uint32_t offset, 
     Checkers *const checkers = (Checkers *)OBSERVER(CHECKERS);                                               \
     const uint32_t *const settled = CHECKERS < 0 ? 0 : checkers->settled;                                    \
     const uint32_t turn = CHECKERS < 0 ? 0 : checkers->turn;                                                 \
-    const Bounds *const bounds = machine->tags.bounds;                                                       \
+    const Extent *const bounds = machine->tags.bounds;                                                       \
     uint8_t *const tags_of_memory = machine->tags.memory;                                                    \
     Tag *const t = core->tags
 
