@@ -15,7 +15,7 @@ from pulp_sim.kernels.resolve import resolved
 from pulp_sim.model.engine import INTERPRETER_FIRST, UNICORN, Engine, choose_engine
 from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op
-from pulp_sim.sim.cluster import target_with
+from pulp_sim.sim.cluster import leaves_cores_open, target_with
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support.validate import instance
 
@@ -39,13 +39,17 @@ class _Arguments(NamedTuple):
         }
         return cls(kernel.for_isa(options["isa"]), given, options)
 
-    def runners(self, target: Target, step: str | None, checks: bool, usual: Engine) -> list[CaseRunner]:
+    def runners(
+        self, target: Target | None, cores: int | None, step: str | None, checks: bool, usual: Engine
+    ) -> list[CaseRunner]:
+        target = target_with(target, cores)
         data, engine = self.options["data"], self.options["engine"]
         engine = choose_engine("auto" if engine is None else engine, auto=usual)
         kernels = resolved([self.kernel], target.cores, self.given, step)
         runners = [CaseRunner(each, target, Observing(checks), engine=engine) for each in kernels]
         for runner in runners:
             runner.data_function = data if callable(data) else None
+            runner.may_vary_cores = leaves_cores_open(target, cores)
         return runners
 
     def gate(self, verb: str) -> Gate:
@@ -78,7 +82,7 @@ def check_kernel(
     call = _Arguments.of(kernel, params, named, data=data, inputs=inputs, engine=engine, isa=isa, **gated)
     inputs = instance("inputs", call.options["inputs"], Mapping | None, "a mapping of names to arrays")
     gate, summary, kinds = call.gate("check"), Summary(), data_kinds(call.options["data"])
-    for runner in call.runners(target_with(target, cores), step, checks, UNICORN):
+    for runner in call.runners(target, cores, step, checks, UNICORN):
         planned = plan(runner, call.given, step, seed, kinds, inputs, boundaries=boundaries)
         summary.merge(carry_out(runner, planned, comparer=gate.comparer(runner)))
         if summary.interrupted:
@@ -112,7 +116,7 @@ def fuzz_kernel(
     gated = {"known": known, "save_known": save_known, "since": since}
     call = _Arguments.of(kernel, params, named, data=data, engine=engine, isa=isa, **gated)
     limits, gate = Limits(cases, seconds, jobs, scheduler), call.gate("fuzz")
-    runners = call.runners(target_with(target, cores), step, checks, INTERPRETER_FIRST)
+    runners = call.runners(target, cores, step, checks, INTERPRETER_FIRST)
     campaign = Campaign(
         runners, call.given, step, seed, limits, data_kinds(call.options["data"]), gate.comparer
     )

@@ -27,22 +27,37 @@ _SEARCHING = 0.5  # of an entry point's time; the rest is for shrinking, which f
 
 
 class Task(NamedTuple):
-    runner: CaseRunner
-    seed: int
-    cases: int | None
-    comparer: Comparer | None
+    search: Search
+    cases: int
+
+
+def _task_of(runner: CaseRunner, seed: int, cases: int | None, comparer: Comparer | None) -> Task | Summary:
+    """With all its builds, since a worker may have no compiler. A summary says why there is no task."""
+    try:
+        search = Search(runner, space_of(runner, {}, None, seed), comparer)
+        steps = len(search.space.steps)
+        search.build_for_other_cores(wanted := max(cases or CASES_OF_A_STEP * steps, steps))
+        return Task(search, wanted)
+    except Mistake:
+        raise
+    except Error as error:
+        return Summary(notes=[str(error)])
+    finally:
+        runner.driver.close()
 
 
 def run_task(content: bytes, seconds: float) -> Summary:
-    (runner, seed, cases, comparer), libraries = pickle.loads(content)
+    task, libraries = pickle.loads(content)
+    if isinstance(task, Summary):
+        return task
+    search, cases = task
     host.built.update(libraries)
     started = time.monotonic()
     try:
-        search = Search(runner, space_of(runner, {}, None, seed), comparer)
-        if steps := len(search.space.steps):
-            wanted = max(cases or CASES_OF_A_STEP * steps, steps)
-            search.run(wanted, seconds * _SEARCHING, None, lambda part, label: None)
-        return search.conclusion(_SHRINKING_RUNS, started + seconds)
+        if search.space.steps:
+            search.run(cases, seconds * _SEARCHING, None, lambda part, label: None)
+        summary: Summary = search.conclusion(_SHRINKING_RUNS, started + seconds)
+        return summary
     except Mistake:
         raise
     except Error as error:
@@ -73,7 +88,7 @@ def fuzz_all(
             assert row.runner
             if (left := started + (limits.seconds or math.inf) - time.monotonic()) <= 0:
                 return
-            task = Task(row.runner, seed, limits.cases, comparer_of(row))
+            task = _task_of(row.runner, seed, limits.cases, comparer_of(row))
             yield cloudpickle.dumps((task, host.built)), min(left, left * limits.jobs / (len(rows) - done))
 
     reason, done = "the time ran out before its turn; see --seconds", 0
@@ -126,10 +141,7 @@ def _take(
     if kernel.fixed and summary.cases and not row.variant:
         audit.summary.notes.append(f"{row.function} was run only with {Params(kernel.fixed)}")
     if summary.tolerance and not row.variant:
-        rtol, atol = summary.tolerance
-        audit.summary.notes.append(
-            f"{row.function} approximates, so it was judged with rtol={rtol:g} atol={atol:g}"
-        )
+        audit.summary.notes.append(f"{row.function} approximates, so it was judged with {summary.tolerance}")
     audit.summary.merge(
         replace(summary, findings=[], notes=[], tolerance=None, largest_error=None, zero_fields={})
     )

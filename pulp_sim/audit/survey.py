@@ -1,7 +1,6 @@
 """Lists a library's functions, each with the kernel that will test it or the reason that there is none."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,9 +20,6 @@ from pulp_sim.support.text import plural, short_path
 
 VARIANT_LIMIT = 6
 NO_OPERATOR = "it matches no operator; see --ops"
-_REFUSAL = re.compile(
-    r".*\b(not (yet )?(implemented|supported)|unimplemented|unsupported)\b.*", re.IGNORECASE
-)
 
 
 class Survey:
@@ -94,12 +90,7 @@ class Survey:
             else:
                 yield from [Row(name, source, reason=NO_OPERATOR)] * (name != "main")
                 continue
-            yield Row(name, source, op=kernel.op.name, runner=self._runner(kernel))
-
-    def _runner(self, kernel: Kernel) -> CaseRunner:
-        runner = self._runner_for(kernel)
-        runner.refusal = _REFUSAL
-        return runner
+            yield Row(name, source, op=kernel.op.name, runner=self._runner_for(kernel))
 
     def _linked(self, rows: Sequence[Row]) -> dict[Row, tuple[bytes, set[str]]]:
         """The code of each row that links, and its functions. The others get their reason."""
@@ -144,7 +135,7 @@ class Survey:
                 kernel = kernel.rebuilt(
                     kernel.build.with_sources(objects.needed_by(row.file)).with_flags(f"-D{macro}")
                 )
-                plain[replace(row, variant=macro, runner=self._runner(kernel), causes=set())] = row
+                plain[replace(row, variant=macro, runner=self._runner_for(kernel), causes=set())] = row
         linked = self._linked(list(plain))
         return [row for row in plain if row not in linked or linked[row][0] != self._programs[plain[row]][0]]
 

@@ -23,6 +23,15 @@ from pulp_sim.support.validate import instance
 
 SOURCE_SUFFIXES = (".c", ".C", ".S", ".s")  # a .C file is taken as C too
 ELF_LIMIT = 256 << 20
+_DROP_INFINITIES = (
+    "-ffast-math",
+    "-Ofast",
+    "-ffinite-math-only",
+    "-fno-honor-infinities",
+    "-ffp-model=fast",
+    "-ffp-model=aggressive",
+)
+_KEEP_INFINITIES = "-fno-fast-math", "-fno-finite-math-only", "-fhonor-infinities"
 
 Paths = StrPath | Iterable[StrPath]
 
@@ -128,11 +137,20 @@ class Build:
         keeps_isa = self.isa != STANDARD and not any(option.startswith("-march=") for option in options)
         return Build(self.sources, cc=cc, cflags=[*options, *kept], isa=self.isa if keeps_isa else None)
 
+    @property
+    def keeps_infinities(self) -> bool:
+        """Of flags that contradict each other, the last counts. How an ELF was built is not known."""
+        said = [flag for flag in self.flags if flag in _DROP_INFINITIES + _KEEP_INFINITIES]
+        return not self.elf and not (said and said[-1] in _DROP_INFINITIES)
+
+    @property
+    def fixes_cores(self) -> bool:
+        return any(flag.partition("=")[0] == "-DNUM_CORES" for flag in self.flags)
+
     def units(self, cores: int) -> list[Unit]:
         if self.elf:
             raise Error(f"{self.elf} is already built, and this needs its sources")
-        given = any(flag.partition("=")[0] == "-DNUM_CORES" for flag in self.flags)
-        flags = self.flags if given else (f"-DNUM_CORES={cores}", *self.flags)
+        flags = self.flags if self.fixes_cores else (f"-DNUM_CORES={cores}", *self.flags)
         return [Unit(source, self.compiler, flags) for source in self.sources]
 
     def objects(self, cores: int) -> list[Object]:

@@ -1,5 +1,6 @@
 """Compares the outputs of one call with the golden model's."""
 
+import functools
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -46,19 +47,23 @@ class Judge:
                 start = np.zeros_like(start) if case.from_zero else start
                 self.starts[name] = np.sign(start) if is_integer(start.dtype) else start
 
-    def _tolerant(self, expected: Expected) -> Expected:
-        tolerance = self._kernel.tolerance
-        return (
-            expected.widened(tolerance.atol + tolerance.rtol * np.abs(expected.values))
-            if tolerance
-            else expected
+    @functools.cached_property
+    def _scale(self) -> dict[str, Array]:
+        return self._kernel.op.scale(self._case.params, self._case.step, self.vectors.inputs)
+
+    def _tolerant(self, name: str, expected: Expected) -> Expected:
+        if not (tolerance := self._kernel.tolerance):
+            return expected
+        slack = tolerance.atol + tolerance.rtol * np.nan_to_num(np.abs(expected.values), posinf=0)
+        return expected.widened(
+            slack + tolerance.scaled_tol * self._scale[name] if tolerance.scaled_tol else slack
         )
 
     def expectations(self) -> dict[str, Expected]:
         """With the kernel's tolerance, and with what it adds to."""
         if not (self._kernel.tolerance or self.starts):
             return self.vectors.expected
-        tolerant = {name: self._tolerant(each) for name, each in self.vectors.expected.items()}
+        tolerant = {name: self._tolerant(name, each) for name, each in self.vectors.expected.items()}
         return (
             {name: self._added(each, self.starts[name]) for name, each in tolerant.items()}
             if self.starts
@@ -85,7 +90,7 @@ class Judge:
             if mismatch := expected.mismatch(actual):
                 # Kernels that add up the weights' gradient over a batch mostly still overwrite the input's.
                 may_overwrite = self.starts and self._case.step == "input_grad" and self._kernel.accumulates
-                is_overwritten = may_overwrite and not self._tolerant(plain).mismatch(actual)
+                is_overwritten = may_overwrite and not self._tolerant(name, plain).mismatch(actual)
                 (overwritten if is_overwritten else wrong)[name] = mismatch
         return Verdict(wrong, overwritten, deviation)
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from pulp_sim.cases.runner import CaseRunner
-from pulp_sim.cases.state import call_again
+from pulp_sim.cases.state import further_calls, needs_further_calls
 from pulp_sim.findings.causes import causes
-from pulp_sim.findings.finding import Finding
+from pulp_sim.findings.finding import Finding, fold
 from pulp_sim.findings.result import Result
 from pulp_sim.findings.summary import Summary
 from pulp_sim.model.case import Case, Params
@@ -21,6 +21,8 @@ class Comparer(Protocol):
     """The gate, as a workflow knows it."""
 
     def see(self, case: Case, findings: Sequence[Finding]) -> None: ...
+
+    def link_for(self, cases: Sequence[Case]) -> None: ...
 
     def judged(self, summary: Summary) -> Summary: ...
 
@@ -77,16 +79,20 @@ def run_cases(
 
 
 def _followed_up(runner: CaseRunner, case: Case, result: Result, next_shapes: NextShapes) -> Result:
-    if result.out_of_memory and not result.ok and case.fills_memory:
+    if result.out_of_memory and not result.ok and (case.fills_memory or case.variation.usual_cores):
         raise DoesNotFit("the tensors leave no room for the kernel's own blocks")
-    if not result.left_state:
+    if not needs_further_calls(case, result):
         return result
     is_right = result.finished and not any(each.is_outcome for each in result.findings)
     if (result.ok or (runner.is_thorough and is_right)) and (shapes := next_shapes(case, result)) is not None:
-        again = call_again(runner, case, shapes)
-        # A block that is kept for one shape may leave no room for the next, which is no fault.
-        if again and not (again.out_of_memory and case.fills_memory):
-            again.instructions += result.instructions
-            again.largest_error = result.largest_error and result.largest_error.joined(again.largest_error)
-            return again
+        for again in further_calls(runner, case, result, shapes):
+            # A block that is kept for one shape may leave no room for the next, which is no fault.
+            if again.out_of_memory and case.fills_memory:
+                continue
+            result.instructions += again.instructions
+            result.largest_error = result.largest_error and result.largest_error.joined(again.largest_error)
+            result.warnings = fold([*result.warnings, *again.warnings])
+            if {each.identity for each in again.findings} - {each.identity for each in result.findings}:
+                again.instructions, again.largest_error = result.instructions, result.largest_error
+                return again
     return result

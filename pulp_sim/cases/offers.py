@@ -22,7 +22,7 @@ def offers_of(runner: CaseRunner, steps: Sequence[str], given: Mapping[str, Any]
     params = [
         param for param in kernel.op.params if param.optional and param.name not in {**kernel.fixed, **given}
     ]
-    known = {name: value for name, value in given.items() if name == "dtype" and value in HALVES}
+    known = _halves_in(given)
     for param in sorted(params, key=lambda param: param.name != "dtype"):  # the rest depend on it
         usual: Sequence[Value] = param.usual_choices or [param.parse(param.default)]
         if param.name in kernel.ranges:  # the user has named it
@@ -41,6 +41,41 @@ def offers_of(runner: CaseRunner, steps: Sequence[str], given: Mapping[str, Any]
             offers[param.name] = HALVES if param.name == "dtype" and "fp16" in (kernel.entry or "") else usual
         known[param.name] = offers[param.name][0]
     return offers
+
+
+def constants_of(
+    runner: CaseRunner, steps: Sequence[str], offers: Offers, given: Mapping[str, Any]
+) -> Offers:
+    """The values of each constant that reaches the kernel. A binding leaves out one that is in the C code."""
+    kernel, found = runner.kernel, dict[str, Sequence[Value]]()
+    known = {name: values[0] for name, values in offers.items()} | _halves_in(given)
+    for param in kernel.op.params:
+        if param.others and param.name not in {**kernel.ranges, **kernel.fixed, **given}:
+            both = [known | {param.name: value} for value in (param.default, param.others[0])]
+            calls = (_arguments(runner, step, both) for step in steps)
+            if kernel.is_built_in or _all_differ(list(filter(None, calls))):
+                found[param.name] = [param.default, *param.others]
+    return found
+
+
+def _arguments(runner: CaseRunner, step: str, shapes: Sequence[dict[str, Any]]) -> list[bytes]:
+    """For each of the shapes, up to the first that the kernel does not support."""
+    found = []
+    with contextlib.suppress(Error):
+        for values in shapes:
+            params = runner.kernel.op.fitted({**values, **runner.kernel.fixed})
+            found.append(
+                runner.arguments_of(Case(runner.kernel.op.name, params, step, cores=runner.target.cores))
+            )
+    return found
+
+
+def _all_differ(calls: Sequence[list[bytes]]) -> bool:
+    return bool(calls) and all(len(set(each)) > 1 for each in calls)
+
+
+def _halves_in(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if name == "dtype" and value in HALVES}
 
 
 def _has_halves(runner: CaseRunner) -> bool:

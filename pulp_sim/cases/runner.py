@@ -1,7 +1,6 @@
 """Runs one case of a kernel and judges its outputs."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
@@ -9,7 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pulp_sim.build.objects import Object
+from pulp_sim.cases.core_counts import is_built_for_any, programs_on
 from pulp_sim.cases.judge import Judge, place_of
+from pulp_sim.cases.refusals import why_declined
 from pulp_sim.cases.vectors import DataFunction, vectors_of, with_own_data
 from pulp_sim.elf.program import Program
 from pulp_sim.findings.facts import OverwrittenOutput, WrongValue
@@ -18,20 +19,22 @@ from pulp_sim.findings.kinds import Kind
 from pulp_sim.findings.result import Result
 from pulp_sim.kernels.kernel import Kernel
 from pulp_sim.kernels.tensors import Tensors
-from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out
+from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out, Settings
 from pulp_sim.model.case import OWN_DATA, Case
 from pulp_sim.model.elements import HALVES
 from pulp_sim.model.engine import Engine
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import Target
 from pulp_sim.model.values import Array
+from pulp_sim.model.variation import Repetition
 from pulp_sim.ops.op import Vectors
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
 from pulp_sim.sim.run.invocation import Invocation
+from pulp_sim.sim.run.repetitions import repeated
 from pulp_sim.sim.run.series import Series
 from pulp_sim.support import cache
-from pulp_sim.support.errors import DoesNotFit, Error, Excluded, Unsupported
+from pulp_sim.support.errors import Declined, DoesNotFit, Error, Excluded, Unsupported
 
 _ROOM_FOR_STRUCTS = 512
 # A small case must not cost seconds when it hangs, yet the most naive kernel must get through a large one.
@@ -65,7 +68,10 @@ class CaseRunner:
     ) -> None:
         self.kernel, self.target, self.max_instructions = kernel, target, max_instructions
         self.programs = Programs(kernel.build, target.cores, objects)
-        self._half_programs: dict[str, Programs] | None = {} if kernel.is_built_in and not objects else None
+        self._has_half_builds = kernel.is_built_in and not objects
+        # By 16-bit type and number of cores. The text says why there is no such build.
+        self._other_programs: dict[tuple[str | None, int], Programs | str] = {}
+        self.may_vary_cores = False  # nobody has asked for the target's number
         self._suited: dict[str, str | None] = {}  # by function, why it does not take our arguments
         # By the ids of their cases and of their calls; see get_ready.
         self._ready: dict[int, BoundCase] = {}
@@ -74,7 +80,6 @@ class CaseRunner:
         self.stored: dict[Case, Vectors] = {}  # to be used instead of drawn data
         self._latest: BoundCase | None = None  # a kernel that is called again starts with it
         self.data_function: DataFunction | None = None
-        self.refusal: re.Pattern[str] | None = None  # what a kernel prints when it declines a case
         self.is_thorough = False  # no finding may hide another, even if that costs time
         stacks = target.master_stack + (target.cores - 1) * target.worker_stack
         self.free_l1 = target.l1 - stacks - _ROOM_FOR_STRUCTS
@@ -93,28 +98,77 @@ class CaseRunner:
         other = CaseRunner(
             kernel, self.target, self.driver.observing, self.max_instructions, None, self.driver.engine
         )
-        other.stored, other.data_function, other.refusal = self.stored, self.data_function, self.refusal
+        other.stored, other.data_function, other.may_vary_cores = (
+            self.stored,
+            self.data_function,
+            self.may_vary_cores,
+        )
         return other
 
     def setup_of(self, program: Program, search: object) -> str:
         """A digest of the machine code, and of all else that decides which cases run and how they end."""
         kernel = self.kernel
         tables = (
-            sorted(map(str, each.items())) for each in (kernel.ranges, kernel.settings, vars(self.target))
+            sorted(map(str, each.items()))
+            for each in (kernel.ranges, kernel.settings, kernel.switches, vars(self.target))
         )
-        rules = kernel.accumulates, kernel.tolerance, len(kernel.exclusions), self.driver.observing.checks
+        rules = (
+            kernel.pins,
+            kernel.accumulates,
+            kernel.tolerance,
+            len(kernel.exclusions),
+            self.driver.observing.checks,
+        )
         return cache.key(program.digest, search, self.max_instructions, *tables, *rules)[:16]
 
     def programs_for(self, case: Case) -> Programs:
-        if self._half_programs is None or (dtype := case.params.get("dtype")) not in HALVES:
+        dtype = case.params.get("dtype") if self._has_half_builds else None
+        return self._programs(dtype if dtype in HALVES else None, self._cores_of(case))
+
+    def _programs(self, half: str | None, cores: int) -> Programs:
+        if half is None and cores == self.target.cores:
             return self.programs
-        if dtype not in self._half_programs:
-            self._half_programs[dtype] = Programs(self.kernel.build_for(dtype), self.target.cores)
-        return self._half_programs[dtype]
+        if (half, cores) not in self._other_programs:
+            try:
+                self._other_programs[half, cores] = self._built(half, cores)
+            except Unsupported as reason:
+                self._other_programs[half, cores] = str(reason)
+        if isinstance(programs := self._other_programs[half, cores], str):
+            raise Unsupported(programs)
+        return programs
+
+    def _built(self, half: str | None, cores: int) -> Programs:
+        build = self.kernel.build_for(half)
+        if cores == self.target.cores:
+            return Programs(build, cores)
+        if not self.varies_cores:
+            raise Excluded("the number of cores is fixed")
+        return programs_on(cores, build, self._programs(half, self.target.cores))
+
+    @property
+    def varies_cores(self) -> bool:
+        return self.may_vary_cores and is_built_for_any(self.kernel.build)
+
+    @property
+    def linked(self) -> list[Program]:
+        every = self.programs, *self._other_programs.values()
+        return [program for each in every if isinstance(each, Programs) for program in each.linked]
+
+    def _cores_of(self, case: Case) -> int:
+        return case.cores if case.variation.usual_cores else self.target.cores
+
+    def free_l1_in(self, case: Case) -> int:
+        return self.free_l1 - (self._cores_of(case) - self.target.cores) * self.target.worker_stack
+
+    def settings_of(self, case: Case) -> Settings:
+        fields = case.variation.fields
+        return self.kernel.settings | dict(fields) if fields else self.kernel.settings
 
     def program_for(self, case: Case, call: Call) -> Program:
         """Raises Unsupported if the sources lack the function, or use its name for something else."""
-        program = self.programs_for(case)[entry_of(call, self.kernel.settings)]
+        program = self.programs_for(case)[
+            entry_of(call, [*self.kernel.named_values, *dict(case.variation.fields).values()])
+        ]
         if call.function not in self._suited:
             self._suited[call.function] = self.kernel.bindings.why_unsuited(program, call)
         if reason := self._suited[call.function]:
@@ -125,12 +179,14 @@ class CaseRunner:
         if (ready := self._prepared.get(id(call))) and self.driver.holds(ready.emulator):
             return ready
         program = self.program_for(case, call)
-        emulator = self.driver.emulator(program)
+        emulator = self.driver.emulator(program, self._cores_of(case))
         try:
-            return Invocation(emulator, call, self.kernel.settings)
+            return Invocation(emulator, call, self.settings_of(case), variation=case.variation)
         except (Unsupported, DoesNotFit):
             raise
         except Error as error:
+            if case.is_unusual:  # a narrow field may not hold it
+                raise Unsupported(str(error)) from None
             raise self.kernel.bindings.mistake_in(case.step, error) from None
 
     def link_for(self, cases: Iterable[Case]) -> dict[str, str]:
@@ -142,7 +198,7 @@ class CaseRunner:
         tried, linked, missing = set(), set(), {}
         for case in cases:
             # Only the step and such parameters may pick another entry point.
-            if (way := (case.step, *(case.params[name] for name in choices))) in tried:
+            if (way := (case.step, case.cores, *(case.params[name] for name in choices))) in tried:
                 continue
             try:
                 call = self.call_for(case)
@@ -162,10 +218,14 @@ class CaseRunner:
         """Get a case ready without running it."""
         return self.prepare(case, self.call_for(case))
 
+    def arguments_of(self, case: Case) -> bytes:
+        """All that the kernel would be passed, even if the case is excluded."""
+        return self.prepare(case, self._bound_to(*vectors_of(self.kernel.op, case)).call).layout.content
+
     def _vectors(self, case: Case) -> tuple[Case, Vectors]:
         for excludes in self.kernel.exclusions:
-            if excludes(case.params, case.step):
-                raise Excluded("--exclude leaves out this shape")
+            if excludes.holds(case):
+                raise Excluded("--exclude leaves out this case")
         if self.stored and case in self.stored:
             return case, self.stored[case]
         op = self.kernel.op
@@ -218,7 +278,10 @@ class CaseRunner:
                 buffers[name] = InOut(starts[name], name=name, memory=memory)
             else:
                 buffers[name] = Out(expected.values.shape, op.dtype(params, name), name=name, memory=memory)
-        tensors = Tensors(buffers, shapes, op.input_names, self.free_l1, self.target.cores)
+        if case.variation.shared:
+            _share(buffers, *case.variation.shared)
+        room, cores = self.free_l1_in(case), self._cores_of(case)
+        tensors = Tensors(buffers, shapes, op.input_names, room, cores, self.settings_of(case))
         return self.kernel.call(case.step, params, tensors)
 
     def budget(self, case: Case) -> int:
@@ -241,9 +304,17 @@ class CaseRunner:
         if case.earlier and len({each.call.function for each in bound}) > 1:
             raise Unsupported("the calls of one case must be to one function")
         calls = [self.prepare(each.case, each.call) for each in bound]
-        result = self.driver.perform(Series(calls), self.budget(case), quick=quick and not self.is_thorough)
-        if self.refusal and (line := self.refusal.search(result.stdout.decode(errors="replace"))):
-            raise Unsupported(f"the kernel declines: {line[0].strip()}")
+        execute = repeated(case.repetition, *calls) if case.repetition else Series(calls)
+        result = self.driver.perform(execute, self.budget(case), quick=quick and not self.is_thorough)
+        if (result.findings or result.stdout) and (
+            reason := why_declined(case, result, lambda: _is_left_undone(bound[0].judge, calls[0], result))
+        ):
+            raise Declined(reason)
+        if case.repetition is Repetition.SAME_FORK:  # either call may have spoilt the other
+            shown = int(not (result.finished and bound[0].judge.verdict(result.earlier[0].outputs).wrong))
+            result.outputs = (result.earlier[0], result)[shown].outputs
+            self._conclude(case, bound[shown].judge, calls[shown], result)
+            return result
         last = len(result.earlier)
         for number, before in enumerate(result.earlier):
             if bound[number].judge.verdict(before.outputs).wrong:  # run only that far, to see who stored it
@@ -272,13 +343,13 @@ class CaseRunner:
                 for name, mismatch in verdict.overwritten.items()
             ]
         effect, printed = next(iter(wrong), None), result.stdout[-_PRINTED_KEPT:].decode(errors="replace")
+        offsets = tuple((name, offset) for name, offset in call.offsets().items() if offset)
+        seen: dict[str, Any] = {"case": case, "stdout": printed, "offsets": offsets}
         result.findings = [
-            replace(f, case=case, stdout=printed, effect=None if f.kind is Kind.LEAK else effect)
-            for f in result.findings
+            replace(f, **seen, effect=None if f.kind is Kind.LEAK else effect) for f in result.findings
         ]
         result.findings += [
-            Finding(each, _writer(call, result, each.output, each.mismatch.first), case=case, stdout=printed)
-            for each in wrong
+            Finding(each, _writer(call, result, each.output, each.mismatch.first), **seen) for each in wrong
         ]
         wants_doubles = self.kernel.op.dtype(case.params) == np.float64
         result.warnings = [
@@ -286,6 +357,19 @@ class CaseRunner:
             for w in result.warnings
             if not (wants_doubles and w.kind is Kind.SOFT_DOUBLE)
         ]
+
+
+def _share(buffers: dict[str, Buffer], output: str, source: str) -> None:
+    blank, given = buffers.get(output), buffers.get(source)
+    if not (isinstance(blank, Out) and isinstance(given, In) and given.data is not None):
+        raise Unsupported(f"{output} cannot take the place of {source}")
+    if (blank.shape, blank.dtype) != (given.shape, given.dtype):
+        raise Unsupported(f"{output} and {source} have different shapes or types")
+    buffers[output] = buffers[source] = InOut(given.data, name=output, memory=given.memory)
+
+
+def _is_left_undone(judge: Judge, call: Invocation, result: Result) -> bool:
+    return bool(judge.verdict(result.outputs).wrong) and call.has_untouched_output(result)
 
 
 def _those_that_work(job: Callable[[Given], Made], items: Iterable[Given]) -> list[tuple[Given, Made]]:

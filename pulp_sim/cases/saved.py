@@ -17,17 +17,20 @@ from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.finding import Finding
 from pulp_sim.kernels.catalog import Catalog, catalog_of_files
 from pulp_sim.kernels.kernel import Kernel, tolerance_of
-from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Inputs
+from pulp_sim.model.case import ALL_KINDS, OWN_DATA, Case, Inputs
 from pulp_sim.model.engine import Engine
-from pulp_sim.model.target import Target
+from pulp_sim.model.target import MAX_CORES, Target
+from pulp_sim.model.values import Tolerance
+from pulp_sim.model.variation import BOUNDARY, Repetition, Variation
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.support import cache, trust
 from pulp_sim.support.documents import field_of, kind_of, read_document, write_document
 from pulp_sim.support.errors import Error, Untrusted, unknown
 from pulp_sim.support.files import OWN_FOLDER, StrPath, own_folder, repository_of
 from pulp_sim.support.text import short_path
+from pulp_sim.support.validate import whole_number
 
-_FLAGS = "in_l2", "from_zero"
+_FLAGS = "in_l2", "from_zero", "is_unusual"
 
 
 def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
@@ -44,7 +47,7 @@ def save_case(runner: CaseRunner, finding: Finding, folder: StrPath) -> Finding:
         "max_instructions": runner.max_instructions,
     }
     if tolerance := runner.kernel.given_tolerance:
-        content["tolerance"] = tolerance._asdict()
+        content["tolerance"] = tolerance.to_json()
     if origin := runner.kernel.origin:
         content |= {"ops": list(origin.files), "kernel": origin.variable}
     if runner.kernel.entry:
@@ -106,13 +109,13 @@ def load_case(
         case = field_of(document, "case", dict)
         build, catalog = _build_and_catalog(Path(os.path.abspath(path)), document, changes or Changes())  # noqa: PTH100
         settings = field_of(document, "settings", dict)
-        tolerance = field_of(document, "tolerance", dict | None) or {"rtol": 0, "atol": 0}
+        tolerance = Tolerance()._asdict() | (field_of(document, "tolerance", dict | None) or {})
         kernel = _kernel_from(catalog, case, document).changed(
             given_build=build,
             settings={name: field_of(settings, name, int | float | str) for name in settings},
             accumulates=field_of(document, "accumulates", bool),
             given_tolerance=tolerance_of(
-                *(field_of(tolerance, name, int | float) for name in ("rtol", "atol"))
+                *(field_of(tolerance, name, int | float) for name in Tolerance._fields)
             ),
             entry=field_of(document, "entry", str | None),
         )
@@ -155,7 +158,9 @@ def case_from(kernel: Kernel, content: dict[str, Any], cores: int) -> Case:
     op = kernel.op
     (step,) = op.step_names(field_of(content, "step", str))
     params, data = op.parse(field_of(content, "params", dict)), field_of(content, "data", str)
-    inputs = None
+    variation, inputs = _variation_from(field_of(content, "variation", dict | None) or {}), None
+    if variation.usual_cores:
+        cores = whole_number("cores", field_of(content, "cores", int), 1, MAX_CORES)
     if (stored := field_of(content, "inputs", dict | None)) is not None:
         try:
             shapes = op.tensors(params)
@@ -166,16 +171,47 @@ def case_from(kernel: Kernel, content: dict[str, Any], cores: int) -> Case:
         except (ValueError, TypeError, KeyError) as error:
             raise Error(f"its inputs are damaged: {error}") from None
         inputs = Inputs(
-            op.checked_inputs(params, [step], arrays), field_of(content, "inputs_are_shrunk", bool)
+            op.checked_inputs(params, [step], arrays, may_be_infinite=data == "infinite"),
+            field_of(content, "inputs_are_shrunk", bool),
         )
-    if data not in DATA_KINDS and not (inputs and data == OWN_DATA):
-        raise Error(unknown("kind of data", data, DATA_KINDS))
+    if data not in ALL_KINDS and not (inputs and data == OWN_DATA):
+        raise Error(unknown("kind of data", data, ALL_KINDS))
     calls = [
         field_of({"a call": call}, "a call", dict) for call in field_of(content, "earlier", list | None) or ()
     ]
     earlier = tuple(case_from(kernel, call | {"earlier": None}, cores) for call in calls)
-    seed, marks = field_of(content, "seed", int), {flag: content.get(flag) is True for flag in _FLAGS}
-    return Case(op.name, params, step, data, seed, cores, inputs, earlier, **marks, entry=kernel.label)
+    seed, marks = (
+        field_of(content, "seed", int),
+        dict[str, Any]({flag: content.get(flag) is True for flag in _FLAGS}),
+    )
+    case = Case(op.name, params, step, data, seed, cores, inputs, earlier, **marks, entry=kernel.label)
+    return replace(case, repetition=_repetition_from(content, earlier)).varied(variation, cores)
+
+
+def _repetition_from(content: dict[str, Any], earlier: tuple[Case, ...]) -> Repetition | None:
+    if (name := field_of(content, "repetition", str | None)) is None:
+        return None
+    if name not in list(Repetition):
+        raise Error(unknown("repetition", name, Repetition))
+    if len(earlier) != 1:
+        raise Error("a case with a repetition must have one earlier call")
+    return Repetition(name)
+
+
+def _variation_from(content: dict[str, Any]) -> Variation:
+    offsets, fields = (field_of(content, name, dict | None) for name in ("offsets", "fields"))
+    in_l2, shared = (_strings(content, name) if name in content else [] for name in ("in_l2", "shared"))
+    if len(shared) not in (0, 2):
+        raise Error("shared must name an output and an input")
+    return Variation(
+        None
+        if offsets is None
+        else tuple((n, whole_number(f"the offset of {n}", at, 0, BOUNDARY - 1)) for n, at in offsets.items()),
+        tuple(in_l2),
+        (shared[0], shared[1]) if shared else None,
+        tuple((name, field_of(fields, name, int | float | str)) for name in fields or ()),
+        whole_number("usual_cores", content.get("usual_cores", 0), 0, MAX_CORES),
+    )
 
 
 def _strings(build: dict[str, Any], name: str) -> list[str]:

@@ -35,8 +35,7 @@ def with_simplest_values(op: Op, finding: Finding, shows: Shows) -> Finding:
             trial = arrays[name].copy()
             with np.errstate(all="ignore"):
                 trial.flat[part] = np.array(value).astype(trial.dtype)
-            if name in op.reshape_data:  # a one-hot target has to stay one
-                trial = op.reshape_data[name](trial).astype(trial.dtype)
+            trial = op.within_domain(case.params, name, trial)  # a one-hot target has to stay one
             if runs and _complexity(trial) < _complexity(arrays[name]):
                 runs -= 1
                 if found := shows(replace(case, inputs=Inputs(arrays | {name: trial}))):
@@ -44,6 +43,7 @@ def with_simplest_values(op: Op, finding: Finding, shows: Shows) -> Finding:
     return replace(finding, case=replace(case, inputs=Inputs(arrays, shrunk=True)))
 
 
+@np.errstate(over="ignore")
 def _complexity(values: Array) -> tuple[int, int, float]:
     """Fewer values that are not zero, then fewer digits, then smaller magnitudes, then positive ones."""
     values = values.astype(np.float32 if values.itemsize < 4 else values.dtype)

@@ -1,5 +1,6 @@
 """Where the inputs of a case come from: drawn, stored in the case, or the user's own."""
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from pulp_sim.model.arrays import as_array
-from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Inputs
+from pulp_sim.model.case import ALL_KINDS, EXTREME_KINDS, OWN_DATA, Case, Inputs
 from pulp_sim.model.elements import format_of, is_half, is_integer
 from pulp_sim.model.values import Array, Shape
 from pulp_sim.numerics.data import TRAINING_DATA, random_words
+from pulp_sim.numerics.expected import Expected
 from pulp_sim.ops.op import Op, Vectors, checked_tensor
 from pulp_sim.support.blame import mistake
 from pulp_sim.support.errors import Error, Mistake, Overflow, unknown
+
+_ROOM_FOR_ARITHMETIC = 16
 
 DataFunction = Callable[[str, Shape, np.random.Generator], Any]
 
@@ -24,8 +28,8 @@ def data_kinds(data: Any) -> Sequence[str] | None:
         return data and [OWN_DATA]
     kinds = list(data) if isinstance(data, list | tuple) else [data]
     for kind in kinds:
-        if not isinstance(kind, str) or kind not in DATA_KINDS:
-            raise Error(unknown("kind of data", f"{kind!s:.40}", DATA_KINDS))
+        if not isinstance(kind, str) or kind not in ALL_KINDS:
+            raise Error(unknown("kind of data", f"{kind!s:.40}", ALL_KINDS))
     return kinds or None
 
 
@@ -52,6 +56,8 @@ def vectors_of(op: Op, case: Case) -> tuple[Case, Vectors]:
     """An operator may be undefined at a zero or overflow at an outlier. Such a case gets plainer data."""
     if case.inputs:
         return case, _finite(op, case, dict(case.inputs.arrays), with_bounds=False)
+    if case.data in EXTREME_KINDS:
+        return _extreme_vectors(op, case)
     is_narrow = is_half(op.dtype(case.params))
     has_plainer = case.data in TRAINING_DATA or (case.data == "real" and is_narrow)
     inputs = op.inputs(case.params, case.step, case.data, case.seed)
@@ -70,10 +76,37 @@ def vectors_of(op: Op, case: Case) -> tuple[Case, Vectors]:
         raise mistake(f"the model of {op.name} {case.step}", op.steps[case.step].model, advice) from None
 
 
+def _extreme_vectors(op: Op, case: Case) -> tuple[Case, Vectors]:
+    if op.has_data(case.data, case.params, case.step):
+        inputs = op.inputs(case.params, case.step, case.data, case.seed)
+        with contextlib.suppress(Overflow, Mistake):  # a real mistake shows again on plainer data
+            return case, _finite(op, case, inputs, with_bounds=case.data == "masked")
+    return vectors_of(op, replace(case, data="real"))
+
+
+def _with_infinities(op: Op, case: Case, inputs: dict[str, Array]) -> Vectors:
+    """No error can be derived from an infinity, so the bounds are those for a large number in its place."""
+    finite = {}
+    for name, values in inputs.items():
+        large = np.copysign(format_of(values.dtype).largest / _ROOM_FOR_ARITHMETIC, values.astype(float))
+        finite[name] = np.where(np.isinf(values), large.astype(values.dtype), values)
+    with np.errstate(all="ignore"):
+        exact, near = (op.expected(case.params, case.step, each) for each in (inputs, finite))
+        if any(np.isnan(each.values).any() for each in exact.values()):
+            raise Overflow("with these inputs the result is undefined")
+        expected = {
+            name: Expected(each.values, near[name].bound, near[name].nearest, may_be_infinite=True)
+            for name, each in exact.items()
+        }
+    return Vectors(inputs, expected)
+
+
 def _finite(op: Op, case: Case, inputs: dict[str, Array], *, with_bounds: bool) -> Vectors:
     """`with_bounds` also refuses inputs on which a right kernel may overflow along the way."""
+    if case.data == "infinite":
+        return _with_infinities(op, case, inputs)
     with np.errstate(all="ignore"):
-        expected = op.expected(case.params, case.step, inputs)
+        expected = op.expected(case.params, case.step, inputs, may_overflow=case.data != "large")
         for name, each in expected.items():
             dtype, slack = (
                 op.dtype(case.params, name),

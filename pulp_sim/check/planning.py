@@ -8,11 +8,13 @@ from pulp_sim.cases.boundaries import boundary_shapes, within_ranges
 from pulp_sim.cases.offers import offers_of
 from pulp_sim.cases.plan import Plan
 from pulp_sim.cases.runner import CaseRunner
+from pulp_sim.cases.variations import Variations
 from pulp_sim.cases.vectors import own_cases
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params, Value
 from pulp_sim.model.elements import HALVES
 from pulp_sim.model.values import Array
 from pulp_sim.numerics.data import TRAINING_DATA
+from pulp_sim.ops.pins import Pins
 from pulp_sim.support.errors import Error
 from pulp_sim.support.validate import LARGEST, whole_number
 
@@ -29,6 +31,28 @@ def plan(
     inputs: Mapping[str, Array] | None = None,
     *,
     boundaries: bool = False,
+) -> Plan:
+    given, pins = Pins.split(runner.kernel.op, given)
+    planned, variations = (
+        _plain(runner, given, step, seed, kinds, inputs, boundaries),
+        Variations(runner, pins),
+    )
+    if variations.asks_for_more:
+        variations.survey(runner, planned.cases)
+        planned.cases = [case.varied(each) for case in planned.cases for each in variations.named(case)]
+    if not variations.pins.allows_further_calls:
+        planned.shapes = None
+    return planned
+
+
+def _plain(
+    runner: CaseRunner,
+    given: Mapping[str, Any],
+    step: str | None,
+    seed: int,
+    kinds: Sequence[str] | None,
+    inputs: Mapping[str, Array] | None,
+    boundaries: bool,
 ) -> Plan:
     kernel, op, cores = runner.kernel, runner.kernel.op, runner.target.cores
     seed, steps = whole_number("seed", seed, -LARGEST), kernel.steps(step)

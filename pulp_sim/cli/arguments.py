@@ -1,6 +1,5 @@
 """Turns the groups of a request into the objects that they describe."""
 
-import contextlib
 import fnmatch
 import functools
 import os
@@ -56,12 +55,16 @@ def is_excluded(exclude: Sequence[str], path: str | Path) -> bool:
 
 def restricted(operators: Operators, exclude: Sequence[str], kernels: "Sequence[Kernel]") -> "list[Kernel]":
     """With the project's ranges, and without the shapes that --exclude names."""
+    from pulp_sim.kernels.bindings import switches
     from pulp_sim.ops.conditions import exclusions_of, is_condition
+    from pulp_sim.ops.pins import Pins
     from pulp_sim.ops.ranges import ranges_by_operator
 
     project, known = operators.project, catalog_of(operators).ops
     every, ops = list(known.values()), [kernel.op for kernel in kernels]
-    exclusions = exclusions_of(ops, every, list(filter(is_condition, exclude)))
+    fields: dict[str, Any] = dict.fromkeys(switches.NAMES, 0)
+    fields |= {name: value for kernel in kernels for name, value in kernel.settings.items()}
+    exclusions = exclusions_of(ops, every, list(filter(is_condition, exclude)), fields)
     table = project.ranges
     if "ops" in project.refusals:  # the other tables may be about the operators in that file
         table = {name: each for name, each in table.items() if name in known or not isinstance(each, dict)}
@@ -69,8 +72,10 @@ def restricted(operators: Operators, exclude: Sequence[str], kernels: "Sequence[
         ranges = ranges_by_operator(every, table)
     except Error as error:
         raise Error(f"{short_path(project.path)}: ranges: {error}") from None
+    split = [Pins.split(each.op, ranges[each.op.name]) for each in kernels]
     return [
-        each.changed(ranges=ranges[each.op.name], exclusions=exclusions[each.op.name]) for each in kernels
+        each.changed(ranges=own, pins=pins, exclusions=exclusions[each.op.name])
+        for each, (own, pins) in zip(kernels, split, strict=True)
     ]
 
 
@@ -123,6 +128,7 @@ def selected_operator(selection: Selection) -> tuple[str | None, dict[str, str]]
 
 def operator_in(words: Sequence[str], operators: Operators) -> tuple[str | None, dict[str, str]]:
     """The operator and its parameters."""
+    from pulp_sim.ops.pins import FOR_ANY_OPERATOR
     from pulp_sim.ops.registry import assignments
 
     op = words[0] if words and "=" not in words[0] else None
@@ -130,7 +136,7 @@ def operator_in(words: Sequence[str], operators: Operators) -> tuple[str | None,
     if op:
         do_without_own_operators(operators, [op])
         _point_to_options(operators, op, given)
-    elif others := given.keys() - {"dtype"}:
+    elif others := given.keys() - {"dtype", *FOR_ANY_OPERATOR}:
         raise Error(f"name an operator before {min(others)}={given[min(others)]}; `pulp-sim list` shows them")
     return op, given
 
@@ -169,6 +175,7 @@ def catalog_of(operators: Operators) -> "Catalog":
 def kernels_of(selection: Selection, op: str | None, given: dict[str, Any], cores: int) -> "list[Kernel]":
     """The kernels of one operator, or of each that has the step and the parameters."""
     from pulp_sim.kernels.resolve import resolved
+    from pulp_sim.ops.pins import FOR_ANY_OPERATOR
 
     operators, sources = selection.operators, _sources_of(selection)
     listed = operators.project.operators
@@ -189,7 +196,8 @@ def kernels_of(selection: Selection, op: str | None, given: dict[str, Any], core
         ops = [
             o
             for o in ops
-            if selection.step in (None, *o.steps) and given.keys() <= {p.name for p in o.params}
+            if selection.step in (None, *o.steps)
+            and given.keys() <= {*FOR_ANY_OPERATOR, *(p.name for p in o.params)}
         ]
     build = build_of(selection.building, sources, selection.exclude)
     kernels = [_with_options(kernel, selection, build) for each in ops for kernel in catalog.kernels_of(each)]
@@ -215,23 +223,26 @@ def _with_options(kernel: "Kernel", selection: Selection, build: "Build") -> "Ke
         build = _changed_build(
             selection.building, () if keeps_sources else _sources_of(selection), kernel.given_build
         )
-    return kernel.changed(
+    return kernel.with_settings(assignments(selection.settings)).changed(
         given_build=build,
-        settings=kernel.settings
-        | {name: _literal(text) for name, text in assignments(selection.settings).items()},
         accumulates=kernel.accumulates or selection.accumulates,
-        given_tolerance=tolerance_of(selection.rtol, selection.atol) or kernel.given_tolerance,
+        given_tolerance=tolerance_of(selection.rtol, selection.atol, selection.scaled_tol)
+        or kernel.given_tolerance,
         entry=selection.entry or kernel.entry,
     )
 
 
-def runner_of(kernel: "Kernel", target: "Target", running: Running, engine: Engine) -> "CaseRunner":
+def runner_of(kernel: "Kernel", chip: Chip, running: Running, engine: Engine) -> "CaseRunner":
     from pulp_sim.cases.runner import CaseRunner
+    from pulp_sim.sim.cluster import leaves_cores_open
     from pulp_sim.sim.observers.observing import Observing
 
-    return CaseRunner(
+    target = target_of(chip)
+    runner = CaseRunner(
         kernel, target, Observing(not running.no_checks), running.max_instructions, engine=engine
     )
+    runner.may_vary_cores = leaves_cores_open(target, chip.cores) and "cores" not in chip.project.target
+    return runner
 
 
 def runners_of(
@@ -239,7 +250,7 @@ def runners_of(
 ) -> "list[CaseRunner]":
     target, engine = target_of(request.chip), choose_engine(request.running.engine, auto=auto)
     kernels = kernels_of(request.selection, op, given, target.cores)
-    return [runner_of(kernel, target, request.running, engine) for kernel in kernels]
+    return [runner_of(kernel, request.chip, request.running, engine) for kernel in kernels]
 
 
 def gate_of(gating: Gating, verb: str, given: dict[str, Any], data: Sequence[str] = ()) -> "Gate":
@@ -248,14 +259,6 @@ def gate_of(gating: Gating, verb: str, given: dict[str, Any], data: Sequence[str
     if gating.since:
         note_ignored("--since takes its place", "known")
     return Gate((verb, given, list(data) or None), gating.known, gating.save_known, gating.since)
-
-
-def _literal(text: str) -> int | float | str:
-    with contextlib.suppress(ValueError):
-        return int(text, 0)
-    with contextlib.suppress(ValueError):
-        return float(text)
-    return text
 
 
 def _changed_build(building: Building, sources: Sequence[str], build: "Build") -> "Build":

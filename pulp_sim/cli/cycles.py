@@ -44,11 +44,15 @@ def _alternatives(words: Sequence[str]) -> list[tuple[list[str], list[str]]]:
 
 
 def _builds(request: BenchRequest) -> Iterator[tuple[Selection, str]]:
+    from pulp_sim.ops.registry import assignments
+    from pulp_sim.ops.settings import settings_in
+
     selection = request.selection
     settings = [
-        f"{name}{equals}{value}"
-        for name, equals, values in (word.partition("=") for word in selection.settings)
-        for value in values.split(",")
+        f"{name}={value}"
+        for word in selection.settings
+        for name, values in assignments([word]).items()
+        for value in settings_in(name, values)
     ]
     for cc, flags, (macros, own_macros), (fields, own_fields) in itertools.product(
         request.compilers or [None],

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pulp_sim.isa.sets import SETS
-from pulp_sim.model.case import DATA_KINDS
+from pulp_sim.model.case import ALL_KINDS
 from pulp_sim.model.engine import ENGINES
 from pulp_sim.support.files import OWN_FOLDER
 
@@ -88,14 +88,14 @@ seed = click.option(
     help="The same seed gives the same data.",
 )
 data = click.option(
-    "--data", type=click.Choice(DATA_KINDS), multiple=True, help="Repeatable. Default: every kind."
+    "--data", type=click.Choice(ALL_KINDS), multiple=True, help="Repeatable. Default: every kind."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object on stdout, and nothing else.")
 exclude = click.option(
     "--exclude",
     multiple=True,
     metavar="GLOB|CONDITION",
-    help="Leave out source files, or shapes such as 'conv2d stride>1'. Repeatable.",
+    help="Leave out source files, or cases such as 'conv2d stride>1'. Repeatable.",
 )
 project = group(
     click.option(
@@ -114,7 +114,11 @@ users_kernels = group(
     ),
     click.option("--entry", metavar="NAME", help="The C function to call. With a glob, each match in turn."),
     click.option(
-        "--set", "settings", multiple=True, metavar="FIELD=VALUE", help="Set a field of your argument struct."
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="FIELD=VALUE",
+        help="Set a field of your argument struct. A list or LO..HI tries each value.",
     ),
     exclude,
     click.option("--accumulates", is_flag=True, help="Your gradient kernels add to their outputs."),
@@ -126,6 +130,13 @@ users_kernels = group(
         help="Allow a relative error, for a kernel that approximates.",
     ),
     click.option("--atol", type=float, default=0.0, metavar="A", help="Allow an absolute error."),
+    click.option(
+        "--scaled-tol",
+        type=float,
+        default=0.0,
+        metavar="X",
+        help="Allow X times the result on inputs that are all at their largest, as Winograd needs.",
+    ),
 )
 saving = click.option(
     "--save-to",

@@ -25,7 +25,7 @@ _BUILDING_VERBS = (*_KERNEL_VERBS, "audit", "run")
 _GATED_VERBS = ("check", "fuzz", "audit")
 # The verbs that read each key. A saved case has its own build, so `replay` and `triage` read none.
 _KEYS = {
-    **dict.fromkeys(("sources", "set", "rtol", "atol"), _KERNEL_VERBS),
+    **dict.fromkeys(("sources", "set", "rtol", "atol", "scaled-tol"), _KERNEL_VERBS),
     **dict.fromkeys(("accumulates", "seed", "save-to", "exclude", "ranges"), (*_KERNEL_VERBS, "audit")),
     **dict.fromkeys(("cc", "cflags", "isa", "include", "define", "engine"), _BUILDING_VERBS),
     **dict.fromkeys(("target", "cores", "l1", "l2", "max-instructions"), _BUILDING_VERBS),
@@ -161,11 +161,17 @@ def _checked(table: Mapping[str, Any]) -> dict[str, Any]:
 
 def _words(key: str, value: Any) -> list[str]:
     if isinstance(value, dict) and key in ("define", "set"):
-        return [f"{name}={int(each) if isinstance(each, bool) else each}" for name, each in value.items()]
+        return [f"{name}={_text(each)}" for name, each in value.items()]
     values = value if isinstance(value, list) else [value]
     if any(isinstance(each, dict | list | bool) or "\0" in str(each) for each in values):
         raise Error(f"{key} cannot be {value!r:.60}")
     return list(map(str, values))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_text, value))
+    return str(int(value) if isinstance(value, bool) else value)
 
 
 def _anchor(key: str, folder: Path) -> Callable[[str], str]:

@@ -83,6 +83,7 @@ class Selection:
     accumulates: bool
     rtol: float
     atol: float
+    scaled_tol: float
 
 
 @dataclass(frozen=True, kw_only=True)

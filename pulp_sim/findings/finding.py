@@ -50,6 +50,7 @@ class Finding:
     case: Case | None = None
     effect: WrongValue | None = None  # what the fault did to the outputs
     stdout: str = ""  # the end of what the kernel printed in the failing case
+    offsets: tuple[tuple[str, int], ...] = ()  # of the tensors that started past a boundary in that case
     symptoms: "tuple[Finding, ...]" = ()  # what followed from this fault, or came with it
 
     # What the workflows add.

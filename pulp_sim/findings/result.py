@@ -58,6 +58,8 @@ class Result:
     left_in: dict[Resident, tuple[Array, Array | bool]] = field(default_factory=dict, repr=False)
     out_of_memory: bool = field(default=False, repr=False)  # an allocation returned NULL
     left_state: bool = field(default=False, repr=False)  # a static has changed, or a block is still allocated
+    changed_structs: bool = field(default=False, repr=False)  # those that it was passed by their address
+    shares_statics: bool = field(default=False, repr=False)  # every core calls it, and it has variables
     earlier: list["Result"] = field(
         default_factory=list, repr=False
     )  # of the calls before, on the same memory

@@ -27,6 +27,7 @@ class Tally:
     failed: int = 0
     unsupported: int = 0
     instructions: int = 0
+    demanding: int = 0  # the unsupported cases that asked more than a plain call, which --strict allows
 
 
 @dataclass
@@ -75,8 +76,12 @@ class Summary:
             self.cases > 0
             and not self.findings
             and not (self.error or self.interrupted)
-            and not (self.is_strict and self.unsupported)
+            and not self.fails_strictly
         )
+
+    @property
+    def fails_strictly(self) -> bool:
+        return self.is_strict and any(tally.unsupported > tally.demanding for tally in self.tallies.values())
 
     def assert_ok(self) -> None:
         __tracebackhide__ = True
@@ -120,6 +125,7 @@ class Summary:
     def add_unsupported(self, case: Case, reason: str) -> None:
         self.tally(case.subject, case.step).unsupported += 1
         self.reasons[reason] += 1
+        self.tally(case.subject, case.step).demanding += case.is_demanding
 
     def merge(self, other: "Summary") -> None:
         for key, tally in other.tallies.items():

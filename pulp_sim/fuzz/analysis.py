@@ -47,6 +47,8 @@ class Analysis:
             spare_runs = _SPARE_RUNS // max(1, len(self._faults)) ** 2
             for fault in self._faults:
                 fault.shrink(0 if fault.smallest.kind is Kind.HANG else spare_runs)
+            for fault in [each for each in self._faults if each.smallest.is_outcome]:
+                self._separate_calls(fault)
             self._fold(self._coincide)
             for fault in [
                 each for each in self._faults if each.smallest.is_outcome or is_missing_store(each.smallest)
@@ -93,7 +95,21 @@ class Analysis:
         inside = [
             each.holds(self._patterns.columns(shapes)) for each in (cause.pattern, region or cause.pattern)
         ]
-        return bool(inside[0].all() and inside[1][0] and other.needs_values <= cause.needs_values)
+        return bool(
+            inside[0].all()
+            and inside[1][0]
+            and other.needs_values <= cause.needs_values
+            and (cause.call_pattern or not other.call_pattern)
+        )
+
+    def _separate_calls(self, fault: Fault) -> None:
+        """Wrong values that need one kind of call say nothing of those that come without it."""
+        for _ in range(_MOST_SPLITS):
+            if not (rest := fault.split_by_call()):
+                return
+            rest.shrink(0)
+            self._faults.insert(self._faults.index(fault) + 1, rest)
+            fault = rest
 
     def _separate(self, fault: Fault) -> None:
         """Shrinking slides from a rare cause to a common one that the same line stores.
@@ -123,7 +139,7 @@ class Analysis:
 
     def _is_another_cause(self, fault: Fault, region: Pattern, rest: Fault) -> bool:
         """It is not if the region was only a part of one cause's shapes."""
-        if rest.needs_values:
+        if rest.needs_values or (rest.call_pattern and not fault.call_pattern):
             return True
         if own := self._region(rest) or rest.fitted_pattern():
             # The same condition on another size, as when a tile leaves a remainder of rows or of columns.

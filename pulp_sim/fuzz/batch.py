@@ -20,6 +20,7 @@ from pulp_sim.fuzz.large import LargeCases
 from pulp_sim.fuzz.space import Space
 from pulp_sim.model.case import Case, Params
 from pulp_sim.support import cache
+from pulp_sim.support.errors import Excluded, Unsupported
 
 _CANDIDATES = 40  # shapes tried for one case number, if the kernel supports few
 _CALLED_AGAIN = 4  # one case in so many, of those that leave state behind
@@ -52,6 +53,7 @@ class Outcome(NamedTuple):
 class Batch:
     summary: Summary = field(default_factory=Summary)
     outcomes: list[Outcome] = field(default_factory=list)
+    refused: list[tuple[Case, str]] = field(default_factory=list)  # of the first batch, with the reason
 
 
 def run_parcel(key: str, content: bytes, numbers: range, seconds: float) -> Batch:
@@ -89,7 +91,11 @@ def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) 
 
     def next_shapes(case: Case, result: Result) -> Iterable[Params] | None:
         is_passed_over = case.seed % _CALLED_AGAIN or result.instructions > _LONGEST_CALLED_AGAIN
-        if is_passed_over and numbers.start:  # the first batch tries each, for short campaigns
+        if space.calls and not space.calls.variations.pins.allows_further_calls:
+            return None
+        if (
+            is_passed_over and numbers.start and not result.changed_structs
+        ):  # the first batch tries each, for short campaigns
             return None
         return (other.params for other in space.cases(_OTHER_NUMBERS + case.seed))
 
@@ -97,7 +103,12 @@ def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) 
         batch.outcomes.append(Outcome(case, result.findings))
 
     def run(case: Case) -> tuple[Case, Result]:
-        result = runner.run(case, quick=True)
+        try:
+            result = runner.run(case, quick=True)
+        except Unsupported as reason:
+            if not numbers.start and not isinstance(reason, Excluded):
+                batch.refused.append((case, str(reason)))
+            raise
         return large.after_timeout(case) if case.fills_memory and result.hung else (case, result)
 
     with _collector_paused():

@@ -10,21 +10,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from pulp_sim.cases.loop import Comparer
-from pulp_sim.cases.offers import offers_of
+from pulp_sim.cases.offers import constants_of, offers_of
 from pulp_sim.cases.runner import CaseRunner
+from pulp_sim.cases.variations import Variations
 from pulp_sim.findings.summary import Summary
 from pulp_sim.fuzz.analysis import Analysis
 from pulp_sim.fuzz.batch import Batch, Parcel, run_batch, run_parcel
+from pulp_sim.fuzz.calls import BATCH, Calls
+from pulp_sim.fuzz.declined import Declined
 from pulp_sim.fuzz.evidence import Evidence
 from pulp_sim.fuzz.large import reach_note
 from pulp_sim.fuzz.space import Space
+from pulp_sim.ops.pins import Pins
 from pulp_sim.support import clock
-from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
+from pulp_sim.support.errors import BuildError, DoesNotFit, Error, Unsupported
 from pulp_sim.support.validate import LARGEST, whole_number
 from pulp_sim.support.workers import Workers, WorkersLost
 
 DEFAULT_CASES = 1000
-_BATCH = 48
 _SCOUTS = 100  # case numbers drawn to learn which entry points are needed
 
 Advance = Callable[[float, str], None]
@@ -53,8 +56,13 @@ def space_of(
     kinds: Sequence[str] | None = None,
 ) -> Space:
     steps, cores = runner.kernel.steps(step), runner.target.cores
+    given, pins = Pins.split(runner.kernel.op, given)
     Space(runner.kernel, given, steps, cores, seed)  # refuses a wrong range before anything is compiled
-    return Space(runner.kernel, given, steps, cores, seed, kinds, offers_of(runner, steps, given))
+    offers = offers_of(runner, steps, given)
+    offers = {**offers, **constants_of(runner, steps, offers, given)}
+    space = Space(runner.kernel, given, steps, cores, seed, kinds, offers)
+    space.calls = Calls(runner, Variations(runner, pins), seed)
+    return space
 
 
 class Campaign:
@@ -78,10 +86,11 @@ class Campaign:
         workers = Workers(limits.jobs, limits.scheduler) if limits.jobs > 1 or limits.scheduler else None
         searches: list[Search] = []
         try:
+            cases = limits.cases or (None if limits.seconds else DEFAULT_CASES)
             for runner, space in zip(self._runners, self._spaces, strict=True):
                 searches.append(Search(runner, space, self._comparer_of(runner)))
+                searches[-1].build_for_other_cores(cases)
             runnable = [search for search in searches if search.space.steps]
-            cases = limits.cases or (None if limits.seconds else DEFAULT_CASES)
             for search in runnable:
                 seconds = (limits.seconds or math.inf) / len(runnable)
                 search.run(cases, seconds, workers, lambda part, label: advance(part / len(runnable), label))
@@ -108,23 +117,52 @@ class Search:
         for case in {case.step: case for case in scouts if case.step in missing}.values():
             self._summary.add_unsupported(case, missing[case.step])
         space.steps = [step for step in space.steps if step not in missing]
-        if runnable := next((case for case in scouts if case.step not in missing), None):
+        self._scouts = [case for case in scouts if case.step not in missing]
+        if space.calls:
+            space.calls.survey(runner, self._scouts)
+        if runnable := next(iter(self._scouts), None):
             with contextlib.suppress(
                 Unsupported, DoesNotFit
             ):  # loads our host libraries, which workers are sent
                 runner.load(runnable)
 
+    def build_for_other_cores(self, cases: int | None) -> None:
+        """Now, so that neither a stopwatch nor a worker meets a compiler."""
+        if not (calls := self.space.calls):
+            return
+        for count in calls.core_counts_in(cases):
+            varied = [calls.on_cores(case, count) for case in self._scouts]
+            try:
+                missing = self._runner.link_for(varied)
+            except BuildError:
+                missing = dict.fromkeys(self.space.steps, f"the sources do not link for {count} cores")
+            for case in {case.step: case for case in varied if case.step in missing}.values():
+                self._summary.add_unsupported(case, missing[case.step])
+                calls.drop_cores(count)
+            if self._comparer:
+                self._comparer.link_for(varied)
+
     def _batches(self, cases: int | None, deadline: float, workers: Workers | None) -> Iterator[Batch]:
-        def tasks() -> Iterator[tuple[range, float]]:
-            for start in range(0, cases, _BATCH) if cases else itertools.count(0, _BATCH):
+        """The first runs here, since what it shows of the kernel decides what the others draw."""
+
+        def every_task() -> Iterator[tuple[range, float]]:
+            for start in range(0, cases, BATCH) if cases else itertools.count(0, BATCH):
                 if (left := deadline - time.monotonic()) <= 0 and start:
                     return
-                yield range(start, min(start + _BATCH, cases or start + _BATCH)), left
+                yield range(start, min(start + BATCH, cases or start + BATCH)), left
 
+        tasks = every_task()
+        yield (first := run_batch(self._runner, self.space, *next(tasks)))
+        if first.refused:
+            accepted = [each.case for each in first.outcomes]
+            self.space.declined = Declined(self.space.op, first.refused, accepted)
+            if self.space.calls:  # it may have supported none of the scouts
+                self.space.calls.survey(self._runner, accepted)
         if workers is None:
-            return (run_batch(self._runner, self.space, *task) for task in tasks())
-        parcel = Parcel.of(self._runner, self.space)
-        return workers.map(run_parcel, ((*parcel, *task) for task in tasks()))
+            yield from (run_batch(self._runner, self.space, *task) for task in tasks)
+        else:
+            parcel = Parcel.of(self._runner, self.space)
+            yield from workers.map(run_parcel, ((*parcel, *task) for task in tasks))
 
     def run(self, cases: int | None, seconds: float, workers: Workers | None, advance: Advance) -> None:
         started, stopwatch, done = time.monotonic(), clock.now(), 0.0
@@ -133,7 +171,7 @@ class Search:
                 self._take(batch)
                 summary = self._summary
                 now = min(
-                    1.0, max(number * _BATCH / (cases or math.inf), (time.monotonic() - started) / seconds)
+                    1.0, max(number * BATCH / (cases or math.inf), (time.monotonic() - started) / seconds)
                 )
                 advance(
                     now - done,
@@ -164,6 +202,8 @@ class Search:
         with contextlib.closing(self._runner.driver):
             summary.findings = Analysis(self._runner, self.space, self._evidence, runs, deadline).findings()
             summary = self._comparer.judged(summary) if self._comparer else summary
+        if calls := self.space.calls:
+            summary.zero_fields = calls.without_drawn(summary.zero_fields)
         summary.notes += reach_note(self.space, self._runner.target.l1, self._evidence.large)
         summary.seconds += clock.now() - started
         return summary

@@ -1,6 +1,7 @@
 """One fault that a campaign has found: the cases that show it, its smallest case and its pattern."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,15 +11,22 @@ from pulp_sim.findings.causes import Cause, cause_of, causes, causes_of, merged
 from pulp_sim.findings.finding import Finding, Reach
 from pulp_sim.findings.identity import Identity
 from pulp_sim.fuzz.batch import Outcome
-from pulp_sim.fuzz.pattern import Pattern, Patterns
-from pulp_sim.fuzz.shrink import Shrinker, size_of
-from pulp_sim.fuzz.space import Dice, Space
+from pulp_sim.fuzz.call_pattern import CallPattern, Switch, as_placed
+from pulp_sim.fuzz.call_shrink import CallShrinker, with_same_shares
+from pulp_sim.fuzz.dice import Dice
+from pulp_sim.fuzz.pattern import Pattern, Patterns, conjunction
+from pulp_sim.fuzz.shrink import SEED_STEP, Shrinker, size_of
+from pulp_sim.fuzz.space import Space
 from pulp_sim.model.case import Case, Params
+from pulp_sim.model.variation import PLAIN, Setting, Variation
 from pulp_sim.support.errors import Error
 
 _FRESH_INSIDE, _FRESH_OUTSIDE = 12, 18
 _REFITS = 4
 _DRAWS = 300
+_VALUES_OF_A_SWITCH = 32  # that are tried on the smallest case
+_DRAWS_AT_THE_EDGE = 16
+_PART_OF_A_LARGE_SHAPE = 4  # a case that has shrunk by more does not fill the memory
 # Zeros, ties and loose bounds can hide a wrong term, so a pass on other data says little about a shape.
 _TELLING_DATA = "exact", "real", "user"
 
@@ -43,14 +51,22 @@ class Fault:
         self.regions: list[tuple[Pattern, bool]] = []  # its shapes are inside or outside each of these
         self.smallest = self._first = min(findings, key=self._size)
         self.needs_values = False
+        self.call_pattern: CallPattern | None = None
         self.pattern: Pattern | None = None
         self._edge: list[Params] = []
         self.absorbed: list[Fault] = []
 
-    def _size(self, finding: Finding) -> tuple[bool, object]:
-        """Exact data comes first, so that a fault of a shape is not taken for one of values."""
+    def _size(self, finding: Finding) -> tuple[bool, bool, object]:
+        """Exact data and usual calls come first, so that a fault of a shape is not taken for another."""
         case = case_of(finding)
-        return case.data != "exact", size_of(self._space.point(case.params))
+        return (
+            case.data != "exact",
+            case.variation != self._usual(case),
+            size_of(self._space.point(case.params)),
+        )
+
+    def _usual(self, case: Case) -> Variation:
+        return self._space.calls.variations.usual(case.step) if self._space.calls else PLAIN
 
     def _allows(self, shapes: Sequence[Params]) -> list[bool]:
         columns = self._patterns.columns(shapes) if self.regions else {}
@@ -68,7 +84,11 @@ class Fault:
 
     @property
     def _needs_large_shapes(self) -> bool:
-        return all(case_of(finding).fills_memory for finding in self.findings)
+        size, cases = self._space.op.size, list(map(case_of, self.findings))
+        smallest = size(case_of(self.smallest).params)
+        return all(
+            case.fills_memory and smallest * _PART_OF_A_LARGE_SHAPE >= size(case.params) for case in cases
+        )
 
     def passing(self, *, telling: bool = False) -> list[Params]:
         """The sampled shapes on which it did not occur, even as a symptom of another fault.
@@ -81,11 +101,13 @@ class Fault:
             if not any(
                 cause_of(each) == self.cause for finding in findings for each in (finding, *finding.symptoms)
             )
+            and (not self.call_pattern or self.call_pattern.allows(case))
             and (not telling or (case.data in _TELLING_DATA and not (findings and self.smallest.is_outcome)))
         ]
 
     def shrink(self, spare_runs: int) -> None:
         self._prober.renew_budget()
+        self._shrink_call()
         shrinker = Shrinker(self._space, self.smallest, self._shows)
         try:
             shrinker.run(spare_runs)
@@ -95,8 +117,55 @@ class Fault:
                 shrinker.needs_values,
                 shrinker.failing,
             )
+        if found := next(
+            filter(None, map(self._shows, with_same_shares(self._space, case_of(self.smallest)))), None
+        ):
+            self.smallest = found  # it needs a certain share of the work, and not those cores
+            self.shrink(spare_runs)
+            return
+        self._shrink_call()  # on its new shape, packed tensors lie elsewhere
+        case = case_of(self.smallest)
+        switches = {name: self._switch(case, name) for name, _ in case.variation.fields}
+        self.call_pattern = CallPattern(self._space.op, case, self._usual(case), switches)
         if self.needs_values:
             self.smallest = with_simplest_values(self._space.op, self.smallest, self._shows)
+
+    def _shrink_call(self) -> None:
+        usual = self._usual(case_of(self.smallest))
+        self.smallest = CallShrinker(self.smallest, usual, self._shows).run()
+
+    def _switch(self, case: Case, name: str) -> Switch:
+        assert self._space.calls
+        values, fields = (
+            self._space.calls.variations.switches(case.step, case.params)[name],
+            dict(case.variation.fields),
+        )
+        seen = {dict(each.variation.fields).get(name) for each in (case, *map(case_of, self.findings))}
+
+        def fails(value: Setting) -> bool:
+            return bool(
+                self._shows(
+                    case.varied(case.variation._replace(fields=tuple((fields | {name: value}).items())))
+                )
+            )
+
+        tried = values[1:_VALUES_OF_A_SWITCH]
+        return Switch(
+            values, [value for value in values[1:] if value in seen or (value in tried and fails(value))]
+        )
+
+    def split_by_call(self) -> "Fault | None":
+        """A fault of the failing calls that lack what the smallest case needs. This one gives them up."""
+        if not (pattern := self.call_pattern):
+            return None
+        has_it = [pattern.allows(as_placed(finding)) for finding in self.findings]
+        if all(has_it) or not any(has_it):
+            return None
+        rest = [finding for finding, kept in zip(self.findings, has_it, strict=True) if not kept]
+        self.findings = list(itertools.compress(self.findings, has_it))
+        other = Fault(self.cause, rest, self._space, self._prober, self._patterns, self._sample)
+        other.regions = self.regions
+        return other
 
     def confirm(self) -> None:
         """The search cuts corners in naming the line at fault, so the smallest case is run once more."""
@@ -145,8 +214,21 @@ class Fault:
             if against := [case.params for case in tried if self._shows(case)]:
                 self._edge += against
             else:
-                self.pattern = pattern if any(map(self._shows, inside[:_FRESH_INSIDE])) else None
+                is_met = any(map(self._shows, inside[:_FRESH_INSIDE]))
+                self.pattern = self._without_gradual(pattern) if is_met else None
                 return
+
+    def _without_gradual(self, pattern: Pattern) -> Pattern | None:
+        """A fault that needs certain values may only grow rarer towards small sizes, as an overflow does.
+
+        Its threshold is real only if most data fails at the smallest size.
+        """
+        if self.needs_values and any(each.is_threshold for each in pattern.conditions):
+            case = replace(case_of(self.smallest), inputs=None)
+            others = (replace(case, seed=case.seed + SEED_STEP * n) for n in range(1, _DRAWS_AT_THE_EDGE + 1))
+            if sum(bool(self._shows(each)) for each in others) * 2 < _DRAWS_AT_THE_EDGE:
+                pattern = Pattern(tuple(each for each in pattern.conditions if not each.is_threshold))
+        return pattern if pattern.conditions else None
 
     def _variations(self, dice: Dice) -> Iterator[Case]:
         """Shapes that differ from a failing one in one number. Those are the hardest test of a pattern."""
@@ -156,7 +238,10 @@ class Fault:
         for _ in range(_DRAWS * bool(free)):
             base, axis = dice.pick(bases), dice.pick(free)
             point = list(space.point(base.params))
-            point[axis] = dice.below(max(space.axes[axis].usual, point[axis] + 1))
+            own = space.axes[axis]
+            point[axis] = dice.below(
+                len(own.values) if own.param.is_constant else max(own.usual, point[axis] + 1)
+            )
             with contextlib.suppress(Error):
                 if (params := space.params(tuple(point))) not in known:
                     yield replace(base, params=params, inputs=None)
@@ -165,9 +250,14 @@ class Fault:
         others = [*self.findings, *(finding for fault in self.absorbed for finding in fault.findings)]
         whole, start = merged(self.smallest, others), case_of(self._first).params
         count = sum(f.count for f in self.findings) + sum(map(uncounted, {f.identity for f in self.findings}))
-        always = len(self.findings) >= 10 and not self.passing(telling=True) and not self.needs_values
-        reach = str(self.pattern) if self.pattern else Reach.EVERY_SHAPE if always else None
-        if self._needs_large_shapes:
-            reach = Reach.LARGEST_SHAPES
         shrunk_from = start if start != case_of(whole).params else None
-        return replace(whole, count=count, reach=reach, shrunk_from=shrunk_from)
+        return replace(whole, count=count, reach=self._reach(), shrunk_from=shrunk_from)
+
+    def _reach(self) -> str | Reach | None:
+        if self._needs_large_shapes:
+            return Reach.LARGEST_SHAPES
+        calls = self.call_pattern.true_of(list(map(as_placed, self.findings))) if self.call_pattern else []
+        if conditions := [*calls, *(each.text for each in (self.pattern.conditions if self.pattern else ()))]:
+            return conjunction(conditions)
+        is_conditional = self.needs_values or self.call_pattern or self.passing(telling=True)
+        return Reach.EVERY_SHAPE if len(self.findings) >= 10 and not is_conditional else None

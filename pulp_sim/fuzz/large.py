@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.findings.result import Result
-from pulp_sim.fuzz.space import Dice, Point, Space
+from pulp_sim.fuzz.dice import Dice
+from pulp_sim.fuzz.space import Point, Space
 from pulp_sim.model.case import Case, Params
 from pulp_sim.support.errors import DoesNotFit, Error, Unsupported
 

@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pulp_sim.model.case import Params
 from pulp_sim.model.values import Array
 from pulp_sim.ops.op import Op
+from pulp_sim.ops.param import Param
 
 _MOST_CONDITIONS = 3
 _CHANCE = 1e-5  # that a condition which has nothing to do with the fault would fit as well
@@ -21,6 +22,7 @@ Columns = dict[str, Array]  # of many shapes: each number, choice and condition 
 class Condition(NamedTuple):
     text: str
     holds: Callable[[Columns], Array]
+    is_threshold: bool = False  # on a size
 
 
 class Pattern(NamedTuple):
@@ -30,8 +32,11 @@ class Pattern(NamedTuple):
         return np.asarray(np.logical_and.reduce([each.holds(columns) for each in self.conditions]))
 
     def __str__(self) -> str:
-        texts = [each.text for each in self.conditions]
-        return " and ".join(f"({text})" if " or " in text and len(texts) > 1 else text for text in texts)
+        return conjunction([each.text for each in self.conditions])
+
+
+def conjunction(texts: Sequence[str]) -> str:
+    return " and ".join(f"({text})" if " or " in text and len(texts) > 1 else text for text in texts)
 
 
 class Patterns:
@@ -41,9 +46,9 @@ class Patterns:
         self._params = [param for param in op.params if param.name not in left_out]
         self._op, self._units = op, list(dict.fromkeys(unit for unit in (cores, 2, 4, 3, 5, 16) if unit > 1))
         self._names = [*(name for param in self._params for name in param.part_names), *op.conditions]
-        self._rows: dict[Params, list[int]] = {}
+        self._rows: dict[Params, list[float]] = {}
 
-    def _row(self, shape: Params) -> list[int]:
+    def _row(self, shape: Params) -> list[float]:
         if shape not in self._rows:
             row = self._rows[shape] = []
             for param in self._params:
@@ -57,7 +62,7 @@ class Patterns:
         return self._rows[shape]
 
     def columns(self, shapes: Sequence[Params]) -> Columns:
-        table = np.array(list(map(self._row, shapes)), int).reshape(len(shapes), len(self._names))
+        table = np.array(list(map(self._row, shapes)), float).reshape(len(shapes), len(self._names))
         return dict(zip(self._names, np.ascontiguousarray(table.T), strict=True))
 
     def necessary(
@@ -110,16 +115,17 @@ class Patterns:
                 yield Condition(
                     f"{param.name} = {param.choices[value]}", _compared(param.name, np.equal, value).holds
                 )
+            elif param.is_constant:
+                yield from _of_constant(param, seen[param.name])
             else:
                 numbers += param.part_names
             if param.width > 1:
                 yield from _of_all_parts(param.name, param.part_names, param.low)
         for name in numbers:
             low, high = int(seen[name].min()), int(seen[name].max())
-            yield from (
-                _compared(name, *each)
-                for each in ((np.equal, low), (np.greater, low - 1), (np.less, high + 1))
-            )
+            yield _compared(name, np.equal, low)
+            for each in (np.greater, low - 1), (np.less, high + 1):
+                yield _compared(name, *each)._replace(is_threshold=True)
             for unit in self._units:
                 yield _compared(name, np.not_equal, 0, unit)
                 yield _compared(name, np.equal, low % unit, unit)
@@ -131,9 +137,21 @@ class Patterns:
 _SIGNS: dict[np.ufunc, str] = {np.equal: "=", np.not_equal: "!=", np.greater: ">", np.less: "<"}
 
 
-def _compared(name: str, relation: np.ufunc, value: int, unit: int = 0) -> Condition:
-    text = f"{name}{f' % {unit}' * bool(unit)} {_SIGNS[relation]} {value}"
+def _compared(name: str, relation: np.ufunc, value: float, unit: int = 0) -> Condition:
+    text = f"{name}{f' % {unit}' * bool(unit)} {_SIGNS[relation]} {value:.12g}"
     return Condition(text, lambda c: relation(c[name] % unit if unit else c[name], value))
+
+
+def _of_constant(param: Param, seen: Array) -> Iterator[Condition]:
+    """Only a few values are ever tried, so a threshold is the nearest of those that has not failed."""
+    values: list[Any] = [param.default, *param.others]
+    if seen.min() == seen.max() and min(values) < seen.min() < max(values):
+        yield _compared(param.name, np.equal, float(seen.min()))
+    if below := [value for value in values if value < seen.min()]:
+        yield _compared(param.name, np.greater, max(below))
+    if above := [value for value in values if value > seen.max()]:
+        yield _compared(param.name, np.less, min(above))
+    yield _compared(param.name, np.not_equal, values[0])
 
 
 def _related(one: str, relation: np.ufunc, other: str) -> Condition:

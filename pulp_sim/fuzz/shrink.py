@@ -14,7 +14,7 @@ from pulp_sim.support.errors import Error
 _COUNTED_UP = 4  # so many of an axis's lowest values are tried in turn, since a fault may need a remainder
 _MOST_MIRRORED = 4  # axes
 _DRAWS_OF_DATA = 4  # for each shape, if the fault needs certain values
-_SEED_STEP = 6  # keeps the sign of the data and the place of its outlier
+SEED_STEP = 6  # keeps the sign of the data and the place of its outlier
 
 
 def size_of(point: Point) -> tuple[int, Point]:
@@ -103,7 +103,7 @@ class Shrinker:
             any(map(self._try, [plain if plain.earlier else replace(plain, seed=self._space.seed), plain]))
         for number in reversed(range(len(self._case.earlier))):
             calls = self._case.earlier
-            self._try(replace(self._case, earlier=calls[:number] + calls[number + 1 :]))
+            self._try(replace(self._case, earlier=calls[:number] + calls[number + 1 :], repetition=None))
         # From the last call to the first and back, since one call's shape may be limited by another's.
         positions = range(len(self._case.earlier) + 1)
         for position in *reversed(positions), *positions[1:]:
@@ -125,7 +125,7 @@ class Shrinker:
                 for c in (*case.earlier, case)
             )
             seeds = range(
-                last.seed, last.seed + _SEED_STEP * (_DRAWS_OF_DATA if self.needs_values else 1), _SEED_STEP
+                last.seed, last.seed + SEED_STEP * (_DRAWS_OF_DATA if self.needs_values else 1), SEED_STEP
             )
             return any(self._try(replace(last, seed=seed, earlier=tuple(earlier))) for seed in seeds)
 

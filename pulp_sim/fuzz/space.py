@@ -4,15 +4,19 @@ import bisect
 import contextlib
 import itertools
 import operator
-import random
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pulp_sim.cases.boundaries import REGISTER_TILE
 from pulp_sim.cases.offers import Offers
+from pulp_sim.fuzz import far
+from pulp_sim.fuzz.calls import Calls
+from pulp_sim.fuzz.declined import Declined
+from pulp_sim.fuzz.dice import Dice
 from pulp_sim.kernels.kernel import Kernel
-from pulp_sim.model.case import Case, Params
+from pulp_sim.model.case import EXTREME_KINDS, Case, Params
+from pulp_sim.model.variation import PLAIN
 from pulp_sim.numerics.data import TRAINING_DATA
 from pulp_sim.ops.param import VALUE_LIMIT, Param, parts_of
 from pulp_sim.ops.ranges import domains_of
@@ -23,6 +27,9 @@ from pulp_sim.support.errors import Error, Mistake
 _WORK_CAPS = [1500] * 14 + [5000] * 5 + [20_000]
 _DRAWS = 400
 _TYPICAL_SHARE = _OPTIONAL_SHARE = 0.15
+_CONSTANT_SHARE = 0.3
+_FAR_DRAWS = 12  # for one case number, which then gets an ordinary shape
+_UNFILTERED = 11  # one case in so many of a step may first try a shape that the kernel seems not to support
 # Exact data finds nearly every fault of a shape, so it comes up most often.
 _DATA_TURNS = ["exact", "real"] * 2 + ["exact"] * 2 + [*TRAINING_DATA]
 
@@ -35,11 +42,15 @@ class Axis(NamedTuple):
     param: Param
     values: Sequence[Any]
     given: bool
-    usual: int  # how many of the values ordinary cases draw from; only the largest cases go beyond
+    usual: int  # how many of the values ordinary cases draw from; only far and large cases go beyond
 
     @property
     def grows(self) -> bool:
-        return self.param.is_size and self.usual < len(self.values)
+        return self.param.is_size and not self.param.far and self.usual < len(self.values)
+
+    @property
+    def goes_far(self) -> bool:
+        return not (self.param.is_optional or self.param.choices) and self.usual < len(self.values)
 
 
 class _Group(NamedTuple):
@@ -58,19 +69,6 @@ class _Group(NamedTuple):
         return cls(bool(param.choices), param.is_size, values, [axis.usual for axis in axes], default)
 
 
-class Dice:
-    """Only random() is promised to stay the same in every Python."""
-
-    def __init__(self, key: str) -> None:
-        self.chance = random.Random(key).random
-
-    def below(self, count: int) -> int:
-        return int(self.chance() * count)
-
-    def pick(self, options: Sequence[Any]) -> Any:
-        return options[int(self.chance() * len(options))]
-
-
 class Space:
     def __init__(
         self,
@@ -82,12 +80,12 @@ class Space:
         kinds: Sequence[str] | None = None,
         offers: Offers | None = None,
     ) -> None:
-        self.kinds = kinds or _DATA_TURNS
+        self.calls: Calls | None = None  # without it, every call is the plain one
+        self.declined: Declined | None = None
         self.op, self.steps, self.cores, self.seed = kernel.op, steps, cores, seed
         self.label, given = kernel.label, {**kernel.ranges, **kernel.fixed, **given}
-        self._offered: list[
-            list[dict[int, int]]
-        ] = []  # for each parameter, the positions of its offered values
+        # For each parameter, how often it leaves its default, and the positions of its offered values.
+        self._offered: list[tuple[float, list[dict[int, int]]]] = []
         for name in given:
             self.op.param(name)
         self.axes: list[Axis] = []
@@ -100,12 +98,19 @@ class Space:
                 self._add_optional(
                     param, (offers or {}).get(param.name) or param.usual_choices or [param.default]
                 )
-            elif param.is_constant or not kernel.knows(param.name):
+            elif param.is_constant:
+                self._add_constant(param, (offers or {}).get(param.name) or [param.default])
+            elif not kernel.knows(param.name):
                 self.axes += [Axis(param, [param.default], True, 1)] * param.width
             else:
                 usual = param.choices or range(param.low, param.upper(cores) + 1)
                 grows = param.is_size and (self.op.is_built_in if param.grows is None else param.grows)
-                values = range(param.low, VALUE_LIMIT + 1) if grows else usual
+                highest = param.far or VALUE_LIMIT * grows
+                values = (
+                    range(param.low, highest + 1)
+                    if highest >= param.low + len(usual) and not param.choices
+                    else usual
+                )
                 self.axes += [Axis(param, values, False, len(usual))] * param.width
         starts = itertools.accumulate((param.width for param in self.op.params), initial=0)
         first = {param.name: start for param, start in zip(self.op.params, starts, strict=False)}
@@ -116,11 +121,25 @@ class Space:
         }
         self._values = [axis.values for axis in self.axes]
         self._free_sizes = [n for n, axis in enumerate(self.axes) if axis.param.is_size and not axis.given]
+        self._drawn_constants = [
+            n for n, axis in enumerate(self.axes) if axis.param.is_constant and not axis.given
+        ]
+        self.kinds = kinds or [*_DATA_TURNS, *self._extreme_kinds(kernel)]
+        self._far_every = far.one_in(self.op)
+        # Long sums cancel on offset data.
+        self._far_kinds = [*dict.fromkeys(self.kinds), *["offset"] * bool(self.op.large and not kinds)]
         self._units = REGISTER_TILE, cores, cores * REGISTER_TILE
         typical = [self._positions(assignments(each.split())) for each in self.op.typical]
         self._overrides = [(_TYPICAL_SHARE, typical)] * bool(typical)
-        self._overrides += [(_OPTIONAL_SHARE, offered) for offered in self._offered]
+        self._overrides += self._offered
+        self._far = [first[p.name] for p in self.op.params if self.axes[first[p.name]].goes_far]
         self._multiples = [(first[p.name], first[p.multiple_of]) for p in self.op.params if p.multiple_of]
+
+    def _extreme_kinds(self, kernel: Kernel) -> list[str]:
+        """Those that some cases can have. Fast-math lets the compiler assume that there is no infinity."""
+        types = next((axis.values for axis in self.axes if axis.param.name == "dtype"), ["float32"])
+        kinds = (kind for kind in EXTREME_KINDS if any(self.op.may_have(kind, each) for each in types))
+        return [kind for kind in kinds if kind != "infinite" or kernel.build.keeps_infinities]
 
     def _add_optional(self, param: Param, offered: Sequence[Any]) -> None:
         """A choice is drawn like any other. A number is at its default, or now and then at an offer."""
@@ -131,8 +150,16 @@ class Space:
         self.axes += [Axis(param, values, False, 1)] * param.width
         if offered[1:]:
             self._offered.append(
-                [dict(enumerate(map(values.index, parts_of(each)), start)) for each in offered[1:]]
+                (
+                    _OPTIONAL_SHARE,
+                    [dict(enumerate(map(values.index, parts_of(each)), start)) for each in offered[1:]],
+                )
             )
+
+    def _add_constant(self, param: Param, offered: Sequence[Any]) -> None:
+        if offered[1:]:
+            self._offered.append((_CONSTANT_SHARE, [{len(self.axes): at} for at in range(1, len(offered))]))
+        self.axes.append(Axis(param, offered, False, 1))
 
     def _positions(self, given: Mapping[str, str]) -> dict[int, int]:
         """By axis, for those of the values that are within the ranges."""
@@ -170,23 +197,50 @@ class Space:
         """Candidates for case `number`: the first that the kernel supports is the one."""
         dice, refusal = Dice(f"{self.seed} {self.op.name} {number}"), None
         turn, position = divmod(number, len(self.steps))
-        step, data = self.steps[position], self.kinds[turn % len(self.kinds)]
+        step, (rounds, rest) = self.steps[position], divmod(turn, self._far_every)
+        is_far = rest == self._far_every - 1 and bool(self._far)
+        if is_far:  # each parameter meets each kind of data in turn
+            laps, place = divmod(rounds, len(self._far_kinds))
+            data, far_axis = self._far_kinds[place], self._far[(laps + place) % len(self._far)]
+        else:
+            data = self.kinds[(turn - rounds * bool(self._far)) % len(self.kinds)]
+        is_filtered = turn % _UNFILTERED > 0
+        cores = self.calls.cores_of(number) if self.calls else 0
         seed = zlib.crc32(f"{self.seed} {number}".encode())  # its own data, even on a shape that came before
         found = False
-        for _ in range(_DRAWS):
+        for draw in range(_DRAWS):
+            is_far &= draw < _FAR_DRAWS
             try:
-                params = self._draw(dice)
+                point = self._draw(dice)
+                params = self._far_from(dice, point, far_axis) if is_far else self._cut_down(dice, point)
             except Mistake:
                 raise
             except Error as error:
                 refusal = error
             else:
+                if (is_filtered or found) and draw < _DRAWS // 2 and self._is_declined(step, params):
+                    continue
+                if found and dice.chance() < 0.5:  # it may have been the cores that the kernel declined
+                    cores = 0
                 found = True
-                yield Case(self.op.name, params, step, data, seed, self.cores, entry=self.label)
+                yield Case(
+                    self.op.name,
+                    params,
+                    step,
+                    data,
+                    seed,
+                    cores or self.cores,
+                    entry=self.label,
+                    variation=self.calls.draw(dice, step, params, cores) if self.calls else PLAIN,
+                    is_unusual=is_far or any(point[axis] for axis in self._drawn_constants),
+                )
         if not found:
             raise Error(f"found no valid shape in these ranges: {refusal}")
 
-    def _draw(self, dice: Dice) -> Params:
+    def _is_declined(self, step: str, params: Params) -> bool:
+        return self.declined is not None and self.declined.covers(step, params)
+
+    def _draw(self, dice: Dice) -> Point:
         chance, point = dice.chance, []
         common = self._size(dice, 1, 2 * self.cores + 1) if chance() < 0.1 else 0  # squares are common
         for is_choice, is_size, values, counts, default in self._groups:
@@ -217,7 +271,27 @@ class Space:
             if chance() < share:
                 for axis, position in dice.pick(options).items():
                     point[axis] = position
-        return self._cut_down(dice, self.aligned(point))
+        return self.aligned(point)
+
+    def _far_from(self, dice: Dice, point: Point, first: int) -> Params:
+        """With the parameter whose axes begin at `first` beyond its usual values, and little else to do."""
+        axis, moved = self.axes[first], list(point)
+        param, usual = axis.param, axis.values[axis.usual - 1]
+        parts = range(first, first + param.width)
+        chosen = parts if dice.chance() < 0.5 else [dice.pick(parts)]
+        value, sizes = far.far_value(dice, usual, far.far_limit(param, usual)), self._free_sizes
+        for other in () if param.is_size else sizes:  # a window needs an image that has room for it
+            if not self.axes[other].param.per_core:
+                moved[other] = min(moved[other] + value, len(self._values[other]) - 1)
+        while value > usual:
+            for part in chosen:
+                moved[part] = axis.values.index(value)
+            others = [each for each in sizes if each != first]
+            params = self._within(dice, self.aligned(moved), others, far.WORK_CAP)
+            if self.op.work(params) <= far.MOST_WORK:
+                return params
+            moved, value = list(self.point(params)), value * 2 // 3
+        raise Error(f"with {param.name} beyond {usual} there is too much to do")
 
     def _size(self, dice: Dice, low: int, high: int) -> int:
         chance = dice.chance
@@ -234,7 +308,11 @@ class Space:
         """One size keeps its value whatever it costs, so that the whole of each range is reached."""
         if sizes := self._free_sizes.copy():
             del sizes[dice.below(len(sizes))]
-        cap, params = dice.pick(_WORK_CAPS), self.params(point)
+        return self._within(dice, point, sizes, dice.pick(_WORK_CAPS))
+
+    def _within(self, dice: Dice, point: Point, sizes: list[int], cap: int) -> Params:
+        """Lowers these sizes until the work is below the cap, as far as they go."""
+        params = self.params(point)
         while sizes and self.op.work(params) > cap:
             one, other = dice.pick(sizes), dice.pick(sizes)
             axis = other if point[other] > point[one] else one

@@ -109,6 +109,11 @@ class KernelGate:
             is_unchanged = self._runner.setup_of(program, self._search) in record.setups
         ledger.add(keys, found, size, is_unchanged=is_unchanged)
 
+    def link_for(self, cases: Sequence[Case]) -> None:
+        if self._earlier:
+            with contextlib.suppress(BuildError):  # then these cases have not run before
+                self._earlier.link_for(cases)
+
     def _run(self, runner: CaseRunner | None, case: Case) -> list[Finding] | None:
         """None if the case cannot be run."""
         try:
@@ -126,7 +131,7 @@ class KernelGate:
                 is_this_kernels = (
                     ledger.scope.entry or not kernel.entry or is_usual(kernel, step, case.params)
                 )
-                stays = ledger.saved and content.get("cores") != cores
+                stays = ledger.saved and (case.variation.usual_cores or content.get("cores")) != cores
                 if is_this_kernels and not stays and (findings := self._run(self._runner, case)) is not None:
                     self.see(case, findings, key)
 
@@ -145,8 +150,6 @@ class KernelGate:
         summary.findings, summary.notes = [], summary.notes + self._notes
         for step in steps:
             if saved := self._ledgers[step].saved:
-                saved.setups = sorted(
-                    self._runner.setup_of(p, self._search) for p in self._runner.programs.linked
-                )
+                saved.setups = sorted(self._runner.setup_of(p, self._search) for p in self._runner.linked)
             summary.merge(self._ledgers[step].sorted(reported[step], is_complete=not summary.interrupted))
         return summary

@@ -82,6 +82,8 @@ class Golden:
             instance("inputs", inputs, Mapping, "a mapping of names to arrays")
         parsed, steps = op.parse(given), op.step_names(step)
         if inputs is None:
+            if data not in DATA_KINDS:
+                raise Error(unknown("kind of data", str(data), DATA_KINDS))
             tensors: dict[str, Array] = {}
             for each in steps:
                 for name, array in op.inputs(parsed, each, data, seed).items():

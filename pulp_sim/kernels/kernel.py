@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import math
 import numbers
 from collections.abc import Mapping, Sequence
@@ -11,14 +12,17 @@ from pulp_sim.build.sources import Build, Paths
 from pulp_sim.kernels.bindings.choice import bindings_for
 from pulp_sim.kernels.bindings.declaration import all_declarations
 from pulp_sim.kernels.bindings.protocol import Bindings
-from pulp_sim.model.arguments import Call, Settings
+from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Case, Params, Value
 from pulp_sim.model.elements import HALVES
 from pulp_sim.model.values import Tolerance
+from pulp_sim.model.variation import Setting
 from pulp_sim.ops.conditions import Condition
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param
+from pulp_sim.ops.pins import Pins
 from pulp_sim.ops.registry import all_ops, find_op
+from pulp_sim.ops.settings import settings_in
 from pulp_sim.ops.step import Binding
 from pulp_sim.sim.cluster import build_with
 from pulp_sim.support import loading
@@ -42,16 +46,20 @@ class Kernel:
         op: Op | str,
         build: Build | Paths = (),
         *,
-        settings: Settings | None = None,
+        settings: Mapping[str, Any] | None = None,
         accumulates: bool = False,
         rtol: float = 0.0,
         atol: float = 0.0,
+        scaled_tol: float = 0.0,
         entry: str | None = None,
         **bindings: Binding,
     ) -> None:
         settings = instance("settings", settings or {}, Mapping, "a mapping of fields to values")
-        self.op, self.settings, self.accumulates = find_op(op), dict(settings), accumulates
-        self.given_tolerance = tolerance_of(rtol, atol)
+        self.op, self.accumulates = find_op(op), accumulates
+        self.settings: dict[str, Setting] = {}  # in the plain call
+        self.switches: dict[str, Sequence[Setting]] = {}  # the settings that have several values
+        vars(self).update(self._with_settings(settings))
+        self.given_tolerance = tolerance_of(rtol, atol, scaled_tol)
         self.entry = instance("entry", entry, str | None, "the name of a C function")
         for step, binding in bindings.items():
             if step not in self.op.steps:
@@ -64,6 +72,7 @@ class Kernel:
         self.origin: Origin | None = None
         self.title: str | None = None  # tells it from the operator's other kernels, where `entry` does not
         self.ranges: Mapping[str, Any] = {}  # of parameters, as `fuzz` takes them
+        self.pins: Pins | None = None  # those of the project
         self.exclusions: Sequence[Condition] = ()
         self.only_steps: tuple[str, ...] | None = None
         if not loading.current.get():  # in an --ops file, the sources may still come from the command line
@@ -71,10 +80,26 @@ class Kernel:
 
     def changed(self, **attributes: Any) -> "Kernel":
         other = copy.copy(self)
-        for derived in "build", "bindings", "_unknown":
+        for derived in "build", "bindings", "_unknown", "named_values":
             vars(other).pop(derived, None)
         vars(other).update(attributes)
         return other
+
+    def _with_settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        values = {name: settings_in(name, each) for name, each in given.items()}
+        return {
+            "settings": self.settings | {name: each[0] for name, each in values.items()},
+            "switches": {name: each for name, each in (self.switches | values).items() if each[1:]},
+        }
+
+    def with_settings(self, given: Mapping[str, Any]) -> "Kernel":
+        return self.changed(**self._with_settings(given))
+
+    @functools.cached_property
+    def named_values(self) -> list[str]:
+        """Of any setting. One program has all the functions among them."""
+        values = itertools.chain(self.settings.values(), *self.switches.values())
+        return [each for each in values if isinstance(each, str)]
 
     def rebuilt(self, build: Build) -> "Kernel":
         """The same kernel from another build."""
@@ -156,11 +181,11 @@ class Kernel:
         return self.bindings.call(step, params, tensors)
 
 
-def tolerance_of(rtol: Any, atol: Any) -> Tolerance | None:
-    for name, value in ("rtol", rtol), ("atol", atol):
+def tolerance_of(*given: Any) -> Tolerance | None:
+    for name, value in zip(Tolerance._fields, given, strict=True):
         if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
             raise Error(f"{name} must be a finite number of at least 0, not {value!r:.40}")
-    return Tolerance(float(rtol), float(atol)) if rtol or atol else None
+    return Tolerance(*map(float, given)) if any(given) else None
 
 
 def given_parameters(params: Any, named: Mapping[str, Any]) -> dict[str, Any]:

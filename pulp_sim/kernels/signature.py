@@ -47,7 +47,9 @@ def _buffers(op: Op, step: str, params: Params) -> dict[str, Buffer]:
 
 def example_call(kernel: Kernel, step: str, params: Params) -> Call:
     op, target = kernel.op, Target()
-    tensors = Tensors(_buffers(op, step, params), op.tensors(params), op.input_names, target.l1, target.cores)
+    tensors = Tensors(
+        _buffers(op, step, params), op.tensors(params), op.input_names, target.l1, target.cores, {}
+    )
     return kernel.call(step, params, tensors)
 
 

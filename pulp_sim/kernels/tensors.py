@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from pulp_sim.model.arguments import Buffer
+from pulp_sim.model.arguments import Buffer, Settings
 from pulp_sim.model.values import Shape
+from pulp_sim.model.variation import Setting
 from pulp_sim.support.errors import unknown
 
 
@@ -20,9 +21,24 @@ class Tensors:
         names: Collection[str],
         free_l1: int,
         cores: int,
+        settings: Settings,
     ) -> None:
-        vars(self).update(buffers, shapes=shapes, free_l1=free_l1, cores=cores, _names=(*shapes, *names))
+        vars(self).update(
+            buffers, shapes=shapes, free_l1=free_l1, cores=cores, _names=(*shapes, *names), _settings=settings
+        )
 
     def __getattr__(self, name: str) -> None:
         if name not in (names := vars(self).get("_names", ())):
             raise AttributeError(f"it uses an {unknown('tensor', name, dict.fromkeys(names))}")
+
+
+def setting_of(tensors: Tensors, field: str, default: int) -> Setting:
+    """For a binding whose tensors depend on a field. It is no method, since any name may be a tensor's."""
+    settings: Settings = vars(tensors)["_settings"]
+    return settings.get(field, default)
+
+
+def with_buffers(tensors: Tensors, **buffers: Buffer | None) -> Tensors:
+    other = Tensors.__new__(Tensors)
+    vars(other).update(vars(tensors), **buffers)
+    return other

@@ -2,8 +2,10 @@
 
 import operator
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, cast
+
+from pulp_sim.model.variation import PLAIN, Repetition, Variation
 
 if TYPE_CHECKING:  # the command line reads DATA_KINDS before it needs numpy
     from pulp_sim.model.values import Array
@@ -11,6 +13,8 @@ if TYPE_CHECKING:  # the command line reads DATA_KINDS before it needs numpy
 Value = int | float | str | tuple[int, ...]
 
 DATA_KINDS = ("exact", "real", "normal", "zeros", "ties", "one-sign", "offset", "outlier")
+EXTREME_KINDS = ("masked", "infinite", "large", "limits")  # each is only for some operators and types
+ALL_KINDS = DATA_KINDS + EXTREME_KINDS
 OWN_DATA = "user"
 
 
@@ -111,6 +115,21 @@ class Case:
     in_l2: bool = False  # all its tensors are, since they do not fit in L1
     from_zero: bool = False  # the outputs that a kernel adds to start at zero, as in training
     entry: str | None = None  # tells apart several kernels of one operator
+    variation: Variation = PLAIN
+    repetition: Repetition | None = None  # of its one earlier call
+    is_unusual: bool = False  # the fuzzer has taken a parameter beyond its usual values
+
+    @property
+    def is_demanding(self) -> bool:
+        """Whether a kernel may decline it, and still do all that it promises."""
+        return self.is_unusual or self.variation.is_demanding
+
+    def varied(self, variation: Variation, cores: int = 0) -> "Case":
+        """With all of its calls made in that way. `cores` goes with a variation that has other cores."""
+        usual = self.variation.usual_cores or self.cores
+        cores = (cores or self.cores) if variation.usual_cores else usual
+        earlier = tuple(each.varied(variation, cores) for each in self.earlier)
+        return replace(self, variation=variation, cores=cores, earlier=earlier)
 
     @property
     def subject(self) -> str:
@@ -125,5 +144,7 @@ class Case:
             plain
             | {"params": self.params.to_json()}
             | earlier
+            | ({"variation": self.variation.to_json()} if self.variation != PLAIN else {})
+            | ({"repetition": str(self.repetition)} if self.repetition else {})
             | ({"entry": self.entry} if self.entry else {})
         )

@@ -1,6 +1,7 @@
 """The element types of tensors, and what is known of each."""
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -16,6 +17,7 @@ class Format:
     c_name: str
     digits: int  # of the significand, with its leading one
     lowest_exponent: int  # of a normal number
+    has_any_range: bool = False  # for a bound that does not excuse an overflow
 
     @functools.cached_property
     def unit(self) -> float:
@@ -33,7 +35,7 @@ class Format:
 
     @functools.cached_property
     def largest(self) -> float:
-        return (2 - 2 * self.unit) * 2.0 ** (1 - self.lowest_exponent)
+        return math.inf if self.has_any_range else (2 - 2 * self.unit) * 2.0 ** (1 - self.lowest_exponent)
 
     @functools.cached_property
     def exact_up_to(self) -> int:

@@ -28,6 +28,13 @@ class Tolerance(NamedTuple):
 
     rtol: float = 0.0
     atol: float = 0.0
+    scaled_tol: float = 0.0  # times the result on inputs that are all at their largest magnitude
+
+    def __str__(self) -> str:
+        return " ".join(f"{name.replace('_', '-')}={value:g}" for name, value in self.to_json().items())
+
+    def to_json(self) -> dict[str, float]:
+        return {name: value for name, value in self._asdict().items() if value or name != "scaled_tol"}
 
 
 class Deviation(NamedTuple):

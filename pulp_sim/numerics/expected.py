@@ -22,7 +22,10 @@ class Expected:
         values: Array,
         bound: Bound | Callable[[], Array | float],
         nearest: "Callable[[Array, Array | float], Expected] | None" = None,
+        *,
+        may_be_infinite: bool = False,
     ) -> None:
+        self._may_be_infinite = may_be_infinite  # as the inputs are; any other infinity is an overflow
         self.values, self._bound, self.nearest = values, bound, nearest
 
     @property
@@ -39,7 +42,12 @@ class Expected:
             assert choose
             return choose(actual - start, slack + more).widened(slack, start)
 
-        return Expected(self.values + start, own + slack, nearest if choose else None)
+        return Expected(
+            self.values + start,
+            own + slack,
+            nearest if choose else None,
+            may_be_infinite=self._may_be_infinite,
+        )
 
     def for_answer(self, actual: Array) -> "Expected":
         """The right answer that `actual` should be compared with."""
@@ -67,7 +75,8 @@ class Expected:
         errors = self._errors(actual)
         if not np.count_nonzero(errors):
             return np.ones(errors.shape, bool)
-        return np.asarray((errors <= self.bound) & (errors < np.inf))  # so that NaN is wrong
+        is_near = (errors <= self.bound) & (errors < np.inf)  # so that NaN is wrong
+        return np.asarray(is_near | (actual == self.values) if self._may_be_infinite else is_near)
 
     def _wrong(self, actual: Array) -> Array:
         return np.asarray(~self._right(actual))
@@ -86,7 +95,7 @@ class Expected:
             return Mismatch(wrong, wrong, first, found, expected, 0.0)
         bounds = np.broadcast_to(np.asarray(self.bound, float), wrong.shape)
         # Two orders of one sum are at most two bounds apart.
-        far_off = Expected(self.values, 3 * bounds)._wrong(actual)
+        far_off = wrong & Expected(self.values, 3 * bounds)._wrong(actual)
         return Mismatch(wrong, far_off, first, found, expected, float(bounds[index]))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pulp_sim.model.case import Params
+from pulp_sim.ops.extremes import Extreme, masks, saturating
 from pulp_sim.ops.op import BuiltInOp, Op
 from pulp_sim.ops.param import ELEMENTS, Param
 from pulp_sim.ops.step import DERIVED, Step
@@ -32,8 +33,16 @@ def normal_density(p: Params, x: Any) -> Any:
     return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
 
 
-def activation(name: str, summary: str, value: Formula, slope: Formula, *, more: Sequence[Param] = ()) -> Op:
-
+def activation(
+    name: str,
+    summary: str,
+    value: Formula,
+    slope: Formula,
+    *,
+    more: Sequence[Param] = (),
+    is_bounded: bool = True,
+) -> Op:
+    huge = {"x": saturating}
     return BuiltInOp(
         name,
         [ELEMENTS, *more],
@@ -42,7 +51,9 @@ def activation(name: str, summary: str, value: Formula, slope: Formula, *, more:
         input_grad=Step(lambda p, x, dy: {"dx": dy * slope(p, x)}, bound=DERIVED),
         summary=summary,
         presets=["n=37"],
+        overwritable=["x", "dy"],
         exact_below={"x": 7},  # beyond that they are flat
+        extremes=masks(huge) if is_bounded else {"masked": Extreme(huge)},
         other_operations=lambda p: 10 * p.n,
     )
 
@@ -57,6 +68,7 @@ OPS = [
         "Gaussian error linear unit",
         lambda p, x: x * normal_cdf(p, x),
         lambda p, x: normal_cdf(p, x) + x * normal_density(p, x),
+        is_bounded=False,
         more=[
             Param(
                 "approximate",

@@ -27,11 +27,11 @@ OPS = [
         "adam",
         [
             ELEMENTS,
-            Param("t", 1, high=12, grows=False, help="which step this is"),
-            Param("rate", 0.001, help="learning rate"),
-            Param("beta1", 0.9, help="decay of m"),
-            Param("beta2", 0.999, help="decay of v"),
-            Param("eps", 1e-8, help="added to the root of v"),
+            Param("t", 1, high=12, far=70_000, grows=False, help="which step this is"),
+            Param("rate", 0.001, others=(0.1, 2.0, 0.0), help="learning rate"),
+            Param("beta1", 0.9, others=(0.5, 0.99, 0.0), help="decay of m"),
+            Param("beta2", 0.999, others=(0.9, 0.5, 0.9999), help="decay of v"),
+            Param("eps", 1e-8, others=(1e-3, 1.0), help="added to the root of v"),
         ],
         lambda p: dict.fromkeys(("w", "m", "v", "y", "new_m", "new_v"), p.n),
         Step(update, bound=DERIVED),
@@ -40,6 +40,7 @@ OPS = [
         presets=["n=37", "n=9 t=1000"],
         # A weight of 0 shows the update even in 16 bits.
         reshape_data={"v": np.abs, "w": lambda w: w * (np.arange(w.size) % 2)},
-        other_operations=lambda p: 5 * p.n,
+        other_operations=lambda p: 5 * p.n + p.t // 64,  # a kernel may take its powers by a loop
+        overwritable=(),
     )
 ]

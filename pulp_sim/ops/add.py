@@ -1,5 +1,6 @@
 """y = x + b, as at the end of a residual connection. Its gradient goes to both."""
 
+from pulp_sim.ops.extremes import Extreme, logits
 from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import ELEMENTS
 from pulp_sim.ops.step import Step
@@ -13,5 +14,7 @@ OPS = [
         input_grad=Step(lambda p, dy: {"dx": dy, "db": dy}, terms=0),
         summary="sum of two tensors",
         presets=["n=37"],
+        extremes={kind: Extreme({"b": logits}, ["forward"]) for kind in ("masked", "infinite")},
+        overwritable=["x", "b", "dy"],
     )
 ]

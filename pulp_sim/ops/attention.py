@@ -7,6 +7,9 @@ import numpy as np
 
 from pulp_sim.model.case import Params
 from pulp_sim.model.values import Array
+from pulp_sim.numerics.data import real_data
+from pulp_sim.numerics.extremes import hidden_places
+from pulp_sim.ops.extremes import Request, masks
 from pulp_sim.ops.op import BuiltInOp, Sparse
 from pulp_sim.ops.param import Param
 from pulp_sim.ops.softmax import softmax, softmax_gradient
@@ -53,13 +56,25 @@ def hide_most_keys(p: Params, inputs: dict[str, Array], seed: int) -> None:
         inputs["k"][np.arange(p.n) % spacing != seed % spacing, firsts] = -256
 
 
+def _first_columns(request: Request, first: Array | float) -> Array:
+    values = real_data(request.key, request.shape, np.dtype(float)) / 2
+    values[:, :: request.params.d // request.params.heads] = first
+    return values
+
+
+def masking_keys(request: Request) -> Array:
+    """With ones in the first column of each head of q, that column of k is a mask on the scores."""
+    hidden = hidden_places(request.key, request.seed, (request.params.heads, request.params.n))
+    return _first_columns(request, np.where(hidden.T, request.mask, 0.0))
+
+
 OPS = [
     BuiltInOp(
         "attention",
         [
             Param("n", 8, high=17, per_core=True, help="tokens"),
             Param("d", 16, high=24, multiple_of="heads", help="values of a token"),
-            Param("heads", 1, high=4, grows=False, help="heads that share them"),
+            Param("heads", 1, high=4, far=17, grows=False, help="heads that share them"),
         ],
         lambda p: dict.fromkeys("qkvy", (p.n, p.d)),
         forward=Step(forward, bound=DERIVED),
@@ -70,6 +85,9 @@ OPS = [
         presets=["n=3 d=4 heads=2", "n=5 d=3", "n=9 d=6 heads=3"],
         exact_below={"q": 2, "k": 3},  # larger scores would give one token all the weight
         sparse=Sparse(["q", "dy"], longest_sum, axes=(-1,), rework=hide_most_keys),
+        extremes=masks(
+            {"q": lambda request: _first_columns(request, 1.0), "k": masking_keys}, infinite_in=["forward"]
+        ),
         other_operations=lambda p: 10 * p.heads * p.n * p.n,
     )
 ]

@@ -6,16 +6,16 @@ from pulp_sim.model.case import Params
 from pulp_sim.model.elements import element_type, format_of
 from pulp_sim.model.values import Array
 from pulp_sim.numerics.expected import Expected
+from pulp_sim.ops.extremes import masks, saturating
 from pulp_sim.ops.op import BuiltInOp
 from pulp_sim.ops.param import ELEMENTS, Param
-from pulp_sim.ops.relu import with_some_zeros
+from pulp_sim.ops.relu import between, with_some_zeros
 from pulp_sim.ops.step import DERIVED, Step
 
 
 def nearest_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: Array) -> Expected:
-    """At x = 0 the gradient may be that of either side."""
-    passes = (x > 0) | ((x == 0) & (np.abs(dx - dy) < np.abs(dx - p.slope * dy)))
-    values, form = np.where(passes, dy, p.slope * dy), format_of(element_type(p.dtype))
+    values = np.where(x == 0, between(dx, p.slope * dy, dy), np.where(x > 0, dy, p.slope * dy))
+    passes, form = (x >= 0) & (values == dy), format_of(element_type(p.dtype))
     return Expected(
         values,
         form.unit * np.abs(values)
@@ -26,7 +26,7 @@ def nearest_gradient(p: Params, dx: Array, slack: Array | float, x: Array, dy: A
 OPS = [
     BuiltInOp(
         "leaky_relu",
-        [ELEMENTS, Param("slope", 0.01, help="below zero")],
+        [ELEMENTS, Param("slope", 0.01, others=(0.25, 0.0, 1.0, 1.5, 4.0, -0.5), help="below zero")],
         lambda p: {"x": p.n, "y": p.n},
         forward=Step(lambda p, x: {"y": x.where(x > 0, p.slope * x)}, bound=DERIVED),
         input_grad=Step(
@@ -34,6 +34,8 @@ OPS = [
         ),
         summary="leaky rectified linear unit",
         presets=["n=37"],
+        overwritable=["x", "dy"],
+        extremes=masks({"x": saturating}),
         reshape_data={"x": with_some_zeros},
     )
 ]

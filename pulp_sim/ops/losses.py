@@ -7,6 +7,7 @@ import numpy as np
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import FORMATS
 from pulp_sim.model.values import Array
+from pulp_sim.ops.extremes import Extreme, large_squares, logits, masks
 from pulp_sim.ops.op import BuiltInOp, Sparse
 from pulp_sim.ops.param import Param
 from pulp_sim.ops.softmax import ABSENT_LOGIT
@@ -16,6 +17,7 @@ from pulp_sim.support.errors import Error
 UNIT, SMALLEST_NORMAL = FORMATS["float32"].unit, FORMATS["float32"].smallest_normal
 LIBRARY_ERROR = 4  # of expf and logf, in units: 2 ulp
 LARGE_LOGIT = 101
+_MASKED = -1e5  # so far below the maximum, a logit's exponential is 0 however it is rounded
 
 
 def log_softmax(x: Any) -> Any:
@@ -24,7 +26,7 @@ def log_softmax(x: Any) -> Any:
 
 def error_of_sum(x: Array) -> float:
     """Relative, in units, of the sum of exp(x - max): the subtraction, expf, and the additions."""
-    return float(np.ptp(x)) + LIBRARY_ERROR + x.size
+    return float(np.ptp(x[x - x.max() > _MASKED])) + LIBRARY_ERROR + x.size
 
 
 def cross_entropy_bound(p: Params, x: Array, t: Array) -> dict[str, Array]:
@@ -62,6 +64,7 @@ OPS = [
         presets=["n=10"],
         # Whole logits go up to 100, where a kernel that does not subtract the maximum overflows.
         sparse=Sparse(["x"], lambda p: p.n, {"x": ABSENT_LOGIT}),
+        extremes=masks({"x": logits}, infinite_in=["input_grad"]),
         exact_below={"x": LARGE_LOGIT},
         reshape_data={"t": lambda t: np.arange(t.size) == t.argmax()},
     ),
@@ -84,6 +87,7 @@ OPS = [
             half_bound=DERIVED,
         ),
         summary="mean squared error",
+        extremes={"large": Extreme({"x": large_squares, "t": large_squares})},
         sparse=Sparse(["x", "t"], lambda p: p.n),
         presets=["n=10"],
     ),

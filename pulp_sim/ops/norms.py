@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from pulp_sim.model.case import Params
-from pulp_sim.model.values import Shape
+from pulp_sim.model.values import Array, Shape
 from pulp_sim.ops import window
+from pulp_sim.ops.extremes import Extreme, Request, large_squares, large_terms
 from pulp_sim.ops.op import BuiltInOp, Op, Sparse
 from pulp_sim.ops.param import ROWS, Param
 from pulp_sim.ops.step import DERIVED, Step
 
-EPS = Param("eps", 1e-5, help="added to the variance")
+EPS = Param("eps", 1e-5, others=(1e-3, 0.25, 1e-6, 2.0), help="added to the variance")
 CHANNELS = Param("c", 8, per_core=True, help="channels"), *window.IMAGE
 STATISTICS = Param(
     "statistics",
@@ -77,6 +78,11 @@ class Norm:
         dx = passed - normalised * (passed * normalised).mean(self.axes, keepdims=True)
         return {"dx": (dx - passed.mean(self.axes, keepdims=True) if self.is_centred else dx) * scale}
 
+    def _large(self, request: Request) -> Array:
+        """A sum of the squares overflows float16, and where there is a mean, so may that of the values."""
+        has_mean = self.is_centred and request.params.get("statistics") != "given"
+        return large_terms(request) if has_mean and request.seed % 2 else large_squares(request)
+
     def op(self, name: str, summary: str, params: Sequence[Param], presets: Sequence[str]) -> Op:
 
         return BuiltInOp(
@@ -89,6 +95,8 @@ class Norm:
             valid=lambda p: self.count(p) > 0,
             summary=summary,
             presets=presets,
+            extremes={"large": Extreme({"x": self._large})},
+            overwritable=["x", "dy"],
             reshape_data={"var": np.abs},
             sparse=Sparse(
                 ["x", "dy"], self.count, axes=self.axes, weight_terms=lambda p: p.get("rows", 0) // 4

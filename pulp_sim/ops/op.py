@@ -9,11 +9,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from pulp_sim.model.arrays import as_array
-from pulp_sim.model.case import DATA_KINDS, Params, Value, memo_of
+from pulp_sim.model.case import ALL_KINDS, EXTREME_KINDS, Params, Value, memo_of
 from pulp_sim.model.elements import DType, element_type, format_of, is_half, is_integer
 from pulp_sim.model.values import Array, Shape
 from pulp_sim.numerics import data as kinds
 from pulp_sim.numerics.expected import Expected
+from pulp_sim.numerics.extremes import at_limits, confined
+from pulp_sim.ops.extremes import Extreme, Request
 from pulp_sim.ops.measures import Measures
 from pulp_sim.ops.param import DTYPE, Param
 from pulp_sim.ops.step import Evaluation, Step
@@ -29,6 +31,8 @@ _EXACT_SHARE, _ROUNDED_TERMS = 0.85, 4
 _WORK_OF_ROUNDS = 1 << 20
 _LONG_SUM = 32  # past so many terms that round, the bound in bfloat16 begins to allow anything
 _DOUBLE, _LONG = np.dtype(np.float64), np.dtype(np.longdouble)
+
+Range = tuple[float, float]
 
 
 class Sparse(NamedTuple):
@@ -79,6 +83,11 @@ class Op:
     dtypes: Mapping[str, Any] | Callable[[Params], Mapping[str, Any]] = field(default_factory=dict)
     sparse: Sparse | None = None
     large: range | None = None  # the exponents of offsets and outliers, if the usual ones would hide a fault
+    # The inputs whose memory an output may take with inplace=1. For a user's operator, None means all.
+    overwritable: Collection[str] | None = None
+    # The lowest and the highest value that these inputs can have.
+    value_ranges: Mapping[str, Range] | Callable[[Params], Mapping[str, Range]] = field(default_factory=dict)
+    extremes: Mapping[str, Extreme] = field(default_factory=dict)  # by kind of data
 
     def __post_init__(self) -> None:
         if not all(isinstance(param, Param) for param in self.params):
@@ -211,13 +220,73 @@ class Op:
             memo[self, "terms"] = max([step.terms_for(params) for step in self.steps.values()])
         return int(memo[self, "terms"])
 
+    def may_have(self, kind: str, dtype: Any) -> bool:
+        """Whether some cases of that type can have this extreme kind of data."""
+        if kind == "limits":
+            return bool(self.value_ranges or self.dtypes)
+        return kind in self.extremes and (kind != "large" or dtype == "float16")
+
+    def has_data(self, kind: str, params: Params, step: str) -> bool:
+        if kind not in EXTREME_KINDS:
+            return True
+        if kind == "limits":
+            return any(self._range_of(params, name) for name in self.steps[step].inputs)
+        return self.may_have(kind, params.get("dtype")) and step in (self.extremes[kind].steps or STEPS)
+
+    def _stated_range(self, params: Params, name: str) -> Range | None:
+        with blaming(f"`value_ranges` of {self.name}"):
+            ranges = self.value_ranges(params) if callable(self.value_ranges) else self.value_ranges
+            if strays := ranges.keys() - {*self.input_names}:
+                raise ValueError(f"it has an {unknown('input', min(strays), self.input_names)}")
+            if name not in ranges:
+                return None
+            low, high = ranges[name]
+            if is_integer(dtype := self.dtype(params, name)):
+                limits = np.iinfo(dtype)
+                low, high = math.ceil(max(low, limits.min)), math.floor(min(high, limits.max))
+            if not low <= high:
+                raise ValueError(f"the range of {name} holds no {dtype}")
+            return low, high
+
+    def _range_of(self, params: Params, name: str) -> Range | None:
+        if stated := self._stated_range(params, name):
+            return stated
+        dtype = self.dtype(params, name)
+        return (np.iinfo(dtype).min, np.iinfo(dtype).max) if is_integer(dtype) else None
+
+    def within_domain(self, params: Params, name: str, values: Array) -> Array:
+        """The values, changed so that this input can have them."""
+        if reshape := self.reshape_data.get(name):
+            with blaming(f"`reshape_data` of {self.name}", reshape):
+                values = reshape(values).astype(values.dtype)
+        stated = self._stated_range(params, name) if self.value_ranges else None
+        return confined(values, *stated) if stated else values
+
+    def _extreme_data(self, name: str, request: Request) -> Array | None:
+        if request.kind == "limits":
+            limits = self._range_of(request.params, name)
+            return (
+                at_limits(request.key, request.seed, request.shape, request.dtype, *limits)
+                if limits
+                else None
+            )
+        values = request.kind in self.extremes and self.extremes[request.kind].inputs.get(name)
+        return values(request).astype(request.dtype) if values else None
+
     def data(self, params: Params, name: str, shape: Shape, mode: str, seed: int) -> Array:
         """One input. It is the same for every step and variant, and in every release."""
-        if mode not in DATA_KINDS:
-            raise Error(unknown("kind of data", str(mode), DATA_KINDS))
+        if mode not in ALL_KINDS:
+            raise Error(unknown("kind of data", str(mode), ALL_KINDS))
         key, dtype = f"{seed} {mode} {name} {'x'.join(map(str, shape))}", self.dtype(params, name)
         must_differ = name in self.selectors and not self.allows_ties
-        if is_integer(dtype):
+        extreme = (
+            self._extreme_data(name, Request(params, mode, key, seed, shape, dtype))
+            if mode in EXTREME_KINDS
+            else None
+        )
+        if extreme is not None:
+            values = extreme
+        elif is_integer(dtype):
             values = kinds.integer_data(mode, key, name, seed, shape, dtype)
         elif mode in kinds.TRAINING_DATA and not must_differ:
             values = kinds.training_data(mode, key, name, seed, shape, dtype, self.large)
@@ -232,10 +301,7 @@ class Op:
                 values = np.sign(values)
         else:
             values = kinds.real_data(key, shape, dtype)
-        if reshape := self.reshape_data.get(name):
-            with blaming(f"`reshape_data` of {self.name}", reshape):
-                return reshape(values).astype(dtype)
-        return values
+        return self.within_domain(params, name, values) if self.reshape_data or self.value_ranges else values
 
     def sparse_rounds(self, params: Params, step: str) -> int:
         """How many consecutive seeds of exact data it takes for every term of a sum to have been there."""
@@ -273,7 +339,12 @@ class Op:
         return inputs
 
     def checked_inputs(
-        self, params: Params, steps: Sequence[str], arrays: Mapping[str, Array]
+        self,
+        params: Params,
+        steps: Sequence[str],
+        arrays: Mapping[str, Array],
+        *,
+        may_be_infinite: bool = False,
     ) -> dict[str, Array]:
         """Of a user's arrays, those that the steps need. Raises Error if one is missing or does not fit."""
         shapes, found = self.tensors(params), {}
@@ -283,13 +354,43 @@ class Op:
                     raise Error(
                         f"the inputs have no {name}, which {step} needs; they have: {' '.join(arrays)}"
                     )
-                found[name] = checked_tensor(name, arrays[name], shapes[name], self.dtype(params, name))
+                found[name] = checked_tensor(
+                    name, arrays[name], shapes[name], self.dtype(params, name), may_be_infinite
+                )
         return found
 
     def expected(
-        self, params: Params, step_name: str, inputs: Mapping[str, Array], *, reproducible: bool = False
+        self,
+        params: Params,
+        step_name: str,
+        inputs: Mapping[str, Array],
+        *,
+        reproducible: bool = False,
+        may_overflow: bool = True,
     ) -> dict[str, Expected]:
-        """`reproducible` makes our own models sum in long double, where drawn data is exact in any order."""
+        """`reproducible` makes our own models sum in long double, where drawn data is exact in any order.
+
+        With `may_overflow`, a derived bound allows anything after a sum that the type cannot hold.
+        """
+        return self._evaluation(params, step_name, inputs, reproducible).expected(
+            self.dtype(params), may_overflow
+        )
+
+    def scale(self, params: Params, step: str, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        """The magnitude of each output when each input is filled with its largest finite magnitude."""
+        wide = {name: np.abs(values.astype(float)) for name, values in inputs.items()}
+        filled = {
+            name: np.full_like(each, each[np.isfinite(each)].max(initial=0)) for name, each in wide.items()
+        }
+        with np.errstate(all="ignore"):
+            outputs = self._evaluation(params, step, filled, False).values()
+        return {
+            name: np.nan_to_num(np.abs(values).astype(float), posinf=0) for name, values in outputs.items()
+        }
+
+    def _evaluation(
+        self, params: Params, step_name: str, inputs: Mapping[str, Array], reproducible: bool
+    ) -> Evaluation:
         step, dtype = self.steps[step_name], self.dtype(params)
         shapes, is_long = self.tensors(params), dtype.itemsize > 4 or (reproducible and self.is_built_in)
         for each in inputs.values():
@@ -300,8 +401,7 @@ class Op:
         wide = {name: inputs[name].astype(wide_type) for name in step.inputs if name in inputs}
         dtype_of = functools.partial(self.dtype, params) if self.dtypes else lambda name: dtype
         title = f"{self.name} {step_name}"
-        evaluation = Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors, self.is_built_in)
-        return evaluation.expected(dtype)
+        return Evaluation(title, step, params, wide, shapes, dtype_of, self.selectors, self.is_built_in)
 
 
 class BuiltInOp(Op):
@@ -315,7 +415,7 @@ class BuiltInOp(Op):
             vars(self).update(params=(*self.params, DTYPE))
 
 
-def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType) -> Array:
+def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType, may_be_infinite: bool = False) -> Array:
     array = as_array(given, name)
     if dtype.name == "bfloat16" and array.dtype != dtype:
         array = _as_bfloat16(name, array, dtype)
@@ -323,7 +423,7 @@ def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType) -> Array:
         raise Error(f"{name} is {array.dtype}, and must be {dtype}")
     if array.shape != shape:
         raise Error(f"{name} has the shape {array.shape}, and must have {shape}")
-    if not np.isfinite(array).all():
+    if np.isnan(array).any() or not (may_be_infinite or np.isfinite(array).all()):
         raise Error(f"{name} holds NaN or infinity")
     return np.ascontiguousarray(array, dtype).reshape(shape)
 

@@ -21,7 +21,7 @@ class Param:
 
     A few cases go beyond it, as far as memory allows, if the size `grows`. By default that is so for the
     built-in operators and where `high` is not given. A float `default` makes it a constant of the formula,
-    such as an epsilon, which is never drawn.
+    such as an epsilon, which is drawn only from its `others`.
     """
 
     name: str
@@ -38,10 +38,14 @@ class Param:
     multiple_of: str = ""  # another parameter, which must divide this size
     # Values that a kernel need not handle. Unless named, they run only on one that shows that it does.
     optional: tuple[Value, ...] = ()
+    far: int = 0  # some cases go beyond `high` and up to this, if it is not a size that grows
+    others: tuple[float, ...] = ()  # of a constant, from the plainest on
 
     def __post_init__(self) -> None:
         if not self.high:
             vars(self).update(high=max(16, self.low), grows=self.grows is not False)
+        if self.others and not self.is_constant:
+            raise Error(f"only a parameter with a float default has `others`, and {self.name} has none")
         if self.name in ("get", "items", "keys", "to_json"):
             raise Error(f"a parameter cannot be called {self.name}, since p.{self.name} is a method")
 
@@ -91,10 +95,11 @@ class Param:
         return values[0] if self.width == 1 else values * (self.width // len(values))
 
     def _constant(self, given: Any) -> float:
+        lowest = -VALUE_LIMIT if min(self.others, default=0) < 0 else 0
         with contextlib.suppress(TypeError, ValueError, OverflowError):
-            if 0 <= (value := float(given)) <= VALUE_LIMIT:
+            if lowest <= (value := float(given)) <= VALUE_LIMIT:
                 return value
-        raise Error(f"{self.name} must be a number from 0 to {VALUE_LIMIT:,}, not {given!r:.40}")
+        raise Error(f"{self.name} must be a number from {lowest:,} to {VALUE_LIMIT:,}, not {given!r:.40}")
 
     def number(self, given: Any) -> int:
         if isinstance(given, str) and re.fullmatch(r"\s*[-+]?[0-9]{1,30}\s*", given):

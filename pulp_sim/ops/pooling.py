@@ -11,10 +11,11 @@ from pulp_sim.model.values import Array, Shape
 from pulp_sim.numerics.bounds import rounding_bound
 from pulp_sim.numerics.expected import Expected
 from pulp_sim.ops import window
+from pulp_sim.ops.extremes import Extreme, large_terms, logits, masks
 from pulp_sim.ops.op import BuiltInOp, Sparse
 from pulp_sim.ops.param import Param
 from pulp_sim.ops.step import Model, Step
-from pulp_sim.ops.ties import choose_winners
+from pulp_sim.ops.ties import subgradient_near
 from pulp_sim.ops.window import output_size, patches, scatter
 from pulp_sim.support.errors import Error
 
@@ -28,6 +29,7 @@ PRESETS = (
     "c=2 h=8 w=8 k=2 stride=3",
     "c=9 h=3 w=3 k=3",
 )
+_ROUNDINGS_OF_A_SHARE = 2  # a reciprocal and a product
 
 
 def shapes(p: Params) -> dict[str, Shape]:
@@ -62,18 +64,21 @@ def nearest_max_gradient(p: Params, dx: Array, slack: Array | float, x: Array, d
     magnitude = scatter(p, tied * np.abs(dy)[..., None, None])
     dtype = element_type(p.dtype)
     is_exact = (dy == np.rint(dy)).all() and magnitude.max() <= format_of(dtype).exact_up_to
-    bound = rounding_bound(taps(p) + 1, magnitude, dtype) * (not is_exact)
+    # A share of a gradient is rounded, even if the gradient is whole.
+    shares = scatter(p, tied * (tied.sum(axis=(3, 4), keepdims=True) > 1) * 1.0)
+    terms = scatter(p, tied * 1.0)
+    bound = np.maximum(
+        rounding_bound(taps(p) + 1, magnitude, dtype) * (not is_exact),
+        np.where(shares > 0, rounding_bound(terms + _ROUNDINGS_OF_A_SHARE, magnitude, dtype), 0),
+    )
     pixels = patches(p, np.arange(p.h * p.w).reshape(1, p.h, p.w)).reshape(-1, taps(p))
     orders = np.arange(taps(p)), np.arange(taps(p)).reshape(p.k[::-1]).T.ravel()
     for c in np.flatnonzero(~(np.abs(dx - values) <= bound + slack).all(axis=(1, 2))):
         gradients, found, allowed = (each[c].ravel().astype(float) for each in (dy, dx, bound + slack))
-        if (
-            winners := choose_winners(
-                tied[c].reshape(pixels.shape), pixels, orders, gradients, found, allowed
-            )
-        ) is None:
+        sums = subgradient_near(tied[c].reshape(pixels.shape), pixels, orders, gradients, found, allowed)
+        if sums is None:
             break
-        values[c] = np.bincount(winners, gradients, p.h * p.w).reshape(p.h, p.w)
+        values[c] = sums.reshape(p.h, p.w)
     return Expected(values, bound)
 
 
@@ -107,6 +112,7 @@ OPS = [
         boundaries=window.boundaries(padded=False),
         other_operations=operations,
         selectors=["x"],
+        extremes=masks({"x": logits}, infinite_in=["forward"]),
     ),
     BuiltInOp(
         "avgpool",
@@ -126,6 +132,7 @@ OPS = [
             half_bound=lambda p, dy: of_terms_present(p, average_input_grad, dy),
         ),
         summary="average pooling",
+        extremes={"large": Extreme({"x": large_terms, "dy": large_terms})},
         sparse=Sparse(["x", "dy"], taps, axes=(-2, -1)),
         presets=PRESETS,
         conditions=window.CONDITIONS,

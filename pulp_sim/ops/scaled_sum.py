@@ -21,7 +21,7 @@ OPS = [
         "sum",
         [
             Param("n", 64, high=72, per_core=True, help="elements of each tensor"),
-            Param("inputs", 3, high=4 * PASS + 1, grows=False, help="tensors to add"),
+            Param("inputs", 3, high=4 * PASS + 1, far=70, grows=False, help="tensors to add"),
             switch("inplace", "the result overwrites the first input"),
         ],
         shapes,

@@ -17,5 +17,6 @@ OPS = [
         macs=lambda p: p.n,
         summary="w - rate * dw, in place",
         presets=["n=37"],
+        overwritable=(),
     )
 ]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pulp_sim.ops.extremes import logits, masks
 from pulp_sim.ops.op import BuiltInOp, Sparse
 from pulp_sim.ops.param import ROWS
 from pulp_sim.ops.step import DERIVED, Step
@@ -33,6 +34,7 @@ OPS = [
         summary="softmax over the last axis",
         presets=["rows=3 n=7"],
         exact_below={"x": 5},
+        extremes=masks({"x": logits}),
         sparse=Sparse(["x"], lambda p: p.n, {"x": ABSENT_LOGIT}),
         other_operations=lambda p: 10 * p.rows * p.n,
     )

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final, Literal
 
 import numpy as np
@@ -81,17 +81,23 @@ class Evaluation:
     is_built_in: bool
     _magnitudes: dict[str, Array] | None = None
 
-    def expected(self, dtype: DType) -> dict[str, Expected]:
+    def expected(self, dtype: DType, may_overflow: bool) -> dict[str, Expected]:
         """`dtype` is the type that the operator computes in."""
         step = self.step
         bound = step.half_bound if step.half_bound and is_half(dtype) else step.bound
-        expected = self._derived(dtype) if isinstance(bound, str) else self._bounded(bound)
+        expected = self._derived(dtype, may_overflow) if isinstance(bound, str) else self._bounded(bound)
         if choose := step.nearest:
             arguments = self.params, [self.inputs.get(name) for name in step.inputs]
             nearest = functools.partial(_nearest, choose, *arguments)
             for each in expected.values():
                 each.nearest = nearest
         return expected
+
+    def values(self) -> dict[str, Array]:
+        """Of the model alone, whatever the outputs' types can hold."""
+        if self.step.bound == DERIVED or self.step.half_bound == DERIVED:
+            return {name: each.values for name, each in self._derived(np.dtype(float), False).items()}
+        return self._evaluate(self.step.model, self.inputs)
 
     def _evaluate(self, model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
         with blaming(f"the model of {self.title}", model):
@@ -120,8 +126,8 @@ class Evaluation:
             raise self._wrong(model, f"it returns {name} with the shape {values.shape}, not {shape}")
         return values.reshape(shape)
 
-    def _derived(self, dtype: DType) -> dict[str, Expected]:
-        form = format_of(dtype)
+    def _derived(self, dtype: DType, may_overflow: bool) -> dict[str, Expected]:
+        form = format_of(dtype) if may_overflow else replace(format_of(dtype), has_any_range=True)
         exact = {name: Rounded(values, 0.0, form) for name, values in self.inputs.items()}
         with np.errstate(all="ignore"):
             outputs = self._evaluate(self.step.model, exact)
@@ -135,7 +141,7 @@ class Evaluation:
         """With the rounding of the result, for a kernel that computes in a wider type."""
         dtype = self.dtype_of(name)
         form = result.form if is_integer(dtype) else format_of(dtype)
-        rounding = form.unit * np.abs(result.value) + form.smallest * (form != result.form)
+        rounding = form.unit * np.abs(result.value) + form.smallest * (form.digits != result.form.digits)
         return Expected(result.value, np.nan_to_num(result.error, nan=np.inf, posinf=np.inf) + rounding)
 
     def _bounded(self, bound: Model | None) -> dict[str, Expected]:

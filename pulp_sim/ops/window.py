@@ -8,10 +8,17 @@ from pulp_sim.ops.param import Param
 from pulp_sim.support.errors import Error
 
 IMAGE = Param("h", 8, high=17, help="input height"), Param("w", 8, high=17, help="input width")
-KERNEL = Param("k", 3, high=7, width=2, help="kernel height,width", parts=("kh", "kw"))
-STRIDE = Param("stride", 1, high=4, width=2, help="height,width", parts=("stride_h", "stride_w"))
+KERNEL = Param("k", 3, high=7, far=17, width=2, help="kernel height,width", parts=("kh", "kw"))
+STRIDE = Param("stride", 1, high=4, far=9, width=2, help="height,width", parts=("stride_h", "stride_w"))
 PAD = Param(
-    "pad", 0, low=0, high=3, width=4, help="top,bottom,left,right", parts=("top", "bottom", "left", "right")
+    "pad",
+    0,
+    low=0,
+    high=3,
+    far=9,
+    width=4,
+    help="top,bottom,left,right",
+    parts=("top", "bottom", "left", "right"),
 )
 
 DILATION = Param(

@@ -57,7 +57,7 @@ def show_audit(audit: Audit) -> None:
     facts = f"{plural(len(summary.findings), 'finding')} in {plural(summary.cases, 'case')}"
     facts += "".join(f", {count}" for count in gate_counts(summary))
     ending = ", interrupted" * summary.interrupted
-    if summary.is_strict and summary.unsupported:
+    if summary.fails_strictly:
         ending += f", {summary.unsupported:,} unsupported (--strict)"
     say(f"{verdict_of(summary)}  {totals}; {facts} in {summary.seconds:.0f} s{ending}")
 

@@ -41,7 +41,7 @@ def show_remarks(summary: Summary) -> None:
         say(f"left at zero in struct {struct}: {' '.join(fields)} (see --set)")
     if (tolerance := summary.tolerance) and (error := summary.largest_error):
         say(
-            f"judged with a tolerance of rtol={tolerance.rtol:g} atol={tolerance.atol:g}; "
+            f"judged with a tolerance of {tolerance}; "
             f"the largest error was {error.absolute:.3g}, and the largest relative one {error.relative:.3g}"
         )
     for text in summary.notes:
@@ -78,7 +78,7 @@ def show_summary(summary: Summary) -> None:
     counts = [plural(summary.cases, "case"), plural(len(found), "finding")]
     counts += [plural(len(summary.warnings), "warning")] * bool(summary.warnings)
     counts += gate_counts(summary)
-    counts += [f"{summary.unsupported:,} unsupported{' (--strict)' * summary.is_strict}"] * bool(
+    counts += [f"{summary.unsupported:,} unsupported{' (--strict)' * summary.fails_strictly}"] * bool(
         summary.unsupported
     )
     ending = ", interrupted" if summary.interrupted else ""
@@ -113,7 +113,7 @@ def summary_json(summary: Summary) -> dict[str, Any]:
         "interrupted": summary.interrupted,
         "zero_fields": summary.zero_fields,
         "notes": summary.notes,
-        "tolerance": summary.tolerance and summary.tolerance._asdict(),
+        "tolerance": summary.tolerance and summary.tolerance.to_json(),
         "largest_error": summary.largest_error and summary.largest_error._asdict(),
         **({"error": summary.error} if summary.error else {}),
     }

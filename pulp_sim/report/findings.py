@@ -10,6 +10,8 @@ from pulp_sim.findings.finding import Before, Finding, Reach
 from pulp_sim.findings.kinds import WARNINGS, Kind
 from pulp_sim.model.site import Site
 from pulp_sim.model.values import Array, element
+from pulp_sim.model.variation import BOUNDARY, Repetition, Variation
+from pulp_sim.ops.call_conditions import in_l2
 from pulp_sim.report.messages import words
 from pulp_sim.report.wrong_map import as_planes, text_map
 from pulp_sim.support.text import plural, printable, short_path
@@ -18,6 +20,10 @@ _LINES_SHOWN, _SYMPTOMS_SHOWN, _VALUES_SHOWN = 8, 3, 8
 _REACHES = {
     Reach.EVERY_SHAPE: "on every shape tried",
     Reach.LARGEST_SHAPES: "only on the few shapes that fill the memory",
+}
+_REPETITIONS: dict[Repetition | None, str] = {
+    Repetition.SAME_ARGUMENTS: ", with the same arguments",
+    Repetition.SAME_FORK: ", in the same fork",
 }
 _BEFORE = {
     Before.PASSED: "this case passed before",
@@ -68,9 +74,11 @@ def _rows(finding: Finding) -> Iterator[tuple[str, list[str]]]:
     if case := finding.case:
         cores = [plural(case.cores, "core")] if case.cores else []  # none for outputs from elsewhere
         yield "case", [", ".join([str(case.params), *cores, f"{case.data} data"])]
+        yield "call", list(filter(None, [", ".join(_differences(case.variation))]))
+        manner = _REPETITIONS.get(case.repetition, "")
         yield (
             "after",
-            [f"call {n}: {each.params}, {each.data} data" for n, each in enumerate(case.earlier, 1)],
+            [f"call {n}: {each.params}, {each.data} data{manner}" for n, each in enumerate(case.earlier, 1)],
         )
     yield "", [f"shrunk from {finding.shrunk_from}"] * bool(finding.shrunk_from)
     yield "inputs", [_listed(name, values) for name, values in _shrunk_inputs(finding).items()]
@@ -87,6 +95,17 @@ def _rows(finding: Finding) -> Iterator[tuple[str, list[str]]]:
     yield "pattern", list(filter(None, [pattern_of(finding)]))
     yield "seen", [f"{finding.count:,} times"] * (finding.count > 1)
     yield "replay", [f"pulp-sim replay {finding.replay}"] * bool(finding.replay)
+
+
+def _differences(variation: Variation) -> Iterator[str]:
+    for name, offset in variation.offsets or ():
+        yield f"{name} starts {plural(offset, 'byte')} past a {BOUNDARY}-byte boundary"
+    if variation.offsets == ():
+        yield f"every tensor starts on a {BOUNDARY}-byte boundary"
+    yield from map(in_l2, variation.in_l2)
+    if variation.shared:
+        yield "{} shares its memory with {}".format(*variation.shared)
+    yield from (f"{name}={value}" for name, value in variation.fields)
 
 
 def _symptoms(finding: Finding) -> Iterator[str]:
@@ -142,6 +161,13 @@ def _number(value: Any) -> str:
     return str(value).removesuffix(".0")
 
 
+def _json_values(values: Array) -> Any:
+    """JSON has no number for an infinity."""
+    listed = values.astype(object)
+    listed[np.isinf(values)] = [str(float(each)) for each in values[np.isinf(values)]]
+    return listed.tolist()
+
+
 def site_json(site: Site) -> dict[str, Any]:
     top = site.frames[0] if site.frames else None
     return {
@@ -169,6 +195,6 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "pattern": pattern_of(finding),
         "symptoms": list(map(finding_json, finding.symptoms)),
         "shrunk_from": finding.shrunk_from and finding.shrunk_from.to_json(),
-        "inputs": {name: values.tolist() for name, values in _shrunk_inputs(finding).items()} or None,
+        "inputs": {name: _json_values(values) for name, values in _shrunk_inputs(finding).items()} or None,
         "stdout": finding.stdout or None,
     }

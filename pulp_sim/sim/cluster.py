@@ -29,6 +29,11 @@ def target_with(target: Target | None, cores: int | None) -> Target:
     return target if cores is None else replace(target, cores=cores)
 
 
+def leaves_cores_open(target: Target, cores: int | None) -> bool:
+    """Whether the user has not asked for a number of cores, either directly or by the target."""
+    return cores is None and target.cores == Target.cores
+
+
 def build_with(build: Build | Paths, isa: str | None) -> Build:
     if not isinstance(build, Build):
         return Build(build, isa=isa)

@@ -57,7 +57,7 @@ def _only_adds_keys(document: Document) -> Document:
 # For each kind of file, the step from format 1 to 2, then from 2 to 3, and so on.
 MIGRATIONS: dict[str, list[Callable[[Document], Document]]] = {
     "known findings": [_known_findings_from_1],
-    "case": [_only_adds_keys, _only_adds_keys],
+    "case": [_only_adds_keys, _only_adds_keys, _only_adds_keys],
     "baseline": [_only_adds_keys],
     "golden": [_only_adds_keys],
     "trusted folders": [],

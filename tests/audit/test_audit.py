@@ -109,7 +109,7 @@ def test_a_step_that_never_ran_is_no_pass(cli, write):
     body = LAYERS[LAYERS.index("void pulp_instnorm") : LAYERS.index("void pulp_sigmoid")].replace(
         "_param_grads", ""
     )
-    refusal = 'if (a->skip_wg_grad) { printf("not implemented\\n"); return; }'
+    refusal = 'if (!a->skip_in_grad) { printf("not implemented\\n"); return; }'
     write("lib/a.c", '#include "types.h"\n' + body.replace("= arg;", f"= arg; {refusal}"))
     (row,) = cli.json("audit", "lib", "--cases", 20)["entry_points"]
     assert (row["status"], row["steps"]) == ("not covered", {"weight_grad": 10, "input_grad": 0})

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from conftest import COMMAND, DATA, DEPTHWISE, ROOT
 
+from pulp_sim.model.case import Case
 from pulp_sim.ops.conditions import condition_on
 from pulp_sim.ops.registry import find_op
 
@@ -93,7 +94,9 @@ def test_a_mistake_in_the_file_is_named(cli, project, more, words):
 )
 def test_conditions(text, holds):
     op = find_op("depthwise")
-    assert condition_on(op, text)(op.parse({"h": 6, "stride": (2, 1)}), "forward") == holds
+    assert (
+        condition_on(op, text).holds(Case(op.name, op.parse({"h": 6, "stride": (2, 1)}), "forward")) == holds
+    )
 
 
 @pytest.mark.slow

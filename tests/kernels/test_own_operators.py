@@ -62,7 +62,7 @@ def test_every_verb_takes_an_integer_operator(cli, ops):
 
 def test_a_saved_case_names_its_python_and_runs_it_once_trusted(cli, ops):
     (finding,) = cli.json("fuzz", *ops, "-DWRAPS=1", "--cases", 100, status=1)["findings"]
-    assert json.loads((cli.folder / finding["replay"]).read_text())["format"] == 3
+    assert json.loads((cli.folder / finding["replay"]).read_text())["format"] == 4
     assert "lib/ops.py" in cli.error("replay", finding["replay"])
     cli("trust")
     cli("replay", finding["replay"], status=1)

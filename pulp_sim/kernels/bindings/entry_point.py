@@ -1,7 +1,7 @@
 """A library's C function that computes one step of an operator."""
 
 import fnmatch
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pulp_sim.kernels.bindings.layer import in_16_bits
@@ -22,6 +22,7 @@ class EntryPoint:
     tolerance: Tolerance | None = None  # if it approximates on purpose
     adds: bool = False  # to what its outputs hold
     outputs: tuple[str, ...] = ()  # if it has only some
+    switches: Mapping[str, Sequence[int]] = field(default_factory=dict)  # besides those of every layer
     is_alternative: bool = False  # to another that is the usual way in, so it runs only if it is asked for
 
     def matches(self, function: str) -> bool:

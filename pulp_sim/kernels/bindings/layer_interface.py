@@ -1,9 +1,13 @@
 """The binding of a user's sources that have the same functions and structs as our own kernels."""
 
+from collections.abc import Mapping, Sequence
+
 from pulp_sim.elf.program import Program
 from pulp_sim.elf.types import Pointer
 from pulp_sim.kernels.bindings.built_in import BuiltIn
+from pulp_sim.kernels.bindings.switches import layer_switches
 from pulp_sim.model.arguments import Call, Interface, Out
+from pulp_sim.model.case import Params
 from pulp_sim.support.text import plural
 
 
@@ -11,6 +15,9 @@ class LayerInterface(BuiltIn):
     """A function may have the name of one of ours and mean something else, so its arguments are checked."""
 
     is_assumed = True
+
+    def switches(self, step: str, params: Params) -> Mapping[str, Sequence[int]]:
+        return layer_switches(step, params)
 
     def why_unsuited(self, program: Program, call: Call) -> str | None:
         address = program.image.addresses[call.function]

@@ -1,6 +1,6 @@
 """The binding of a known library's function that has an interface of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pulp_sim.kernels.bindings.entry_point import EntryPoint
@@ -21,13 +21,16 @@ class LibraryFunction(LayerInterface):
     def __init__(self, op: Op, entry: str, known: Sequence[EntryPoint]) -> None:
         """`known` has one entry point for each step that the function computes."""
         super().__init__(op, entry)
-        self._steps = {each.step for each in known}
+        self._steps = {each.step: each for each in reversed(known)}
         self.calls = {**self.calls, **{each.step: each.call for each in reversed(known) if each.call}}
         self.fixed, self.tolerance, self.outputs = known[0].fixed, known[0].tolerance, known[0].outputs
         self.adds = any(each.adds for each in known)
 
     def steps(self, steps: list[str], *, is_named: bool) -> list[str]:
         return [step for step in steps if step in self._steps]
+
+    def switches(self, step: str, params: Params) -> Mapping[str, Sequence[int]]:
+        return {**super().switches(step, params), **self._steps[step].switches}
 
     def call(self, step: str, params: Params, tensors: Any) -> Call:
         for name, value in self.fixed.items():

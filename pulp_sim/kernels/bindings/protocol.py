@@ -40,6 +40,13 @@ class Bindings(Protocol):
         named = (step for step, name in _STEP_IN_A_NAME.items() if step in bound and name.search(self.entry))
         return [next(named, bound[0])]  # one function computes one step
 
+    def switches(self, step: str, params: Params) -> Mapping[str, Sequence[int]]:
+        """The fields that choose a path and leave the result as it is, in a struct that has them.
+
+        The first value of each is that of the plain call.
+        """
+        return {}
+
     def why_unsuited(self, program: Program, call: Call) -> str | None:
         """Why the program's function of that name must not get this call."""
         return None

@@ -1,16 +1,20 @@
 """PULP-TrainLib's entry points. Its convolutions, linear layer and mm have the operators' own interface."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from pulp_sim.kernels.bindings.both_gradients import for_other_step, joined
 from pulp_sim.kernels.bindings.declaration import all_declarations
 from pulp_sim.kernels.bindings.entry_point import EntryPoint
 from pulp_sim.kernels.bindings.layer import LAYER_STEPS, blob, scratch
-from pulp_sim.model.arguments import Call, In, InOut, Interface, Scratch, Spare, Stacked
+from pulp_sim.kernels.bindings.switches import FREEZE, SKIP
+from pulp_sim.kernels.tensors import setting_of
+from pulp_sim.model.arguments import Buffer, Call, In, InOut, Interface, Scratch, Spare, Stacked
 from pulp_sim.model.case import Params
 from pulp_sim.model.elements import element_type
 from pulp_sim.model.values import Tolerance
@@ -34,7 +38,8 @@ def _on_team(arguments: Arguments) -> Binding:
 
 
 def _tensor(p: Params, name: str, values: Any) -> In:
-    return In(np.asarray(values, float).astype(element_type(p.dtype)), name=name)
+    with np.errstate(over="ignore"):
+        return In(np.asarray(values, float).astype(element_type(p.dtype)), name=name)
 
 
 def _forward_result(op: str, p: Params, t: Any) -> In | None:
@@ -117,34 +122,49 @@ def _batchnorm(p: Params, t: Any) -> Interface:
     return Interface("BatchNorm_args_fp32", B=p.batch, C=p.c, H=p.h, W=p.w, **blobs, **vectors)
 
 
+def _stacked(first: Buffer, second: Buffer) -> Buffer:
+    both = Stacked(first, second)
+    return both if first.is_output else Scratch(both.shape, both.dtype, name=both.name)
+
+
 def _instancenorm(p: Params, t: Any) -> Interface:
-    """One tensor holds the scale and then the shift. The gradients read the moments that forward has kept."""
+    """One tensor holds the scale and then the shift. The gradients read the moments that forward has kept.
+
+    Frozen moments have twice the deviation of x, and the scale makes up for that. The result is then the
+    same, but only for a kernel that uses them.
+    """
     x, kept = t.x.data.astype(float), dict[str, Any]()
-    variance = x.var((1, 2)) + p.eps
+    is_frozen = bool(t.y and setting_of(t, FREEZE, 0))
+    stretch = 2 if is_frozen else 1
+    variance = (x.var((1, 2)) + p.eps) * stretch**2
     for name, values in ("mean", x.mean((1, 2))), ("var", variance), ("stdev", np.sqrt(variance)):
         field = f"running_{name}"
-        kept |= scratch(p, field, p.c) if t.y else {field: Spare(_tensor(p, field, values))}
-    both = t.w and _tensor(p, "w,b", [t.w.data, t.b.data if t.b else np.zeros(p.c)])
+        kept |= scratch(p, field, p.c) if t.y and not is_frozen else {field: Spare(_tensor(p, field, values))}
+    both = t.w and _tensor(p, "w,b", [stretch * t.w.data.astype(float), t.b.data if t.b else np.zeros(p.c)])
     return Interface(
         "InstNorm_args",
         input=blob(t, "x", p.c, p.h, p.w),
         output=blob(t, "y", p.c, p.h, p.w),
-        coeff=_vector(both, t.dw and Stacked(t.dw, t.db), 2 * p.c),
+        coeff=_vector(both, t.dw and _stacked(t.dw, t.db), 2 * p.c),
         **kept,
     )
 
 
 def _whole_backward(name: str, op: str, one: EntryPoint | None = None) -> Iterator[EntryPoint]:
-    """bw_cl computes both gradients, and is checked with each in turn skipped."""
+    """bw_cl computes both gradients, and each is checked in turn. In the plain call the other is skipped."""
 
-    def bind(step: str, skipped: str, p: Params, t: Any) -> Call:
-        own = (one and one.call) or all_declarations()[op].calls[step]
-        (arguments,) = own(p, t).args
-        return Call("", Interface(arguments.name, **arguments.fields, **{skipped: 1}))
+    def arguments_of(step: str, p: Params, t: Any) -> Any:
+        return ((one and one.call) or all_declarations()[op].calls[step])(p, t).args[0]
 
-    for step, skipped in ("weight_grad", "skip_in_grad"), ("input_grad", "skip_wg_grad"):
-        call = functools.partial(bind, step, skipped)
-        yield EntryPoint(name, op, step, call, one.fixed if one else {}, is_alternative=True)
+    def bind(step: str, other: str, p: Params, t: Any) -> Call:
+        arguments, skips = arguments_of(step, p, t), setting_of(t, SKIP[other], 1)
+        if not skips:
+            arguments = joined(arguments, arguments_of(other, p, for_other_step(find_op(op), other, p, t)))
+        return Call("", Interface(arguments.name, **arguments.fields, **{SKIP[other]: skips}))
+
+    for step, other in itertools.permutations(SKIP):
+        call, fixed = functools.partial(bind, step, other), one.fixed if one else {}
+        yield EntryPoint(name, op, step, call, fixed, switches={SKIP[other]: (1, 0)}, is_alternative=True)
 
 
 def _with_worker(entry: EntryPoint, worker: str, arguments: Arguments) -> list[EntryPoint]:
@@ -197,7 +217,11 @@ def _entry_points() -> Iterator[EntryPoint]:
     yield from _with_worker(batchnorm, "pulp_batch_norm_parallelized_fp32_fw_cl", _batchnorm)
     for step, suffix in LAYER_STEPS.items():
         layer = EntryPoint(
-            f"pulp_instnorm_fp32_{suffix}", "instancenorm", step, fixed={"eps": _INSTANCENORM_EPS}
+            f"pulp_instnorm_fp32_{suffix}",
+            "instancenorm",
+            step,
+            fixed={"eps": _INSTANCENORM_EPS},
+            switches={FREEZE: (0, 1)} if step == "forward" else {},
         )
         yield from _with_worker(layer, f"pulp_instnorm_parallelized_fp32_{suffix}", _instancenorm)
     yield from _whole_backward(

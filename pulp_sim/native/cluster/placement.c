@@ -36,7 +36,7 @@ static bool fit(Machine *machine, Level *level, Block *block, uint32_t alignment
     const Blocks *blocks = &level->blocks;
     uint32_t first = start < level->high_water ? first_that_reaches(blocks, start) : blocks->count;
     for (uint32_t last = first, passed = 0; passed < BLOCKS_SEARCHED || block->on_chip == NOWHERE;) {
-        block->address = round_up(start + block->before, alignment);
+        block->address = round_up(start + block->before - block->skew, alignment) + block->skew;
         if (zone_end(block) > limit)
             break;
         if (last == blocks->count ||
@@ -56,7 +56,7 @@ static bool fit_guarded(Machine *machine, Level *level, Block *block, uint32_t a
     uint32_t least = block->use == USE_HEAP ? RED_ZONE_UNIT : 4 * RED_ZONE_UNIT;
     uint64_t zone = round_up(block->size, RED_ZONE_UNIT);
     block->after = zone > LARGEST_RED_ZONE ? LARGEST_RED_ZONE : zone < least ? least : zone;
-    block->before = block->after + (block->use == USE_STACK ? STACK_SLACK : 0);
+    block->before = block->after + (block->use == USE_STACK ? STACK_SLACK : block->skew);
     if (!fit(machine, level, block, alignment, level->cursor, level->guarded_end) &&
         !fit(machine, level, block, alignment, level->heap_start, level->guarded_end))
         return false;
@@ -85,7 +85,8 @@ bool heap_place(Cluster *cluster, Level *level, Block *block, uint32_t alignment
     if (block->on_chip == NOWHERE && block->use == USE_HEAP)
         return false;
     if (!fit_guarded(machine, level, block, alignment)) {
-        block->before = block->after = 0; /* better unguarded than refused */
+        block->after = 0; /* better unguarded than refused */
+        block->before = block->skew;
         if (block->on_chip == NOWHERE ||
             !fit(machine, level, block, alignment, level->unguarded_start + 2 * block->on_chip, level->end)) {
             end_run(machine, (Ending){END_TOO_MANY_BLOCKS, .given = level - machine->levels});

@@ -39,6 +39,7 @@ typedef struct {
     Place allocated_at, freed_at;
     bool is_freed;
     bool is_reached; /* in the last search for leaks */
+    uint8_t skew;    /* how many bytes past its alignment it starts */
 } Block;
 
 typedef struct {

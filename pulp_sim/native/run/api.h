@@ -34,13 +34,16 @@ typedef struct {
     uint32_t asking;   /* a bit for each core whose request has yet to be served */
     int requests[CORES];
     int core, stop;
+    uint32_t going_on;              /* a bit for each core that has yet to start on the next call */
+    void *next_layout, *next_bytes; /* of that call, which the team makes in the same fork */
 } Run;
 
 /* A buffer or a struct of a call. All are words, so that Python can make a table of them at once. */
 typedef struct {
-    uint32_t use, level, size, alignment;
-    uint32_t content; /* its offset in the call's bytes, or NO_CONTENT */
-    uint32_t address; /* call_load sets it */
+    uint32_t use, level, size, alignment, skew;
+    uint32_t is_callers; /* a struct that is passed by its address, and not as a copy */
+    uint32_t content;    /* its offset in the call's bytes, or NO_CONTENT */
+    uint32_t address;    /* call_load sets it */
 } Datum;
 
 #define NO_CONTENT 0xffffffff
@@ -62,3 +65,6 @@ enum Yield run_resume(Run *run, enum Resume resume);
 void run_one_turn(Run *run, int core, int64_t budget);
 void run_close(Run *run);
 void call_load(Run *run, void *layout, void *bytes, uint32_t first_label);
+void call_load_next(Run *run, void *layout, void *bytes, uint32_t first_label);
+void call_reload(Run *run, void *layout, void *bytes, const void *earlier_layout, const void *earlier_bytes);
+bool call_has_changed_structs(const Run *run, const void *layout, const void *bytes);

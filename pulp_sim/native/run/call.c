@@ -3,24 +3,35 @@
 
 #define STACK_ALIGNMENT 16
 
+static uint8_t *memory_of(const Machine *machine, const Datum *datum)
+{
+    return machine->memory + offset_in(&machine->levels[datum->level], datum->address);
+}
+
+static void relocate(const Layout *layout, uint8_t *bytes)
+{
+    const Datum *data = (const Datum *)layout->table;
+    const Relocation *relocations = (const Relocation *)(data + layout->datum_count);
+    for (uint32_t n = 0; n < layout->relocation_count; n++)
+        memcpy(bytes + relocations[n].offset, &data[relocations[n].datum].address, sizeof(uint32_t));
+}
+
 static bool place_data(Cluster *cluster, Layout *layout, uint8_t *bytes, uint32_t first_label)
 {
     Machine *machine = cluster->machine;
     Datum *data = (Datum *)layout->table;
-    const Relocation *relocations = (const Relocation *)(data + layout->datum_count);
     for (uint32_t n = 0; n < layout->datum_count; n++) {
-        Block block = {.use = data[n].use, .label = first_label + n, .size = data[n].size};
+        Block block = {
+            .use = data[n].use, .label = first_label + n, .size = data[n].size, .skew = data[n].skew};
         if (!heap_place(cluster, &machine->levels[data[n].level], &block, data[n].alignment, true,
                         data[n].content != NO_CONTENT))
             return end_run(machine, (Ending){END_TOO_MANY_BLOCKS, .given = data[n].level}), false;
         data[n].address = block.address;
     }
-    for (uint32_t n = 0; n < layout->relocation_count; n++)
-        memcpy(bytes + relocations[n].offset, &data[relocations[n].datum].address, sizeof(uint32_t));
+    relocate(layout, bytes);
     for (const Datum *datum = data; datum != data + layout->datum_count; datum++)
         if (datum->content != NO_CONTENT)
-            memcpy(machine->memory + offset_in(&machine->levels[datum->level], datum->address),
-                   bytes + datum->content, datum->size);
+            memcpy(memory_of(machine, datum), bytes + datum->content, datum->size);
     return true;
 }
 
@@ -39,13 +50,9 @@ static void start_core(Machine *machine, int core, const Layout *layout, const u
     memcpy(registers + REG_F0 + REG_A0, bytes, word * layout->float_count);
 }
 
-/* The blocks of its data are labelled from `first_label` on. */
-void call_load(Run *run, void *laid_out, void *bytes, uint32_t first_label)
+static void start_call(Run *run, const Layout *layout, const uint8_t *bytes)
 {
     Cluster *cluster = &run->cluster;
-    Layout *layout = laid_out;
-    if (!place_data(cluster, layout, bytes, first_label))
-        return;
     team_make_stacks(cluster, run->stack_sizes, cluster->core_count, 0, true);
     for (uint32_t core = 0; core < layout->core_count && !has_ended(cluster->machine); core++)
         start_core(cluster->machine, core, layout, bytes);
@@ -54,4 +61,73 @@ void call_load(Run *run, void *laid_out, void *bytes, uint32_t first_label)
         team_begin(cluster, NO_CORE, 0);
     else
         cores_wake(cluster, 1u << MASTER, NO_CORE, 0);
+}
+
+/* The blocks of its data are labelled from `first_label` on. */
+void call_load(Run *run, void *layout, void *bytes, uint32_t first_label)
+{
+    if (place_data(&run->cluster, layout, bytes, first_label))
+        start_call(run, layout, bytes);
+}
+
+/* Each core makes this call as soon as it has returned from the team's call that is loaded. */
+void call_load_next(Run *run, void *layout, void *bytes, uint32_t first_label)
+{
+    if (!place_data(&run->cluster, layout, bytes, first_label))
+        return;
+    run->next_layout = layout;
+    run->next_bytes = bytes;
+    run->going_on = (1u << ((Layout *)layout)->core_count) - 1;
+}
+
+void call_go_on(Run *run, int core)
+{
+    run->going_on ^= 1u << core;
+    start_core(run->cluster.machine, core, run->next_layout, run->next_bytes);
+}
+
+/* The caller sets only the fields that it wants to be different this time. */
+static void update_struct(uint8_t *in_memory, const uint8_t *now, const uint8_t *earlier, uint32_t size)
+{
+    for (uint32_t at = 0; at < size; at += sizeof(uint32_t)) {
+        uint32_t length = size - at < sizeof(uint32_t) ? size - at : sizeof(uint32_t);
+        if (memcmp(now + at, earlier + at, length))
+            memcpy(in_memory + at, now + at, length);
+    }
+}
+
+/* Loads a call into the blocks of an earlier one, whose data have the same sizes and are still in place. */
+void call_reload(Run *run, void *laid_out, void *content, const void *earlier_layout,
+                 const void *earlier_content)
+{
+    Layout *layout = laid_out;
+    Datum *data = (Datum *)layout->table;
+    const Datum *earlier = (const Datum *)((const Layout *)earlier_layout)->table;
+    const uint8_t *bytes = content, *earlier_bytes = earlier_content;
+    for (uint32_t n = 0; n < layout->datum_count; n++)
+        data[n].address = earlier[n].address;
+    relocate(layout, content);
+    for (uint32_t n = 0; n < layout->datum_count; n++) {
+        uint8_t *in_memory = memory_of(run->cluster.machine, &data[n]);
+        if (data[n].is_callers)
+            update_struct(in_memory, bytes + data[n].content, earlier_bytes + earlier[n].content,
+                          data[n].size);
+        else if (data[n].content != NO_CONTENT)
+            memcpy(in_memory, bytes + data[n].content, data[n].size);
+        else if (data[n].use == USE_OUTPUT)
+            for (uint32_t at = 0; at < data[n].size; at++)
+                in_memory[at] = run->cluster.poison >> 8 * ((data[n].address + at) % sizeof(uint32_t));
+    }
+    start_call(run, layout, bytes);
+}
+
+bool call_has_changed_structs(const Run *run, const void *laid_out, const void *bytes)
+{
+    const Layout *layout = laid_out;
+    const Datum *data = (const Datum *)layout->table;
+    for (const Datum *datum = data; datum != data + layout->datum_count; datum++)
+        if (datum->is_callers && memcmp(memory_of(run->cluster.machine, datum),
+                                        (const uint8_t *)bytes + datum->content, datum->size))
+            return true;
+    return false;
 }

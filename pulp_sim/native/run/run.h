@@ -7,3 +7,4 @@ enum Served { SERVED, ASK_AGAIN, NOT_SERVED };
 
 bool services_include(const Run *run, int core, int stop);
 enum Served services_serve(Run *run, int core, int stop);
+void call_go_on(Run *run, int core);

@@ -22,7 +22,7 @@ void run_begin(Run *run, bool is_fresh, enum Order order, int64_t budget)
     machine->spent = 0;
     cluster_reset(&run->cluster, order);
     run->budget = budget;
-    run->turn = run->asking = 0;
+    run->turn = run->asking = run->going_on = 0;
     run->ends_at_join = run->is_in_task = false;
 }
 

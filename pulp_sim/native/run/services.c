@@ -16,6 +16,8 @@ static enum Served serve_return(Run *run, int core, const uint32_t *arguments)
     Cluster *cluster = &run->cluster;
     if (core == CONTROLLER)
         exit_with(cluster->machine, core, arguments[0]);
+    else if (run->going_on >> core & 1)
+        call_go_on(run, core);
     else if (!cluster->team.is_forked && run->is_in_task)
         return NOT_SERVED;
     else if (!cluster->team.is_forked || (team_leave(cluster, core) && run->ends_at_join))

@@ -49,6 +49,12 @@ class Datum:
     is_output: bool = False
     path: str = ""  # from the argument to it
     number: int = 0  # among the data that need a place in memory
+    is_copy: bool = False  # an argument that is passed by value
+
+    @property
+    def is_tensor(self) -> bool:
+        """Scratch is not one: the kernel says what that has to be like."""
+        return self.buffer is not None and not isinstance(self.buffer, Scratch)
 
 
 def blank(size: int) -> Datum:
@@ -223,8 +229,8 @@ class Marshaller:
         """An argument that is passed by value, once for each core, since the function may change it."""
         first, *others = (self._new(kind.size, path) for _ in range(count))
         self.put(first, 0, kind, value, path)
-        for other in others:
-            other.content, other.pointers = first.content, first.pointers
+        for each in first, *others:
+            each.content, each.pointers, each.is_copy = first.content, first.pointers, True
         return [first, *others]
 
     def _buffer(self, pointer: Pointer, buffer: Buffer, path: str) -> Datum:

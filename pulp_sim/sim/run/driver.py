@@ -4,7 +4,8 @@ import functools
 import re
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pulp_sim.build.link import link
@@ -12,10 +13,11 @@ from pulp_sim.build.objects import Object
 from pulp_sim.build.sources import Build
 from pulp_sim.elf.program import Program
 from pulp_sim.findings.result import Result
-from pulp_sim.model.arguments import Call, Settings
+from pulp_sim.model.arguments import Call
 from pulp_sim.model.engine import Engine, choose_engine
 from pulp_sim.model.resident import Resident
 from pulp_sim.model.target import MAIN_SYMBOL, Target
+from pulp_sim.model.variation import Setting
 from pulp_sim.sim.call.marshal import symbols_named
 from pulp_sim.sim.observers.conditions import Conditions
 from pulp_sim.sim.observers.observing import Observing
@@ -125,16 +127,18 @@ class Driver:
         """One that it no longer holds has been closed."""
         return self._emulators.get(emulator.program) is emulator
 
-    def emulator(self, program: Program) -> Emulator:
+    def emulator(self, program: Program, cores: int = 0) -> Emulator:
+        """`cores` is for a program that was built for another number than the target has."""
         if program not in self._emulators:
             if len(self._emulators) == _EMULATORS_KEPT:
                 self._emulators.popitem(last=False)[1].close()
-            self._emulators[program] = Emulator(program, self.target, self.observing, self.engine)
+            target = replace(self.target, cores=cores) if cores else self.target
+            self._emulators[program] = Emulator(program, target, self.observing, self.engine)
         self._emulators.move_to_end(program)
         return self._emulators[program]
 
     def prepare(self, programs: Programs, call: Call, residents: Sequence[Resident]) -> Invocation:
-        return Invocation(self.emulator(programs[entry_of(call, {})]), call, {}, residents)
+        return Invocation(self.emulator(programs[entry_of(call)]), call, {}, residents)
 
     def perform(self, execute: Execute, budget: int, *, quick: bool = False) -> Result:
         conditions = Conditions(budget, quick=quick)
@@ -159,8 +163,8 @@ def _close_all(emulators: OrderedDict[Program, Emulator]) -> None:
         emulators.popitem()[1].close()
 
 
-def entry_of(call: Call, settings: Settings) -> Entry:
-    return call.function, *sorted(symbols_named([*call.args, *settings.values()]))
+def entry_of(call: Call, settings: Iterable[Setting] = ()) -> Entry:
+    return call.function, *sorted(symbols_named([*call.args, *settings]))
 
 
 def failure_pattern(fail_on: str | None) -> re.Pattern[str] | None:

@@ -37,6 +37,9 @@ class Emulator:
         self.checkers, self.timing, self.tracer = self._find(Checkers), self._find(Timing), self._find(Tracer)
         self.followers = [each for each in self.observers if each.follows_turns]
         self.debugger, self.keeps_scratch = observing.debugger, observing.scratch
+        self.has_variables = any(
+            each.writable and each.size for region in machine.memory.regions for each in region.segments
+        )
         self._set_up_scheduler()
         translates = not self.debugger and all(each.allows_translation for each in self.observers)
         self.engines = Engines(

@@ -25,6 +25,7 @@ class Series:
             run, result = call(conditions, fresh=not earlier)
             run.spent = spent = max(spent, run.spent)
             result.left_state = self._chip.lib.memory_holds_state(self._machine.state)
+            result.shares_statics = call.is_team and self._emulator.has_variables
             if result.left_state and result.finished and self._emulator.checkers:
                 result.findings += fold(leaks.after_call(call.structs(), result.value))
             if call is self._calls[-1] or not result.finished or (earlier and _has_more(result, earlier[0])):

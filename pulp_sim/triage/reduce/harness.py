@@ -29,12 +29,14 @@ class Harness:
             raise Error("a case of a kernel that accumulates cannot be reduced")
         if case.earlier or runner.kernel.tolerance:
             raise Error("a case with earlier calls or with a tolerance cannot be reduced")
+        if case.variation.offsets or case.variation.in_l2:
+            raise Error("a case that needs a tensor at a certain alignment or in L2 cannot be reduced")
         call = runner.call_for(case)
         self._near = self._program.image.addresses[call.function]
         signature = self._program.signature(self._near)
         kinds = [kind for _, kind in signature.parameters] if signature else []
         arguments = ", ".join(
-            self._value(value, getattr(kind, "target", None), runner.kernel.settings)
+            self._value(value, getattr(kind, "target", None), runner.settings_of(case))
             for value, kind in zip(call.args, kinds, strict=True)
         )
         golden = Golden.make(

@@ -1,0 +1,30 @@
+"""The values of the cases that take one parameter far beyond its usual range."""
+
+from pulp_sim.fuzz.dice import Dice
+from pulp_sim.ops.op import Op
+from pulp_sim.ops.param import Param
+
+WORK_CAP, MOST_WORK = 2000, 16_000  # that the other sizes are cut down to, and that this one may then reach
+_FAR_SIZE, _TIMES_THE_USUAL = 1200, 12
+
+
+def one_in(op: Op) -> int:
+    """How many cases go to each far one. A sum of products is as right on one kind of data as on another,
+    while other mathematics has to meet each kind at each size."""
+    return 3 if any(step.bound for step in op.steps.values()) else 7
+
+
+def far_limit(param: Param, usual: int) -> int:
+    return param.far or max(_FAR_SIZE, _TIMES_THE_USUAL * usual)
+
+
+def far_value(dice: Dice, usual: int, limit: int) -> int:
+    """Above `usual`. Most thresholds are powers of two, and a large value is past all that lie below it."""
+    mood = dice.chance()
+    powers = [1 << bits for bits in range(usual.bit_length(), limit.bit_length())]
+    if mood < 0.3 and powers:
+        return int(min(limit, max(usual + 1, dice.pick(powers) + dice.below(3) - 1)))
+    if mood < 0.85:
+        limit = min(limit, 2 * dice.pick([usual, *powers]))
+    low = max(usual, limit // 2) + 1
+    return low + dice.below(limit - low + 1)
