@@ -1,13 +1,18 @@
 """Tells a kernel that declines a case from one that fails it."""
 
 import re
-from collections.abc import Callable
 
+from pulp_sim.cases.judge import Judge
 from pulp_sim.findings.facts import Abort, BrokenRule, Exit
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind, Rule
 from pulp_sim.findings.result import Result
 from pulp_sim.model.case import Case
+from pulp_sim.sim.observers.conditions import Conditions
+from pulp_sim.sim.run.invocation import Invocation
+from pulp_sim.sim.run.reruns import Execute
+from pulp_sim.sim.run.run import Run
+from pulp_sim.support.errors import Unsupported
 
 _COMPLAINT = re.compile(
     r"^.*\b(not (yet )?(implemented|supported|allowed|matching|aligned|a multiple)|un(implemented|supported)"
@@ -19,23 +24,43 @@ _NUMBER = re.compile(r"(?<![\w.])(0x[0-9a-f]+|\d+)\b")
 _LONGEST_REASON = 200
 
 
-def why_declined(case: Case, result: Result, is_left_undone: Callable[[], bool]) -> str | None:
-    """`is_left_undone` says whether an output is wrong, and partly as it was before the call."""
-    if result.earlier:  # it has taken such a call before
-        return None
-    for finding in result.findings if case.is_demanding else ():
-        if reason := _beyond_its_nature(case, finding):
-            return reason
-    if not (complaint := _COMPLAINT.search(result.stdout.decode(errors="replace"))):
-        return None
-    # One that complains and then does the work some other way has to get that right.
-    if (
-        result.finished
-        and not any(f.kind is Kind.UNINITIALISED for f in result.findings)
-        and not is_left_undone()
-    ):
-        return None
-    return f"the kernel declines: {_NUMBER.sub('N', complaint[0].strip())[:_LONGEST_REASON]}"
+class Refusals:
+    """For a case, with the judge and the arguments of its first call."""
+
+    def __init__(self, case: Case, judge: Judge, call: Invocation) -> None:
+        self._case, self._judge, self._call = case, judge, call
+
+    def watching(self, execute: Execute) -> Execute:
+        """Spares a refused case the further runs that would look into what it has left undefined."""
+
+        def watched(conditions: Conditions) -> tuple[Run, Result]:
+            run, result = execute(conditions)
+            if not conditions.is_rerun:
+                self.check(result)
+            return run, result
+
+        return watched
+
+    def check(self, result: Result) -> None:
+        """Raises Unsupported if the kernel has declined."""
+        if result.earlier or not (
+            result.findings or result.stdout
+        ):  # with `earlier`, it has taken such a call
+            return
+        for finding in result.findings if self._case.is_demanding else ():
+            if reason := _beyond_its_nature(self._case, finding):
+                raise Unsupported(reason)
+        complaint = _COMPLAINT.search(result.stdout.decode(errors="replace"))
+        if complaint and self._is_left_undone(result):
+            raise Unsupported(
+                f"the kernel declines: {_NUMBER.sub('N', complaint[0].strip())[:_LONGEST_REASON]}"
+            )
+
+    def _is_left_undone(self, result: Result) -> bool:
+        """One that complains and then does the work some other way has to get that right."""
+        if not result.finished or any(each.kind is Kind.UNINITIALISED for each in result.findings):
+            return True
+        return bool(self._judge.verdict(result.outputs).wrong) and self._call.has_unfinished_output(result)
 
 
 def _beyond_its_nature(case: Case, finding: Finding) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 from pulp_sim.build.objects import Object
 from pulp_sim.cases.core_counts import is_built_for_any, programs_on
 from pulp_sim.cases.judge import Judge, place_of
-from pulp_sim.cases.refusals import why_declined
+from pulp_sim.cases.refusals import Refusals
 from pulp_sim.cases.vectors import DataFunction, vectors_of, with_own_data
 from pulp_sim.elf.program import Program
 from pulp_sim.findings.facts import OverwrittenOutput, WrongValue
@@ -34,7 +34,7 @@ from pulp_sim.sim.run.invocation import Invocation
 from pulp_sim.sim.run.repetitions import repeated
 from pulp_sim.sim.run.series import Series
 from pulp_sim.support import cache
-from pulp_sim.support.errors import Declined, DoesNotFit, Error, Excluded, Unsupported
+from pulp_sim.support.errors import DoesNotFit, Error, Excluded, Unsupported
 
 _ROOM_FOR_STRUCTS = 512
 # A small case must not cost seconds when it hangs, yet the most naive kernel must get through a large one.
@@ -305,11 +305,11 @@ class CaseRunner:
             raise Unsupported("the calls of one case must be to one function")
         calls = [self.prepare(each.case, each.call) for each in bound]
         execute = repeated(case.repetition, *calls) if case.repetition else Series(calls)
-        result = self.driver.perform(execute, self.budget(case), quick=quick and not self.is_thorough)
-        if (result.findings or result.stdout) and (
-            reason := why_declined(case, result, lambda: _is_left_undone(bound[0].judge, calls[0], result))
-        ):
-            raise Declined(reason)
+        refusals = Refusals(case, bound[0].judge, calls[0])
+        result = self.driver.perform(
+            refusals.watching(execute), self.budget(case), quick=quick and not self.is_thorough
+        )
+        refusals.check(result)
         if case.repetition is Repetition.SAME_FORK:  # either call may have spoilt the other
             shown = int(not (result.finished and bound[0].judge.verdict(result.earlier[0].outputs).wrong))
             result.outputs = (result.earlier[0], result)[shown].outputs
@@ -366,10 +366,6 @@ def _share(buffers: dict[str, Buffer], output: str, source: str) -> None:
     if (blank.shape, blank.dtype) != (given.shape, given.dtype):
         raise Unsupported(f"{output} and {source} have different shapes or types")
     buffers[output] = buffers[source] = InOut(given.data, name=output, memory=given.memory)
-
-
-def _is_left_undone(judge: Judge, call: Invocation, result: Result) -> bool:
-    return bool(judge.verdict(result.outputs).wrong) and call.has_untouched_output(result)
 
 
 def _those_that_work(job: Callable[[Given], Made], items: Iterable[Given]) -> list[tuple[Given, Made]]:

@@ -17,9 +17,11 @@ def with_same_shares(space: Space, case: Case) -> Iterator[Case]:
     usual, point = case.variation.usual_cores, space.point(case.params)
     plain = case.varied(case.variation._replace(usual_cores=0))
     for number, axis in enumerate(space.axes if usual and not case.earlier else ()):
-        size = axis.values[point[number]]
-        for share in (size // case.cores, size // case.cores + 1) if axis.param.is_size else ():
-            if (other := size + share * (usual - case.cores)) in axis.values:
+        if not axis.param.is_size:
+            continue
+        share = -(-axis.values[point[number]] // case.cores)
+        for other in range((share - 1) * usual + 1, share * usual + 1):
+            if other in axis.values:
                 with contextlib.suppress(Error):
                     params = space.params((*point[:number], axis.values.index(other), *point[number + 1 :]))
                     yield replace(plain, params=params, inputs=None)

@@ -10,7 +10,8 @@ from pulp_sim.model.variation import BOUNDARY, Setting, Variation
 
 BATCH = 48  # cases in a unit of work, which all have one number of cores
 
-_OFFSET_SHARE, _L2_SHARE, _SWITCH_SHARE = 0.25, 0.12, 0.6
+_OFFSET_SHARE, _L2_SHARE = 0.25, 0.12
+_SHARE_OF_A_VALUE, _MOST_SWITCHED = 0.12, 0.6  # for a library's switches; the user's values are drawn evenly
 _ELEMENTS_PAST = 1, 1, 1, 2, 2, 3, 4, 5, 6, 7, 8, 0
 # Each other number of cores costs a build. One that is odd shows the most, and large sources get only that.
 _ODD_COUNTS, _FURTHER_COUNTS = (3, 5, 7), (12, 1)
@@ -29,10 +30,15 @@ def other_core_counts(runner: CaseRunner, seed: int) -> list[int]:
     return [_ODD_COUNTS[seed % len(_ODD_COUNTS)], *_FURTHER_COUNTS * is_small]
 
 
+def _sharing_with(tensor: str, variation: Variation) -> tuple[str, ...]:
+    return variation.shared if variation.shared and tensor in variation.shared else (tensor,)
+
+
 class Calls:
     def __init__(self, runner: CaseRunner, variations: Variations, seed: int) -> None:
         self.variations, self._op = variations, runner.kernel.op
         self._usual_cores, self.core_counts = runner.target.cores, other_core_counts(runner, seed)
+        self._named_switches = runner.kernel.switches
         self._switches: set[str] = set()
 
     def survey(self, runner: CaseRunner, scouts: Sequence[Case]) -> None:
@@ -66,15 +72,19 @@ class Calls:
     def draw(self, dice: Dice, step: str, params: Params, cores: int) -> Variation:
         variations, chance = self.variations, dice.chance
         variation = variations.usual(step)
+        if variations.pins.allowed:
+            variation = variation._replace(shared=dice.pick(variations.sharings(step, params)))
         if chance() < _OFFSET_SHARE:
-            variation = variation._replace(offsets=self._offsets(dice, step, params))
+            variation = variation._replace(offsets=self._offsets(dice, step, params, variation))
         if chance() < _L2_SHARE:
-            movable = (name for name in self._some(dice, step) if "l2" in variations.pins.memories(name))
+            movable = (
+                name
+                for name in self._some(dice, step)
+                if all("l2" in variations.pins.memories(each) for each in _sharing_with(name, variation))
+            )
             variation = variation._replace(in_l2=tuple(dict.fromkeys([*variation.in_l2, *movable])))
         if self._switches:
             variation = variation._replace(fields=tuple(self._fields(dice, step, params)))
-        if variations.pins.allowed:
-            variation = variation._replace(shared=dice.pick(variations.sharings(step, params)))
         return variation._replace(usual_cores=self._usual_cores) if cores else variation
 
     def _some(self, dice: Dice, step: str) -> list[str]:
@@ -84,16 +94,23 @@ class Calls:
             return [dice.pick(tensors)]
         return [name for name in tensors if mood < 0.6 or dice.chance() < 0.5]
 
-    def _offsets(self, dice: Dice, step: str, params: Params) -> tuple[tuple[str, int], ...]:
+    def _offsets(
+        self, dice: Dice, step: str, params: Params, variation: Variation
+    ) -> tuple[tuple[str, int], ...]:
         """Kernels also have paths of their own for tensors that are all aligned, or all off by as much."""
         offsets, common = [], dice.pick(_ELEMENTS_PAST) if dice.chance() < 0.4 else None
         for name in self._some(dice, step) if dice.chance() > 0.2 else ():
-            unit = max(self._op.dtype(params, name).itemsize, self.variations.pins.alignment(name))
+            unit = max(
+                self._op.dtype(params, name).itemsize,
+                *map(self.variations.pins.alignment, _sharing_with(name, variation)),
+            )
             if offset := unit * (dice.pick(_ELEMENTS_PAST) if common is None else common) % BOUNDARY:
                 offsets.append((name, offset))
         return tuple(offsets)
 
     def _fields(self, dice: Dice, step: str, params: Params) -> Iterable[tuple[str, Setting]]:
         for name, values in self.variations.switches(step, params).items():
-            if dice.chance() < _SWITCH_SHARE and (value := dice.pick(values[1:])) != values[0]:
+            is_named, others = name in self._named_switches, len(values) - 1
+            share = others / len(values) if is_named else min(_MOST_SWITCHED, _SHARE_OF_A_VALUE * others)
+            if dice.chance() < share and (value := dice.pick(values[1:])) != values[0]:
                 yield name, value

@@ -8,7 +8,7 @@ from typing import Any
 from pulp_sim.model.case import Case, Params
 from pulp_sim.ops.op import Op
 
-_FEWEST = 8  # refusals for one reason, before anything is concluded from them
+_FEWEST = 5  # refusals for one reason, before anything is concluded from them
 _UNITS = 2, 4, 8
 
 Trait = Callable[[Params], bool]

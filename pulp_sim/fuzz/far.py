@@ -4,7 +4,8 @@ from pulp_sim.fuzz.dice import Dice
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param
 
-WORK_CAP, MOST_WORK = 2000, 16_000  # that the other sizes are cut down to, and that this one may then reach
+WORK_CAPS = 2000, 2000, 2000, 12_000  # that the other sizes are cut down to
+MOST_WORK = 16_000  # that this one may then reach
 _FAR_SIZE, _TIMES_THE_USUAL = 1200, 12
 
 

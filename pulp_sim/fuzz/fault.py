@@ -18,7 +18,6 @@ from pulp_sim.fuzz.pattern import Pattern, Patterns, conjunction
 from pulp_sim.fuzz.shrink import SEED_STEP, Shrinker, size_of
 from pulp_sim.fuzz.space import Space
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.variation import PLAIN, Setting, Variation
 from pulp_sim.support.errors import Error
 
 _FRESH_INSIDE, _FRESH_OUTSIDE = 12, 18
@@ -61,12 +60,9 @@ class Fault:
         case = case_of(finding)
         return (
             case.data != "exact",
-            case.variation != self._usual(case),
+            case.variation != self._space.usual_call(case.step),
             size_of(self._space.point(case.params)),
         )
-
-    def _usual(self, case: Case) -> Variation:
-        return self._space.calls.variations.usual(case.step) if self._space.calls else PLAIN
 
     def _allows(self, shapes: Sequence[Params]) -> list[bool]:
         columns = self._patterns.columns(shapes) if self.regions else {}
@@ -117,42 +113,33 @@ class Fault:
                 shrinker.needs_values,
                 shrinker.failing,
             )
-        if found := next(
-            filter(None, map(self._shows, with_same_shares(self._space, case_of(self.smallest)))), None
-        ):
+        equivalents = with_same_shares(self._space, case_of(self.smallest))
+        if found := next(filter(None, map(self._shows, equivalents)), None):
             self.smallest = found  # it needs a certain share of the work, and not those cores
             self.shrink(spare_runs)
             return
         self._shrink_call()  # on its new shape, packed tensors lie elsewhere
         case = case_of(self.smallest)
         switches = {name: self._switch(case, name) for name, _ in case.variation.fields}
-        self.call_pattern = CallPattern(self._space.op, case, self._usual(case), switches)
+        self.call_pattern = CallPattern(self._space.op, case, self._space.usual_call(case.step), switches)
         if self.needs_values:
             self.smallest = with_simplest_values(self._space.op, self.smallest, self._shows)
 
     def _shrink_call(self) -> None:
-        usual = self._usual(case_of(self.smallest))
+        usual = self._space.usual_call(case_of(self.smallest).step)
         self.smallest = CallShrinker(self.smallest, usual, self._shows).run()
 
     def _switch(self, case: Case, name: str) -> Switch:
         assert self._space.calls
-        values, fields = (
-            self._space.calls.variations.switches(case.step, case.params)[name],
-            dict(case.variation.fields),
-        )
-        seen = {dict(each.variation.fields).get(name) for each in (case, *map(case_of, self.findings))}
-
-        def fails(value: Setting) -> bool:
-            return bool(
-                self._shows(
-                    case.varied(case.variation._replace(fields=tuple((fields | {name: value}).items())))
-                )
-            )
-
-        tried = values[1:_VALUES_OF_A_SWITCH]
-        return Switch(
-            values, [value for value in values[1:] if value in seen or (value in tried and fails(value))]
-        )
+        values = self._space.calls.variations.switches(case.step, case.params)[name]
+        failing = {dict(each.variation.fields).get(name) for each in (case, *map(case_of, self.findings))}
+        for value in values[1:_VALUES_OF_A_SWITCH]:
+            fields = dict(case.variation.fields) | {name: value}
+            if value not in failing and self._shows(
+                case.varied(case.variation._replace(fields=tuple(fields.items())))
+            ):
+                failing.add(value)
+        return Switch(values, [value for value in values[1:] if value in failing])
 
     def split_by_call(self) -> "Fault | None":
         """A fault of the failing calls that lack what the smallest case needs. This one gives them up."""

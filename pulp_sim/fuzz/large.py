@@ -75,7 +75,9 @@ class LargeCases:
         return case, self._runner.run(case, quick=True)
 
     def _supported(self, number: int) -> Case | None:
-        for case in itertools.islice(self._space.cases(number), _SHAPES_TRIED):
+        """Called in the usual way, since a kernel may decline any other only once it runs."""
+        for drawn in itertools.islice(self._space.cases(number), _SHAPES_TRIED):
+            case = drawn.varied(self._space.usual_call(drawn.step)._replace(shared=drawn.variation.shared))
             with contextlib.suppress(Unsupported, DoesNotFit):
                 self._runner.load(case)
                 return case

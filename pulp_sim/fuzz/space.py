@@ -16,7 +16,7 @@ from pulp_sim.fuzz.declined import Declined
 from pulp_sim.fuzz.dice import Dice
 from pulp_sim.kernels.kernel import Kernel
 from pulp_sim.model.case import EXTREME_KINDS, Case, Params
-from pulp_sim.model.variation import PLAIN
+from pulp_sim.model.variation import PLAIN, Variation
 from pulp_sim.numerics.data import TRAINING_DATA
 from pulp_sim.ops.param import VALUE_LIMIT, Param, parts_of
 from pulp_sim.ops.ranges import domains_of
@@ -237,6 +237,9 @@ class Space:
         if not found:
             raise Error(f"found no valid shape in these ranges: {refusal}")
 
+    def usual_call(self, step: str) -> Variation:
+        return self.calls.variations.usual(step) if self.calls else PLAIN
+
     def _is_declined(self, step: str, params: Params) -> bool:
         return self.declined is not None and self.declined.covers(step, params)
 
@@ -287,7 +290,7 @@ class Space:
             for part in chosen:
                 moved[part] = axis.values.index(value)
             others = [each for each in sizes if each != first]
-            params = self._within(dice, self.aligned(moved), others, far.WORK_CAP)
+            params = self._within(dice, self.aligned(moved), others, dice.pick(far.WORK_CAPS))
             if self.op.work(params) <= far.MOST_WORK:
                 return params
             moved, value = list(self.point(params)), value * 2 // 3

@@ -24,10 +24,6 @@ class Unsupported(Error):
     """The sources cannot run this case: they lack an entry point or a struct field."""
 
 
-class Declined(Unsupported):
-    """The kernel has run, and has shown that it does not take this case."""
-
-
 class Excluded(Unsupported):
     """The user has said that the kernel does not claim to handle this case."""
 

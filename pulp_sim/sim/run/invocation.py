@@ -141,15 +141,17 @@ class Invocation:
         elif unwritten and result.finished:
             result.findings.append(unwritten)
 
-    def has_untouched_output(self, result: Result) -> bool:
-        """Whether one is as it was before the call, or if it was blank, is still blank somewhere."""
-        return any(
-            is_poison(result[each.name]).any()
-            if each.content is None
-            else np.array_equal(result[each.name], each.content)
-            for each in self._data
-            if each.is_output
-        )
+    def has_unfinished_output(self, result: Result) -> bool:
+        """Whether one is as it was before the call, or has a NaN, which is what unwritten memory holds."""
+        for datum in (each for each in self._data if each.is_output):
+            values = result[datum.name]
+            if (
+                np.isnan(values).any()
+                or is_poison(values).any()
+                or np.array_equal(values, np.asarray(datum.content))
+            ):
+                return True
+        return False
 
     def writer_of(self, output: str, index: int) -> Site:
         """What stored an element of an output in the last run."""
