@@ -25,11 +25,17 @@ image flash:
 
 # This recipe always runs, because pulp-sim's own cache decides what is up to date.
 # The shell splits the flags, as it would for cc.
+PULP_SIM_BUILD = $(PULP_SIM_SETTINGS) $(PULP_SIM) build --sdk -o $(PULP_SIM_ELF) $(PULP_SIM_SOURCES) -- $(PULP_SIM_CFLAGS)
 pulp-sim-elf:
-	@$(PULP_SIM_SETTINGS) $(PULP_SIM) build --sdk -o $(PULP_SIM_ELF) $(PULP_SIM_SOURCES) -- $(PULP_SIM_CFLAGS)
+ifeq ($(filter run,$(MAKECMDGOALS)),)
+	@$(PULP_SIM_BUILD)
+else # the run shows the same warnings
+	@said=$$($(PULP_SIM_BUILD) 2>&1) || { printf '%s\n' "$$said" >&2; exit 2; }
+endif
 
+# From the sources and not from the ELF, so that their plain build is checked too.
 run: pulp-sim-elf
-	@$(PULP_SIM_SETTINGS) $(PULP_SIM) run $(PULP_SIM_ELF) $(PULP_SIM_FLAGS)
+	@$(PULP_SIM_SETTINGS) $(PULP_SIM) run --sdk $(PULP_SIM_FLAGS) $(PULP_SIM_SOURCES) -- $(PULP_SIM_CFLAGS)
 
 pulp-sim-clean:
 	@rm -f $(PULP_SIM_ELF)

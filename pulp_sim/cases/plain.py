@@ -7,15 +7,10 @@ from dataclasses import replace
 from pulp_sim.cases.judge import Judge
 from pulp_sim.findings.facts import WrongValue
 from pulp_sim.findings.result import Result
-from pulp_sim.kernels.kernel import Kernel
-from pulp_sim.model.arguments import Call
 from pulp_sim.model.case import Case
-from pulp_sim.model.engine import Engine
-from pulp_sim.model.target import Target
 from pulp_sim.ops.op import Op
-from pulp_sim.sim.run.driver import entry_of
 from pulp_sim.source_checks.merging import merge
-from pulp_sim.source_checks.runner import INSTRUCTIONS, PlainRunner
+from pulp_sim.source_checks.runner import INSTRUCTIONS, PlainRun
 
 # Costs are in instructions of a plain run. They are estimated from the shape alone, so that an edit to the
 # kernel does not change which cases are chosen.
@@ -26,21 +21,18 @@ _EARLY_DRAWS, _EARLY_WEIGHT = 24, 60
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread evenly over any pattern of steps
 
 
-class PlainCases:
-    def __init__(self, kernel: Kernel, target: Target, engine: Engine) -> None:
-        self._kernel, self.runner = kernel, PlainRunner(kernel.build, target, engine)
+def can_run_plain(case: Case) -> bool:
+    """Another number of cores would need another build, and a repeated call shows no other source."""
+    return not (case.variation.usual_cores or case.repetition)
 
-    def link_for(self, call: Call) -> None:
-        self.runner.build.program(entry_of(call, self._kernel.settings))
 
-    def add_to(self, result: Result, case: Case, calls: Sequence[Call], judge: Judge, *, quick: bool) -> None:
-        """The judge is that of the last call."""
-        plain = self.runner.calls(calls, self._kernel.settings, quick=quick)
-        its = plain.result if result.findings else None
-        is_right = bool(its and its.finished and its.ok and not judge.verdict(its.outputs).wrong)
-        effect = next((each.facts for each in result.findings if isinstance(each.facts, WrongValue)), None)
-        faults = merge(result, plain, is_right=is_right)
-        result.findings = [*result.findings, *(replace(each, case=case, effect=effect) for each in faults)]
+def add_plain_run(result: Result, plain: PlainRun, case: Case, judge: Judge) -> None:
+    """The judge is that of the last call."""
+    its = plain.result if result.findings else None
+    is_right = bool(its and its.finished and its.ok and not judge.verdict(its.outputs).wrong)
+    effect = next((each.facts for each in result.findings if isinstance(each.facts, WrongValue)), None)
+    faults = merge(result, plain, is_right=is_right)
+    result.findings = [*result.findings, *(replace(each, case=case, effect=effect) for each in faults)]
 
 
 def _cost(op: Op, case: Case) -> int:

@@ -1,7 +1,9 @@
 """The verbs for whole PMSIS apps."""
 
 import functools
+import itertools
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -28,6 +30,29 @@ fail_on = click.option(
 )
 
 
+sdk = click.option(
+    "--sdk",
+    is_flag=True,
+    help="As the SDK builds: with its macros and -fcommon, and without flags that this compiler lacks.",
+)
+
+
+def _build_of(words: Sequence[str], building: Building, cores: int, *, sdk: bool) -> "Build":
+    """The words are sources, and then perhaps flags."""
+    from pulp_sim.sim.run.app import as_the_sdk_would
+
+    first_flag = next((position for position, word in enumerate(words) if word.startswith("-")), len(words))
+    if words[first_flag:] or sdk:
+        arguments.note_ignored("the flags after -- take its place", "cflags")
+        building = replace(building, cflags=shlex.join(words[first_flag:]))
+    build = arguments.build_of(building, words[:first_flag])
+    if sdk:
+        build, foreign = as_the_sdk_would(build, cores)
+        if foreign:
+            note(f"dropped {' '.join(foreign)}: unknown to {build.compiler}")
+    return build
+
+
 def _built(build: "Build", cores: int) -> "Program":
     from pulp_sim.build.tools import abridged
     from pulp_sim.sim.run.app import build_app
@@ -48,11 +73,13 @@ class RunRequest(Request):
     inspecting: Inspecting
     profiling: Profiling
     stats: bool
+    sdk: bool
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, metavar="FILE.c|FILE.S... | PROGRAM.elf")
+@click.argument("files", nargs=-1, required=True, metavar="FILE.c|FILE.S... [-- FLAG...] | PROGRAM.elf")
 @shared.compiler()
+@sdk
 @shared.cores()
 @shared.running
 @fail_on
@@ -64,7 +91,7 @@ class RunRequest(Request):
 @shared.project
 @shared.as_json
 def run(request: RunRequest) -> int:
-    """Build and run a PMSIS app."""
+    """Build and run a PMSIS app. Flags after -- stand for --cflags."""
     from pulp_sim.findings.result import Interrupted
     from pulp_sim.report.apps import app_json, show_app
     from pulp_sim.report.gate import gate_json, note_saved, show_gate
@@ -74,11 +101,12 @@ def run(request: RunRequest) -> int:
     from pulp_sim.source_checks.app import with_plain_run
 
     files, target, as_json = request.files, arguments.target_of(request.chip), request.reports.as_json
-    if is_prebuilt(files):
+    if is_prebuilt(list(itertools.takewhile(lambda word: not word.startswith("-"), files))):
         arguments.note_ignored("the program is already built", "cc", "cflags", "include", "define")
         program, compiler, build = load_app(files[0], request.building.isa), "", None
     else:
-        build = arguments.build_of(request.building, files)
+        build = _build_of(files, request.building, target.cores, sdk=request.sdk)
+        files = build.sources
         program, compiler = _built(build, target.cores), f"{build.compiler} {build.options}"
     output, gate, engine = (
         GuestOutput(),
@@ -163,27 +191,13 @@ class BuildRequest(Request):
 @click.option("-o", "--output", required=True, metavar="PROGRAM.elf")
 @shared.compiler()
 @shared.cores()
-@click.option(
-    "--sdk",
-    is_flag=True,
-    help="As the SDK builds: with its macros and -fcommon, and without flags that this compiler lacks.",
-)
+@sdk
 def build(request: BuildRequest) -> int:
     """Build an app into an ELF that `run` takes. Flags after -- stand for --cflags."""
-    from pulp_sim.sim.run.app import as_the_sdk_would
     from pulp_sim.support.files import refuse_to_overwrite, write_atomically
 
-    words, building = request.words, request.building
-    first_flag = next((position for position, word in enumerate(words) if word.startswith("-")), len(words))
-    if words[first_flag:] or request.sdk:
-        arguments.note_ignored("the flags after -- take its place", "cflags")
-        building = replace(building, cflags=shlex.join(words[first_flag:]))
-    plan = arguments.build_of(building, words[:first_flag])
     cores = arguments.target_of(request.chip).cores
-    if request.sdk:
-        plan, foreign = as_the_sdk_would(plan, cores)
-        if foreign:
-            note(f"dropped {' '.join(foreign)}: unknown to {plan.compiler}")
+    plan = _build_of(request.words, request.building, cores, sdk=request.sdk)
     program = _built(plan, cores)
     refuse_to_overwrite(request.output, (path for built in plan.objects(cores) for path in built.inputs))
     write_atomically(request.output, program.elf)

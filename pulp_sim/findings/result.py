@@ -61,6 +61,8 @@ class Result:
     left_state: bool = field(default=False, repr=False)  # a static has changed, or a block is still allocated
     polls_flags: bool = field(default=False, repr=False)  # a polled flag has ordered accesses
     plain: PlainRuns | None = field(default=None, repr=False)
+    changed_structs: bool = field(default=False, repr=False)  # those that it was passed by their address
+    shares_statics: bool = field(default=False, repr=False)  # every core calls it, and it has variables
     earlier: list["Result"] = field(
         default_factory=list, repr=False
     )  # of the calls before, on the same memory

@@ -114,7 +114,12 @@ class KernelGate:
 
     @property
     def _plain_programs(self) -> list[Program]:
-        return self._runner.plain.runner.build.linked if self._runner.plain else []
+        return self._runner.plain.build.linked if self._runner.plain else []
+
+    def link_for(self, cases: Sequence[Case]) -> None:
+        if self._earlier:
+            with contextlib.suppress(BuildError):  # then these cases have not run before
+                self._earlier.link_for(cases)
 
     def _run(self, runner: CaseRunner | None, case: Case) -> list[Finding] | None:
         """None if the case cannot be run."""
@@ -133,7 +138,7 @@ class KernelGate:
                 is_this_kernels = (
                     ledger.scope.entry or not kernel.entry or is_usual(kernel, step, case.params)
                 )
-                stays = ledger.saved and content.get("cores") != cores
+                stays = ledger.saved and (case.variation.usual_cores or content.get("cores")) != cores
                 if is_this_kernels and not stays and (findings := self._run(self._runner, case)) is not None:
                     self.see(case, findings, key)
 
@@ -154,7 +159,7 @@ class KernelGate:
             if saved := self._ledgers[step].saved:
                 saved.setups = sorted(
                     self._runner.setup_of(p, self._search)
-                    for p in (*self._runner.programs.linked, *self._plain_programs)
+                    for p in (*self._runner.linked, *self._plain_programs)
                 )
             summary.merge(self._ledgers[step].sorted(reported[step], is_complete=not summary.interrupted))
         return summary

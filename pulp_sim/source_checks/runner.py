@@ -16,6 +16,7 @@ from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.engine import UNICORN_FIRST, Engine
 from pulp_sim.model.hardware import Use
 from pulp_sim.model.target import LARGEST_L2, MAIN_SYMBOL, Target
+from pulp_sim.model.variation import PLAIN, Variation
 from pulp_sim.sim.observers.conditions import Conditions
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.run.driver import Driver, Entry, entry_of, failure_pattern
@@ -57,11 +58,20 @@ class PlainRunner:
         conditions = Conditions(self._budget, fail_on=failure_pattern(fail_on))
         return self._run((MAIN_SYMBOL,), lambda emulator: functools.partial(run_main, emulator), conditions)
 
-    def calls(self, calls: Sequence[Call], settings: Settings, *, quick: bool = False) -> PlainRun:
+    def calls(
+        self,
+        calls: Sequence[Call],
+        settings: Settings,
+        variation: Variation = PLAIN,
+        *,
+        quick: bool = False,
+    ) -> PlainRun:
         """Of one function, one after another."""
         return self._run(
-            entry_of(calls[0], settings),
-            lambda emulator: Series([Invocation(emulator, call, settings) for call in calls]),
+            entry_of(calls[0], settings.values()),
+            lambda emulator: Series(
+                [Invocation(emulator, call, settings, variation=variation) for call in calls]
+            ),
             Conditions(self._budget, quick=quick),
         )
 

@@ -256,7 +256,7 @@ class SavedCase(Workload):
     def plain_run(self, build: Build) -> PlainRun:
         calls = [self.runner.call_for(each) for each in (*self.case.earlier, self.case)]
         with contextlib.closing(self._plain_runner(build)) as runner:
-            return runner.calls(calls, self.runner.kernel.settings)
+            return runner.calls(calls, self.runner.settings_of(self.case), self.case.variation)
 
     def on_exact_data(self) -> "SavedCase":
         return SavedCase(self.runner, replace(self.case, data="exact", inputs=None))

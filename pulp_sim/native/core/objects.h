@@ -49,6 +49,7 @@ typedef struct {
     Tag tag;
     bool is_freed;
     bool is_reached; /* in the last search for leaks */
+    uint8_t skew;    /* how many bytes past its alignment it starts */
 } Block;
 
 typedef struct {
