@@ -30,7 +30,7 @@ enum SourceFaultType { SOURCE_OVERRUN, SOURCE_DEAD, SOURCE_UNSET, SOURCE_OVERLAP
 typedef struct {
     uint32_t start, size, label;
     uint32_t local, life; /* the address of the local variable that it is in, or 0; and which life of that */
-} Bounds;
+} SourceBounds;
 
 typedef struct {
     enum SourceFaultType type;
@@ -38,19 +38,19 @@ typedef struct {
     uint64_t count;
     int order; /* how many sightings the checkers had made before it */
     Access access;
-    bool may_span; /* it is of a whole block, whose size may be that of several fields */
-    Bounds bounds; /* of SOURCE_OVERLAP, only the start of the source */
+    bool may_span;       /* it is of a whole block, whose size may be that of several fields */
+    SourceBounds bounds; /* of SOURCE_OVERLAP, only the start of the source */
     Chain chain;
 } SourceFault;
 
 typedef struct {
     uint64_t bounded; /* a bit for each register that has bounds */
-    Bounds registers[REGISTERS];
+    SourceBounds registers[REGISTERS];
     uint32_t sp;
     uint32_t operand, size; /* of the hint that has begun */
     int operand_register;
     uint32_t arguments[SERVICE_ARGUMENTS]; /* of the latest service; 0 for one without bounds */
-    Bounds argument_bounds[SERVICE_ARGUMENTS];
+    SourceBounds argument_bounds[SERVICE_ARGUMENTS];
 } SourceCore;
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Judges an access by the bounds of its pointer, and keeps one entry for each fault at each instruction. */
 #include "source/source.h"
 
-const Bounds *source_local_of(const SourceChecker *checker, const Bounds *bounds)
+const SourceBounds *source_local_of(const SourceChecker *checker, const SourceBounds *bounds)
 {
     const Word *word =
         bounds->local ? known_word(checker, offset_of(checker->observer.machine, bounds->local, 1)) : NULL;
@@ -9,7 +9,7 @@ const Bounds *source_local_of(const SourceChecker *checker, const Bounds *bounds
 }
 
 void source_record(SourceChecker *checker, enum SourceFaultType type, const Access *access,
-                   const Bounds *bounds, bool may_span)
+                   const SourceBounds *bounds, bool may_span)
 {
     uint32_t place = calls_user_pc(checker->checkers, access->core, access->pc);
     for (SourceFault *each = checker->faults; each != checker->faults + checker->fault_count; each++)
@@ -26,7 +26,7 @@ void source_record(SourceChecker *checker, enum SourceFaultType type, const Acce
     calls_chain(checker->checkers, access->core, access->pc, &fault->chain);
 }
 
-void source_check(SourceChecker *checker, const Bounds *bounds, const Access *access, bool may_span)
+void source_check(SourceChecker *checker, const SourceBounds *bounds, const Access *access, bool may_span)
 {
     if (!bounds || bounds->label == DISTANCE || !access->size)
         return;

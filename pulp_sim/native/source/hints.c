@@ -13,7 +13,7 @@ static void begin_local(SourceChecker *checker, SourceCore *core, int number, ui
     Word *word = source_word(checker, offset);
     if (!word)
         return;
-    word->local = (Bounds){address, size, core->operand, address, ++checker->lives};
+    word->local = (SourceBounds){address, size, core->operand, address, ++checker->lives};
     word->is_scalar = is_scalar;
     set_bounds(core, number, &word->local);
     /* What the previous pass of a loop left in it means nothing. */
@@ -39,8 +39,8 @@ static bool encloses(uint32_t start, uint32_t size, uint32_t inner_start, uint32
 /* A part of something that is out of bounds is judged by the bounds that it has left. */
 static void narrow(SourceCore *core, int number, uint32_t address)
 {
-    const Bounds *outer = bounds_in(core, number);
-    Bounds part = {address, core->size, core->operand, 0, 0};
+    const SourceBounds *outer = bounds_in(core, number);
+    SourceBounds part = {address, core->size, core->operand, 0, 0};
     if (outer && outer->label != DISTANCE) {
         if (!encloses(outer->start, outer->size, address, core->size))
             return;
@@ -53,10 +53,10 @@ static void narrow(SourceCore *core, int number, uint32_t address)
 /* As in container_of, or a cast from the first member. */
 static void widen(SourceChecker *checker, SourceCore *core, int number, uint32_t address)
 {
-    const Bounds *part = bounds_in(core, number);
+    const SourceBounds *part = bounds_in(core, number);
     if (!part || core->size <= part->size || !encloses(address, core->size, part->start, part->size))
         return;
-    const Bounds *local = source_local_of(checker, part);
+    const SourceBounds *local = source_local_of(checker, part);
     if (local || !part->local)
         set_bounds(core, number, local);
 }
@@ -75,7 +75,7 @@ static void check_block(SourceChecker *checker, SourceCore *core, int hint, int 
     /* The compiler itself copies a struct onto itself with memcpy. */
     uint32_t up = target.address - source.address, down = -up;
     if (hint == HINT_COPY && up && (up < target.size || down < target.size))
-        source_record(checker, SOURCE_OVERLAP, &target, &(Bounds){.start = source.address}, false);
+        source_record(checker, SOURCE_OVERLAP, &target, &(SourceBounds){.start = source.address}, false);
     set_bounds(core, number, NULL);
     set_bounds(core, core->operand_register, NULL);
 }

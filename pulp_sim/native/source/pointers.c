@@ -1,7 +1,7 @@
 /* Follows the bounds that hints have given to pointers: through registers, memory, forks and services. */
 #include "source/source.h"
 
-static const Bounds distance = {.label = DISTANCE};
+static const SourceBounds distance = {.label = DISTANCE};
 
 Word *source_word(SourceChecker *checker, uint32_t offset)
 {
@@ -12,19 +12,19 @@ Word *source_word(SourceChecker *checker, uint32_t offset)
     return known_word(checker, offset);
 }
 
-static const Bounds *sum(const Bounds *one, const Bounds *other)
+static const SourceBounds *sum(const SourceBounds *one, const SourceBounds *other)
 {
     return one && other ? &distance : one ? one : other;
 }
 
-static bool is_distance(const Bounds *bounds)
+static bool is_distance(const SourceBounds *bounds)
 {
     return bounds && bounds->label == DISTANCE;
 }
 
-static const Bounds *difference(Machine *machine, const SourceCore *core, const Instruction *it)
+static const SourceBounds *difference(Machine *machine, const SourceCore *core, const Instruction *it)
 {
-    const Bounds *left = bounds_in(core, it->rs1), *right = bounds_in(core, it->rs2);
+    const SourceBounds *left = bounds_in(core, it->rs1), *right = bounds_in(core, it->rs2);
     if (left && right && left->start == right->start && !is_distance(left))
         return NULL;
     return right || level_of(machine, register_value(machine, it->rs2), 1) ? &distance : left;
@@ -32,7 +32,7 @@ static const Bounds *difference(Machine *machine, const SourceCore *core, const 
 
 static bool is_unset_scalar(const SourceChecker *checker, const Word *word, const Access *access)
 {
-    const Bounds *local = &word->local;
+    const SourceBounds *local = &word->local;
     return word->is_scalar && local->label && checker->checkers->shadow[access->offset] & UNDEFINED &&
            access->address == local->start && access->size == (local->size < 4 ? local->size : 4) &&
            is_users(checker->observer.machine, access->pc);
@@ -51,7 +51,8 @@ static void load(SourceChecker *checker, SourceCore *core, const Instruction *it
 
 static void store(SourceChecker *checker, const SourceCore *core, const Instruction *it, const Access *access)
 {
-    const Bounds *stored = access->size == 4 && access->offset % 4 == 0 ? bounds_in(core, it->rs2) : NULL;
+    const SourceBounds *stored =
+        access->size == 4 && access->offset % 4 == 0 ? bounds_in(core, it->rs2) : NULL;
     Word *word = stored ? source_word(checker, access->offset) : known_word(checker, access->offset);
     if (word && stored) {
         word->pointer = *stored;
@@ -69,7 +70,7 @@ static void access_memory(SourceChecker *checker, SourceCore *core, uint32_t pc,
     if (offset == NOWHERE)
         offset = offset_of(machine, address = unaliased(machine, address, it->width), it->width);
     Access access = {machine->core, pc, address, it->width, it->operation == OP_STORE, false, offset};
-    const Bounds *bounds = sum(bounds_in(core, it->rs1), bounds_in(core, it->rs3));
+    const SourceBounds *bounds = sum(bounds_in(core, it->rs1), bounds_in(core, it->rs3));
     if (bounds)
         source_check(checker, bounds, &access, false);
     if (access.write)
@@ -104,16 +105,16 @@ static void follow_sp(SourceChecker *checker, SourceCore *core)
 static void ask_service(Machine *machine, SourceCore *core)
 {
     for (int n = 0; n < SERVICE_ARGUMENTS; n++) {
-        const Bounds *bounds = bounds_in(core, REG_A0 + n);
+        const SourceBounds *bounds = bounds_in(core, REG_A0 + n);
         core->arguments[n] = bounds ? register_value(machine, REG_A0 + n) : 0;
-        core->argument_bounds[n] = bounds ? *bounds : (Bounds){0};
+        core->argument_bounds[n] = bounds ? *bounds : (SourceBounds){0};
     }
     set_bounds(core, REG_A0, NULL);
 }
 
-static const Bounds *computed(Machine *machine, const SourceCore *core, const Instruction *it)
+static const SourceBounds *computed(Machine *machine, const SourceCore *core, const Instruction *it)
 {
-    const Bounds *first = bounds_in(core, it->rs1), *second = bounds_in(core, it->rs2);
+    const SourceBounds *first = bounds_in(core, it->rs1), *second = bounds_in(core, it->rs2);
     if (it->operation == OP_ADD)
         return sum(first, second);
     if (it->operation == OP_SUBTRACT)
@@ -150,7 +151,7 @@ static void forget_pages(SourceChecker *checker)
 }
 
 /* Of the first argument of a core's latest service that had this value. */
-static const Bounds *bounds_of_argument(const SourceCore *core, uint32_t pointer)
+static const SourceBounds *bounds_of_argument(const SourceCore *core, uint32_t pointer)
 {
     for (int n = 0; pointer && n < SERVICE_ARGUMENTS; n++)
         if (core->arguments[n] == pointer)

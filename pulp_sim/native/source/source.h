@@ -12,8 +12,8 @@
 /* What is known of a word of memory. Bounds with a label of 0 are none. */
 typedef struct Word {
     uint32_t value; /* the pointer that was stored here */
-    Bounds pointer;
-    Bounds local; /* the live variable that starts here */
+    SourceBounds pointer;
+    SourceBounds local; /* the live variable that starts here */
     bool is_scalar;
 } Word;
 
@@ -24,12 +24,12 @@ static inline Word *known_word(const SourceChecker *checker, uint32_t offset)
     return page ? &page[offset / 4 % PAGE_WORDS] : NULL;
 }
 
-static inline const Bounds *bounds_in(const SourceCore *core, int number)
+static inline const SourceBounds *bounds_in(const SourceCore *core, int number)
 {
     return core->bounded >> number & 1 ? &core->registers[number] : NULL;
 }
 
-static inline void set_bounds(SourceCore *core, int number, const Bounds *bounds)
+static inline void set_bounds(SourceCore *core, int number, const SourceBounds *bounds)
 {
     core->bounded &= ~(1ull << number);
     if (bounds && bounds->label && number) {
@@ -41,8 +41,8 @@ static inline void set_bounds(SourceCore *core, int number, const Bounds *bounds
 /* NULL if the host has no memory for it. */
 Word *source_word(SourceChecker *checker, uint32_t offset);
 /* The variable that the bounds lie in; NULL if there is none, or it has ended. */
-const Bounds *source_local_of(const SourceChecker *checker, const Bounds *bounds);
+const SourceBounds *source_local_of(const SourceChecker *checker, const SourceBounds *bounds);
 void source_record(SourceChecker *checker, enum SourceFaultType type, const Access *access,
-                   const Bounds *bounds, bool may_span);
-void source_check(SourceChecker *checker, const Bounds *bounds, const Access *access, bool may_span);
+                   const SourceBounds *bounds, bool may_span);
+void source_check(SourceChecker *checker, const SourceBounds *bounds, const Access *access, bool may_span);
 void source_hint(SourceChecker *checker, uint32_t pc, const Instruction *it);
