@@ -49,6 +49,8 @@ class Analysis:
                 fault.shrink(0 if fault.smallest.kind is Kind.HANG else spare_runs)
             for fault in [each for each in self._faults if each.smallest.is_outcome]:
                 self._separate_calls(fault)
+            for fault in self._faults:
+                fault.set_aside_other_cores()
             self._fold(self._coincide)
             for fault in [
                 each for each in self._faults if each.smallest.is_outcome or is_missing_store(each.smallest)
@@ -57,7 +59,7 @@ class Analysis:
             for fault in self._faults:
                 fault.find_pattern()
             self._fold(self._explains)
-            self._fold(_share_their_shapes)
+            self._fold(self._share_their_shapes)
             for fault in self._faults:
                 fault.confirm()
         return [fault.finding(self._evidence.uncounted.__getitem__) for fault in self._faults]
@@ -107,9 +109,8 @@ class Analysis:
         for _ in range(_MOST_SPLITS):
             if not (rest := fault.split_by_call()):
                 return
-            rest.shrink(0)
             self._faults.insert(self._faults.index(fault) + 1, rest)
-            fault = rest
+            fault = rest if fault.call_pattern else fault
 
     def _separate(self, fault: Fault) -> None:
         """Shrinking slides from a rare cause to a common one that the same line stores.
@@ -160,16 +161,16 @@ class Analysis:
         sizes = "|".join(re.escape(param.name) for param in self._space.op.params if param.is_size)
         return re.sub(rf"\b({sizes})\b", "", str(pattern))
 
-
-def _share_their_shapes(one: Fault, other: Fault) -> bool:
-    """Code that two steps share fails both on the same smallest shape, at one line or by one rule."""
-    first, second = one.smallest, other.smallest
-    if (first.kind, case_of(first).params) != (second.kind, case_of(second).params) or case_of(
-        first
-    ).step == case_of(second).step:
-        return False
-    same_line = not first.is_outcome and first.site.line == second.site.line
-    rules = [
-        {each.text for each in fault.pattern.conditions} if fault.pattern else None for fault in (one, other)
-    ]
-    return same_line or (rules[0] is not None and rules[0] == rules[1])
+    def _share_their_shapes(self, one: Fault, other: Fault) -> bool:
+        """Code that two steps share fails both on the same smallest shape, at one line or by one rule."""
+        first, second = one.smallest, other.smallest
+        if (first.kind, case_of(first).params) != (second.kind, case_of(second).params):
+            return False
+        if case_of(first).step == case_of(second).step:
+            return False
+        if not first.is_outcome and first.site.line == second.site.line:
+            return True
+        return all(
+            fault.pattern and fault.pattern.holds(self._patterns.columns(rest.failing)).all()
+            for fault, rest in ((one, other), (other, one))
+        )

@@ -1,7 +1,6 @@
 """One fault that a campaign has found: the cases that show it, its smallest case and its pattern."""
 
 import contextlib
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -23,8 +22,9 @@ from pulp_sim.support.errors import Error
 _FRESH_INSIDE, _FRESH_OUTSIDE = 12, 18
 _REFITS = 4
 _DRAWS = 300
+_VARIED_TRIED = 16
 _VALUES_OF_A_SWITCH = 32  # that are tried on the smallest case
-_DRAWS_AT_THE_EDGE = 16
+_DRAWS_AT_THE_EDGE, _FAILING_AT_THE_EDGE = 16, 12
 _PART_OF_A_LARGE_SHAPE = 4  # a case that has shrunk by more does not fill the memory
 # Zeros, ties and loose bounds can hide a wrong term, so a pass on other data says little about a shape.
 _TELLING_DATA = "exact", "real", "user"
@@ -53,6 +53,7 @@ class Fault:
         self.call_pattern: CallPattern | None = None
         self.pattern: Pattern | None = None
         self._edge: list[Params] = []
+        self._set_aside: list[Finding] = []
         self.absorbed: list[Fault] = []
 
     def _size(self, finding: Finding) -> tuple[bool, bool, object]:
@@ -142,17 +143,42 @@ class Fault:
         return Switch(values, [value for value in values[1:] if value in failing])
 
     def split_by_call(self) -> "Fault | None":
-        """A fault of the failing calls that lack what the smallest case needs. This one gives them up."""
-        if not (pattern := self.call_pattern):
+        """Another fault, shrunk, that shows on calls of another kind. This one gives up those findings."""
+        if pattern := self.call_pattern:
+            rest = [each for each in self.findings if not pattern.allows(as_placed(each))]
+        else:
+            rest = self._needing_its_call()
+        if not 0 < len(rest) < len(self.findings):
             return None
-        has_it = [pattern.allows(as_placed(finding)) for finding in self.findings]
-        if all(has_it) or not any(has_it):
-            return None
-        rest = [finding for finding, kept in zip(self.findings, has_it, strict=True) if not kept]
-        self.findings = list(itertools.compress(self.findings, has_it))
         other = Fault(self.cause, rest, self._space, self._prober, self._patterns, self._sample)
-        other.regions = self.regions
+        other.shrink(0)
+        if not pattern:
+            if not (own := other.call_pattern):
+                return None
+            other.findings = [each for each in self.findings if own.allows(as_placed(each))]
+        moved = set(map(id, other.findings))
+        if not moved or len(moved) == len(self.findings):
+            return None
+        self.findings = [each for each in self.findings if id(each) not in moved]
         return other
+
+    def _needing_its_call(self) -> list[Finding]:
+        """One of the smallest varied cases that passes on the usual call, if there is one."""
+        self._prober.renew_budget()
+        usual = self._space.usual_call(case_of(self.smallest).step)
+        varied = (each for each in self.findings if case_of(each).variation != usual)
+        for finding in sorted(varied, key=self._size)[:_VARIED_TRIED]:
+            if self._prober.run(case_of(finding).varied(usual)) == []:
+                return [finding]
+        return []
+
+    def set_aside_other_cores(self) -> None:
+        """Sizes are shared out among the cores, so a pattern of shapes is for the usual number."""
+        usual = [each for each in self.findings if not case_of(each).variation.usual_cores]
+        if usual and not case_of(self.smallest).variation.usual_cores:
+            self._set_aside = [each for each in self.findings if case_of(each).variation.usual_cores]
+            self._sample = [each for each in self._sample if not each.case.variation.usual_cores]
+            self.findings = usual
 
     def confirm(self) -> None:
         """The search cuts corners in naming the line at fault, so the smallest case is run once more."""
@@ -211,9 +237,10 @@ class Fault:
         Its threshold is real only if most data fails at the smallest size.
         """
         if self.needs_values and any(each.is_threshold for each in pattern.conditions):
-            case = replace(case_of(self.smallest), inputs=None)
+            shapes = [case_of(self.smallest).params, *self._edge, *self.failing]
+            case = replace(case_of(self.smallest), params=min(shapes, key=self._space.op.size), inputs=None)
             others = (replace(case, seed=case.seed + SEED_STEP * n) for n in range(1, _DRAWS_AT_THE_EDGE + 1))
-            if sum(bool(self._shows(each)) for each in others) * 2 < _DRAWS_AT_THE_EDGE:
+            if sum(bool(self._shows(each)) for each in others) < _FAILING_AT_THE_EDGE:
                 pattern = Pattern(tuple(each for each in pattern.conditions if not each.is_threshold))
         return pattern if pattern.conditions else None
 
@@ -234,9 +261,10 @@ class Fault:
                     yield replace(base, params=params, inputs=None)
 
     def finding(self, uncounted: Callable[[Identity], int]) -> Finding:
-        others = [*self.findings, *(finding for fault in self.absorbed for finding in fault.findings)]
+        own = [*self.findings, *self._set_aside]
+        others = [*own, *(each for fault in self.absorbed for each in (*fault.findings, *fault._set_aside))]
         whole, start = merged(self.smallest, others), case_of(self._first).params
-        count = sum(f.count for f in self.findings) + sum(map(uncounted, {f.identity for f in self.findings}))
+        count = sum(f.count for f in own) + sum(map(uncounted, {f.identity for f in own}))
         shrunk_from = start if start != case_of(whole).params else None
         return replace(whole, count=count, reach=self._reach(), shrunk_from=shrunk_from)
 

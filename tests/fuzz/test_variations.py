@@ -118,6 +118,12 @@ def test_faults_of_two_kinds_of_call_are_two_findings(write):
     assert patterns == {"only when x is not 8-byte aligned", "only when y is in L2"}
 
 
+def test_a_fault_of_the_plain_call_does_not_hide_one_of_another(write):
+    kernel = relu(write, "plain(x, y, n); if (n % 5 == 1 || (uintptr_t)y >= 0x1c000000) y[0] = -1;")
+    patterns = {each.pattern for each in fuzz_kernel(kernel, cases=FEW).findings}
+    assert patterns == {"only when n % 5 = 1", "only when y is in L2"}
+
+
 @pytest.mark.parametrize(
     ("body", "top", "reason"),
     [
