@@ -1,18 +1,26 @@
 """The values of the cases that take one parameter far beyond its usual range."""
 
+from typing import NamedTuple
+
 from pulp_sim.fuzz.dice import Dice
 from pulp_sim.ops.op import Op
 from pulp_sim.ops.param import Param
 
-WORK_CAPS = 2000, 2000, 2000, 12_000  # that the other sizes are cut down to
-MOST_WORK = 16_000  # that this one may then reach
 _FAR_SIZE, _TIMES_THE_USUAL = 1200, 12
 
 
-def one_in(op: Op) -> int:
-    """How many cases go to each far one. A sum of products is as right on one kind of data as on another,
-    while other mathematics has to meet each kind at each size."""
-    return 3 if any(step.bound for step in op.steps.values()) else 7
+class Effort(NamedTuple):
+    one_in: int  # of a step's cases
+    work_caps: tuple[int, ...]  # that the other sizes are cut down to
+    most_work: int  # that the far one may then reach
+
+
+def effort_for(op: Op) -> Effort:
+    """A sum of products is as right on one kind of data as on another, while other mathematics has to meet
+    each kind at each size."""
+    if any(step.bound for step in op.steps.values()):
+        return Effort(3, (2000, 2000, 2000, 12_000), 16_000)
+    return Effort(7, (600, 600, 600, 2500), 5000)
 
 
 def far_limit(param: Param, usual: int) -> int:

@@ -125,7 +125,7 @@ class Space:
             n for n, axis in enumerate(self.axes) if axis.param.is_constant and not axis.given
         ]
         self.kinds = kinds or [*_DATA_TURNS, *self._extreme_kinds(kernel)]
-        self._far_every = far.one_in(self.op)
+        self._effort = far.effort_for(self.op)
         # Long sums cancel on offset data.
         self._far_kinds = [*dict.fromkeys(self.kinds), *["offset"] * bool(self.op.large and not kinds)]
         self._units = REGISTER_TILE, cores, cores * REGISTER_TILE
@@ -197,8 +197,8 @@ class Space:
         """Candidates for case `number`: the first that the kernel supports is the one."""
         dice, refusal = Dice(f"{self.seed} {self.op.name} {number}"), None
         turn, position = divmod(number, len(self.steps))
-        step, (rounds, rest) = self.steps[position], divmod(turn, self._far_every)
-        is_far = rest == self._far_every - 1 and bool(self._far)
+        step, (rounds, rest) = self.steps[position], divmod(turn, self._effort.one_in)
+        is_far = rest == self._effort.one_in - 1 and bool(self._far)
         if is_far:  # each parameter meets each kind of data in turn
             laps, place = divmod(rounds, len(self._far_kinds))
             data, far_axis = self._far_kinds[place], self._far[(laps + place) % len(self._far)]
@@ -290,8 +290,8 @@ class Space:
             for part in chosen:
                 moved[part] = axis.values.index(value)
             others = [each for each in sizes if each != first]
-            params = self._within(dice, self.aligned(moved), others, dice.pick(far.WORK_CAPS))
-            if self.op.work(params) <= far.MOST_WORK:
+            params = self._within(dice, self.aligned(moved), others, dice.pick(self._effort.work_caps))
+            if self.op.work(params) <= self._effort.most_work:
                 return params
             moved, value = list(self.point(params)), value * 2 // 3
         raise Error(f"with {param.name} beyond {usual} there is too much to do")

@@ -29,7 +29,7 @@ from pulp_sim.sim.run.run import run_main
 from pulp_sim.support.errors import Error, Unsupported, unknown
 
 MAX_INSTRUCTIONS = 500_000_000
-_EMULATORS_KEPT = 4
+_EMULATORS_KEPT = 8  # a campaign has one for each step, and again for other cores
 
 Entry = tuple[str, ...]  # a function, and the symbols that its arguments name
 
