@@ -64,7 +64,7 @@ class Refusals:
 
 
 def _beyond_its_nature(case: Case, finding: Finding) -> str | None:
-    """If the plain call has the same finding, it is reported there."""
+    """If the ordinary call has the same finding, it is reported there."""
     facts, variation = finding.facts, case.variation
     if isinstance(facts, Abort) and facts.assertion:
         return f"the kernel asserts {facts.assertion}"

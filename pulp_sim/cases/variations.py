@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pulp_sim.cases.runner import CaseRunner
 from pulp_sim.model.case import Case, Params
-from pulp_sim.model.variation import PLAIN, Setting, Variation
+from pulp_sim.model.variation import ORDINARY, Setting, Variation
 from pulp_sim.ops.pins import Pins
 from pulp_sim.support.errors import DoesNotFit, Unsupported
 
@@ -26,7 +26,7 @@ class Variations:
 
     @property
     def asks_for_more(self) -> bool:
-        """Whether the user has named anything but the plain call."""
+        """Whether the user has named anything but the ordinary call."""
         return bool(
             self.pins.allowed.keys() - {"calls"} or self._kernel.switches or self._offsets is not None
         )
@@ -36,7 +36,7 @@ class Variations:
         for case in cases:
             if (form := (case.step, *self._kernel.op.tensors(case.params))) not in self._surveyed:
                 with contextlib.suppress(Unsupported, DoesNotFit):
-                    self._learn(runner, case.varied(PLAIN))
+                    self._learn(runner, case.varied(ORDINARY))
                     self._surveyed.add(form)
 
     def _learn(self, runner: CaseRunner, case: Case) -> None:
@@ -49,7 +49,7 @@ class Variations:
     def usual(self, step: str) -> Variation:
         """The plainest that the pins allow."""
         if not self.pins.allowed and self._offsets is None:
-            return PLAIN
+            return ORDINARY
         in_l2 = (name for name in self.tensors[step] if "l1" not in self.pins.memories(name))
         return Variation(self._offsets, tuple(in_l2))
 

@@ -28,7 +28,7 @@ class Tally:
     failed: int = 0
     unsupported: int = 0
     instructions: int = 0
-    demanding: int = 0  # the unsupported cases that asked more than a plain call, which --strict allows
+    demanding: int = 0  # the unsupported cases that asked more than an ordinary call, which --strict allows
 
 
 @dataclass

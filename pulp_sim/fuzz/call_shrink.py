@@ -1,4 +1,4 @@
-"""Finds the plainest way to call a kernel that still shows a fault."""
+"""Finds the simplest way to call a kernel that still shows a fault."""
 
 import contextlib
 from collections.abc import Iterator

@@ -16,7 +16,7 @@ from pulp_sim.fuzz.declined import Declined
 from pulp_sim.fuzz.dice import Dice
 from pulp_sim.kernels.kernel import Kernel
 from pulp_sim.model.case import EXTREME_KINDS, Case, Params
-from pulp_sim.model.variation import PLAIN, Variation
+from pulp_sim.model.variation import ORDINARY, Variation
 from pulp_sim.numerics.data import TRAINING_DATA
 from pulp_sim.ops.param import VALUE_LIMIT, Param, parts_of
 from pulp_sim.ops.ranges import domains_of
@@ -80,7 +80,7 @@ class Space:
         kinds: Sequence[str] | None = None,
         offers: Offers | None = None,
     ) -> None:
-        self.calls: Calls | None = None  # without it, every call is the plain one
+        self.calls: Calls | None = None  # without it, every call is the ordinary one
         self.declined: Declined | None = None
         self.op, self.steps, self.cores, self.seed = kernel.op, steps, cores, seed
         self.label, given = kernel.label, {**kernel.ranges, **kernel.fixed, **given}
@@ -125,7 +125,7 @@ class Space:
             n for n, axis in enumerate(self.axes) if axis.param.is_constant and not axis.given
         ]
         self.kinds = kinds or [*_DATA_TURNS, *self._extreme_kinds(kernel)]
-        self._far_every = far.one_in(self.op)
+        self._effort = far.effort_for(self.op)
         # Long sums cancel on offset data.
         self._far_kinds = [*dict.fromkeys(self.kinds), *["offset"] * bool(self.op.large and not kinds)]
         self._units = REGISTER_TILE, cores, cores * REGISTER_TILE
@@ -197,8 +197,8 @@ class Space:
         """Candidates for case `number`: the first that the kernel supports is the one."""
         dice, refusal = Dice(f"{self.seed} {self.op.name} {number}"), None
         turn, position = divmod(number, len(self.steps))
-        step, (rounds, rest) = self.steps[position], divmod(turn, self._far_every)
-        is_far = rest == self._far_every - 1 and bool(self._far)
+        step, (rounds, rest) = self.steps[position], divmod(turn, self._effort.one_in)
+        is_far = rest == self._effort.one_in - 1 and bool(self._far)
         if is_far:  # each parameter meets each kind of data in turn
             laps, place = divmod(rounds, len(self._far_kinds))
             data, far_axis = self._far_kinds[place], self._far[(laps + place) % len(self._far)]
@@ -231,14 +231,14 @@ class Space:
                     seed,
                     cores or self.cores,
                     entry=self.label,
-                    variation=self.calls.draw(dice, step, params, cores) if self.calls else PLAIN,
+                    variation=self.calls.draw(dice, step, params, cores) if self.calls else ORDINARY,
                     is_unusual=is_far or any(point[axis] for axis in self._drawn_constants),
                 )
         if not found:
             raise Error(f"found no valid shape in these ranges: {refusal}")
 
     def usual_call(self, step: str) -> Variation:
-        return self.calls.variations.usual(step) if self.calls else PLAIN
+        return self.calls.variations.usual(step) if self.calls else ORDINARY
 
     def _is_declined(self, step: str, params: Params) -> bool:
         return self.declined is not None and self.declined.covers(step, params)
@@ -290,8 +290,8 @@ class Space:
             for part in chosen:
                 moved[part] = axis.values.index(value)
             others = [each for each in sizes if each != first]
-            params = self._within(dice, self.aligned(moved), others, dice.pick(far.WORK_CAPS))
-            if self.op.work(params) <= far.MOST_WORK:
+            params = self._within(dice, self.aligned(moved), others, dice.pick(self._effort.work_caps))
+            if self.op.work(params) <= self._effort.most_work:
                 return params
             moved, value = list(self.point(params)), value * 2 // 3
         raise Error(f"with {param.name} beyond {usual} there is too much to do")

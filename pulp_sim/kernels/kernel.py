@@ -56,7 +56,7 @@ class Kernel:
     ) -> None:
         settings = instance("settings", settings or {}, Mapping, "a mapping of fields to values")
         self.op, self.accumulates = find_op(op), accumulates
-        self.settings: dict[str, Setting] = {}  # in the plain call
+        self.settings: dict[str, Setting] = {}  # in the ordinary call
         self.switches: dict[str, Sequence[Setting]] = {}  # the settings that have several values
         vars(self).update(self._with_settings(settings))
         self.given_tolerance = tolerance_of(rtol, atol, scaled_tol)

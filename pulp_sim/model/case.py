@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, cast
 
-from pulp_sim.model.variation import PLAIN, Repetition, Variation
+from pulp_sim.model.variation import ORDINARY, Repetition, Variation
 
 if TYPE_CHECKING:  # the command line reads DATA_KINDS before it needs numpy
     from pulp_sim.model.values import Array
@@ -116,7 +116,7 @@ class Case:
     from_zero: bool = False  # the outputs that a kernel adds to start at zero, as in training
     binary_only: bool = field(default=False, compare=False)  # the plain build does not run it
     entry: str | None = None  # tells apart several kernels of one operator
-    variation: Variation = PLAIN
+    variation: Variation = ORDINARY
     repetition: Repetition | None = None  # of its one earlier call
     is_unusual: bool = False  # the fuzzer has taken a parameter beyond its usual values
 
@@ -145,7 +145,7 @@ class Case:
             plain
             | {"params": self.params.to_json()}
             | earlier
-            | ({"variation": self.variation.to_json()} if self.variation != PLAIN else {})
+            | ({"variation": self.variation.to_json()} if self.variation != ORDINARY else {})
             | ({"repetition": str(self.repetition)} if self.repetition else {})
             | ({"entry": self.entry} if self.entry else {})
         )

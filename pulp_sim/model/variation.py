@@ -16,19 +16,19 @@ class Repetition(StrEnum):
 
 
 class Variation(NamedTuple):
-    """How a call differs from the plain one. A tensor that the call does not have is ignored."""
+    """How a call differs from the ordinary one. A tensor that the call does not have is ignored."""
 
-    # How many bytes past a boundary each tensor starts; one that is not listed starts on it. In the plain
+    # How many bytes past a boundary each tensor starts; one that is not listed starts on it. In the ordinary
     # call the tensors are packed, so that each is aligned only to a word.
     offsets: tuple[tuple[str, int], ...] | None = None
     in_l2: tuple[str, ...] = ()
     shared: tuple[str, str] | None = None  # an output, and the input whose memory it takes
     fields: tuple[tuple[str, Setting], ...] = ()  # of the argument struct
-    usual_cores: int = 0  # those of the plain call, if the case has another number
+    usual_cores: int = 0  # those of the ordinary call, if the case has another number
 
     @property
     def is_demanding(self) -> bool:
-        """Whether it asks anything of a kernel that the plain call does not."""
+        """Whether it asks anything of a kernel that the ordinary call does not."""
         return any(self)
 
     def to_json(self) -> dict[str, Any]:
@@ -42,7 +42,7 @@ class Variation(NamedTuple):
         return placed | {name: value for name, value in content.items() if value}
 
 
-PLAIN = Variation()
+ORDINARY = Variation()
 
 
 def alignment_of(offset: int) -> int:

@@ -35,7 +35,7 @@ def is_about_alignment(op: Op, name: str) -> bool:
 
 
 def trait_named(op: Op, name: str, fields: Mapping[str, Setting]) -> Trait | None:
-    """`fields` are those of the argument struct that can be drawn, with their values in the plain call."""
+    """`fields` are those of the argument struct that can be drawn, with their values in the ordinary call."""
     if any(name in (param.name, *param.part_names) for param in op.params):
         return None
     if name == "cores":

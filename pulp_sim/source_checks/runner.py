@@ -16,7 +16,7 @@ from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.engine import UNICORN_FIRST, Engine
 from pulp_sim.model.hardware import Use
 from pulp_sim.model.target import LARGEST_L2, MAIN_SYMBOL, Target
-from pulp_sim.model.variation import PLAIN, Variation
+from pulp_sim.model.variation import ORDINARY, Variation
 from pulp_sim.sim.observers.conditions import Conditions
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.run.driver import Driver, Entry, entry_of, failure_pattern
@@ -62,7 +62,7 @@ class PlainRunner:
         self,
         calls: Sequence[Call],
         settings: Settings,
-        variation: Variation = PLAIN,
+        variation: Variation = ORDINARY,
         *,
         quick: bool = False,
     ) -> PlainRun:

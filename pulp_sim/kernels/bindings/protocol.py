@@ -43,7 +43,7 @@ class Bindings(Protocol):
     def switches(self, step: str, params: Params) -> Mapping[str, Sequence[int]]:
         """The fields that choose a path and leave the result as it is, in a struct that has them.
 
-        The first value of each is that of the plain call.
+        The first value of each is that of the ordinary call.
         """
         return {}
 

@@ -9,7 +9,7 @@ from pulp_sim.model.arguments import Buffer, Call, Settings
 from pulp_sim.model.resident import Resident
 from pulp_sim.model.site import Site
 from pulp_sim.model.values import Shape
-from pulp_sim.model.variation import BOUNDARY, PLAIN, Variation
+from pulp_sim.model.variation import BOUNDARY, ORDINARY, Variation
 from pulp_sim.numerics.expected import is_poison
 from pulp_sim.sim.call.convention import Convention
 from pulp_sim.sim.call.layout import Layout
@@ -29,7 +29,7 @@ class Invocation:
         call: Call,
         settings: Settings,
         residents: Sequence[Resident] = (),
-        variation: Variation = PLAIN,
+        variation: Variation = ORDINARY,
     ) -> None:
         self.emulator, self._call, self._has_residents = emulator, call, bool(residents)
         program, cores = emulator.program, emulator.target.cores if call.team else 1
