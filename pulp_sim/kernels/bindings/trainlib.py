@@ -151,7 +151,7 @@ def _instancenorm(p: Params, t: Any) -> Interface:
 
 
 def _whole_backward(name: str, op: str, one: EntryPoint | None = None) -> Iterator[EntryPoint]:
-    """bw_cl computes both gradients, and each is checked in turn. In the ordinary call the other is skipped."""
+    """bw_cl computes both gradients, and each is checked in turn. The ordinary call skips the other."""
 
     def arguments_of(step: str, p: Params, t: Any) -> Any:
         return ((one and one.call) or all_declarations()[op].calls[step])(p, t).args[0]
