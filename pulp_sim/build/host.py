@@ -106,9 +106,9 @@ def load_interpreter(isa: str) -> Any:
 
 def _load(key: str, build: Callable[[], bytes]) -> Any:
     if (library := cache.load(key)) is None:
-        with clock.stopped():
-            library = built.get(key) or build()
-        cache.store(key, library)
+        with clock.stopped(), cache.locked(key):  # processes that start together wait for the first
+            if (library := cache.load(key)) is None:
+                cache.store(key, library := built.get(key) or build())
     built[key] = library
     return open_cached(key)
 

@@ -139,7 +139,7 @@ def run(request: RunRequest) -> int:
         None if as_json else output.write,
     )
     try:
-        if observing.checks:
+        if observing.checks and not debugger:  # which may have changed what the program does
             result = with_plain_run(run_app, build, target, engine, request.fail_on, budget)
         else:
             result = run_app()

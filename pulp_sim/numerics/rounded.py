@@ -16,6 +16,7 @@ from pulp_sim.model.values import Array
 
 _SINGLE = FORMATS["float32"]
 _PRODUCT, _QUOTIENT = 2, 3  # roundings; a kernel may fold a factor into another, or take a reciprocal first
+_ERF_POLYNOMIAL = 7  # further roundings of a float; with them, PyTorch's own erf is within its bound
 
 
 class Rounded(NDArrayOperatorsMixin):
@@ -111,7 +112,8 @@ class Rounded(NDArrayOperatorsMixin):
         return self._saturating(np.tanh)
 
     def erf(self) -> "Rounded":
-        return self._saturating(np.vectorize(math.erf, [float]))
+        result = self._saturating(np.vectorize(math.erf, [float]))
+        return Rounded(result.value, result.error + _ERF_POLYNOMIAL * _SINGLE.unit, self.form)
 
     def rsqrt(self, least: float) -> "Rounded":
         """1 / sqrt, of a number that no sound kernel computes as less than about `least`."""

@@ -19,7 +19,7 @@ from pulp_sim.triage.trials import Recipe, Trial, Workload
 T = TypeVar("T")
 
 _FUNCTIONS_TRIED = 64
-_GROUP = 8  # flags or passes that are turned off together
+_GROUP = 4  # flags or passes that are turned off together
 # These passes lower the code and do not optimise it. GCC crashes without them.
 _ESSENTIAL = re.compile(
     r"lower|fixup|cfg|ssa|summary|expand|^ipa-(vis|opt|whole)"
@@ -71,26 +71,16 @@ class Locator:
         )
 
     def _promising(self, candidates: Iterable[T], flags_of: Callable[[T], Iterable[str]]) -> list[T]:
-        """Most change nothing, so they are tried in groups. Those that still fail together are left out."""
+        """Most change no instruction, so they are tried in groups, and such groups are left out."""
         listed = list(candidates)
         groups = [listed[start : start + _GROUP] for start in range(0, len(listed), _GROUP)]
         trials = tools.in_parallel(
             lambda group: self.with_flags(*(flag for each in group for flag in flags_of(each))), groups
         )
-        return [
-            each
-            for group, trial in zip(groups, trials, strict=True)
-            if trial.outcome is not self._bad.outcome or not self._fails_alike(trial)
-            for each in group
-        ]
-
-    def _fails_alike(self, trial: Trial) -> bool:
-        """A build that lacks an essential pass can be wrong for a reason of its own."""
-        ends = [
-            each.result and (each.result.stdout, each.result.value, [f.kind for f in each.result.findings])
-            for each in (trial, self._bad)
-        ]
-        return ends[0] == ends[1]
+        changing = (
+            trial.outcome is not self._bad.outcome or _code(trial) != _code(self._bad) for trial in trials
+        )
+        return [each for group in itertools.compress(groups, changing) for each in group]
 
     def _distance(self, trial: Trial) -> int:
         def opcodes(each: Trial) -> list[str]:
@@ -198,6 +188,10 @@ class Locator:
         source = Path(unit.source).read_text(ENCODING)  # as the names in the assembly were read
         text = with_marked_definitions(source, functions, f"__attribute__(({attribute}))")
         return self._workload.trial_with_text(self._suspect, self._faulty_unit, text)
+
+
+def _code(trial: Trial) -> list[str]:
+    return [_shape(body) for built in trial.objects for body in built.functions.values()]
 
 
 def _shape(assembly: str) -> str:

@@ -58,7 +58,7 @@ def torch_window(torch, name, p, t):
 
 def torch_adam(torch, p, t):
     w = t["w"].detach().clone().requires_grad_()
-    optimiser, w.grad = torch.optim.Adam([w]), t["dw"].detach()
+    optimiser, w.grad = torch.optim.Adam([w], p.rate, (p.beta1, p.beta2), p.eps), t["dw"].detach()
     moments = {"exp_avg": t["m"].detach().clone(), "exp_avg_sq": t["v"].detach().clone()}
     optimiser.state[w] = {"step": torch.tensor(p.t - 1.0), **moments}
     optimiser.step()
@@ -84,18 +84,18 @@ def torch_forward(torch, name, p, t):
         "sum": lambda: sum(scale * row for scale, row in zip(t["w"], x, strict=True)),
         "add": lambda: x + t["b"],
         "relu": lambda: functional.relu(x),
-        "leaky_relu": lambda: functional.leaky_relu(x),
+        "leaky_relu": lambda: functional.leaky_relu(x, p.slope),
         "sigmoid": lambda: torch.sigmoid(x),
         "tanh": lambda: torch.tanh(x),
         "gelu": lambda: functional.gelu(x, approximate=p.approximate),
         "softmax": lambda: functional.softmax(x, -1),
-        "layernorm": lambda: functional.layer_norm(x, [p.n], t["w"], t["b"]),
-        "rmsnorm": lambda: functional.rms_norm(x, [p.n], t["w"], 1e-5),
+        "layernorm": lambda: functional.layer_norm(x, [p.n], t["w"], t["b"], p.eps),
+        "rmsnorm": lambda: functional.rms_norm(x, [p.n], t["w"], p.eps),
         # The functional forms refuse a single element.
         "instancenorm": lambda: torch.instance_norm(
-            x[None], t["w"], t["b"], None, None, True, 0, 1e-5, False
+            x[None], t["w"], t["b"], None, None, True, 0, p.eps, False
         )[0],
-        "batchnorm": lambda: torch.batch_norm(x, t["w"], t["b"], *given, "mean" not in t, 0, 1e-5, False),
+        "batchnorm": lambda: torch.batch_norm(x, t["w"], t["b"], *given, "mean" not in t, 0, p.eps, False),
         "attention": lambda: (
             functional.scaled_dot_product_attention(*map(heads, "qkv")).transpose(0, 1).flatten(1)
         ),

@@ -69,7 +69,8 @@ static void access_memory(SourceChecker *checker, SourceCore *core, uint32_t pc,
     uint32_t offset = offset_of(machine, address, it->width);
     if (offset == NOWHERE)
         offset = offset_of(machine, address = unaliased(machine, address, it->width), it->width);
-    Access access = {machine->core, pc, address, it->width, it->operation == OP_STORE, false, offset};
+    Access access = {machine->core,   pc, address, it->width, it->operation == OP_STORE, false,
+                     .offset = offset};
     const SourceBounds *bounds = sum(bounds_in(core, it->rs1), bounds_in(core, it->rs3));
     if (bounds)
         source_check(checker, bounds, &access, false);

@@ -38,6 +38,7 @@ void relu(const float *x, float *y, int n)
     pi_cl_team_barrier();
     if (pi_core_id() == 0)
         job.is_ready = 0;
+    pi_cl_team_barrier();
 }
 """
 
