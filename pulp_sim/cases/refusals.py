@@ -3,11 +3,12 @@
 import re
 
 from pulp_sim.cases.judge import Judge
-from pulp_sim.findings.facts import Abort, BrokenRule, Exit
+from pulp_sim.findings.facts import Abort, BrokenRule, Exit, UnsetRead
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind, Rule
 from pulp_sim.findings.result import Result
 from pulp_sim.model.case import Case
+from pulp_sim.model.hardware import Use
 from pulp_sim.sim.observers.conditions import Conditions
 from pulp_sim.sim.run.invocation import Invocation
 from pulp_sim.sim.run.reruns import Execute
@@ -35,7 +36,7 @@ class Refusals:
 
         def watched(conditions: Conditions) -> tuple[Run, Result]:
             run, result = execute(conditions)
-            if not conditions.is_rerun:
+            if not conditions.is_rerun and not (result.stdout and _may_act_on_unset_variable(run)):
                 self.check(result)
             return run, result
 
@@ -43,9 +44,10 @@ class Refusals:
 
     def check(self, result: Result) -> None:
         """Raises Unsupported if the kernel has declined."""
-        if result.earlier or not (
-            result.findings or result.stdout
-        ):  # with `earlier`, it has taken such a call
+        has_taken_such_a_call = bool(result.earlier)
+        if has_taken_such_a_call or not (result.findings or result.stdout):
+            return
+        if any(_is_unset_variable(each) for each in result.findings):  # that may be why it complains
             return
         for finding in result.findings if self._case.is_demanding else ():
             if reason := _beyond_its_nature(self._case, finding):
@@ -61,6 +63,16 @@ class Refusals:
         if not result.finished or any(each.kind is Kind.UNINITIALISED for each in result.findings):
             return True
         return bool(self._judge.verdict(result.outputs).wrong) and self._call.has_unfinished_output(result)
+
+
+def _may_act_on_unset_variable(run: Run) -> bool:
+    suspicions = run.emulator.checkers.suspicions() if run.emulator.checkers else ()
+    return any(each.used and _is_unset_variable(each.if_it_matters) for each in suspicions)
+
+
+def _is_unset_variable(finding: Finding) -> bool:
+    block = finding.facts.at.object if isinstance(finding.facts, UnsetRead) else None
+    return block is not None and block.use is Use.STACK
 
 
 def _beyond_its_nature(case: Case, finding: Finding) -> str | None:

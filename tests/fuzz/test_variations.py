@@ -146,6 +146,7 @@ def test_a_declined_variation_is_no_fault(write, body, top, reason):
     [
         ('printf("Invalid n: %d\\n", n);', True),
         ("", False),
+        ('volatile int mode[1]; if (mode[0]) printf("Invalid mode\\n"); else plain(x, y, n);', False),
         ('printf("odd n is not supported, so this is slow\\n"); plain(x, y, n); y[0] = -1;', False),
     ],
 )
