@@ -3,6 +3,7 @@ import importlib.util
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -98,6 +99,12 @@ def closed_emulators(monkeypatch):
     gc.enable()
 
 
+def as_in_a_terminal():
+    """Tests that were started in the background, or by nohup, inherit an ignored signal."""
+    for number in signal.SIGINT, signal.SIGHUP:
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Cli:
     """The command, as a user runs it, in an empty folder."""
 
@@ -126,6 +133,7 @@ class Cli:
     def start(self, *args, env=None, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [*COMMAND, *map(str, args)]
+        options["preexec_fn"] = as_in_a_terminal
         return subprocess.Popen(command, cwd=self.folder, env=os.environ | (env or {}), **pipes, **options)
 
 

@@ -1,4 +1,3 @@
-import functools
 import math
 import os
 import shutil
@@ -90,9 +89,7 @@ def test_output_streams_and_ctrl_c_stops_the_run(cli, write):
     app = write(
         "app.c", '#include "pmsis.h"\nint main(void) { puts("going"); for (volatile int i;;) i = 0; }'
     )
-    # Tests that were started in the background inherit an ignored SIGINT.
-    as_in_a_terminal = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with cli.start("run", app, "--max-instructions", 10**10, preexec_fn=as_in_a_terminal) as process:
+    with cli.start("run", app, "--max-instructions", 10**10) as process:
         assert process.stdout.readline() == "going\n"
         process.send_signal(signal.SIGINT)
         assert "interrupted" in process.communicate(timeout=60)[1]
