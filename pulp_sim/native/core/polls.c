@@ -2,7 +2,7 @@
  * takes a value from one pass into the next, so only another core's store can end it. */
 #include "core/machine.h"
 
-#define LONGEST_LOOP 96 /* bytes */
+#define LONGEST_LOOP 96 /* bytes; a word of 64 bits has one for each of its slots */
 #define LOOK_AHEAD 8    /* instructions */
 
 static bool has_no_effect(const Instruction *it)
@@ -40,6 +40,30 @@ static bool only_polls(const Instruction *first, const Instruction *last)
     return false;
 }
 
+/* The slots that can follow this one in a pass from slot 0 to `last`, as bits. */
+static uint64_t successors(const Instruction *first, int slot, int last)
+{
+    const Instruction *it = &first[slot];
+    bool jumps = it->operation == OP_BRANCH || it->operation == OP_JUMP;
+    uint64_t target = jumps && it->imm > 0 && slot + it->imm / 2 <= last ? 1ull << (slot + it->imm / 2) : 0;
+    return target | (uint64_t)(it->operation != OP_JUMP) << (slot + it->size / 2);
+}
+
+/* The slots that a pass can take, as bits. A branch back to a block that the optimiser has merely put earlier
+ * makes no loop, and has none. */
+static uint64_t slots_in_loop(const Instruction *first, int last)
+{
+    uint64_t reached = 1;
+    for (int slot = 0; slot < last; slot++)
+        if (reached >> slot & 1)
+            reached |= successors(first, slot, last);
+    uint64_t in_loop = reached & 1ull << last;
+    for (int slot = last; slot--;)
+        if (reached >> slot & 1 && successors(first, slot, last) & in_loop)
+            in_loop |= 1ull << slot;
+    return in_loop;
+}
+
 /* The optimiser may copy a loop's first load, and its test, in front of the loop. */
 static bool leads_to_poll(const Machine *machine, const Instruction *load, int64_t slot, int steps)
 {
@@ -63,9 +87,12 @@ void polls_find(Machine *machine)
         bool goes_back = (last->operation == OP_BRANCH || last->operation == OP_JUMP) && last->imm < 0;
         if (goes_back && !(last->traits & TRAIT_RUNTIME) && last->imm >= -LONGEST_LOOP &&
             slot + last->imm / 2 >= 0 && only_polls(last + last->imm / 2, last)) {
-            for (Instruction *it = last + last->imm / 2; it <= last; it += it->size / 2)
+            Instruction *first = last + last->imm / 2;
+            for (uint64_t left = slots_in_loop(first, last - first); left; left &= left - 1) {
+                Instruction *it = &first[__builtin_ctzll(left)];
                 it->traits |= TRAIT_POLL;
-            machine->has_polls = true;
+                machine->has_polls |= it->operation == OP_LOAD;
+            }
         }
     }
     for (int64_t slot = 0; machine->has_polls && slot < machine->code_size / 2; slot++) {

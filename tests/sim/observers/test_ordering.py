@@ -26,8 +26,13 @@ RIGHT = {
     ),
     "by taking turns": ("while (count != me); FENCE; seen[0] += 2; FENCE; count = me + 1;", 16),
 }
+READ_ONCE = 'int up; __asm__ volatile("{}" : "=&r"(up) : "r"(&ready[n]), "r"(&count)); if (!up) continue;'
+NO_LOOP = "j 2f; 1: li %0, 0; j 3f; 2: lw %0, 0(%1); beqz %0, 1b; 3:"
+BESIDE_A_LOOP = "1: lw %0, 0(%2); beq %0, %0, 2f; j 3f; 2: lw %0, 0(%1); j 4f; 3: bnez %0, 1b; 4:"
 WRONG = {
     "read once": RAISE + GATHER.format("NUM_CORES - 1", "if (!ready[n]) continue;"),
+    "read once, before a branch back": RAISE + GATHER.format("NUM_CORES - 1", READ_ONCE.format(NO_LOOP)),
+    "read once, beside a loop": RAISE + GATHER.format("NUM_CORES - 1", READ_ONCE.format(BESIDE_A_LOOP)),
     "raised first": "ready[me] = 1; FENCE; data[me] = me + 1;" + GATHER.format(0, POLL),
     "stored again": RAISE + "FENCE; data[me] = 9;" + GATHER.format(0, POLL),
     "another's flag": RAISE + GATHER.format(0, "while (!ready[1]);"),
