@@ -50,7 +50,7 @@ REWRITES = [
     (r"\w*(barrier|wait)\w*\(.*\);", ";"),
 ]
 BATCH = 50
-# The second is for edits to code that only the 16-bit kernels have.
+# The second is for edits to code that only the 16-bit kernels run.
 BUILDS = [("rv32imfc", "float32"), ("xgap9", "bfloat16")]
 
 
@@ -120,16 +120,16 @@ def outcome(edit: Edit) -> str | None:
         lines = (folder / edit.file).read_text().splitlines(keepends=True)
         lines[edit.number] = edit.after + "\n"
         (folder / edit.file).write_text("".join(lines))
+        changed = False
         for isa, dtype in BUILDS:
-            changed = False
             for op in users_of(edit.file):
                 runner = runner_of(op, folder, isa)
                 if machine_code(runner, dtype) != machine_code(runner_of(op, KERNELS, isa), dtype):
                     changed = True
                     if kind := campaign(runner, dtype):
                         return kind
-            if changed:
-                return "survived"
+        if changed:
+            return "survived"
     return None
 
 
