@@ -58,6 +58,8 @@ def _come_together(one: Finding, other: Finding) -> bool:
 def _leads_to(cause: Finding, later: Finding) -> bool:
     if cause.kind in _WITHOUT_EFFECT or later.kind is Kind.LEAK:
         return False
+    if cause.from_source and isinstance(later.facts, UnwrittenOutput):  # seen in different builds
+        return False
     if _reads_unset(cause, Use.OUTPUT):  # a kernel that adds to one output does no harm to anything else
         return later.is_outcome and (later.buffer == cause.buffer or later.kind is not Kind.UNINITIALISED)
     if cause.facts.corrupts or later.is_outcome or later.kind is Kind.APP_FAILED:
@@ -105,7 +107,7 @@ class _Groups:
             self._offered.setdefault(tie, []).append(home)
         is_on_an_output = _reads_unset(finding, Use.OUTPUT) or isinstance(finding.facts, UnwrittenOutput)
         sort = finding.kind, finding.facts.corrupts, finding.is_outcome, is_on_an_output and finding.buffer
-        self._first_of_a_sort.setdefault(sort, (finding, home))
+        self._first_of_a_sort.setdefault((sort, finding.from_source), (finding, home))
 
 
 def causes(findings: Iterable[Finding]) -> list[Finding]:

@@ -98,3 +98,9 @@ def test_the_gate_knows_a_fault_of_the_source_and_sees_a_new_one(write, tmp_path
     assert [f.message for f in fuzz(source, known=known, seed=1).findings] == ["read of uninitialised other"]
     write("relu.c", RELU % "")
     assert len(fuzz(source, known=known).fixed) == 1
+
+
+def test_an_output_that_is_left_unwritten_is_not_put_under_a_fault_of_the_source(write):
+    source = write("relu.c", RELU % f"{SILENT} if (i == 11) continue;")
+    messages = {each.message for each in fuzz(source).findings}
+    assert messages == {"write past the end of s.scale", "y is left unwritten"}
