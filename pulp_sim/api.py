@@ -49,7 +49,7 @@ class _Arguments(NamedTuple):
         runners = [CaseRunner(each, target, Observing(checks), engine=engine, plain=True) for each in kernels]
         for runner in runners:
             runner.data_function = data if callable(data) else None
-            runner.may_vary_cores = leaves_cores_open(target, cores)
+            runner.builds.may_vary_cores = leaves_cores_open(target, cores)
         return runners
 
     def gate(self, verb: str) -> Gate:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pulp_sim.build.objects import Object
-from pulp_sim.cases.core_counts import is_built_for_any, programs_on
+from pulp_sim.cases.builds import Builds
 from pulp_sim.cases.judge import Judge, place_of
 from pulp_sim.cases.plain import add_plain_run, can_run_plain
 from pulp_sim.cases.refusals import Refusals
@@ -22,7 +22,6 @@ from pulp_sim.kernels.kernel import Kernel
 from pulp_sim.kernels.tensors import Tensors
 from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out, Settings
 from pulp_sim.model.case import OWN_DATA, Case
-from pulp_sim.model.elements import HALVES
 from pulp_sim.model.engine import Engine
 from pulp_sim.model.site import Site
 from pulp_sim.model.target import Target
@@ -30,7 +29,7 @@ from pulp_sim.model.values import Array
 from pulp_sim.model.variation import Repetition
 from pulp_sim.ops.op import Vectors
 from pulp_sim.sim.observers.observing import Observing
-from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS, Driver, Programs, entry_of
+from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS, Driver, entry_of
 from pulp_sim.sim.run.invocation import Invocation
 from pulp_sim.sim.run.repetitions import repeated
 from pulp_sim.sim.run.series import Series
@@ -72,11 +71,8 @@ class CaseRunner:
     ) -> None:
         """With `plain`, the checks include the plain build. The built-in kernels get that in our tests."""
         self.kernel, self.target, self.max_instructions = kernel, target, max_instructions
-        self.programs = Programs(kernel.build, target.cores, objects)
-        self._has_half_builds = kernel.is_built_in and not objects
-        # By 16-bit type and number of cores. The text says why there is no such build.
-        self._other_programs: dict[tuple[str | None, int], Programs | str] = {}
-        self.may_vary_cores = False  # nobody has asked for the target's number
+        self.builds = Builds(kernel, target.cores, objects)
+        self.programs = self.builds.usual
         self._suited: dict[str, str | None] = {}  # by function, why it does not take our arguments
         # By the ids of their cases and of their calls; see get_ready.
         self._ready: dict[int, BoundCase] = {}
@@ -121,11 +117,8 @@ class CaseRunner:
             self.driver.engine,
             plain=bool(self.plain),
         )
-        other.stored, other.data_function, other.may_vary_cores = (
-            self.stored,
-            self.data_function,
-            self.may_vary_cores,
-        )
+        other.stored, other.data_function = self.stored, self.data_function
+        other.builds.may_vary_cores = self.builds.may_vary_cores
         return other
 
     def setup_of(self, program: Program, search: object) -> str:
@@ -144,44 +137,8 @@ class CaseRunner:
         )
         return cache.key(program.digest, search, self.max_instructions, *tables, *rules)[:16]
 
-    def programs_for(self, case: Case) -> Programs:
-        dtype = case.params.get("dtype") if self._has_half_builds else None
-        return self._programs(dtype if dtype in HALVES else None, self._cores_of(case))
-
-    def _programs(self, half: str | None, cores: int) -> Programs:
-        if half is None and cores == self.target.cores:
-            return self.programs
-        if (half, cores) not in self._other_programs:
-            try:
-                self._other_programs[half, cores] = self._built(half, cores)
-            except Unsupported as reason:
-                self._other_programs[half, cores] = str(reason)
-        if isinstance(programs := self._other_programs[half, cores], str):
-            raise Unsupported(programs)
-        return programs
-
-    def _built(self, half: str | None, cores: int) -> Programs:
-        build = self.kernel.build_for(half)
-        if cores == self.target.cores:
-            return Programs(build, cores)
-        if not self.varies_cores:
-            raise Excluded("the number of cores is fixed")
-        return programs_on(cores, build, self._programs(half, self.target.cores))
-
-    @property
-    def varies_cores(self) -> bool:
-        return self.may_vary_cores and is_built_for_any(self.kernel.build)
-
-    @property
-    def linked(self) -> list[Program]:
-        every = self.programs, *self._other_programs.values()
-        return [program for each in every if isinstance(each, Programs) for program in each.linked]
-
-    def _cores_of(self, case: Case) -> int:
-        return case.cores if case.variation.usual_cores else self.target.cores
-
     def free_l1_in(self, case: Case) -> int:
-        return self.free_l1 - (self._cores_of(case) - self.target.cores) * self.target.worker_stack
+        return self.free_l1 - (self.builds.cores_of(case) - self.target.cores) * self.target.worker_stack
 
     def settings_of(self, case: Case) -> Settings:
         fields = case.variation.fields
@@ -190,7 +147,7 @@ class CaseRunner:
     def program_for(self, case: Case, call: Call) -> Program:
         """Raises Unsupported if the sources lack the function, or use its name for something else."""
         named = [*self.kernel.named_values, *dict(case.variation.fields).values()]
-        program = self.programs_for(case)[entry_of(call, named)]
+        program = self.builds.programs_for(case)[entry_of(call, named)]
         if call.function not in self._suited:
             self._suited[call.function] = self.kernel.bindings.why_unsuited(program, call)
         if reason := self._suited[call.function]:
@@ -201,7 +158,7 @@ class CaseRunner:
         if (ready := self._prepared.get(id(call))) and self.driver.holds(ready.emulator):
             return ready
         program = self.program_for(case, call)
-        emulator = self.driver.emulator(program, self._cores_of(case))
+        emulator = self.driver.emulator(program, self.builds.cores_of(case))
         try:
             return Invocation(emulator, call, self.settings_of(case), variation=case.variation)
         except (Unsupported, DoesNotFit):
@@ -304,7 +261,7 @@ class CaseRunner:
                 buffers[name] = Out(expected.values.shape, op.dtype(params, name), name=name, memory=memory)
         if case.variation.shared:
             _share(buffers, *case.variation.shared)
-        room, cores = self.free_l1_in(case), self._cores_of(case)
+        room, cores = self.free_l1_in(case), self.builds.cores_of(case)
         tensors = Tensors(buffers, shapes, op.input_names, room, cores, self.settings_of(case))
         return self.kernel.call(case.step, params, tensors)
 

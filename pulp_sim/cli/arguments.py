@@ -247,7 +247,9 @@ def runner_of(kernel: "Kernel", chip: Chip, running: Running, engine: Engine) ->
     runner = CaseRunner(
         kernel, target, Observing(not running.no_checks), running.max_instructions, engine=engine, plain=True
     )
-    runner.may_vary_cores = leaves_cores_open(target, chip.cores) and "cores" not in chip.project.target
+    runner.builds.may_vary_cores = (
+        leaves_cores_open(target, chip.cores) and "cores" not in chip.project.target
+    )
     return runner
 
 

@@ -21,7 +21,7 @@ _EARLY_TURNS, _ROUND = {4: 0, 10: 1, 13: 2, 16: 0, 19: 1}, 20
 
 
 def other_core_counts(runner: CaseRunner, seed: int) -> list[int]:
-    if not runner.varies_cores:
+    if not runner.builds.varies_cores:
         return []
     is_small = (
         not runner.kernel.is_built_in

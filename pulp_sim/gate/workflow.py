@@ -159,7 +159,7 @@ class KernelGate:
             if saved := self._ledgers[step].saved:
                 saved.setups = sorted(
                     self._runner.setup_of(p, self._search)
-                    for p in (*self._runner.linked, *self._plain_programs)
+                    for p in (*self._runner.builds.linked, *self._plain_programs)
                 )
             summary.merge(self._ledgers[step].sorted(reported[step], is_complete=not summary.interrupted))
         return summary
