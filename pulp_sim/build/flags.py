@@ -85,6 +85,11 @@ def is_preprocessing(flag: str) -> bool:
     return flag.startswith((*_PATH_FLAGS, *_FILE_FLAGS, "-D", "-U"))
 
 
+def optimisation_level(flags: Sequence[str]) -> str:
+    """What follows the last -O."""
+    return next((flag[2:] for flag in reversed(flags) if flag.startswith("-O")), "0")
+
+
 def for_compiler(compiler: Compiler, flags: Sequence[str], *, as_given: bool = False) -> list[str]:
     """The flags as this compiler needs them, with the instruction set first."""
     kept = [

@@ -54,6 +54,6 @@ def _optimise(unit: Unit, inputs: Sequence[bytes], keep: Sequence[str]) -> list[
 def _linker(unit: Unit) -> list[str]:
     if driver_flags := unit.compiler.quirks.link_time_flags:
         return [*flags.command_line(unit.compiler, unit.flags, as_given=True), *driver_flags]
-    level = next((flag[2:] for flag in reversed(unit.flags) if flag.startswith("-O")), "0")
+    level = flags.optimisation_level(unit.flags)
     level = {"": "1", "g": "1", "s": "2", "z": "2", "fast": "3"}.get(level, level)  # as clang's driver does
     return [str(tools.zig()), "ld.lld", "--lto-emit-asm", f"--lto-O{level}"]

@@ -3,7 +3,8 @@
 import re
 
 from pulp_sim.cases.judge import Judge
-from pulp_sim.findings.facts import Abort, BrokenRule, Exit, UnsetRead
+from pulp_sim.findings.causes import reads_unset
+from pulp_sim.findings.facts import Abort, BrokenRule, Exit
 from pulp_sim.findings.finding import Finding
 from pulp_sim.findings.kinds import Kind, Rule
 from pulp_sim.findings.result import Result
@@ -47,7 +48,7 @@ class Refusals:
         has_taken_such_a_call = bool(result.earlier)
         if has_taken_such_a_call or not (result.findings or result.stdout):
             return
-        if any(_is_unset_variable(each) for each in result.findings):  # that may be why it complains
+        if any(reads_unset(each, Use.STACK) for each in result.findings):  # that may be why it complains
             return
         for finding in result.findings if self._case.is_demanding else ():
             if reason := _beyond_its_nature(self._case, finding):
@@ -67,12 +68,7 @@ class Refusals:
 
 def _may_act_on_unset_variable(run: Run) -> bool:
     suspicions = run.emulator.checkers.suspicions() if run.emulator.checkers else ()
-    return any(each.used and _is_unset_variable(each.if_it_matters) for each in suspicions)
-
-
-def _is_unset_variable(finding: Finding) -> bool:
-    block = finding.facts.at.object if isinstance(finding.facts, UnsetRead) else None
-    return block is not None and block.use is Use.STACK
+    return any(each.used and reads_unset(each.if_it_matters, Use.STACK) for each in suspicions)
 
 
 def _beyond_its_nature(case: Case, finding: Finding) -> str | None:

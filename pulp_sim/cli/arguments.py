@@ -238,12 +238,13 @@ def _with_options(kernel: "Kernel", selection: Selection, build: "Build") -> "Ke
     )
 
 
-def runner_of(kernel: "Kernel", chip: Chip, running: Running, engine: Engine) -> "CaseRunner":
+def runner_of(
+    kernel: "Kernel", target: "Target", chip: Chip, running: Running, engine: Engine
+) -> "CaseRunner":
     from pulp_sim.cases.runner import CaseRunner
     from pulp_sim.sim.cluster import leaves_cores_open
     from pulp_sim.sim.observers.observing import Observing
 
-    target = target_of(chip)
     runner = CaseRunner(
         kernel, target, Observing(not running.no_checks), running.max_instructions, engine=engine, plain=True
     )
@@ -258,7 +259,7 @@ def runners_of(
 ) -> "list[CaseRunner]":
     target, engine = target_of(request.chip), choose_engine(request.running.engine, auto=auto)
     kernels = kernels_of(request.selection, op, given, target.cores)
-    return [runner_of(kernel, request.chip, request.running, engine) for kernel in kernels]
+    return [runner_of(kernel, target, request.chip, request.running, engine) for kernel in kernels]
 
 
 def gate_of(gating: Gating, verb: str, given: dict[str, Any], data: Sequence[str] = ()) -> "Gate":

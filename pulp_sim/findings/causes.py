@@ -23,13 +23,13 @@ def _function(finding: Finding) -> str:
     return next((frame.function for frame in finding.site.frames if not frame.inlined), "")
 
 
-def _reads_unset(finding: Finding, *uses: Use) -> bool:
+def reads_unset(finding: Finding, *uses: Use) -> bool:
     facts = finding.facts
     return isinstance(facts, UnsetRead) and facts.at.object is not None and facts.at.object.use in uses
 
 
 def is_missing_store(finding: Finding) -> bool:
-    return _reads_unset(finding, *TENSORS)
+    return reads_unset(finding, *TENSORS)
 
 
 def _ties(finding: Finding) -> tuple[list[Hashable], list[Hashable]]:
@@ -60,7 +60,7 @@ def _leads_to(cause: Finding, later: Finding) -> bool:
         return False
     if cause.from_source and isinstance(later.facts, UnwrittenOutput):  # seen in different builds
         return False
-    if _reads_unset(cause, Use.OUTPUT):  # a kernel that adds to one output does no harm to anything else
+    if reads_unset(cause, Use.OUTPUT):  # a kernel that adds to one output does no harm to anything else
         return later.is_outcome and (later.buffer == cause.buffer or later.kind is not Kind.UNINITIALISED)
     if cause.facts.corrupts or later.is_outcome or later.kind is Kind.APP_FAILED:
         return True
@@ -105,7 +105,7 @@ class _Groups:
                 self._offered[tie] = [home]
         for tie in offered:
             self._offered.setdefault(tie, []).append(home)
-        is_on_an_output = _reads_unset(finding, Use.OUTPUT) or isinstance(finding.facts, UnwrittenOutput)
+        is_on_an_output = reads_unset(finding, Use.OUTPUT) or isinstance(finding.facts, UnwrittenOutput)
         sort = finding.kind, finding.facts.corrupts, finding.is_outcome, is_on_an_output and finding.buffer
         self._first_of_a_sort.setdefault((sort, finding.from_source), (finding, home))
 

@@ -30,6 +30,10 @@ class Tally:
     instructions: int = 0
     demanding: int = 0  # the unsupported cases that asked more than an ordinary call, which --strict allows
 
+    @property
+    def declines_an_ordinary_case(self) -> bool:
+        return self.unsupported > self.demanding
+
 
 @dataclass
 class Summary:
@@ -83,7 +87,7 @@ class Summary:
 
     @property
     def fails_strictly(self) -> bool:
-        return self.is_strict and any(tally.unsupported > tally.demanding for tally in self.tallies.values())
+        return self.is_strict and any(tally.declines_an_ordinary_case for tally in self.tallies.values())
 
     def assert_ok(self) -> None:
         __tracebackhide__ = True

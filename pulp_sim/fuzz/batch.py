@@ -98,9 +98,8 @@ def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) 
         is_passed_over = case.seed % _CALLED_AGAIN or result.instructions > _LONGEST_CALLED_AGAIN
         if space.calls and not space.calls.variations.pins.allows_further_calls:
             return None
-        if (
-            is_passed_over and numbers.start and not result.changed_structs
-        ):  # the first batch tries each, for short campaigns
+        # The first batch tries each, for short campaigns.
+        if is_passed_over and numbers.start and not result.changed_structs:
             return None
         return (other.params for other in space.cases(_OTHER_NUMBERS + case.seed))
 

@@ -55,7 +55,7 @@ class Calls:
     def cores_of(self, number: int) -> int:
         """Of that case, or 0 for the usual number."""
         rounds, batch = divmod(number // BATCH, _ROUND)
-        turn = _EARLY_TURNS.get(batch) if not rounds else None if batch != _ROUND - 1 else rounds % 3
+        turn = ({_ROUND - 1: rounds % 3} if rounds else _EARLY_TURNS).get(batch)
         return self.core_counts[turn] if turn is not None and turn < len(self.core_counts) else 0
 
     def core_counts_in(self, cases: int | None) -> list[int]:

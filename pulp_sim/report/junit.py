@@ -29,7 +29,7 @@ def write_junit(path: StrPath, summary: Summary) -> None:
                 test, "failure", type=found[0].kind, message=printable(found[0].message)
             )
             failure.text = "\n\n".join(map(str, found))
-        elif summary.is_strict and tally.unsupported > tally.demanding:
+        elif summary.is_strict and tally.declines_an_ordinary_case:
             ElementTree.SubElement(
                 test, "failure", type="unsupported", message=f"{tally.unsupported} unsupported cases"
             )

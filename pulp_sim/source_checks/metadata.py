@@ -32,6 +32,7 @@ def _unescaped(text: str) -> str:
 class Metadata:
     def __init__(self, text: str) -> None:
         self._nodes: dict[str, str] = dict(_NODE.findall(text))
+        self._members: dict[str, list[Member]] = {}  # by line
 
     def _fields(self, node: str) -> dict[str, str]:
         return dict(_FIELD.findall(self._nodes.get(node, "")))
@@ -77,10 +78,6 @@ class Metadata:
             int(struct.get("size", 0)) // 8,
             tuple(sorted({-(-edge // 8) for start, size in spans for edge in (start, start + size)})),
         )
-
-    @functools.cached_property
-    def _members(self) -> dict[str, list[Member]]:
-        return {}
 
     def members_on(self, line: str) -> list[Member]:
         """Those that are declared on this line of any file."""

@@ -71,8 +71,7 @@ def shared_options(build: Build, compiler: Compiler) -> list[str]:
 
 def _as_given(unit: Unit) -> Unit:
     """Unoptimised code joins no statics, so it can share its objects with the checkers' trials."""
-    level = next((flag for flag in reversed(unit.flags) if flag.startswith("-O")), "-O0")
-    return replace(unit, as_given=level != "-O0" and not unit.is_runtime)
+    return replace(unit, as_given=flags.optimisation_level(unit.flags) != "0" and not unit.is_runtime)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,6 @@ void source_check(SourceChecker *checker, const SourceBounds *bounds, const Acce
         return;
     if (bounds->local && !source_local_of(checker, bounds))
         source_record(checker, SOURCE_DEAD, access, bounds, false);
-    else if ((uint64_t)(access->address - bounds->start) + access->size > bounds->size)
+    else if (!encloses(bounds->start, bounds->size, access->address, access->size))
         source_record(checker, SOURCE_OVERRUN, access, bounds, may_span);
 }

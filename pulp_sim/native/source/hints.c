@@ -31,11 +31,6 @@ static void end_local(SourceChecker *checker, uint32_t address)
         word->local.label = 0;
 }
 
-static bool encloses(uint32_t start, uint32_t size, uint32_t inner_start, uint32_t inner_size)
-{
-    return (uint64_t)(inner_start - start) + inner_size <= size;
-}
-
 /* A part of something that is out of bounds is judged by the bounds that it has left. */
 static void narrow(SourceCore *core, int number, uint32_t address)
 {

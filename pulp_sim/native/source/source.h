@@ -38,6 +38,11 @@ static inline void set_bounds(SourceCore *core, int number, const SourceBounds *
     }
 }
 
+static inline bool encloses(uint32_t start, uint32_t size, uint32_t inner_start, uint32_t inner_size)
+{
+    return (uint64_t)(inner_start - start) + inner_size <= size;
+}
+
 /* NULL if the host has no memory for it. */
 Word *source_word(SourceChecker *checker, uint32_t offset);
 /* The variable that the bounds lie in; NULL if there is none, or it has ended. */
