@@ -29,7 +29,6 @@ from pulp_sim.model.target import Target
 from pulp_sim.model.values import Array
 from pulp_sim.model.variation import Repetition
 from pulp_sim.ops.op import Vectors
-from pulp_sim.ops.tiled import may_have_tiny_tiles
 from pulp_sim.sim.observers.observing import Observing
 from pulp_sim.sim.run.driver import MAX_INSTRUCTIONS, Driver, entry_of
 from pulp_sim.sim.run.invocation import Invocation
@@ -280,8 +279,6 @@ class CaseRunner:
         if case.fills_memory and not case.earlier:
             trial = _BUDGET_BASE + _TRIAL_BUDGET_PER_UNIT_OF_WORK * work
             return min(trial, self.max_instructions or MAX_INSTRUCTIONS)
-        if self.kernel.is_built_in and may_have_tiny_tiles(case.params):
-            return self.max_instructions or MAX_INSTRUCTIONS
         return self.max_instructions or min(_BUDGET_BASE + _BUDGET_PER_UNIT_OF_WORK * work, MAX_INSTRUCTIONS)
 
     def run(self, case: Case, *, quick: bool = False) -> Result:

@@ -122,6 +122,7 @@ def run_batch(runner: CaseRunner, space: Space, numbers: range, seconds: float) 
 
     with _collector_paused():
         batch.summary = run_cases(runner, slots(), run=run, listener=batch.keep, next_shapes=next_shapes)
+        runner.get_ready([])  # or the collector would look through all that was made ready
     batch.summary.findings = []
     return batch
 

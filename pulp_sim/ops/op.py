@@ -19,6 +19,7 @@ from pulp_sim.ops.extremes import Extreme, Request
 from pulp_sim.ops.measures import Measures
 from pulp_sim.ops.param import DTYPE, Param
 from pulp_sim.ops.step import Evaluation, Step
+from pulp_sim.ops.tiled import tiling_overhead
 from pulp_sim.support.blame import blaming
 from pulp_sim.support.errors import Error, unknown
 
@@ -408,6 +409,9 @@ class BuiltInOp(Op):
     """One of ours. Its kernel also comes in the 16-bit types, and kernels/bindings/ declares it."""
 
     is_built_in = True
+
+    def work(self, params: Params) -> int:
+        return super().work(params) * tiling_overhead(params)
 
     def __post_init__(self) -> None:
         super().__post_init__()

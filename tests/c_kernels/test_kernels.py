@@ -213,6 +213,11 @@ def test_tiny_tiles(op, words, budget):
     assert_clean(op, f"{words} impl=tiled budget={budget}")
 
 
+def test_twenty_million_instructions_of_tiny_tiles_are_no_hang():
+    shape = "cin=1 cout=13 h=13 w=13 k=5,4 stride=1,2 pad=1,2,0,0 dilation=3 layout=hwc method=im2col dma=1"
+    assert_clean("conv2d", f"{shape} impl=tiled budget=176")
+
+
 @pytest.mark.parametrize(
     ("op", "words"),
     [
