@@ -16,7 +16,8 @@ _ASKS_FOR_HEADER = re.compile(rb'__has_(?:include|include_next|embed)\s*\(\s*(?:
 
 def content_of(path: str) -> bytes | None:
     try:
-        return Path(path).read_bytes()
+        with open(path, "rb") as file:  # noqa: PTH123 (a Path takes longer to make than a header to read)
+            return file.read()
     except OSError:
         return None
 

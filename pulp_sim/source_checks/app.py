@@ -11,7 +11,7 @@ from pulp_sim.build.sources import Build
 from pulp_sim.findings.failure_marks import FAILURE_MARKS
 from pulp_sim.findings.plain_runs import PlainRuns
 from pulp_sim.findings.result import Interrupted, Result
-from pulp_sim.model.target import MAIN_SYMBOL, Target
+from pulp_sim.model.target import Target
 from pulp_sim.sim.run.driver import Driver
 from pulp_sim.source_checks.merging import merge
 from pulp_sim.source_checks.runner import PlainRunner
@@ -25,16 +25,15 @@ def with_plain_run(
     fail_on: str | None,
     budget: int | None,
 ) -> Result:
-    """Run the user's build, which has `budget`, while the plain one is compiled. Then run that."""
+    """Run the user's build, which has `budget`, while another thread compiles and runs the plain one."""
     runner = PlainRunner(build, driver.target, driver.engine, flash=driver.flash)
     if not runner.build.has_sources:
         return replace(run(), plain=PlainRuns(gaps=tuple(runner.build.gaps)))
-    with ThreadPoolExecutor(1) as pool, contextlib.closing(runner):
-        compiled = pool.submit(runner.build.program, (MAIN_SYMBOL,))
+    with contextlib.closing(runner), ThreadPoolExecutor(1) as pool:
+        running = pool.submit(runner.app, fail_on)
         result = run()
         try:
-            compiled.result()
-            plain = runner.app(fail_on)
+            plain = running.result()
         except KeyboardInterrupt:
             raise Interrupted(result) from None
     faults = merge(result, plain, is_right=bool(plain.result and plain.result.finished and plain.result.ok))
