@@ -18,6 +18,7 @@ from pulp_sim.support.files import NATIVE, SERVICES_HEADER, StrPath
 # Built libraries by key. A fuzzing job brings these to workers, which then need no compiler.
 built: dict[str, bytes] = {}
 MACHINE = "*/*.c"  # all but the engines
+_NATIVE_ENGINE = "engines/native/*.c"
 _loading = threading.RLock()
 _THIS_PROCESSOR = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
 _FLAGS = "-std=c11", "-O2", _THIS_PROCESSOR, "-ffp-contract=off", f"-I{NATIVE}"
@@ -98,8 +99,10 @@ def load_interpreter(isa: str) -> Any:
     def build() -> bytes:
         from pulp_sim.isa.interpreter_cases import interpreter_cases
 
-        source = (NATIVE / "engines" / "native" / "interpreter.c").read_text()
-        return generated_library([source.replace('#include "interpreter_cases.inc"', interpreter_cases(isa))])
+        cases, files = interpreter_cases(isa), sorted(NATIVE.glob(_NATIVE_ENGINE))
+        return generated_library(
+            [each.read_text().replace('#include "interpreter_cases.inc"', cases) for each in files]
+        )
 
     return _load(cache.key("interpreter", generated_key(), isa), build)
 
@@ -132,7 +135,7 @@ def _processor() -> str:
 
 @functools.cache
 def generated_key() -> str:
-    return library_key("engines/native/*.c")
+    return library_key(_NATIVE_ENGINE)
 
 
 def generated_library(sources: Sequence[str], *, in_haste: bool = False) -> bytes:

@@ -105,7 +105,7 @@ def test_random_programs(on_each_tier, write, seed, watchers, csrs, length, roun
     ("seed", "watchers"), [(7, "checked"), slow(8, "timed"), slow(9, "checked and timed")]
 )
 def test_code_that_is_compiled_in_haste(on_each_tier, monkeypatch, write, seed, watchers):
-    monkeypatch.setattr(hot, "hottest", lambda *_: set())
+    monkeypatch.setattr(hot, "worth_care", lambda *_: [])
     program = RandomProgram(seed, 0, csrs=False)
     source = write("random.S", program.assembly(50))
     assert_alike(on_each_tier(source, call_random(program, seed, 50), target=ROOMY, **WATCHERS[watchers]))
@@ -176,7 +176,7 @@ MISDEEDS = [
 )
 def test_a_hostile_guest_ends_in_the_same_findings(on_each_tier, monkeypatch, write, watchers, in_haste):
     if in_haste:
-        monkeypatch.setattr(hot, "hottest", lambda *_: set())
+        monkeypatch.setattr(hot, "worth_care", lambda *_: [])
     calls = "\n".join(f"{name}," for name in dict.fromkeys(name for name, *_ in MISDEEDS))
     chooser = f"void *all[] = {{{calls}}};\nint run(int n, unsigned a, int b, int c)"
     chooser += " { return ((int (*)(unsigned, int, int))all[n])(a, b, c); }"

@@ -11,24 +11,27 @@ bool dma_check(Checkers *checkers, const Access *access, Marks marks)
     return false;
 }
 
+/* The loops have no branch, and nothing that they store can change their bounds, so they are vectorised. */
 void dma_claim(Checkers *checkers, const Access *access)
 {
-    uint8_t *shadow = checkers->shadow + access->offset;
-    uint16_t *readers = checkers->dma_readers + access->offset;
-    for (uint32_t n = 0; n < access->size; n++) {
-        if (!access->write)
-            readers[n] = shadow[n] & DMA_SOURCE ? readers[n] + 1 : 1;
-        shadow[n] |= access->write ? DMA_TARGET : DMA_SOURCE;
-    }
+    uint8_t *restrict shadow = checkers->shadow + access->offset;
+    uint16_t *restrict readers = checkers->dma_readers + access->offset;
+    const uint32_t size = access->size, mark = access->write ? DMA_TARGET : DMA_SOURCE;
+    for (uint32_t n = 0; mark == DMA_SOURCE && n < size; n++)
+        readers[n] = readers[n] * !!(shadow[n] & DMA_SOURCE) + 1;
+    for (uint32_t n = 0; n < size; n++)
+        shadow[n] |= mark;
 }
 
 void dma_release(Checkers *checkers, const Access *access)
 {
-    uint8_t *shadow = checkers->shadow + access->offset;
-    uint16_t *readers = checkers->dma_readers + access->offset;
-    for (uint32_t n = 0; n < access->size; n++)
-        if (access->write)
+    uint8_t *restrict shadow = checkers->shadow + access->offset;
+    uint16_t *restrict readers = checkers->dma_readers + access->offset;
+    const uint32_t size = access->size;
+    if (access->write)
+        for (uint32_t n = 0; n < size; n++)
             shadow[n] &= ~DMA_TARGET;
-        else if (--readers[n] == 0)
-            shadow[n] &= ~DMA_SOURCE;
+    else
+        for (uint32_t n = 0; n < size; n++)
+            shadow[n] &= ~(DMA_SOURCE * (--readers[n] == 0));
 }

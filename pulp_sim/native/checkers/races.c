@@ -106,7 +106,7 @@ static Crowd *make_crowd(struct Races *races, Cell *cell, uint32_t offset, Crowd
     return &races->crowds[races->crowd_count - 1];
 }
 
-static Split *make_split(struct Races *races, uint32_t word)
+OUT_OF_LINE Split *make_split(struct Races *races, uint32_t word)
 {
     races->splits = with_room(races->splits, races->split_count, &races->split_capacity, sizeof(Split));
     Cell whole = races->cells[word];
@@ -119,7 +119,7 @@ static Split *make_split(struct Races *races, uint32_t word)
 }
 
 /* The cell for the access from byte `offset` on, and how many bytes it covers. */
-static inline Cell *cell_at(struct Races *races, uint32_t offset, uint32_t left, uint32_t *covered)
+INLINE Cell *cell_at(struct Races *races, uint32_t offset, uint32_t left, uint32_t *covered)
 {
     Split *split = split_of(races, offset / 4);
     *covered = !split && offset % 4 == 0 && left >= 4 ? 4 : 1;
@@ -172,22 +172,11 @@ static __attribute__((noinline)) void check_crowd(Checkers *checkers, const Acce
             report(checkers, SAW_RACE, access, at, crowd->reads[core]);
 }
 
-/* Whether the core has read the cell since it last synchronised, without storing to it first. */
-static __attribute__((noinline)) bool is_update(const Cell *cell, Stamp now, const uint32_t *clock)
-{
-    bool has_read = false, has_stored = same_interval(cell->write, now) ||
-                                        (UNORDERED(cell->write) && cell->sharers >> now.core & 1);
-    for (int n = 0; n < 2; n++)
-        if (same_interval(cell->reads[n], now))
-            *(cell->reads[n].write ? &has_stored : &has_read) = true;
-    return has_read && !has_stored && !now.by_dma;
-}
-
-static inline __attribute__((always_inline)) void check_cell(Checkers *checkers, const Access *access,
-                                                             uint32_t at, Cell *cell, bool unchanged)
+static inline __attribute__((always_inline)) void
+check_cell(Checkers *checkers, const Access *access, Stamp now, uint32_t at, Cell *cell, bool unchanged)
 {
     const uint32_t *clock = checkers->races->clocks[access->core], me = 1u << access->core;
-    Stamp now = stamp_of(checkers, access), *reads = cell->reads;
+    Stamp *reads = cell->reads;
     if (access->write && (!unchanged || is_update(cell, now, clock))) {
         const Stamp earlier[] = {cell->write, reads[0], reads[1]};
         for (int n = 0; n < 3; n++)
@@ -216,9 +205,11 @@ static __attribute__((noinline)) bool check_cells(Checkers *checkers, const Acce
 {
     bool unchanged =
         incoming && !memcmp(incoming, machine_of(checkers)->memory + access->offset, access->size);
-    for (uint32_t at = 0, covered; at < access->size; at += covered)
-        check_cell(checkers, access, at,
-                   cell_at(checkers->races, access->offset + at, access->size - at, &covered), unchanged);
+    const Access copy = *access; /* no store to a cell can change this one */
+    Stamp now = stamp_of(checkers, access);
+    for (uint32_t at = 0, covered; at < copy.size; at += covered)
+        check_cell(checkers, &copy, now, at,
+                   cell_at(checkers->races, copy.offset + at, copy.size - at, &covered), unchanged);
     return unchanged;
 }
 
@@ -229,7 +220,8 @@ __attribute__((always_inline)) bool races_check(Checkers *checkers, const Access
     if (access->size != 4 || access->offset % 4 || split_of(checkers->races, access->offset / 4))
         return check_cells(checkers, access, incoming);
     bool unchanged = incoming && !memcmp(incoming, machine_of(checkers)->memory + access->offset, 4);
-    check_cell(checkers, access, 0, &checkers->races->cells[access->offset / 4], unchanged);
+    check_cell(checkers, access, stamp_of(checkers, access), 0, &checkers->races->cells[access->offset / 4],
+               unchanged);
     return unchanged;
 }
 
@@ -245,21 +237,23 @@ __attribute__((noinline)) void races_note_write(Checkers *checkers, const Access
 /* A transfer goes on until it is waited for, so its accesses move to that moment, on the core that waits. */
 void races_extend(Checkers *checkers, const Access *access, int issuer, bool late)
 {
-    for (uint32_t at = 0, covered; at < access->size; at += covered) {
-        Cell *cell = cell_at(checkers->races, access->offset + at, access->size - at, &covered);
+    const uint32_t offset = access->offset, size = access->size;
+    const Stamp waited = {checkers->races->clocks[access->core][access->core],
+                          access->core,
+                          slot_of(machine_of(checkers), access->pc),
+                          access->write,
+                          true,
+                          late};
+    for (uint32_t at = 0, covered; at < size; at += covered) {
+        Cell *cell = cell_at(checkers->races, offset + at, size - at, &covered);
         Stamp *stamps[] = {&cell->write, &cell->reads[0], &cell->reads[1]};
         /* One that began before the fork has left no stamp yet. */
-        Stamp *own = access->write ? stamps[0] : stamps[2];
+        Stamp *own = waited.write ? stamps[0] : stamps[2], moved = waited;
         for (int n = 0; n < 3; n++)
-            if (stamps[n]->by_dma && stamps[n]->core == issuer && stamps[n]->write == access->write)
+            if (stamps[n]->by_dma && stamps[n]->core == issuer && stamps[n]->write == waited.write)
                 own = stamps[n];
-        uint32_t slot = own->by_dma ? own->slot : slot_of(machine_of(checkers), access->pc);
-        *own = (Stamp){checkers->races->clocks[access->core][access->core],
-                       access->core,
-                       slot,
-                       access->write,
-                       true,
-                       late};
+        moved.slot = own->by_dma ? own->slot : waited.slot;
+        *own = moved;
     }
 }
 

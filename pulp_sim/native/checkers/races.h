@@ -71,6 +71,17 @@ INLINE void keep_read(Stamp *replaced, Stamp now)
         *replaced = now;
 }
 
+/* Whether the core has read the cell since it last synchronised, without storing to it first. */
+INLINE bool is_update(const Cell *cell, Stamp now, const uint32_t *clock)
+{
+    bool has_read = false, has_stored = same_interval(cell->write, now) ||
+                                        (UNORDERED(cell->write) && cell->sharers >> now.core & 1);
+    for (int n = 0; n < 2; n++)
+        if (same_interval(cell->reads[n], now))
+            *(cell->reads[n].write ? &has_stored : &has_read) = true;
+    return has_read && !has_stored && !now.by_dma;
+}
+
 /* Keeps an access to a whole word by the running core, if it is clear that races_check would report nothing.
  * Otherwise it changes nothing and returns false. It does not serve a run that keeps every read. */
 INLINE bool races_pass_word(struct Races *races, uint32_t word, uint32_t slot, bool write, bool unchanged)
@@ -88,9 +99,8 @@ INLINE bool races_pass_word(struct Races *races, uint32_t word, uint32_t slot, b
         return false;
     if (!unchanged)
         return keep_write(cell, now), true;
-    if (same_interval(reads[0], now) || same_interval(reads[1], now))
-        return false;
+    if (is_update(cell, now, clock))
+        return keep_write(cell, now), true;
     cell->sharers |= 1u << now.core;
-    reads[0] = now;
-    return true;
+    return keep_read(&reads[0], now), true;
 }

@@ -87,6 +87,7 @@ enum Trait {
     TRAIT_ILLEGAL = 64,
     TRAIT_AMENDED = 128,    /* Unicorn gets it wrong for some operands */
     TRAIT_TRANSLATED = 256, /* translated code can be entered here */
+    TRAIT_HASTY = 32768,    /* and that code was written to compile quickly */
 };
 
 /* isa/instruction.py has the same layout, and isa/row.py says what the operands mean. */
@@ -101,7 +102,7 @@ typedef struct {
     bool sign_extends, post_increment;
     /* The machine fills in the next five. */
     bool in_l2;    /* where its last access in the interpreter went */
-    uint32_t heat; /* how often the interpreter has run it */
+    uint32_t heat; /* how often the interpreter has run it; see also HASTE_DISCOUNT */
     uint16_t traits;
     uint16_t block_size, block_count; /* bytes and instructions of Unicorn's last block that began here */
     /* The decoder fills in these too. */
@@ -197,10 +198,17 @@ struct Observer {
 /* Translated code. It runs the current core from `pc` for as long as it can, and returns where it got to. */
 typedef uint32_t (*Region)(Machine *machine, Core *core, uint32_t pc);
 
+/* The registers of a load or a store, and whether it may take the checkers' shortcut, packed as a constant.
+ */
+typedef uint32_t Operands;
+/* Checks an access for translated code, and returns what reach_slowly does. */
+typedef uint8_t *(*Reach)(Observer *checkers, Core *core, uint32_t pc, uint32_t address, Operands operands);
+
 struct Machine {
     int64_t budget;       /* instructions left in this turn */
     Instruction *decoded; /* one for each halfword of code */
     Region *regions;      /* likewise, where TRAIT_TRANSLATED is set */
+    Reach reaches[2][3];  /* for loads and for stores, of 1, 2 and 4 bytes */
     uint32_t code_address, code_size, return_address;
     bool is_sdk;          /* a binary of the SDK, which writes among its code and uses the aliases */
     uint32_t previous_pc; /* kept only when there are observers */
@@ -220,7 +228,7 @@ struct Machine {
     Observer *observers[OBSERVERS];
     Core cores[CORES];
     void (*run_turn)(Machine *machine, Core *core); /* the engine */
-    int64_t until_review; /* counts down the instructions that run in anything but translated code */
+    int64_t until_review; /* counts down the instructions that a translation would speed up */
     uint32_t (*read_register)(Machine *machine, int number); /* set while the registers are in Unicorn */
     void *unicorn;
     uint32_t subscribed; /* the union of the observers' */
@@ -264,4 +272,5 @@ uint32_t interned_size(const Machine *machine, Interned entry);
 void unicorn_run_turn(Machine *machine, Core *core);
 void unicorn_close(Machine *machine);
 void interpreter_run_turn(Machine *machine, Core *core);
+void install_reaches(Machine *machine);
 void install_regions(Machine *machine); /* of a library of translated code */

@@ -71,8 +71,9 @@ INLINE void defer_access(Core *core, Instruction *it, uint32_t next)
     it->heat = 0; /* translating it would gain nothing */
 }
 
-OUT_OF_LINE void add_entry(Machine *machine, uint32_t pc, Region region)
+OUT_OF_LINE void add_entry(Machine *machine, uint32_t pc, Region region, bool in_haste)
 {
     machine->regions[slot_of(machine, pc)] = region;
-    machine->decoded[slot_of(machine, pc)].traits |= TRAIT_TRANSLATED;
+    Instruction *it = &machine->decoded[slot_of(machine, pc)];
+    it->traits = (it->traits & ~TRAIT_HASTY) | TRAIT_TRANSLATED | (in_haste ? TRAIT_HASTY : 0);
 }

@@ -15,6 +15,7 @@ from pulp_sim.support import clock
 from pulp_sim.support.errors import Error
 from pulp_sim.support.validate import LARGEST
 
+_SLOWDOWN_BY_TIMING = 4  # of the interpreter, so the compiler pays off that much sooner
 _loaded: list[Any] = []  # cffi closes a library that nothing refers to
 
 
@@ -33,6 +34,8 @@ class Engines:
         """Without a `setting`, an observer needs every instruction, and nothing is translated."""
         self._machine, self._state, self._setting = machine, machine.state, setting
         self._interval = engine.interpreted if setting else math.inf
+        if setting and setting.timing >= 0:
+            self._interval /= _SLOWDOWN_BY_TIMING
         self._translator: Translator | None = None
         self.current = "unicorn"
         self.notes: list[str] = []
@@ -53,11 +56,13 @@ class Engines:
         with clock.stopped():
             if is_first := self.current == "unicorn":
                 self.close()
-                self._state.run_turn = host.load_interpreter(self._machine.isa).interpreter_run_turn
+                native = host.load_interpreter(self._machine.isa)
+                native.install_reaches(self._state)
+                self._state.run_turn = native.interpreter_run_turn
                 self.current = "native"
             if self._interval < math.inf:
                 self._translate(is_first)
-        self._state.until_review = min(self._interval or math.inf, LARGEST)
+        self._state.until_review = int(min(self._interval or math.inf, LARGEST))
 
     def _translate(self, is_first: bool) -> None:
         machine = self._machine

@@ -6,7 +6,7 @@ import pytest
 
 from pulp_sim import Cluster, Error, check_kernel, fuzz_kernel
 from pulp_sim.build import host
-from pulp_sim.sim.machine.translation import translator
+from pulp_sim.sim.machine.translation import hot, translator
 from pulp_sim.support.errors import CompilerCrash
 
 SUM = "unsigned f(int n) {{ unsigned s = {}; while (n--) s = s * 31 + (s >> 7); return s; }}"
@@ -50,6 +50,26 @@ def test_hot_code_is_translated_once_and_then_comes_from_the_cache(new_loop, mon
     values = {Cluster(new_loop, engine="native").call("f", 3 * 10**6).value for _ in range(2)}
     assert len(built) == 1
     assert values == {Cluster(new_loop, engine="unicorn").call("f", 3 * 10**6).value}
+
+
+def test_hasty_code_that_stays_hot_is_compiled_again_with_care(new_loop, monkeypatch):
+    Cluster(new_loop, engine="native").call("f", 1)
+    build, in_haste = host.generated_library, []
+    monkeypatch.setattr(
+        host,
+        "generated_library",
+        lambda files, **how: in_haste.append(how["in_haste"]) or build(files, **how),
+    )
+    cluster = Cluster(new_loop, engine="native")
+    with monkeypatch.context() as patch:
+        patch.setattr(hot, "worth_care", lambda *_: [])
+        first = cluster.call("f", 10**6)
+    assert in_haste == [True]
+    for _ in range(2):
+        cluster.call("f", 3 * 10**7)
+        assert in_haste == [True, False]
+    again = cluster.call("f", 10**6)
+    assert (again.value, again.instructions) == (first.value, first.instructions)
 
 
 @pytest.mark.parametrize(

@@ -44,3 +44,28 @@ INLINE bool run_access(Machine *machine, uint32_t *x, Instruction *it, bool writ
     x[0] = 0;
     return true;
 }
+
+/* For an access that translated code cannot run by itself; `checkers` may be NULL. Returns its place on the
+ * host, or NULL if the block has to be left: the core has stopped, or the checkers now need to see every
+ * instruction and the access has run. */
+OUT_OF_LINE uint8_t *reach_slowly(Machine *machine, Observer *checkers, uint32_t pc, uint32_t address)
+{
+    Core *core = &machine->cores[machine->core];
+    Instruction *it = &machine->decoded[slot_of(machine, pc)];
+    if (checkers)
+        checkers->step(checkers, pc, it, address);
+    if (UNLIKELY(machine->stop != STOP_QUANTUM))
+        return core->pc = pc, NULL;
+    bool write = it->operation == OP_STORE;
+    uint32_t offset = reach(machine, address, it->width, write);
+    if (LIKELY(offset != NOWHERE && !(machine->stepwise_interest & TRAIT_ANY)))
+        return machine->memory + offset;
+    run_access(machine, core->registers, it, write, it->width, it->sign_extends, it->post_increment);
+    return core->pc = pc, NULL;
+}
+
+#define POST_INCREMENT (1u << 24)
+#define HAS_SHORTCUT (1u << 25)
+/* `data` is the register that is loaded or stored. */
+#define OPERANDS(base, data, index, post_increment, has_shortcut)                                            \
+    ((base) | (data) << 8 | (index) << 16 | (post_increment) * POST_INCREMENT | (has_shortcut) * HAS_SHORTCUT)

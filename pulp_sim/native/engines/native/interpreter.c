@@ -46,6 +46,9 @@ INLINE bool may_enter_region(const Machine *machine, const Core *core)
     if (UNLIKELY(fpu_for(machine, core, it).rounding > NEAREST_AWAY))                                        \
     STOP(STOP_ILLEGAL)
 
+/* Translating hasty code again gains so many times less than translating what is interpreted. Its work counts
+ * for that much, towards the heat of its entry and towards the next review. */
+#define HASTE_DISCOUNT 8
 #define ENGINE_TRAITS (TRAIT_ILLEGAL | TRAIT_TRANSLATED | TRAIT_LOOP_END | TRAIT_BREAKPOINT)
 
 /* The loop keeps these two in the host's registers. */
@@ -87,7 +90,9 @@ void interpreter_run_turn(Machine *machine, Core *core)
                 pc = machine->regions[it - decoded](machine, core, pc);
                 int64_t count = budget - machine->budget;
                 budget -= count;
-                machine->until_review += count;
+                int64_t improvable = it->traits & TRAIT_HASTY ? count / HASTE_DISCOUNT : 0;
+                it->heat += improvable;
+                machine->until_review += count - improvable;
                 previous_pc = machine->previous_pc;
                 path = machine->path;
                 attention = ENGINE_TRAITS | machine->interest;

@@ -33,22 +33,6 @@ OUT_OF_LINE __attribute__((cold)) uint32_t leave_block(Machine *machine, uint32_
     return machine->stop == STOP_QUANTUM ? pc : machine->previous_pc;
 }
 
-/* For an access that the code in line cannot run. Returns its place on the host, or NULL if the block has to
- * be left: the core has stopped, or the checkers now need to see every instruction and the access has run. */
-OUT_OF_LINE uint8_t *reach_slowly(Machine *machine, uint32_t pc, uint32_t address)
-{
-    Core *core = &machine->cores[machine->core];
-    if (tell_checkers(machine, pc, address))
-        return core->pc = pc, NULL;
-    Instruction *it = &machine->decoded[slot_of(machine, pc)];
-    bool write = it->operation == OP_STORE;
-    uint32_t offset = reach(machine, address, it->width, write);
-    if (LIKELY(offset != NOWHERE && !(machine->stepwise_interest & TRAIT_ANY)))
-        return machine->memory + offset;
-    run_access(machine, core->registers, it, write, it->width, it->sign_extends, it->post_increment);
-    return core->pc = pc, NULL;
-}
-
 OUT_OF_LINE bool pass_load(Checkers *checkers, uint32_t slot, uint32_t offset)
 {
     return pass_word(checkers, slot, offset, false, 0);
@@ -60,7 +44,7 @@ OUT_OF_LINE bool pass_store(Checkers *checkers, uint32_t slot, uint32_t offset, 
 }
 
 #define DECLARE_CHECKERS                                                                                     \
-    Checkers *const checkers = (Checkers *)OBSERVER(CHECKERS);                                               \
+    Checkers *const checkers = CHECKERS < 0 ? NULL : (Checkers *)OBSERVER(CHECKERS);                         \
     const uint32_t *const settled = CHECKERS < 0 ? 0 : checkers->settled;                                    \
     const uint32_t turn = CHECKERS < 0 ? 0 : checkers->turn;                                                 \
     const Extent *const bounds = machine->tags.bounds;                                                       \
@@ -76,24 +60,6 @@ OUT_OF_LINE bool pass_store(Checkers *checkers, uint32_t slot, uint32_t offset, 
         LIKELY(inside) && LIKELY(index < (window_size) / (width)) &&                                         \
         (CHECKERS < 0 || LIKELY(is_settled(settled, turn, offset, width, write)) || LIKELY(passes));         \
     uint8_t *bytes = memory + offset
-
-/* Defines a function that does for a word what REACH, the move of its tags and reach_slowly do in line. */
-#define DEFINE_REACH(name, write, window_address, window_size, window_offset)                                \
-    OUT_OF_LINE uint8_t *name(Machine *machine, Core *core, uint32_t pc, uint32_t address)                   \
-    {                                                                                                        \
-        uint8_t *const memory = machine->memory;                                                             \
-        const uint32_t slot = slot_of(machine, pc);                                                          \
-        const Instruction *it = &machine->decoded[slot];                                                     \
-        DECLARE_CHECKERS;                                                                                    \
-        REACH(4, write, window_address, window_size, window_offset,                                          \
-              CHECKERS < 0 || is_within(bounds, tag_of_address(t, it), address, 4),                          \
-              pass_word(checkers, slot, offset, write, core->registers[it->rs2]));                           \
-        if (UNLIKELY(!is_plain))                                                                             \
-            return reach_slowly(machine, pc, address);                                                       \
-        if (CHECKERS >= 0)                                                                                   \
-            move_tags(t, it, tags_of_memory + offset, 4, write);                                             \
-        return bytes;                                                                                        \
-    }
 
 /* The same as `canonical`. It adds to the latency, but it needs no basic blocks, so it compiles sooner. */
 INLINE uint32_t canonical_without_branch(float value)

@@ -1,17 +1,20 @@
 """Chooses the instructions to translate, by how often the interpreter has run each."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pulp_sim.build import host
 from pulp_sim.isa.table import Table
 from pulp_sim.model.target import L2_BASE
-from pulp_sim.sim.machine.translation.regions import Instruction
+from pulp_sim.sim.machine.translation.regions import Instruction, Region
 
-_COVERAGE = 0.999  # of the instructions that the interpreter has run
+# Of the instructions that the interpreter has run. Observed code compiles more slowly and gains less.
+_COVERAGE, _COVERAGE_IF_OBSERVED = 0.999, 0.98
 _MOST_AT_ONCE = 3000
 _FEW = 1500
 _LEAST_HEAT = 16
-_HOTTEST = 0.001  # the least share of the interpreter's work, of one instruction
+_HOTTEST = 1 / _FEW  # the least share of all heat that the average instruction of a hot region has
 _WORTH_A_ROUND = 0.1  # the least share of the interpreter's work that new code has to take over
 _LEFT_TO_THE_INTERPRETER = "ILLEGAL", "ECALL", "SYSTEM", "FLOAT_CSR"
 
@@ -42,23 +45,31 @@ def _loop_starts(decoded: np.ndarray, table: Table) -> dict[int, list[int]]:
     return starts
 
 
-def newly_hot(decoded: np.ndarray, table: Table, translated: frozenset[int]) -> set[int]:
+def newly_hot(decoded: np.ndarray, table: Table, translated: frozenset[int], is_observed: bool) -> set[int]:
     """Positions in `decoded`."""
     heat = decoded["heat"] * _translatable(decoded, table).astype(np.int64)
     heat[list(translated)] = 0
     if heat.sum() <= _WORTH_A_ROUND * decoded["heat"].sum(dtype=np.int64):
         return set()
     hottest = np.argsort(-heat, kind="stable")[:_MOST_AT_ONCE]
-    last = min(np.searchsorted(heat[hottest].cumsum(), _COVERAGE * heat.sum()), len(hottest) - 1)
+    covered = heat.sum() * (_COVERAGE_IF_OBSERVED if is_observed else _COVERAGE)
+    last = min(np.searchsorted(heat[hottest].cumsum(), covered), len(hottest) - 1)
     return set(hottest[heat[hottest] >= max(heat[hottest[last]], _LEAST_HEAT)].tolist())
 
 
-def hottest(decoded: np.ndarray, new: set[int]) -> set[int]:
-    """The positions that repay the compiler's best work. If few are `new`, that is all of them."""
-    heat = decoded["heat"]
-    if len(new) <= _FEW:
-        return new
-    return set(np.flatnonzero(heat >= _HOTTEST * heat.sum(dtype=np.int64)).tolist())
+def worth_care(decoded: np.ndarray, regions: Sequence[Region], new: set[int]) -> list[Region]:
+    """Those that repay the compiler's best work, of some regions that are new or were translated in haste."""
+    heat = decoded["heat"].astype(np.int64)
+    least_in_all, least_of_one = _WORTH_A_ROUND * heat.sum(), _HOTTEST * heat.sum()
+
+    def is_hot(region: Region) -> bool:
+        return bool(heat[region.slots].mean() >= least_of_one)
+
+    fresh = [each for each in regions if not new.isdisjoint(each.slots)]
+    if len(new) > _FEW:
+        fresh = [each for each in fresh if is_hot(each)]
+    old = [each for each in regions if new.isdisjoint(each.slots) and is_hot(each)]
+    return fresh + old * bool(sum(heat[each.slots].sum() for each in old) > least_in_all)
 
 
 def everything(decoded: np.ndarray, table: Table) -> set[int]:

@@ -12,6 +12,7 @@ from pulp_sim.sim.machine.translation.observed import ObservedWriter
 from pulp_sim.sim.machine.translation.regions import Region, regions_of
 from pulp_sim.sim.machine.translation.setting import Setting
 from pulp_sim.sim.machine.translation.timed import TimingCalls
+from pulp_sim.sim.machine.translation.translator import Translation
 from pulp_sim.sim.machine.translation.unobserved import UnobservedWriter
 from pulp_sim.sim.machine.translation.writer import Writer
 
@@ -22,24 +23,28 @@ class Sources(NamedTuple):
 
 
 def sources_for(
-    decoded: np.ndarray, isa: str, setting: Setting, translated: frozenset[int], everything: bool
-) -> tuple[frozenset[int], list[Sources]]:
-    """The positions that are then translated, and the C. New code is joined with the old code next to it."""
+    decoded: np.ndarray, isa: str, setting: Setting, old: Translation, everything: bool
+) -> tuple[Translation, list[Sources]]:
+    """What is then translated, and the C. New code is joined with the old code next to it."""
     table = table_of(isa)
     new = (
-        hot.everything(decoded, table) - translated
+        hot.everything(decoded, table) - old.positions
         if everything
-        else hot.newly_hot(decoded, table, translated)
+        else hot.newly_hot(decoded, table, old.positions, setting.is_observed)
     )
-    positions = translated | new
-    regions = regions_of(hot.instructions_at(decoded, table, positions)) if new else []
-    changed = [each for each in regions if any(it.slot in new for it in each.instructions)]
+    positions = old.positions | new
+    regions = regions_of(hot.instructions_at(decoded, table, positions)) if new or old.hasty else []
+    changed = [each for each in regions if not new.isdisjoint(each.slots)]
     if setting.is_observed:
-        hottest = hot.hottest(decoded, new)
-        for each in changed:
-            each.in_haste = hottest.isdisjoint(it.slot for it in each.instructions)
+        had_care = old.positions - old.hasty
+        undecided = [each for each in regions if had_care.isdisjoint(each.slots)]
+        chosen = hot.worth_care(decoded, undecided, new)
+        changed += [each for each in chosen if new.isdisjoint(each.slots)]
+        for each in undecided:
+            each.in_haste = each not in chosen
+    hasty = frozenset(slot for each in regions if each.in_haste for slot in each.slots)
     groups = {in_haste: [each for each in changed if each.in_haste == in_haste] for in_haste in (False, True)}
-    return positions, [
+    return old._replace(positions=positions, hasty=hasty), [
         Sources(_files(group, setting, decoded), in_haste) for in_haste, group in groups.items() if group
     ]
 
@@ -54,7 +59,7 @@ def _shares(regions: Sequence[Region]) -> list[list[Region]]:
     """About the same number of instructions for each processor to compile."""
     shares: list[list[Region]] = [[] for _ in range(min(len(regions), tools.processors()))]
     sizes = [0] * len(shares)
-    for size, number in sorted(((len(list(r.instructions)), n) for n, r in enumerate(regions)), reverse=True):
+    for size, number in sorted(((len(r.slots), n) for n, r in enumerate(regions)), reverse=True):
         smallest = sizes.index(min(sizes))
         shares[smallest].append(regions[number])
         sizes[smallest] += size
@@ -72,7 +77,7 @@ def _file(number: int, regions: Sequence[Region], setting: Setting, decoded: np.
     writers = [_writer(region, setting, decoded) for region in regions]
     functions = "".join(writer.function(f"region_{n}") for n, writer in enumerate(writers))
     entries = "".join(
-        f"add_entry(machine, {pc:#x}, region_{n});\n"
+        f"add_entry(machine, {pc:#x}, region_{n}, {each.in_haste:d});\n"
         for n, each in enumerate(regions)
         for pc in each.entries()
     )

@@ -15,12 +15,7 @@ def _mark_as_run(block: Block) -> str:
 class ObservedWriter(Writer):
     def header(self) -> str:
         positions = f"#define CHECKERS {self.setting.checkers}\n#define TIMING {self.setting.timing}\n"
-        reaches = "".join(
-            f"DEFINE_REACH(reach_{kind}_{n}, {kind == 'store':d}, {', '.join(map(number, window))})\n"
-            for kind in ("load", "store")
-            for n, window in enumerate(self.setting.windows)
-        )
-        return f'{positions}#include "engines/native/observed.h"\n{reaches}'
+        return f'{positions}#include "engines/native/observed.h"\n'
 
     def prologue(self) -> Iterator[str]:
         yield "DECLARE_CHECKERS;"
@@ -69,7 +64,8 @@ class ObservedWriter(Writer):
         row, is_store = it.row, it.row.operation == "STORE"
         # The runtime's accesses count as its caller's, so they cannot take the shortcut.
         has_shortcut = row.width == 4 and not it.traits & self.setting.runtime_trait
-        kind, call = "store" if is_store else "load", f"reach_slowly(machine, {number(it.pc)}, address)"
+        kind, place = "store" if is_store else "load", f"{number(it.pc)}, address"
+        call = f"reach_slowly(machine, (Observer *)checkers, {place})"
         before = ""
         if self._is_in_line(it):
             passes = f"pass_{kind}(checkers, {it.slot}, offset{f', {self.bits(it.rs2)}' * is_store})"
@@ -79,8 +75,11 @@ class ObservedWriter(Writer):
             reach += f" if (LIKELY(is_plain)) {{ {tags.move(it) if tags else ''} }}"
             reach += f" else if (!(bytes = {call})) {cut}"
         else:
-            if has_shortcut and not it.traits & self.setting.checked_traits:
-                call = f"reach_{kind}_{it.likely_window}(machine, core, {number(it.pc)}, address)"
+            if tags and not it.traits & self.setting.checked_traits:
+                registers = f"{it.rs1}, {it.rs2 if is_store else it.rd}, {it.rs3}"
+                operands = f"OPERANDS({registers}, {row.post_increment:d}, {has_shortcut:d})"
+                function = f"machine->reaches[{is_store:d}][{row.width // 2}]"
+                call = f"{function}((Observer *)checkers, core, {place}, {operands})"
             reach = f"uint8_t *bytes = {call}; if (UNLIKELY(!bytes)) {cut}"
         address = f"uint32_t address = {self.address(it)}; {self._detail(position, 'address')}"
         return f"{before} {{ {address} {reach} {self.transfer(it)} }}"

@@ -76,7 +76,7 @@ class Instruction(NamedTuple):
 Block = list[Instruction]
 
 
-@dataclass
+@dataclass(eq=False)
 class Region:
     blocks: dict[int, Block] = field(default_factory=dict)  # by address, in order
     in_haste: bool = False  # it is written to compile quickly, and runs more slowly
@@ -84,6 +84,10 @@ class Region:
     @property
     def instructions(self) -> Iterator[Instruction]:
         return (it for block in self.blocks.values() for it in block)
+
+    @property
+    def slots(self) -> list[int]:
+        return [it.slot for it in self.instructions]
 
     def entries(self) -> list[int]:
         """Where the interpreter may hand over: the blocks that none leads to, and the head of each loop."""

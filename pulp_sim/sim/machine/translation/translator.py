@@ -16,6 +16,7 @@ class Translation(NamedTuple):
     """What has been translated so far. A later library replaces regions of the earlier ones."""
 
     positions: frozenset[int] = frozenset()
+    hasty: frozenset[int] = frozenset()  # those of them whose code was written to compile quickly
     libraries: tuple[str, ...] = ()  # their keys in the cache
 
 
@@ -39,7 +40,7 @@ class Translator:
             if key not in self._loaded:
                 self._loaded[key] = host.open_cached(key)
                 self._loaded[key].install_regions(self._state)
-        self._installed = max(self._installed, translation, key=lambda each: len(each.positions))
+        self._installed = max(self._installed, translation, key=lambda each: len(each.libraries))
 
     def translate(self, *, everything: bool) -> None:
         """Translate what has become hot since the last time. Raises Error if that cannot be built."""
@@ -48,15 +49,13 @@ class Translator:
         with cache.locked(self._key):  # workers that fuzz one kernel wait for the first to build it
             self.load_cached()
             old = self._installed
-            positions, libraries = sources_for(
-                self._decoded, self._isa, self._setting, old.positions, everything
-            )
+            translation, libraries = sources_for(self._decoded, self._isa, self._setting, old, everything)
             self._decoded["heat"] = 0
             if libraries:
                 keys = [cache.key(self._key, *each.files) for each in libraries]
                 for key, each in zip(keys, libraries, strict=True):
                     cache.store(key, host.generated_library(each.files, in_haste=each.in_haste))
-                translation = Translation(positions, (*old.libraries, *keys))
+                translation = translation._replace(libraries=(*old.libraries, *keys))
                 cache.store(self._key, pickle.dumps(translation))
                 self._install(translation)
 
