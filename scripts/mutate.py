@@ -8,7 +8,9 @@ no result are listed, each with the reason, in harmless_edits.toml.
 
 import argparse
 import contextlib
+import functools
 import math
+import os
 import random
 import re
 import shutil
@@ -75,6 +77,7 @@ def edits() -> Iterator[Edit]:
                     yield Edit(str(path.relative_to(KERNELS)), number, line, after)
 
 
+@functools.cache
 def users_of(file: str) -> list[str]:
     """The operators that are built from the file, or that may include it."""
     users = []
@@ -100,6 +103,11 @@ def machine_code(runner: CaseRunner, dtype: str) -> object:
     functions = [name for built in build.objects(cores) for name in built.functions]
     image = Program(build.link(cores, functions)).image
     return image.code, image.data
+
+
+@functools.cache
+def unedited_code(op: str, isa: str, dtype: str) -> object:
+    return machine_code(runner_of(op, KERNELS, isa), dtype)
 
 
 class FoundError(Exception):
@@ -130,18 +138,28 @@ def campaign(runner: CaseRunner, dtype: str) -> str | None:
     return None
 
 
-def outcome(edit: Edit) -> str | None:
+@contextlib.contextmanager
+def kernels_with(edit: Edit, scratch: Path) -> Iterator[Path]:
+    """Each worker keeps one copy, so that the files which an edit does not touch are found in the cache."""
+    if not (folder := scratch / str(os.getpid())).exists():
+        shutil.copytree(KERNELS, folder)
+    lines = (KERNELS / edit.file).read_text().splitlines(keepends=True)
+    lines[edit.number] = edit.after + "\n"
+    (folder / edit.file).write_text("".join(lines))
+    try:
+        yield folder
+    finally:
+        shutil.copy(KERNELS / edit.file, folder / edit.file)
+
+
+def outcome(scratch: Path, edit: Edit) -> str | None:
     """The kind of the first finding, "survived", or None if the edit does not count."""
-    with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(BuildError):
-        folder = Path(shutil.copytree(KERNELS, f"{scratch}/kernels"))
-        lines = (folder / edit.file).read_text().splitlines(keepends=True)
-        lines[edit.number] = edit.after + "\n"
-        (folder / edit.file).write_text("".join(lines))
-        changed = False
+    changed = False
+    with kernels_with(edit, scratch) as folder, contextlib.suppress(BuildError):
         for isa, dtype in BUILDS:
             for op in users_of(edit.file):
                 runner = runner_of(op, folder, isa)
-                if machine_code(runner, dtype) != machine_code(runner_of(op, KERNELS, isa), dtype):
+                if machine_code(runner, dtype) != unedited_code(op, isa, dtype):
                     changed = True
                     if kind := campaign(runner, dtype):
                         return kind
@@ -154,8 +172,9 @@ def main(count: int, seed: int, jobs: int) -> None:
     harmless = tomllib.loads(HARMLESS.read_text())
     order = sorted(edits(), key=lambda edit: random.Random(f"{seed} {edit}").random())
     caught, excused, missed = 0, 0, 0
-    with ProcessPoolExecutor(jobs) as pool:
-        for edit, result in zip(order, pool.map(outcome, order), strict=True):
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(jobs) as pool:
+        results = pool.map(functools.partial(outcome, Path(scratch)), order)
+        for edit, result in zip(order, results, strict=True):
             if result == "survived" and str(edit) in harmless:
                 excused += 1
             elif result == "survived":
