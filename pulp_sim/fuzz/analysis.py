@@ -165,6 +165,8 @@ class Analysis:
         """It is not if the region was only a part of one cause's shapes."""
         if rest.needs_values or (rest.call_pattern and not fault.call_pattern):
             return True
+        if self._differ_by_chance(fault, rest):
+            return False
         if own := self._region(rest) or rest.fitted_pattern():
             # The same condition on another size, as when a tile leaves a remainder of rows or of columns.
             return self._without_sizes(own) != self._without_sizes(region)
@@ -179,6 +181,15 @@ class Analysis:
             for each in (fault, rest)
         )
         return not first & second or len(first | second) == 1
+
+    def _differ_by_chance(self, one: Fault, other: Fault) -> bool:
+        """Their smallest cases have the same windows, and those are at fault or the sizes are only swapped."""
+        shapes = [case_of(each.smallest).params for each in (one, other)]
+        sizes = [param.name for param in self._space.op.params if param.is_size]
+        if any(value != shapes[1].get(name) for name, value in vars(shapes[0]).items() if name not in sizes):
+            return False
+        first, second = (sorted(shape[name] for name in sizes) for shape in shapes)
+        return bool(one.needs.windows) or first == second
 
     def _without_sizes(self, pattern: Pattern) -> str:
         sizes = "|".join(re.escape(param.name) for param in self._space.op.params if param.is_size)

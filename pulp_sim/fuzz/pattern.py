@@ -122,6 +122,7 @@ class Patterns:
     def _conditions(self, seen: Columns) -> Iterator[Condition]:
         """The simplest come first, and win ties. Thresholds are those of the shapes `seen`."""
         numbers: list[str] = []
+        windows = {name for param in self._params if param.width > 1 for name in param.part_names}
         for param in self._params:
             if isinstance(param.default, str):
                 value = int(seen[param.name][0])
@@ -139,7 +140,8 @@ class Patterns:
             yield _compared(name, np.equal, low)
             for each in (np.greater, low - 1), (np.less, high + 1):
                 yield _compared(name, *each)._replace(is_threshold=True)
-            for unit in dict.fromkeys([*self._units, *_own_units(seen[name])]):
+            # A window has so few values that any other remainder would fit them by chance.
+            for unit in [2] if name in windows else dict.fromkeys([*self._units, *_own_units(seen[name])]):
                 yield _compared(name, np.not_equal, 0, unit)
                 yield _compared(name, np.equal, low % unit, unit)
         yield from (Condition(text, _compared(text, np.equal, 1).holds) for text in self._op.conditions)

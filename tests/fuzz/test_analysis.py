@@ -3,6 +3,8 @@
 import pytest
 
 from pulp_sim import Call, Kernel, fuzz_kernel
+from pulp_sim.fuzz.pattern import Patterns
+from pulp_sim.ops.registry import find_op
 
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))]
 
@@ -58,6 +60,30 @@ def test_two_causes_that_one_line_stores_are_two_findings(write, seed):
     findings = fuzz_kernel(matmul(write, TWO_CAUSES), trans_b=0, seed=seed).findings
     assert {(f.case.params.k, f.case.params.m) for f in findings} == {(3, 1), (1, 11)}
     assert len(findings) == 2
+
+
+SOME_SIZES = """
+#define SCALE(size) ((size) % 16 == 14 ? 2 : 1)
+for (int i = pi_core_id(); i < n; i += NUM_CORES)
+    for (int j = 0; j < m; j++) {
+        float sum = 0;
+        for (int t = 0; t < k; t++) sum += a[i * k + t] * b[t * m + j];
+        c[i * m + j] = sum * SCALE(n) * SCALE(m);
+    }"""
+
+
+def test_one_fault_of_the_rows_and_of_the_columns_is_one_finding(write):
+    (finding,) = fuzz_kernel(matmul(write, SOME_SIZES), trans_b=0, m=range(1, 21)).findings
+    assert sorted([finding.case.params.n, finding.case.params.m]) == [1, 14]
+
+
+def test_a_pattern_takes_no_remainder_of_a_padding():
+    op = find_op("depthwise")
+    failing, passing = (
+        [op.parse({"c": c, "pad": (0, 0, left, 0)}) for c in range(1, 30) for left in lefts]
+        for lefts in ([1, 2, 3, 4], [0, 0, 0, 5])
+    )
+    assert str(Patterns(op, 8, ()).necessary(failing, passing, [])) == "pad > 0 and left < 5"
 
 
 TRANSPOSE_AND_TERM = """
