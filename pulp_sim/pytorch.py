@@ -70,8 +70,7 @@ def export(
         raise Error("the example must be a pair of tensors, (x, target)")
     x, wanted = (each.detach().clone() for each in example)
     accumulate = whole_number("accumulate", accumulate)
-    library = _library(kernels, target, cores, isa, checks, engine)
-    library.is_for_c = True
+    library = _library(kernels, target, cores, isa, checks, engine, is_for_c=True)
     training = captured(model, x, wanted, loss, optimizer, library)
     ledger = Ledger(library.target, Path(save_to).absolute())
     return TrainingProgram(
@@ -91,8 +90,20 @@ def _check_model(verb: str, model: Any) -> None:
 
 
 def _library(
-    kernels: Any, target: Target | str | None, cores: int | None, isa: str | None, checks: bool, engine: str
+    kernels: Any,
+    target: Target | str | None,
+    cores: int | None,
+    isa: str | None,
+    checks: bool,
+    engine: str,
+    *,
+    is_for_c: bool = False,
 ) -> Library:
     return Library(
-        kernels, target_with(target, cores), isa, checks, choose_engine(engine, auto=INTERPRETER_FIRST)
+        kernels,
+        target_with(target, cores),
+        isa,
+        checks,
+        choose_engine(engine, auto=INTERPRETER_FIRST),
+        is_for_c=is_for_c,
     )

@@ -3,30 +3,23 @@
 import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
+from typing import Any, TypeVar
 
 from pulp_sim.build.objects import Object
+from pulp_sim.cases.bound import BoundCase, bind
 from pulp_sim.cases.builds import Builds
-from pulp_sim.cases.judge import Judge, place_of
+from pulp_sim.cases.conclusion import conclude
 from pulp_sim.cases.plain import PlainRunners, add_plain_run, can_run_plain
 from pulp_sim.cases.refusals import Refusals
 from pulp_sim.cases.vectors import DataFunction, vectors_of, with_own_data
 from pulp_sim.elf.program import Program
 from pulp_sim.findings.coverage import Footprint
-from pulp_sim.findings.facts import OverwrittenOutput, WrongValue
-from pulp_sim.findings.finding import Finding
-from pulp_sim.findings.kinds import Kind
 from pulp_sim.findings.result import Result
 from pulp_sim.kernels.kernel import Kernel
-from pulp_sim.kernels.tensors import Tensors
-from pulp_sim.model.arguments import Buffer, Call, In, InOut, Out, Settings
+from pulp_sim.model.arguments import Call, Settings
 from pulp_sim.model.case import OWN_DATA, Case
 from pulp_sim.model.engine import Engine
-from pulp_sim.model.site import Site
 from pulp_sim.model.target import Target
-from pulp_sim.model.values import Array
 from pulp_sim.model.variation import Repetition
 from pulp_sim.ops.op import Vectors
 from pulp_sim.sim.observers.observing import Observing
@@ -44,16 +37,9 @@ _BUDGET_BASE, _BUDGET_PER_UNIT_OF_WORK = 3_000_000, 20_000
 # A kernel whose time grows faster than its work may not finish a case that fills memory; see fuzz/large.py.
 _TRIAL_BUDGET_PER_UNIT_OF_WORK = 400
 _LARGEST_MADE_READY = 1 << 15  # elements
-_PRINTED_KEPT = 2000  # bytes
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
-
-
-class BoundCase(NamedTuple):
-    case: Case
-    judge: Judge
-    call: Call
 
 
 class CaseRunner:
@@ -245,31 +231,8 @@ class CaseRunner:
         return self._latest
 
     def _bound_to(self, case: Case, vectors: Vectors) -> BoundCase:
-        if self.kernel.bindings.outputs:
-            vectors = vectors._replace(
-                expected={n: e for n, e in vectors.expected.items() if self.kernel.has_output(n)}
-            )
-        judge = Judge(self.kernel, case, vectors)
-        return BoundCase(case, judge, self._bind(case, vectors, judge.starts))
-
-    def _bind(self, case: Case, vectors: Vectors, starts: dict[str, Array]) -> Call:
-        op, params = self.kernel.op, case.params
-        shapes = op.tensors(params)
-        in_l2 = shapes if case.in_l2 else op.in_l2(params)
-        buffers: dict[str, Buffer] = {}
-        for name, data in vectors.inputs.items():
-            buffers[name] = In(data, name=name, memory="l2" if name in in_l2 else "l1")
-        for name, expected in vectors.expected.items():
-            memory = "l2" if name in in_l2 else "l1"
-            if name in starts:
-                buffers[name] = InOut(starts[name], name=name, memory=memory)
-            else:
-                buffers[name] = Out(expected.values.shape, op.dtype(params, name), name=name, memory=memory)
-        if case.variation.shared:
-            _share(buffers, *case.variation.shared)
         room, cores = self.free_l1_in(case), self.builds.cores_of(case)
-        tensors = Tensors(buffers, shapes, op.input_names, room, cores, self.settings_of(case))
-        return self.kernel.call(case.step, params, tensors)
+        return bind(self.kernel, case, vectors, room, cores, self.settings_of(case))
 
     def budget(self, case: Case) -> int:
         """The instructions that each call of a case may take."""
@@ -316,7 +279,7 @@ class CaseRunner:
         if case.repetition is Repetition.SAME_FORK:  # either call may have spoilt the other
             shown = int(not (result.finished and bound[0].judge.verdict(result.earlier[0].outputs).wrong))
             result.outputs = (result.earlier[0], result)[shown].outputs
-            self._conclude(case, bound[shown].judge, calls[shown], result)
+            conclude(self.kernel, case, bound[shown].judge, calls[shown], result)
             return result
         last = len(result.earlier)
         for number, before in enumerate(result.earlier):
@@ -330,7 +293,7 @@ class CaseRunner:
         binary_only, case = case.binary_only, bound[last].case
         if len(bound) > 1:
             case = replace(case, earlier=tuple(each.case for each in bound[:last]), binary_only=binary_only)
-        self._conclude(case, bound[last].judge, calls[last], result)
+        conclude(self.kernel, case, bound[last].judge, calls[last], result)
         if self.plain and can_run_plain(case):
             trail = None
             if not binary_only:
@@ -349,44 +312,6 @@ class CaseRunner:
                 result.footprints = [Footprint(case, digest, result.ran, trail, is_clean)]
         return result
 
-    def _conclude(self, case: Case, judge: Judge, call: Invocation, result: Result) -> None:
-        result.zero_fields = {} if self.kernel.is_built_in else call.zero_fields()
-        wrong = []
-        if result.finished:
-            verdict = judge.verdict(result.outputs)
-            result.largest_error = verdict.deviation
-            if not (verdict.wrong or verdict.overwritten or result.findings or result.warnings):
-                return
-            wrong = [WrongValue(name, mismatch) for name, mismatch in verdict.wrong.items()]
-            result.warnings += [
-                Finding(OverwrittenOutput(name), _writer(call, result, name, mismatch.first))
-                for name, mismatch in verdict.overwritten.items()
-            ]
-        effect, printed = next(iter(wrong), None), result.stdout[-_PRINTED_KEPT:].decode(errors="replace")
-        offsets = tuple((name, offset) for name, offset in call.offsets().items() if offset)
-        seen: dict[str, Any] = {"case": case, "stdout": printed, "offsets": offsets}
-        result.findings = [
-            replace(f, **seen, effect=None if f.kind is Kind.LEAK else effect) for f in result.findings
-        ]
-        result.findings += [
-            Finding(each, _writer(call, result, each.output, each.mismatch.first), **seen) for each in wrong
-        ]
-        wants_doubles = self.kernel.op.dtype(case.params) == np.float64
-        result.warnings = [
-            replace(w, case=case)
-            for w in result.warnings
-            if not (wants_doubles and w.kind is Kind.SOFT_DOUBLE)
-        ]
-
-
-def _share(buffers: dict[str, Buffer], output: str, source: str) -> None:
-    blank, given = buffers.get(output), buffers.get(source)
-    if not (isinstance(blank, Out) and isinstance(given, In) and given.data is not None):
-        raise Unsupported(f"{output} cannot take the place of {source}")
-    if (blank.shape, blank.dtype) != (given.shape, given.dtype):
-        raise Unsupported(f"{output} and {source} have different shapes or types")
-    buffers[output] = buffers[source] = InOut(given.data, name=output, memory=given.memory)
-
 
 def _those_that_work(job: Callable[[Given], Made], items: Iterable[Given]) -> list[tuple[Given, Made]]:
     """The run of any other case will meet the same error, and report it."""
@@ -395,8 +320,3 @@ def _those_that_work(job: Callable[[Given], Made], items: Iterable[Given]) -> li
         with contextlib.suppress(Error):
             done.append((item, job(item)))
     return done
-
-
-def _writer(call: Invocation, result: Result, name: str, index: int) -> Site:
-    buffer, part = place_of(name, result.outputs) or (name, 0)
-    return call.writer_of(buffer, index + part * result.outputs[buffer].size // len(buffer.split(",")))

@@ -183,7 +183,7 @@ class Analysis:
         return not first & second or len(first | second) == 1
 
     def _differ_by_chance(self, one: Fault, other: Fault) -> bool:
-        """Their smallest cases have the same windows, and those are at fault or the sizes are only swapped."""
+        """Their smallest cases differ only in sizes, which are swapped, or matter less than a window."""
         shapes = [case_of(each.smallest).params for each in (one, other)]
         sizes = [param.name for param in self._space.op.params if param.is_size]
         if any(value != shapes[1].get(name) for name, value in vars(shapes[0]).items() if name not in sizes):

@@ -22,7 +22,16 @@ from pulp_sim.support.errors import Error, Unsupported
 
 
 class Library:
-    def __init__(self, kernels: Any, target: Target, isa: str | None, checks: bool, engine: Engine) -> None:
+    def __init__(
+        self,
+        kernels: Any,
+        target: Target,
+        isa: str | None,
+        checks: bool,
+        engine: Engine,
+        *,
+        is_for_c: bool = False,
+    ) -> None:
         """`kernels` is None, sources, a Build, or Kernels, alone or in a list with sources."""
         given = list(kernels) if isinstance(kernels, list | tuple) else [] if kernels is None else [kernels]
         if kernels is not None and not given:
@@ -39,7 +48,7 @@ class Library:
         self._programs = [Programs(build, target.cores) for build in plain if build.sources]
         self._isa = isa or next((build.isa for build in builds), target.isa or None)
         self.target, self._observing, self.engine = target, Observing(checks), engine
-        self.is_for_c = False  # whether its calls are made by a program, with no Python around them
+        self.is_for_c = is_for_c  # whether its calls are made by a program, with no Python around them
         self._found: dict[object, list[Kernel]] = {}
         self._runners: dict[object, CaseRunner] = {}
         self._works: dict[object, list[Work]] = {}
