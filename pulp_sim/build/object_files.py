@@ -70,6 +70,8 @@ def _reading(name: str) -> Iterator[None]:
 
 
 def _object(content: bytes, path: str, *, is_member: bool = False) -> Object:
+    if not content.startswith(b"\x7fELF"):
+        raise ValueError(path)
     record = json.loads(zipfile.ZipFile(io.BytesIO(content)).read(_RECORD))
     if record["format"] > FORMAT:
         raise Error(
@@ -96,6 +98,8 @@ def _members(archive: bytes) -> Iterator[bytes]:
 def objects_in(path: str) -> list[Object]:
     """Those of an object file or an archive, or those that a program was linked from if it says."""
     content = read_limited(path, SIZE_LIMIT)
+    if content.startswith(b"!<thin>"):
+        raise Error(f"{path} is a thin archive, which does not hold its objects; make it without ar's T")
     with _reading(path):
         if content.startswith(_ARCHIVE):
             return [_object(member, path, is_member=True) for member in _members(content)]

@@ -124,9 +124,12 @@ def test_files_of_others_and_damaged_ones_are_refused(archive, write, cli, tmp_p
     for name, damaged in {
         "cut.a": content[:-99],
         "empty.o": b"",
+        "as_text.a": content.replace(b"\n", b"\r\n", 1),
         "other.o": content[content.index(b"\x7fELF") :][:900],
     }.items():
         assert f"{name} is damaged, or was not made by" in cli.error("run", "main.c", write(name, damaged))
+    thin = write("thin.a", content.replace(b"arch", b"thin", 1))
+    assert "thin.a is a thin archive" in cli.error("run", "main.c", thin)
     assert "needs its sources" in cli.error("triage", "main.c", "liba.a")
 
 
