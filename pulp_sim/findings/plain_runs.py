@@ -9,6 +9,7 @@ class Obstacle(Enum):
     FILE_NOT_COMPILED = auto()  # the user's own object stands in for it
     NOT_BUILT = auto()
     NOT_RUN = auto()
+    OUT_OF_STACK = auto()
 
 
 class Gap(NamedTuple):

@@ -29,6 +29,7 @@ def _words(gap: Gap) -> str:
         Obstacle.FILE_NOT_COMPILED: f"the plain build has {short_path(gap.file)} as you build it: {error}",
         Obstacle.NOT_BUILT: f"the plain build could not be linked: {error}",
         Obstacle.NOT_RUN: f"the plain build could not be run: {error}",
+        Obstacle.OUT_OF_STACK: f"the plain build stopped in {short_path(gap.file)}, for lack of stack",
     }[gap.obstacle]
 
 

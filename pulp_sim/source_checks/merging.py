@@ -5,6 +5,7 @@ from dataclasses import replace
 from pulp_sim.findings.facts import BadAccess, Conflict, UnsetRead, WildAccess
 from pulp_sim.findings.finding import Finding, fold
 from pulp_sim.findings.kinds import Kind
+from pulp_sim.findings.plain_runs import Obstacle
 from pulp_sim.findings.result import Result
 from pulp_sim.model.hardware import Use
 from pulp_sim.source_checks.runner import PlainRun
@@ -15,6 +16,9 @@ _AFTER_THE_BINARYS = 1 << 20  # in the order of findings, and so before those th
 def merge(result: Result, plain: PlainRun, *, is_right: bool) -> list[Finding]:
     """Gives the faults that only the plain build has. `is_right` says whether its outputs are."""
     result.plain = plain.extent
+    if any(each.kind is Kind.STACK_OVERFLOW for each in result.findings):  # which says enough
+        gaps = tuple(each for each in plain.extent.gaps if each.obstacle is not Obstacle.OUT_OF_STACK)
+        result.plain = plain.extent._replace(gaps=gaps)
     # Statics that the optimiser removes take room, and may leave too little for a block.
     if plain.result is None or (plain.result.out_of_memory and not result.out_of_memory):
         return []

@@ -109,6 +109,7 @@ class PlainRunner:
             return PlainRun(None, [], PlainRuns(gaps=(*gaps, Gap(Obstacle.NOT_RUN, error=str(error)))))
         except Interrupted:  # its result is not the user's
             raise KeyboardInterrupt from None
+        gaps += tuple(Gap(Obstacle.OUT_OF_STACK, file) for file in runs.out_of_stack_in)
         trail = line_table_of(program).trail_of(result) if self.driver.observing.coverage else None
         return PlainRun(
             result, _faults(result), PlainRuns(1, int(not result.finished), runs.spent, gaps), trail
@@ -126,6 +127,7 @@ class _BoundedRuns:
         self._execute, self._allowance, self.spent = execute, allowance, 0
         self._first: Result | None = None
         self._cost, self._knows_flags = 0, True
+        self.out_of_stack_in: list[str] = []  # the files where the first run was lost
 
     def confirmed(self, conditions: Conditions) -> Result:
         try:
@@ -144,24 +146,25 @@ class _BoundedRuns:
             raise _SpentError
         run, result = self._execute(conditions)
         self.spent += run.spent
-        result.findings = _without_overflows(result.findings)
+        lost = list(filter(_is_lost, result.findings))
+        # The first store of a frame that is lost lands anywhere.
+        result.findings = [
+            each
+            for each in result.findings
+            if each.kind is not Kind.STACK_OVERFLOW and (not lost or needs_hints(each.facts))
+        ]
         if not (self._first and self._knows_flags):
+            self.out_of_stack_in = [each.site.line.file for each in lost]
             checkers = run.emulator.checkers
             self._knows_flags = bool(self._first) or not (checkers and checkers.has_new_flags)
             self._first, self._cost = result, run.spent
         return run, result
 
 
-def _without_overflows(findings: list[Finding]) -> list[Finding]:
-    """A frame that outgrows its stack goes on in the room below. One that leaves that too ends the run, and
-    its first store lands anywhere."""
-    overflows = [each.facts for each in findings if isinstance(each.facts, StackOverflow)]
-    is_lost = any(each.needed > each.size + host.load().STACK_SLACK for each in overflows)
-    return [
-        each
-        for each in findings
-        if each.kind is not Kind.STACK_OVERFLOW and (not is_lost or needs_hints(each.facts))
-    ]
+def _is_lost(finding: Finding) -> bool:
+    """A frame that outgrows its stack goes on in the room below. One that leaves that too ends the run."""
+    facts = finding.facts
+    return isinstance(facts, StackOverflow) and facts.needed > facts.size + host.load().STACK_SLACK
 
 
 def needs_hints(facts: Facts) -> bool:

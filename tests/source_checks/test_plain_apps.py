@@ -148,3 +148,12 @@ def test_that_triage_command_works(cli, write):
 def test_a_clean_app_stays_clean(source):
     result = run(source)
     assert (result.findings, result.plain.runs, result.plain.unfinished) == ([], 1, 0)
+
+
+def test_a_plain_build_that_stops_for_lack_of_stack_says_so(write, cli):
+    write(
+        "a.c",
+        "static int f(void) { int t[30000]; t[3] = 4; return t[3]; }\nint main(void) { return f() - 4; }",
+    )
+    assert "the plain build stopped in a.c, for lack of stack" in cli("run", "a.c").stderr
+    assert "for lack of stack" not in cli("run", "a.c", "--cflags=-O0", status=1).stderr
