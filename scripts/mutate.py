@@ -90,12 +90,23 @@ def users_of(file: str) -> list[str]:
     return users
 
 
+class EditedKernel(Kernel):
+    """It stays the built-in kernel, so that all of its variants are drawn. Any build of it has the edit."""
+
+    def __init__(self, op: str, folder: Path, isa: str) -> None:
+        self.folder = folder
+        super().__init__(op, Build(isa=isa))
+
+    @functools.cached_property
+    def build(self) -> Build:
+        sources = Kernel(self.op).build.sources
+        return self.given_build.with_sources(
+            [self.folder / Path(each).relative_to(KERNELS) for each in sources]
+        )
+
+
 def runner_of(op: str, folder: Path, isa: str) -> CaseRunner:
-    kernel = Kernel(op, Build(isa=isa))  # it stays the built-in kernel, so that all of its variants are drawn
-    kernel.build = Build(
-        [folder / Path(source).relative_to(KERNELS) for source in kernel.build.sources], isa=isa
-    )
-    return CaseRunner(kernel, Target(), Observing(), plain=True)
+    return CaseRunner(EditedKernel(op, folder, isa), Target(), Observing(), plain=True)
 
 
 def machine_code(runner: CaseRunner, dtype: str) -> object:
