@@ -319,20 +319,20 @@ def translation(folder: Path) -> None:
 
 
 def tiled(folder: Path) -> None:
-    """A tiled network with the timer on. It has about as many instructions as Deeploy's largest test."""
-    sources = sorted((NETWORKS.parent.parent / "cmake").glob("*.c"))
-    command(
-        folder, "build", *sources, "--target", "siracusa", "-DROWS=2000", "-DPASSES=50", "-o", "tiled.elf"
-    )
-    rows = []
-    for mode in [], ["--no-checks"]:
-        runs = [
-            command(folder, "run", "tiled.elf", "--target", "siracusa", "--json", *mode) for _ in range(2)
-        ]
-        count = json.loads(runs[0][2])["instructions"]
-        rows.append(
-            (" ".join(["tiled", *mode]), count, *(f"{count / run[0] / 1e6:.0f}" for run in runs), runs[0][1])
+    """With large tiles it has about as many instructions and transfers as Deeploy's largest test."""
+    sources, rows = sorted((NETWORKS.parent.parent / "cmake").glob("*.c")), []
+    shapes = {
+        "large tiles": "-DROWS=512 -DWIDTH=128 -DTILE_ROWS=32 -DPASSES=7",
+        "small tiles": "-DROWS=2000 -DPASSES=50",
+    }
+    for (name, macros), mode in itertools.product(shapes.items(), ([], ["--no-checks"])):
+        command(folder, "build", *sources, "--target", "siracusa", *macros.split(), "-o", "tiled.elf")
+        cold, *later = (
+            command(folder, "run", "tiled.elf", "--target", "siracusa", "--json", *mode) for _ in range(4)
         )
+        count = json.loads(cold[2])["instructions"]
+        speeds = (f"{count / run[0] / 1e6:.0f}" for run in (cold, min(later)))
+        rows.append((" ".join([name, *mode]), count, *speeds, cold[1]))
     table(["with the timer", "instructions", "cold, MIPS", "warm, MIPS", "cold, MB"], rows)
 
 

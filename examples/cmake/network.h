@@ -6,8 +6,12 @@
 #ifndef ROWS
 #define ROWS 40
 #endif
+#ifndef WIDTH
 #define WIDTH 32
+#endif
+#ifndef TILE_ROWS
 #define TILE_ROWS 16
+#endif
 
 extern struct pi_device ram;
 extern uint32_t network_input;
