@@ -22,6 +22,7 @@ from pulp_sim.numerics.data import TRAINING_DATA
 from pulp_sim.ops.param import VALUE_LIMIT, Param, parts_of
 from pulp_sim.ops.ranges import domains_of
 from pulp_sim.ops.registry import assignments
+from pulp_sim.ops.tiled import BUDGET
 from pulp_sim.support.errors import Error, Mistake
 
 # Faults show on small shapes, and those run many times faster: most cases are cut down to the first.
@@ -29,6 +30,7 @@ _WORK_CAPS = [1500] * 14 + [5000] * 5 + [20_000]
 _DRAWS = 400
 _TYPICAL_SHARE = _OPTIONAL_SHARE = 0.15
 _CONSTANT_SHARE = 0.3
+_FEW_TILES_SHARE = 0.75
 _FAR_DRAWS = 12  # for one case number, which then gets an ordinary shape
 _UNFILTERED = 11  # one case in so many of a step may first try a shape that the kernel seems not to support
 # Exact data finds nearly every fault of a shape, so it comes up most often.
@@ -135,6 +137,8 @@ class Space:
         self._overrides = [(_TYPICAL_SHARE, typical)] * bool(typical)
         self._overrides += self._offered
         self._far = [first[p.name] for p in self.op.params if self.axes[first[p.name]].goes_far]
+        budgets = (n for n, axis in enumerate(self.axes) if axis.param is BUDGET and not axis.given)
+        self._budget = next(budgets, None)
         self._multiples = [(first[p.name], first[p.multiple_of]) for p in self.op.params if p.multiple_of]
 
     def _extreme_kinds(self, kernel: Kernel) -> list[str]:
@@ -325,7 +329,14 @@ class Space:
         """One size keeps its value whatever it costs, so that the whole of each range is reached."""
         if sizes := self.free_sizes.copy():
             del sizes[dice.below(len(sizes))]
-        return self.within(dice, point, sizes, dice.pick(_WORK_CAPS))
+        cap, axis = dice.pick(_WORK_CAPS), self._budget
+        if axis is None or not point[axis] or dice.chance() >= _FEW_TILES_SHARE:
+            return self.within(dice, point, sizes, cap)
+        # Most budgets would hold all of so small a case, or hardly one element of it.
+        params = self.within(dice, (*point[:axis], 0, *point[axis + 1 :]), sizes, cap)
+        size = self.op.size(params) * self.op.dtype(params).itemsize
+        budget = min(int(size * (0.4 + 0.6 * dice.chance())), self._values[axis][-1])
+        return self.op.from_values(vars(params) | {BUDGET.name: budget})
 
     def within(self, dice: Dice, point: Point, sizes: list[int], cap: int) -> Params:
         """Lowers these sizes until the work is below the cap, as far as they go."""
