@@ -14,7 +14,7 @@ from pulp_sim.findings.result import Interrupted, Result
 from pulp_sim.model.target import Target
 from pulp_sim.sim.run.driver import Driver
 from pulp_sim.source_checks.merging import merge
-from pulp_sim.source_checks.runner import PlainRunner
+from pulp_sim.source_checks.runner import PlainRun, PlainRunner
 from pulp_sim.support.text import short_path
 
 
@@ -29,8 +29,13 @@ def with_plain_run(
     runner = PlainRunner(build, driver.target, driver.engine, flash=driver.flash)
     if not runner.build.has_sources:
         return replace(run(), plain=PlainRuns(gaps=tuple(runner.build.gaps)))
-    with contextlib.closing(runner), ThreadPoolExecutor(1) as pool:
-        running = pool.submit(runner.app, fail_on)
+
+    def run_plain() -> PlainRun:
+        with contextlib.closing(runner):  # in its own thread, which may outlast a second Ctrl-C
+            return runner.app(fail_on)
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run_plain)
         result = run()
         try:
             plain = running.result()
