@@ -3,7 +3,7 @@
 from pulp_sim.model.case import Params
 from pulp_sim.ops.param import Param
 
-_BUDGET_OF_SMALL_TILES = 2048  # bytes; such a tile takes as long to set up as to compute
+_BUDGET_OF_SMALL_TILES = 4096  # bytes; such a tile can take as long to set up as to compute
 
 BUDGET = Param(
     "budget", 0, low=0, high=4096, built_in=True, help="bytes of L1 for impl=tiled; 0: all that is free"
