@@ -145,6 +145,8 @@ class Patterns:
                 yield _compared(name, np.not_equal, 0, unit)
                 yield _compared(name, np.equal, low % unit, unit)
         yield from (Condition(text, _compared(text, np.equal, 1).holds) for text in self._op.conditions)
+        switches = {param.name for param in self._params if param.choices}
+        numbers = [name for name in numbers if name not in switches]  # a 1 there is no quantity
         for one, other in itertools.permutations(numbers, 2):
             yield from (_related(one, relation, other) for relation in (np.not_equal, np.greater))
         yield from (_related(one, np.equal, other) for one, other in itertools.combinations(numbers, 2))

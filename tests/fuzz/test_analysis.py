@@ -86,6 +86,15 @@ def test_a_pattern_takes_no_remainder_of_a_padding():
     assert str(Patterns(op, 8, ()).necessary(failing, passing, [])) == "pad > 0 and left < 5"
 
 
+def test_a_pattern_compares_no_switch_with_a_size():
+    op = find_op("matmul")
+    failing, passing = (
+        [op.parse({"n": n, "k": k, "trans_b": trans_b}) for k in range(2, 60) for n, trans_b in pairs]
+        for pairs in ([(1, 1)], [(1, 0), (2, 0), (2, 1)])
+    )
+    assert str(Patterns(op, 8, ()).necessary(failing, passing, [])) == "n = 1 and trans_b = 1"
+
+
 TRANSPOSE_AND_TERM = """
 struct matMul_args { float *A, *B, *C; int N, M, K, trans_B; };
 void mm(void *arg)
