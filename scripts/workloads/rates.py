@@ -27,7 +27,7 @@ def cases_a_second(kernel: Kernel, cases: int) -> float:
 
 
 def rates(edit: int) -> dict[str, float]:
-    found = {f"fuzz {op}, cases a second": cases_a_second(Kernel(op), 3000) for op in OPERATORS}
+    found = {f"fuzz {op}, cases a second": cases_a_second(Kernel(op), 6000) for op in OPERATORS}
     # These no-ops stand for an edit: nothing that was translated before fits the new code.
     edited = Build(
         Kernel("depthwise").build.sources, include=Path(Kernel("depthwise").build.sources[0]).parent.parent

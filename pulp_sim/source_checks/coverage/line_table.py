@@ -82,17 +82,25 @@ class LineTable:
         content, names = (section.data() if section else b"" for section in sections)
         rows = np.frombuffer(content, _ROW)
         path_at = functools.cache(lambda start: os.fsdecode(names[start : names.index(0, start)]))
-        self._lines: dict[SourceLine, int] = {}  # with a bit for each halfword at which a part of it begins
+        self._lines: dict[SourceLine, int] = {}  # numbered in their order
+        parts = []  # of the lines: the halfword at which each begins, and its line's number
         self._conditions: dict[int, Condition] = {}  # by address
         for address, file, number, condition in rows[rows["address"] >= L2_BASE].tolist():
             line = SourceLine(path_at(file), number)
             if condition == _STATEMENT:
-                self._lines[line] = self._lines.get(line, 0) | 1 << (address - L2_BASE) // 2
+                parts.append(((address - L2_BASE) // 2, self._lines.setdefault(line, len(self._lines))))
             else:
                 self._conditions[address] = Condition(line, condition - 1)
+        self._starts, self._owners = np.array(parts, int).reshape(-1, 2).T
+
+    def _lines_in(self, ran: int) -> dict[SourceLine, bool]:
+        size = max(ran.bit_length(), int(self._starts.max(initial=0))) // 8 + 1
+        bits = np.unpackbits(np.frombuffer(ran.to_bytes(size, "little"), np.uint8), bitorder="little")
+        has_run = np.bincount(self._owners, bits[self._starts], len(self._lines)) > 0
+        return dict(zip(self._lines, has_run.tolist(), strict=True))
 
     def trail_of(self, result: Result) -> Trail:
-        ran, operands = result.ran, result.operands
+        operands = result.operands
         conditions = dict.fromkeys(self._conditions.values())
         for address in filter(operands.__contains__, self._conditions):
             seen, condition = operands[address], self._conditions[address]
@@ -102,7 +110,7 @@ class LineTable:
                 )
             conditions[condition] = seen
         return Trail(
-            {line: bool(ran & parts) for line, parts in self._lines.items()},
+            self._lines_in(result.ran),
             conditions,
             frozenset((each.left, each.right) for each in operands.values() if each.test is Test.DIVISION),
         )
