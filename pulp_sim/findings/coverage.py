@@ -1,7 +1,7 @@
 """Which of the user's code has run: in one case, and in many."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -38,11 +38,19 @@ class Operands(NamedTuple):
     was_false: bool
 
 
-class Trail(NamedTuple):
-    """Of one plain run. It has all the lines and conditions that its entry point can reach."""
+class Reach(NamedTuple):
+    """All that an entry point can reach."""
 
-    lines: Mapping[SourceLine, bool]
-    conditions: Mapping[Condition, Operands | None]
+    lines: frozenset[SourceLine]
+    outcomes: frozenset[tuple[Condition, bool]]
+
+
+class Trail(NamedTuple):
+    """The lines and the conditions that one plain run has met."""
+
+    reach: Reach
+    lines: Sequence[SourceLine]
+    conditions: Mapping[Condition, Operands]
     divisions: frozenset[tuple[int, int]]
 
 
@@ -76,10 +84,11 @@ class Coverage:
         return len(self.ran)
 
     def add(self, trail: Trail) -> None:
-        self.lines.update({line: int(has_run) for line, has_run in trail.lines.items()})
-        for condition, seen in trail.conditions.items():
-            self.outcomes[condition, True] += bool(seen and seen.was_true)
-            self.outcomes[condition, False] += bool(seen and seen.was_false)
+        self.lines.update(dict.fromkeys(trail.reach.lines.difference(self.lines), 0))
+        self.outcomes.update(dict.fromkeys(trail.reach.outcomes.difference(self.outcomes), 0))
+        self.lines.update(trail.lines)
+        self.outcomes.update((each, True) for each, seen in trail.conditions.items() if seen.was_true)
+        self.outcomes.update((each, False) for each, seen in trail.conditions.items() if seen.was_false)
 
     def merge(self, other: "Coverage") -> None:
         self.lines.update(other.lines)

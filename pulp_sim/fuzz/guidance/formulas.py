@@ -1,13 +1,17 @@
 """Guesses how an operand of a comparison follows from the shape."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pulp_sim.fuzz.guidance.quantities import Quantity
 
 _SCALES = 1, 4, 2  # elements, or their bytes
-_LARGEST_OFFSET = 1  # as for the last index of a loop
+_OFFSETS = -1, 0, 1  # as for the last index of a loop
 _MULTIPLES = 5
+
+# By the value that a quantity must have, the other fields of each formula that gives an operand from it.
+_Ways = dict[int, list[tuple[int, int, int, bool]]]
 
 
 class Observation(NamedTuple):
@@ -41,21 +45,30 @@ class Formula(NamedTuple):
 
 def formulas(seen: Sequence[Observation], divisions: frozenset[tuple[int, int]]) -> Iterator[Formula]:
     """Those that fit every observation, the simplest first. The divisions are those of the first."""
-    operand, quantities = seen[0]
-    ways = [(operand, 1, False)] + [
+    (operand, quantities), *others = seen
+    dividends = [(operand, 1, False)] + [
         (dividend, divisor, is_remainder)
         for dividend, divisor in sorted(divisions)
         for is_remainder in (True, False)
         if divisor > 1 and divmod(dividend, divisor)[is_remainder] == operand
     ]
-    for is_loose in False, True:
+    for ways in _ways_to(dividends):
         for quantity, value in quantities.items():
-            for dividend, divisor, is_remainder in ways:
-                for scale in _SCALES if is_loose else _SCALES[:1]:
-                    offset = dividend - scale * value
-                    is_plain = scale == 1 and offset in (0, divisor - 1)  # the latter rounds up
-                    if is_plain == is_loose or (is_loose and abs(offset) > _LARGEST_OFFSET):
-                        continue
-                    formula = Formula(quantity, scale, offset, divisor, is_remainder)
-                    if all(formula.value(each.quantities.get(quantity, -1)) == each.operand for each in seen):
-                        yield formula
+            for way in ways.get(value, ()):
+                formula = Formula(quantity, *way)
+                if all(formula.value(each.quantities.get(quantity, -1)) == each.operand for each in others):
+                    yield formula
+
+
+def _ways_to(dividends: Sequence[tuple[int, int, bool]]) -> tuple[_Ways, _Ways]:
+    """The plain ways, which have no scale and at most round up, and the loose ones."""
+    plain: _Ways = {}
+    loose: _Ways = {}
+    for (dividend, divisor, is_remainder), scale in itertools.product(dividends, _SCALES):
+        plain_offsets = (0, divisor - 1) if scale == 1 else ()
+        for offset in {*plain_offsets, *_OFFSETS}:
+            value, rest = divmod(dividend - offset, scale)
+            if not rest:
+                ways = plain if offset in plain_offsets else loose
+                ways.setdefault(value, []).append((scale, offset, divisor, is_remainder))
+    return plain, loose

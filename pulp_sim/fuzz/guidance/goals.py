@@ -64,7 +64,7 @@ class Goals:
         quantities = functools.cache(lambda: self._quantities.values_on(case.params))
         special: dict[_Key, _Sighting] = {}
         for condition, seen in trail.conditions.items():
-            if not seen or seen.test is Test.OTHER:
+            if seen.test is Test.OTHER:
                 continue
             key = _Key(case.step, program, condition)
             goal = self._goals.get(key) or self._goals.setdefault(key, _Goal())

@@ -2,22 +2,31 @@
 
 import bisect
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from pulp_sim.fuzz.space import Point, Space
 from pulp_sim.model.case import Params
 from pulp_sim.support.errors import Error
 
+_REMEMBERED_SHAPES = 4096
 
-class Quantity(NamedTuple):
+_Ranks = tuple[tuple[str, int], ...]  # of the tensors, by name
+
+
+@dataclass(frozen=True, eq=False)  # there is one of each, so that it is quick to look up
+class Quantity:
     """A sum or a product of axes of the space, or else of the lengths of a tensor."""
 
     combine: Callable[[Sequence[int]], int]
     parts: tuple[int, ...]
     tensor: str | None = None
+
+    def of(self, numbers: Sequence[int]) -> int:
+        return self.combine([numbers[part] for part in self.parts])
 
 
 class Quantities:
@@ -28,36 +37,49 @@ class Quantities:
             for number, axis in enumerate(space.axes)
             if isinstance(axis.values, range) and len(axis.values) > 1 and not axis.param.choices
         ]
+        self._quantity = functools.cache(Quantity)
+        self._all_for = functools.cache(lambda ranks: list(self._all(ranks)))
+        self._tensors_at = functools.lru_cache(_REMEMBERED_SHAPES)(self._tensors)
 
     def values_on(self, params: Params) -> dict[Quantity, int]:
         """The simplest come first."""
         flat, shapes = self._space.flat(params), self._space.op.tensors(params)
-        return {each: _value(each, flat, shapes) for each in self._all(shapes)}
+        ranks = tuple((name, len(shape)) for name, shape in shapes.items())
+        return {each: each.of(shapes[each.tensor] if each.tensor else flat) for each in self._all_for(ranks)}
 
-    def _all(self, shapes: dict[str, tuple[int, ...]]) -> Iterator[Quantity]:
-        yield from (Quantity(math.prod, (axis,)) for axis in self._axes)
+    def _all(self, ranks: _Ranks) -> Iterator[Quantity]:
+        quantity = self._quantity
+        yield from (quantity(math.prod, (axis,)) for axis in self._axes)
         for _, parts in itertools.groupby(self._axes, lambda axis: self._space.axes[axis].param.name):
-            yield from [Quantity(sum, whole)] if len(whole := tuple(parts)) > 1 else []
-        for name, shape in shapes.items():
-            spans = itertools.combinations(range(len(shape) + 1), 2)
-            yield from (Quantity(math.prod, tuple(range(*span)), name) for span in spans)
+            yield from [quantity(sum, whole)] if len(whole := tuple(parts)) > 1 else []
+        for name, rank in ranks:
+            spans = itertools.combinations(range(rank + 1), 2)
+            yield from (quantity(math.prod, tuple(range(*span)), name) for span in spans)
         for combine, count in (math.prod, 2), (sum, 2), (math.prod, 3):
-            yield from (Quantity(combine, parts) for parts in itertools.combinations(self._axes, count))
+            yield from (quantity(combine, parts) for parts in itertools.combinations(self._axes, count))
+
+    def _tensors(self, point: Point) -> dict[str, tuple[int, ...]]:
+        try:
+            return self._space.op.tensors(self._space.params(point))
+        except Error:
+            return {}
 
     def _at(self, quantity: Quantity, point: Point) -> float:
         """Infinite where there is no such shape."""
-        space = self._space
         try:
-            flat = [axis.values[at] for axis, at in zip(space.axes, point, strict=True)]
-            return _value(quantity, flat, space.op.tensors(space.params(point)) if quantity.tensor else {})
-        except (Error, LookupError):
+            if quantity.tensor:
+                return quantity.of(self._tensors_at(point)[quantity.tensor])
+            return quantity.of([axis.values[at] for axis, at in zip(self._space.axes, point, strict=True)])
+        except LookupError:
             return math.inf
 
     def points_with(self, quantity: Quantity, wanted: int, start: Point, *, exactly: bool) -> Iterator[Point]:
         """Near `start`. If it need not be exact, the quantity may go a little further than is wanted."""
         now = self._at(quantity, start)
-        axes = [a for a in self._axes if now < self._at(quantity, _moved(start, a, start[a] + 8)) < math.inf]
-        axes = axes if quantity.tensor else list(quantity.parts)
+        raising = (
+            a for a in self._axes if now < self._at(quantity, _moved(start, a, start[a] + 8)) < math.inf
+        )
+        axes = list(raising if quantity.tensor else quantity.parts)
         # A product can have any value once its other factors are 1, and for that a window may have to be too.
         lowered = (
             tuple(0 if n in some else at for n, at in enumerate(start)) for some in ((), axes, self._axes)
@@ -77,11 +99,6 @@ class Quantities:
         if is_lowered:
             return _moved(base, axis, positions[: bisect.bisect_right(positions, wanted, key=value_at)][-1])
         return _moved(base, axis, positions[bisect.bisect_left(positions, wanted, key=value_at)])
-
-
-def _value(quantity: Quantity, flat: Sequence[int], shapes: dict[str, tuple[int, ...]]) -> int:
-    numbers = shapes[quantity.tensor] if quantity.tensor else flat
-    return quantity.combine([numbers[part] for part in quantity.parts])
 
 
 def _moved(point: Point, axis: int, position: int) -> Point:

@@ -6,6 +6,7 @@ DWARF has the lines too, but for every function of a file and in a form that is 
 import ast
 import functools
 import io
+import itertools
 import os
 import re
 from collections import Counter
@@ -16,7 +17,7 @@ import numpy as np
 from pulp_sim.build import host
 from pulp_sim.build.dependencies import content_of
 from pulp_sim.elf.program import Program
-from pulp_sim.findings.coverage import Condition, SourceLine, Test, Trail
+from pulp_sim.findings.coverage import Condition, Operands, Reach, SourceLine, Test, Trail
 from pulp_sim.findings.result import Result
 from pulp_sim.model.target import L2_BASE
 
@@ -82,38 +83,40 @@ class LineTable:
         content, names = (section.data() if section else b"" for section in sections)
         rows = np.frombuffer(content, _ROW)
         path_at = functools.cache(lambda start: os.fsdecode(names[start : names.index(0, start)]))
-        self._lines: dict[SourceLine, int] = {}  # numbered in their order
+        lines: dict[SourceLine, int] = {}  # numbered in their order
         parts = []  # of the lines: the halfword at which each begins, and its line's number
         self._conditions: dict[int, Condition] = {}  # by address
         for address, file, number, condition in rows[rows["address"] >= L2_BASE].tolist():
             line = SourceLine(path_at(file), number)
             if condition == _STATEMENT:
-                parts.append(((address - L2_BASE) // 2, self._lines.setdefault(line, len(self._lines))))
+                parts.append(((address - L2_BASE) // 2, lines.setdefault(line, len(lines))))
             else:
                 self._conditions[address] = Condition(line, condition - 1)
+        self._lines = list(lines)
         self._starts, self._owners = np.array(parts, int).reshape(-1, 2).T
+        outcomes = itertools.product(self._conditions.values(), (True, False))
+        self._reach = Reach(frozenset(lines), frozenset(outcomes))
 
-    def _lines_in(self, ran: int) -> dict[SourceLine, bool]:
+    def _lines_in(self, ran: int) -> list[SourceLine]:
         size = max(ran.bit_length(), int(self._starts.max(initial=0))) // 8 + 1
         bits = np.unpackbits(np.frombuffer(ran.to_bytes(size, "little"), np.uint8), bitorder="little")
-        has_run = np.bincount(self._owners, bits[self._starts], len(self._lines)) > 0
-        return dict(zip(self._lines, has_run.tolist(), strict=True))
+        has_run = np.zeros(len(self._lines), bool)
+        has_run[self._owners[bits.view(bool)[self._starts]]] = True
+        return list(itertools.compress(self._lines, has_run.tolist()))
 
     def trail_of(self, result: Result) -> Trail:
-        operands = result.operands
-        conditions = dict.fromkeys(self._conditions.values())
+        operands, conditions = result.operands, dict[Condition, Operands]()
         for address in filter(operands.__contains__, self._conditions):
             seen, condition = operands[address], self._conditions[address]
-            if other := conditions[condition]:  # another copy of a function from a header
+            if other := conditions.get(condition):  # another copy of a function from a header
                 seen = seen._replace(
                     was_true=seen.was_true or other.was_true, was_false=seen.was_false or other.was_false
                 )
             conditions[condition] = seen
-        return Trail(
-            self._lines_in(result.ran),
-            conditions,
-            frozenset((each.left, each.right) for each in operands.values() if each.test is Test.DIVISION),
+        divisions = frozenset(
+            (each.left, each.right) for each in operands.values() if each.test is Test.DIVISION
         )
+        return Trail(self._reach, self._lines_in(result.ran), conditions, divisions)
 
 
 @functools.lru_cache(8)
