@@ -2,11 +2,11 @@
 
 import bisect
 import contextlib
-import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pulp_sim.fuzz.space import Point, Space
 from pulp_sim.model.case import Params
@@ -37,18 +37,21 @@ class Quantities:
             for number, axis in enumerate(space.axes)
             if isinstance(axis.values, range) and len(axis.values) > 1 and not axis.param.choices
         ]
-        self._quantity = functools.cache(Quantity)
-        self._all_for = functools.cache(lambda ranks: list(self._all(ranks)))
-        self._tensors_at = functools.lru_cache(_REMEMBERED_SHAPES)(self._tensors)
+        self._quantities: dict[object, Quantity] = {}
+        self._by_ranks: dict[_Ranks, list[Quantity]] = {}
+        self._tensors: dict[Point, dict[str, tuple[int, ...]]] = {}
 
     def values_on(self, params: Params) -> dict[Quantity, int]:
         """The simplest come first."""
         flat, shapes = self._space.flat(params), self._space.op.tensors(params)
         ranks = tuple((name, len(shape)) for name, shape in shapes.items())
-        return {each: each.of(shapes[each.tensor] if each.tensor else flat) for each in self._all_for(ranks)}
+        every = self._by_ranks.get(ranks) or self._by_ranks.setdefault(ranks, list(self._all(ranks)))
+        return {each: each.of(shapes[each.tensor] if each.tensor else flat) for each in every}
 
     def _all(self, ranks: _Ranks) -> Iterator[Quantity]:
-        quantity = self._quantity
+        def quantity(*fields: Any) -> Quantity:
+            return self._quantities.setdefault(fields, Quantity(*fields))
+
         yield from (quantity(math.prod, (axis,)) for axis in self._axes)
         for _, parts in itertools.groupby(self._axes, lambda axis: self._space.axes[axis].param.name):
             yield from [quantity(sum, whole)] if len(whole := tuple(parts)) > 1 else []
@@ -58,11 +61,14 @@ class Quantities:
         for combine, count in (math.prod, 2), (sum, 2), (math.prod, 3):
             yield from (quantity(combine, parts) for parts in itertools.combinations(self._axes, count))
 
-    def _tensors(self, point: Point) -> dict[str, tuple[int, ...]]:
-        try:
-            return self._space.op.tensors(self._space.params(point))
-        except Error:
-            return {}
+    def _tensors_at(self, point: Point) -> dict[str, tuple[int, ...]]:
+        if point not in self._tensors:
+            if len(self._tensors) == _REMEMBERED_SHAPES:
+                self._tensors.clear()
+            self._tensors[point] = {}
+            with contextlib.suppress(Error):
+                self._tensors[point] = self._space.op.tensors(self._space.params(point))
+        return self._tensors[point]
 
     def _at(self, quantity: Quantity, point: Point) -> float:
         """Infinite where there is no such shape."""
