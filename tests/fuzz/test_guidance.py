@@ -44,6 +44,7 @@ SPECIAL = {
     "is_special = w >= 700 && w < 702;": lambda p: p.w in (700, 701),
     "switch (c) { case 3: break; case 211: is_special = 1; }": lambda p: p.c == 211,
     "if (c % 96 == 0) is_special = a->Lpad && h % 2;": lambda p: p.c % 96 == 0 and p.pad[2],
+    "is_special = h == w && w == 56;": lambda p: p.h == p.w == 56,
 }
 
 
@@ -64,6 +65,20 @@ def test_a_special_size_is_reached(write, code, seed):
     findings = fuzz(special(write, code), cases=400, seed=seed).findings
     assert findings
     assert all(SPECIAL[code](each.case.params) for each in findings)
+
+
+@pytest.mark.parametrize(
+    ("code", "holds"),
+    [
+        ("h == w && h > 70", lambda p: p.h == p.w > 70),
+        ("c % 24 == 0 && c > 300 && c < 400", lambda p: p.c in range(312, 400, 24)),
+        pytest.param("c == 2 * h && h > 40", lambda p: p.c == 2 * p.h > 80, marks=pytest.mark.slow),
+    ],
+)
+def test_an_equality_is_kept_on_the_way_to_a_later_comparison(write, code, holds):
+    findings = fuzz(special(write, f"is_special = {code};"), seed=1).findings
+    assert findings
+    assert all(holds(each.case.params) for each in findings)
 
 
 def test_the_pattern_names_the_multiple():

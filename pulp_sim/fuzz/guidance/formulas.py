@@ -31,10 +31,12 @@ class Formula(NamedTuple):
     def value(self, quantity: int) -> int:
         return divmod(self.scale * quantity + self.offset, self.divisor)[self.is_remainder]
 
-    def solutions(self, wanted: int, *, exactly: bool) -> Iterator[int]:
-        """Values of the quantity, from the smallest up."""
+    def solutions(self, wanted: int, least: int, *, exactly: bool) -> Iterator[int]:
+        """Values of the quantity, from the smallest up. Those for a remainder begin at `least`."""
         if self.is_remainder:
-            dividends = range(wanted, wanted + _MULTIPLES * self.divisor, self.divisor)
+            lowest = max(wanted, self.scale * least + self.offset if least else 0)
+            first = lowest + (wanted - lowest) % self.divisor
+            dividends = range(first, first + _MULTIPLES * self.divisor, self.divisor)
         else:
             dividends = range(wanted * self.divisor, wanted * self.divisor + 1)
         for dividend in dividends:

@@ -19,7 +19,10 @@ _MOST_SIGHTINGS, _MOST_TRIES = 10, 8
 _FORMULAS_TRIED, _FEW_FORMULAS, _SHAPES_OF_A_GUESS = 6, 3, 2
 _UNLIKE_SIZES = 2, 5, 7, 3, 11, 13
 _MOST_TOGETHER, _TRIES_TOGETHER = 4, 3
+_MOST_REPAIRS, _TRIES_OF_A_REPAIR = 3, 1
 _WORK_CAP, _MOST_WORK = 20_000, 600_000
+
+_Try = tuple[str, Params, object]
 
 
 class _Key(NamedTuple):
@@ -27,6 +30,16 @@ class _Key(NamedTuple):
     program: str
     condition: Condition
     together_with: frozenset[Condition] = frozenset()
+    after: _Try | None = None  # the try that broke it
+
+
+class _Aim(NamedTuple):
+    """What a try is for."""
+
+    key: _Key
+    equalities: frozenset[Condition]  # that held in the case which it was made from
+    moved: frozenset[int]  # the axes
+    repairs: int = 0
 
 
 class _Sighting(NamedTuple):
@@ -34,6 +47,7 @@ class _Sighting(NamedTuple):
     operands: Operands
     quantities: Mapping[Quantity, int]
     divisions: frozenset[tuple[int, int]]
+    equalities: frozenset[Condition]  # all that held in its run
 
 
 @dataclass
@@ -45,6 +59,7 @@ class _Goal:
     has_met_edge: bool = False
     is_special: bool = False  # no ordinary case has made its operands equal
     start: _Sighting | None = None  # to search from; otherwise the smallest
+    serves: _Aim | None = None  # if it is to mend an equality that a try at another goal broke
     tries: int = 0
     is_stuck: bool = False  # until it has another sighting
 
@@ -58,10 +73,17 @@ class Goals:
         self._space, self._quantities = space, Quantities(space)
         self._goals: dict[_Key, _Goal] = {}
         # For each case that was tried, the axes that later tries from it must leave as they are.
-        self._held: dict[tuple[str, Params, object], frozenset[int]] = {}
+        self._held: dict[_Try, frozenset[int]] = {}
+        self._aims: dict[_Try, _Aim] = {}
 
     def learn(self, case: Case, program: str, trail: Trail) -> None:
         quantities = functools.cache(lambda: self._quantities.values_on(case.params))
+        tests = {each: seen for each, seen in trail.conditions.items() if seen.test is Test.EQUALITY}
+        equalities = frozenset(each for each, seen in tests.items() if seen.left == seen.right)
+
+        def sighting(seen: Operands) -> _Sighting:
+            return _Sighting(case, seen, quantities(), trail.divisions, equalities)
+
         special: dict[_Key, _Sighting] = {}
         for condition, seen in trail.conditions.items():
             if seen.test is Test.OTHER:
@@ -75,13 +97,30 @@ class Goals:
             goal.outcomes.update([True] * seen.was_true, [False] * seen.was_false)
             goal.has_met_edge |= seen.left == seen.right
             if goal.is_special:
-                special[key] = _Sighting(case, seen, quantities(), trail.divisions)
-            elif not goal.is_open:
-                goal.sightings = []
-            elif len(goal.sightings) < _MOST_SIGHTINGS:
-                goal.sightings.append(_Sighting(case, seen, quantities(), trail.divisions))
+                special[key] = sighting(seen)
+            elif goal.is_open and len(goal.sightings) < _MOST_SIGHTINGS:
+                goal.sightings.append(sighting(seen))
                 goal.is_stuck = False
         self._combine(special)
+        is_wanted, aim = self.may_repair(case), self._aims.pop(_shape_and_path(case), None)
+        if is_wanted and aim and aim.key.condition not in trail.conditions:
+            for broken in itertools.islice(filter((aim.equalities - equalities).__contains__, tests), 1):
+                self._repair(aim, _Key(case.step, program, broken), sighting(tests[broken]))
+
+    def may_repair(self, case: Case) -> bool:
+        """Whether it is a try at an outcome that is still unseen, and may have broken an equality."""
+        if not (aim := self._aims.get(_shape_and_path(case))):
+            return False
+        return bool(aim.equalities) and aim.repairs < _MOST_REPAIRS and len(self._goals[aim.key].outcomes) < 2
+
+    def _repair(self, aim: _Aim, broken: _Key, start: _Sighting) -> None:
+        """In `h == w && h > 70`, a larger h no longer gets to its comparison, unless w follows."""
+        self._goals[broken._replace(after=_shape_and_path(start.case))] = _Goal(
+            self._goals[broken].sightings,
+            start=start,
+            serves=aim._replace(repairs=aim.repairs + 1),
+            tries=_MOST_TRIES - _TRIES_OF_A_REPAIR,
+        )
 
     def _combine(self, special: Mapping[_Key, _Sighting]) -> None:
         """Code may first make several comparisons, and only then branch on all of them together."""
@@ -95,14 +134,15 @@ class Goals:
 
     def tries(self) -> Iterator[Case]:
         """One for each goal. Those with an outcome that was never seen come first."""
-        goals = [each for each in self._goals.values() if each.is_open and not each.is_stuck]
-        for goal in sorted(goals, key=lambda each: (len(each.outcomes), each.tries)):
+        goals = [(aim, goal) for aim, goal in self._goals.items() if goal.is_open and not goal.is_stuck]
+        for aim, goal in sorted(goals, key=lambda each: (len(each[1].outcomes), each[1].tries)):
             base, *others = sorted(goal.sightings, key=lambda each: self._space.op.work(each.case.params))
             base, others = (goal.start, [base, *others]) if goal.start else (base, others)
             held = self._held.get(_shape_and_path(base.case), frozenset())
             for shape, moved in self._candidates(goal, base, others, held):
                 if (key := _shape_and_path(case := self._space.guessed(base.case, shape))) not in self._held:
                     goal.tries, self._held[key] = goal.tries + 1, held | moved
+                    self._aims[key] = goal.serves or _Aim(aim, base.equalities, moved)
                     yield case
                     break
             else:
@@ -118,13 +158,20 @@ class Goals:
             seen = [Observation(each.operands[1:3][side], each.quantities) for each in (base, *others)]
             fitting = list(itertools.islice(formulas(seen, base.divisions), _FORMULAS_TRIED))
             guesses += itertools.product(fitting, _wanted(goal, own, other, exactly=exactly))
-        if len({formula for formula, _ in guesses}) > _FEW_FORMULAS and len(others) < _FEW_FORMULAS:
+        is_ambiguous = (
+            len({formula for formula, _ in guesses}) > _FEW_FORMULAS and len(others) < _FEW_FORMULAS
+        )
+        if is_ambiguous and not goal.serves:
             yield from ((shape, frozenset()) for shape in self._telling(start, held))
         for formula, wanted in guesses:
+            # A repair must not undo the try before it, but it may go on to the next multiple.
+            least = base.quantities[formula.quantity] if goal.serves else 0
+            kept = goal.serves.moved if goal.serves and not formula.is_remainder else frozenset()
             points = (
                 point
-                for value in formula.solutions(wanted, exactly=exactly)
+                for value in formula.solutions(wanted, least, exactly=exactly)
                 for point in self._quantities.points_with(formula.quantity, value, start, exactly=exactly)
+                if all(point[axis] == start[axis] for axis in kept)
             )
             shapes = (each for point in points for each in self._shapes(start, point, held))
             yield from itertools.islice(shapes, _SHAPES_OF_A_GUESS)
@@ -162,5 +209,5 @@ def _wanted(goal: _Goal, own: int, other: int, *, exactly: bool) -> list[int]:
     return [other] * (exactly or not goal.has_met_edge) + [beyond] * (not exactly and len(goal.outcomes) < 2)
 
 
-def _shape_and_path(case: Case) -> tuple[str, Params, object]:
+def _shape_and_path(case: Case) -> _Try:
     return case.step, case.params, case.variation.fields

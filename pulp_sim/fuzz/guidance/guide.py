@@ -14,9 +14,8 @@ from pulp_sim.model.case import Case
 
 _SHARE = 0.5  # at most so many for each case that is drawn
 _AT_ONCE = 12
-_PLAIN_COST_PER_DRAW = (
-    10_000  # for all tries at goals; beyond that, only one that reaches new code runs plain
-)
+# For all tries at goals. Beyond it, only one that reaches new code runs plain at once.
+_PLAIN_COST_PER_DRAW = 10_000
 
 
 class Guide:
@@ -25,6 +24,7 @@ class Guide:
         self._goals, self._corpus = Goals(space), Corpus(space, dice)
         self._chosen = 0
         self._plain_cost = 0
+        self._unobserved: list[Case] = []  # tries that ran without the plain build
 
     @property
     def latest_gain(self) -> int:
@@ -49,6 +49,18 @@ class Guide:
     def _tries(self, drawn: int) -> Iterator[Case]:
         """They run plain, since the optimiser may have joined the next condition with this one."""
         for case in self._goals.tries():
-            is_plain = self._plain_cost + (cost := plain_cost(self._op, case)) <= _PLAIN_COST_PER_DRAW * drawn
-            self._plain_cost += cost * is_plain
+            is_plain = self._pays_for(case, drawn)
+            self._unobserved += [case] * (not is_plain)
             yield replace(case, binary_only=not is_plain)
+        # Only a plain run shows why a try has missed its goal.
+        self._unobserved = sorted(filter(self._goals.may_repair, self._unobserved), key=self._cost)
+        while self._unobserved and self._pays_for(self._unobserved[0], drawn):
+            yield replace(self._unobserved.pop(0), binary_only=False)
+
+    def _cost(self, case: Case) -> int:
+        return plain_cost(self._op, case)
+
+    def _pays_for(self, case: Case, drawn: int) -> bool:
+        if is_affordable := self._plain_cost + self._cost(case) <= _PLAIN_COST_PER_DRAW * drawn:
+            self._plain_cost += self._cost(case)
+        return is_affordable
