@@ -85,7 +85,7 @@ def _shrunk(runner: CaseRunner, finding: Finding) -> Finding:
     shows = Prober(runner).shows(
         lambda other: cause_of(finding) in causes_of(other), from_source=finding.from_source
     )
-    if not depends_on_values(finding.case, shows):
+    if not depends_on_values(runner.kernel.op, finding.case, shows):
         return finding
     return replace(
         with_simplest_values(runner.kernel.op, finding, shows), count=finding.count, symptoms=finding.symptoms

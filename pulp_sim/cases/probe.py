@@ -52,14 +52,15 @@ class Prober:
                 self.results[key] = causes(result.findings)
         return self.results.get(key)
 
-    def shows(self, is_the_fault: Callable[[Finding], bool], *, from_source: bool = False) -> Shows:
+    def _probe(self, case: Case, from_source: bool) -> list[Finding] | None:
         """Only a fault that comes from the source needs the plain build."""
+        return self.run(replace(case, binary_only=bool(self.runner.plain) and not from_source))
 
-        def shows(case: Case) -> Finding | None:
-            findings = self.run(replace(case, binary_only=bool(self.runner.plain) and not from_source))
-            return next(filter(is_the_fault, findings or ()), None)
+    def can_run(self, case: Case, *, from_source: bool = False) -> bool:
+        return self._probe(case, from_source) is not None
 
-        return shows
+    def shows(self, is_the_fault: Callable[[Finding], bool], *, from_source: bool = False) -> Shows:
+        return lambda case: next(filter(is_the_fault, self._probe(case, from_source) or ()), None)
 
 
 def explained(runner: CaseRunner, finding: Finding) -> Finding:

@@ -13,12 +13,17 @@ from pulp_sim.ops.op import Op
 
 _MOST_RUNS = 150
 _MOST_ELEMENTS = 1 << 14  # beyond this, so few runs would leave most of them
+_OFF_A_KINK = 0.25  # kinks are at whole numbers
 
 
-def depends_on_values(case: Case, shows: Shows) -> bool:
-    """Whether a failing case passes on exact data."""
-    is_exact = case.data == "exact" and not case.inputs
-    return not is_exact and not shows(replace(case, data="exact", inputs=None))
+def depends_on_values(op: Op, case: Case, shows: Shows) -> bool:
+    """Whether a failing case passes on exact data that lies on no kink."""
+    exact = replace(case, data="exact", inputs=None)
+    if kinked := op.steps[case.step].nearest and op.reshape_data.keys() & op.selectors:
+        arrays = op.inputs(case.params, case.step, exact.data, case.seed)
+        moved = {name: arrays[name] + arrays[name].dtype.type(_OFF_A_KINK) for name in kinked}
+        exact = replace(exact, inputs=Inputs(arrays | moved))
+    return exact != case and not shows(exact)
 
 
 def with_simplest_values(op: Op, finding: Finding, shows: Shows) -> Finding:

@@ -54,6 +54,7 @@ class Analysis:
             for fault in self._faults:
                 fault.set_aside_other_cores()
             self._fold(self._coincide)
+            self._fold(self._need_one_scalar)
             for fault in [
                 each for each in self._faults if each.smallest.is_outcome or is_missing_store(each.smallest)
             ]:
@@ -86,6 +87,18 @@ class Analysis:
             return False
         alone = set(one.passing()).intersection(other.failing), set(other.passing()).intersection(one.failing)
         return not all(alone) and not second.is_outcome
+
+    def _need_one_scalar(self, one: Fault, other: Fault) -> bool:
+        """A scalar that is ignored or misused spoils several outputs, and each size in its own way."""
+        first, second = case_of(one.smallest), case_of(other.smallest)
+        scalars = (param for param in self._space.op.params if param.is_constant)
+        return (
+            first.step == second.step
+            and one.smallest.kind is other.smallest.kind is Kind.WRONG_VALUE
+            and any(
+                each.default not in (first.params[each.name], second.params[each.name]) for each in scalars
+            )
+        )
 
     def _explains(self, cause: Fault, other: Fault) -> bool:
         """An overrun that stays inside its tensor shows only as its symptoms, on shapes of the same kind."""
@@ -145,7 +158,7 @@ class Analysis:
             if not region or not (rest := fault.split_off(region)):
                 return
             rest.shrink(0)
-            if not self._is_another_cause(fault, region, rest):
+            if not (self._is_another_cause(fault, region, rest) and fault.is_bounded_by(region)):
                 return
             fault.keep_inside(region)
             self._faults.insert(self._faults.index(fault) + 1, rest)
@@ -163,6 +176,8 @@ class Analysis:
 
     def _is_another_cause(self, fault: Fault, region: Pattern, rest: Fault) -> bool:
         """It is not if the region was only a part of one cause's shapes."""
+        if self._need_one_scalar(fault, rest):
+            return False
         if rest.needs_values or (rest.call_pattern and not fault.call_pattern):
             return True
         if self._differ_by_chance(fault, rest):

@@ -1,8 +1,10 @@
 """One fault that a campaign has found: the cases that show it, its smallest case and its pattern."""
 
-import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from pulp_sim.cases.probe import Prober, explained
 from pulp_sim.cases.shrinking import with_simplest_values
@@ -13,16 +15,18 @@ from pulp_sim.fuzz.batch import Outcome
 from pulp_sim.fuzz.call_pattern import CallPattern, Switch, as_placed
 from pulp_sim.fuzz.call_shrink import CallShrinker, with_same_shares
 from pulp_sim.fuzz.dice import Dice
-from pulp_sim.fuzz.pattern import Pattern, Patterns, conjunction
+from pulp_sim.fuzz.fresh import fresh_cases, in_proportion, past_unusual_sizes
+from pulp_sim.fuzz.pattern import Columns, Pattern, Patterns, conjunction
 from pulp_sim.fuzz.shrink import SEED_STEP, Shrinker, size_of
 from pulp_sim.fuzz.space import Space
 from pulp_sim.model.case import Case, Params
+from pulp_sim.model.values import Array
 from pulp_sim.ops.param import DTYPE
-from pulp_sim.support.errors import Error
 
 _FRESH_INSIDE, _FRESH_OUTSIDE = 12, 18
 _REFITS = 4
-_DRAWS = 300
+_BASES, _TRIES_FOR_EACH = 12, 3
+_GAPS_IN_A_REGION = 0.25  # the share of its fresh shapes that may pass
 _VARIED_TRIED = 16
 _VALUES_OF_A_SWITCH = 32  # that are tried on the smallest case
 _DRAWS_AT_THE_EDGE, _FAILING_AT_THE_EDGE = 16, 12
@@ -246,28 +250,61 @@ class Fault:
         return self._patterns.necessary(self.failing, self.passing(), self._edge)
 
     def find_pattern(self) -> None:
-        """A pattern stands if fresh shapes just outside it pass, and one inside it fails."""
+        """A condition stands if fresh shapes just outside it pass, and one inside the pattern fails."""
         if self._needs_large_shapes:
             return
         self._prober.renew_budget()
         dice = Dice(f"{self._space.seed} pattern")
-        for _ in range(_REFITS):
+        for refits_left in reversed(range(_REFITS)):
             if not (pattern := self.fitted_pattern()):
                 return
-            fresh = list(dict.fromkeys(self._variations(dice)))
-            holds = [
-                each.holds(self._patterns.columns([case.params for case in fresh]))
-                for each in pattern.conditions
-            ]
-            inside = [case for n, case in enumerate(fresh) if all(mask[n] for mask in holds)]
-            outside = [[case for n, case in enumerate(fresh) if not mask[n]] for mask in holds]
-            tried = (case for cases in outside for case in cases[: _FRESH_OUTSIDE // len(holds)])
-            if against := [case.params for case in tried if self._shows(case)]:
-                self._edge += against
-            else:
-                is_met = any(map(self._shows, inside[:_FRESH_INSIDE]))
-                self.pattern = self._without_gradual(pattern) if is_met else None
+            fresh, count = self._fresh(dice), _FRESH_OUTSIDE // len(pattern.conditions)
+            scaled = [case for end in (min, max) for case in in_proportion(self._space, self._extreme(end))]
+            misses = np.sum([~each.holds(self._columns(fresh)) for each in pattern.conditions], axis=0)
+            # Those that miss only one condition are its best test.
+            cases = [*scaled, *(fresh[n] for n in np.argsort(misses, kind="stable"))]
+            columns, known, standing = self._columns(cases), len(self._edge), []
+            for each in pattern.conditions:
+                outside = list(self._runnable(cases, is_outside := ~each.holds(columns), count))
+                self._edge += (against := [case.params for case in outside if self._shows(case)])
+                standing += [each] * bool(not against and (outside or not is_outside.any()))
+            if len(self._edge) == known or not refits_left:
+                if any(map(self._shows, self._runnable(cases, pattern.holds(columns), _FRESH_INSIDE))):
+                    self.pattern = self._without_gradual(Pattern(tuple(standing)))
                 return
+
+    def is_bounded_by(self, region: Pattern) -> bool:
+        """Whether fresh shapes in the region fail, and it does not go on just past an unusual size.
+
+        The campaign's own shapes may all be variations of one.
+        """
+        self._prober.renew_budget()
+        fresh = self._fresh(Dice(f"{self._space.seed} region"))
+        inside = list(self._runnable(fresh, region.holds(self._columns(fresh)), _FRESH_INSIDE))
+        larger = past_unusual_sizes(self._space, case_of(self.smallest))
+        outside = itertools.compress(larger, ~region.holds(self._columns(larger)))
+        gaps = sum(not self._shows(case) for case in inside)
+        return gaps <= len(inside) * _GAPS_IN_A_REGION and not any(map(self._shows, outside))
+
+    def _extreme(self, choose: Callable[..., Params]) -> Case:
+        """The smallest case, on the smallest or the largest shape that has failed."""
+        case = case_of(self.smallest)
+        shapes = [case.params, *self.failing, *self._edge]
+        return replace(case, params=choose(shapes, key=lambda shape: size_of(self._space.point(shape))))
+
+    def _fresh(self, dice: Dice) -> list[Case]:
+        bases = [self._extreme(min), *map(case_of, sorted(self.findings, key=self._size)[:_BASES])]
+        known = {*self.failing, *self._edge}
+        return [case for case in fresh_cases(self._space, dice, bases) if case.params not in known]
+
+    def _columns(self, cases: Sequence[Case]) -> Columns:
+        return self._patterns.columns([case.params for case in cases])
+
+    def _runnable(self, cases: Sequence[Case], wanted: Array, count: int) -> Iterator[Case]:
+        """A shape that does not fit, or that the kernel refuses, says nothing of a pattern."""
+        tried = itertools.islice(itertools.compress(cases, wanted), _TRIES_FOR_EACH * count)
+        ran = (case for case in tried if self._prober.can_run(case, from_source=self._first.from_source))
+        return itertools.islice(ran, count)
 
     def _without_gradual(self, pattern: Pattern) -> Pattern | None:
         """A fault that needs certain values may only grow rarer towards small sizes, as an overflow does.
@@ -281,34 +318,6 @@ class Fault:
             if sum(bool(self._shows(each)) for each in others) < _FAILING_AT_THE_EDGE:
                 pattern = Pattern(tuple(each for each in pattern.conditions if not each.is_threshold))
         return pattern if pattern.conditions else None
-
-    def _variations(self, dice: Dice) -> Iterator[Case]:
-        """Shapes that differ from a failing one in one number. Those are the hardest test of a pattern."""
-        space, known = self._space, set(self.failing)
-        bases = [case_of(finding) for finding in (self.smallest, *sorted(self.findings, key=self._size)[:12])]
-        free = [n for n, axis in enumerate(space.axes) if len(axis.values) > 1]
-        for shape in self._multiples():
-            yield replace(bases[0], params=shape, inputs=None)
-        for _ in range(_DRAWS * bool(free)):
-            base, axis = dice.pick(bases), dice.pick(free)
-            point = list(space.point(base.params))
-            own = space.axes[axis]
-            point[axis] = dice.below(
-                len(own.values) if own.param.is_constant else max(own.usual, point[axis] + 1)
-            )
-            with contextlib.suppress(Error):
-                if (params := space.params(tuple(point))) not in known:
-                    yield replace(base, params=params, inputs=None)
-
-    def _multiples(self) -> Iterator[Params]:
-        """Of each unusual size. A fault that was seen only at 128 may show at 256 too."""
-        space, point = self._space, self._space.point(case_of(self.smallest).params)
-        for number, (axis, at) in enumerate(zip(space.axes, point, strict=True)):
-            if axis.param.is_size and at >= axis.usual and 2 * axis.values[at] in axis.values:
-                with contextlib.suppress(Error):
-                    yield space.params(
-                        (*point[:number], axis.values.index(2 * axis.values[at]), *point[number + 1 :])
-                    )
 
     def finding(self, uncounted: Callable[[Identity], int]) -> Finding:
         own = [*self.findings, *self._set_aside]

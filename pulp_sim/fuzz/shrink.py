@@ -89,7 +89,7 @@ class Shrinker:
         assert finding.case
         self._space, self._shows, self.best, self._case = space, shows, finding, finding.case
         self.failing: list[Params] = []  # the shapes that were tried and showed the fault
-        self.needs_values = depends_on_values(self._case, shows)
+        self.needs_values = depends_on_values(space.op, self._case, shows)
 
     def _try(self, case: Case) -> bool:
         if (found := self._shows(case)) and found.case:

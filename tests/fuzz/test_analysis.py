@@ -1,9 +1,12 @@
 """One finding for each cause."""
 
+from dataclasses import replace
+
 import pytest
 
 from pulp_sim import Call, Kernel, fuzz_kernel
 from pulp_sim.fuzz.pattern import Patterns
+from pulp_sim.ops.conditions import condition_on
 from pulp_sim.ops.registry import find_op
 
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))]
@@ -115,3 +118,67 @@ def test_a_fault_of_one_choice_does_not_hide_that_of_the_other(write, seed):
     source = write("mm.c", f'#include "pmsis.h"{TRANSPOSE_AND_TERM}')
     findings = fuzz_kernel(Kernel("matmul", source), seed=seed, cases=240).findings
     assert sorted((f.case.params.trans_b, f.case.params.n) for f in findings) == [(0, 9), (1, 1)]
+
+
+WRONG_IF = """
+for (int i = pi_core_id(); i < n; i += NUM_CORES)
+    for (int j = 0; j < m; j++) {
+        float sum = 0;
+        for (int t = 0; t < k; t++) sum += a[i * k + t] * b[t * m + j];
+        c[i * m + j] = %s ? sum - a[i * k] : sum;
+    }"""
+
+
+@pytest.mark.parametrize("seed", SEEDS[:2])
+@pytest.mark.parametrize(
+    ("code", "failing"),
+    [
+        ("m * k * sizeof(float) % 2048 == 0", [(1, 512, 3), (40, 16, 32), (1, 1, 512)]),
+        ("n * m > 4096", [(101, 1, 41), (65, 5, 64), (1, 1, 5000)]),
+        ("m == 3 * k && k > 10", [(1, 11, 33), (1, 12, 36), (2, 50, 150)]),
+        ("k % 7 == 0 && k > 500", [(1, 504, 1), (2, 1400, 3)]),
+    ],
+)
+def test_a_fault_that_few_shapes_show_is_one_finding_with_no_false_pattern(write, code, failing, seed):
+    kernel = matmul(write, WRONG_IF % code)
+    (finding,) = fuzz_kernel(kernel, trans_b=0, seed=seed).findings
+    condition = (finding.pattern or "only when n > 0").removeprefix("only when ")
+    holds = condition_on(kernel.op, condition, {}).holds
+    for n, k, m in failing:
+        assert holds(replace(finding.case, params=kernel.op.parse({"n": n, "k": k, "m": m}))), condition
+
+
+ADAM = """
+#include <math.h>
+#include "pmsis.h"
+struct adam_step { float rate, beta1, beta2, eps; int t; };
+void adam(float *w, const float *dw, float *m, float *v, int n, const struct adam_step *s)
+{
+    float beta2 = 0.999f, step = s->rate / (1 - powf(s->beta1, s->t)), root = sqrtf(1 - powf(beta2, s->t));
+    for (int i = pi_core_id(); i < n; i += NUM_CORES) {
+        m[i] = s->beta1 * m[i] + (1 - s->beta1) * dw[i];
+        v[i] = beta2 * v[i] + (1 - beta2) * dw[i] * dw[i];
+        w[i] -= step * m[i] / (sqrtf(v[i]) / root + s->eps);
+    }
+}"""
+
+
+def test_an_ignored_scalar_that_spoils_two_outputs_is_one_finding(write):
+    (finding,) = fuzz_kernel(Kernel("adam", write("adam.c", ADAM))).findings
+    assert "beta2 != 0.999" in finding.pattern
+
+
+BEYOND_THE_SUBGRADIENT = """
+#include "pmsis.h"
+void relu_input_grad(const float *x, const float *dy, float *dx, int n)
+{
+    for (int i = pi_core_id(); i < n; i += NUM_CORES)
+        dx[i] = x[i] > 0 ? dy[i] : x[i] == 0 ? 1.5f * dy[i] : 0;
+}"""
+
+
+def test_a_wrong_gradient_at_a_kink_is_put_down_to_the_value_and_not_to_a_size(write):
+    kernel = Kernel("relu", write("relu.c", BEYOND_THE_SUBGRADIENT))
+    (finding,) = fuzz_kernel(kernel, step="input_grad", cases=300).findings
+    assert not finding.pattern
+    assert not finding.case.inputs.arrays["x"].any()
