@@ -97,3 +97,8 @@ def test_guided_cases_are_the_same_for_any_number_of_jobs(write):
     assert one.findings
     assert list(map(str, one.findings)) == list(map(str, three.findings))
     assert (one.tallies, one.coverage, one.cases) == (three.tallies, three.coverage, 300)
+
+
+def test_a_try_may_break_an_equality_that_went_both_ways_in_its_first_run(write):
+    code = "for (int i = 0; i < 60; i++) if (i == h) is_special = h > 70;"
+    assert not fuzz(special(write, code), cases=300).findings

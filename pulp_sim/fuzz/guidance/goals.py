@@ -136,8 +136,8 @@ class Goals:
         """One for each goal. Those with an outcome that was never seen come first."""
         goals = [(aim, goal) for aim, goal in self._goals.items() if goal.is_open and not goal.is_stuck]
         for aim, goal in sorted(goals, key=lambda each: (len(each[1].outcomes), each[1].tries)):
-            base, *others = sorted(goal.sightings, key=lambda each: self._space.op.work(each.case.params))
-            base, others = (goal.start, [base, *others]) if goal.start else (base, others)
+            sightings = sorted(goal.sightings, key=lambda each: self._space.op.work(each.case.params))
+            base, *others = [goal.start, *sightings] if goal.start else sightings
             held = self._held.get(_shape_and_path(base.case), frozenset())
             for shape, moved in self._candidates(goal, base, others, held):
                 if (key := _shape_and_path(case := self._space.guessed(base.case, shape))) not in self._held:
