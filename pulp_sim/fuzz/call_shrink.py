@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pulp_sim.cases.probe import Shows
 from pulp_sim.findings.finding import Finding
-from pulp_sim.fuzz.space import Space
+from pulp_sim.fuzz.space import Space, moved
 from pulp_sim.model.case import Case
 from pulp_sim.model.variation import BOUNDARY, Variation, alignment_of
 from pulp_sim.support.errors import Error
@@ -23,7 +23,7 @@ def with_same_shares(space: Space, case: Case) -> Iterator[Case]:
         for other in range((share - 1) * usual + 1, share * usual + 1):
             if other in axis.values:
                 with contextlib.suppress(Error):
-                    params = space.params((*point[:number], axis.values.index(other), *point[number + 1 :]))
+                    params = space.params(moved(point, number, axis.values.index(other)))
                     yield replace(plain, params=params, inputs=None)
 
 

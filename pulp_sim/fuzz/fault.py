@@ -258,20 +258,28 @@ class Fault:
         for refits_left in reversed(range(_REFITS)):
             if not (pattern := self.fitted_pattern()):
                 return
-            fresh, count = self._fresh(dice), _FRESH_OUTSIDE // len(pattern.conditions)
-            scaled = [case for end in (min, max) for case in in_proportion(self._space, self._extreme(end))]
-            misses = np.sum([~each.holds(self._columns(fresh)) for each in pattern.conditions], axis=0)
-            # Those that miss only one condition are its best test.
-            cases = [*scaled, *(fresh[n] for n in np.argsort(misses, kind="stable"))]
-            columns, known, standing = self._columns(cases), len(self._edge), []
-            for each in pattern.conditions:
-                outside = list(self._runnable(cases, is_outside := ~each.holds(columns), count))
-                self._edge += (against := [case.params for case in outside if self._shows(case)])
-                standing += [each] * bool(not against and (outside or not is_outside.any()))
+            cases = self._tests_of(pattern, dice)
+            columns, known = self._columns(cases), len(self._edge)
+            count, standing = _FRESH_OUTSIDE // len(pattern.conditions), []
+            for condition in pattern.conditions:
+                is_outside = ~condition.holds(columns)
+                outside = list(self._runnable(cases, is_outside, count))
+                if against := [case.params for case in outside if self._shows(case)]:
+                    self._edge += against
+                elif outside or not is_outside.any():
+                    standing.append(condition)
             if len(self._edge) == known or not refits_left:
                 if any(map(self._shows, self._runnable(cases, pattern.holds(columns), _FRESH_INSIDE))):
                     self.pattern = self._without_gradual(Pattern(tuple(standing)))
                 return
+
+    def _tests_of(self, pattern: Pattern, dice: Dice) -> list[Case]:
+        """The best come first: a shape that misses only one condition tests that one alone."""
+        fresh = self._fresh(dice)
+        scaled = [case for end in (min, max) for case in in_proportion(self._space, self._extreme(end))]
+        columns = self._columns(fresh)
+        misses = np.sum([~each.holds(columns) for each in pattern.conditions], axis=0)
+        return [*scaled, *(fresh[n] for n in np.argsort(misses, kind="stable"))]
 
     def is_bounded_by(self, region: Pattern) -> bool:
         """Whether fresh shapes in the region fail, and it does not go on just past an unusual size.

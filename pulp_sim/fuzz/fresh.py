@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pulp_sim.fuzz.dice import Dice
-from pulp_sim.fuzz.space import Space
+from pulp_sim.fuzz.space import Space, moved
 from pulp_sim.model.case import Case
 from pulp_sim.support.errors import Error
 
@@ -54,7 +54,7 @@ def _changed(space: Space, changes: Iterable[_Change]) -> list[Case]:
     for base, axis, position in changes:
         point = space.point(base.params)
         with contextlib.suppress(Error, IndexError):
-            params = space.params((*point[:axis], position, *point[axis + 1 :]))
+            params = space.params(moved(point, axis, position))
             cases.append(replace(base, params=params, inputs=None))
     return list(dict.fromkeys(cases))
 

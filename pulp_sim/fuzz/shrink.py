@@ -7,7 +7,7 @@ from dataclasses import replace
 from pulp_sim.cases.probe import Shows
 from pulp_sim.cases.shrinking import depends_on_values
 from pulp_sim.findings.finding import Finding
-from pulp_sim.fuzz.space import Point, Space
+from pulp_sim.fuzz.space import Point, Space, moved
 from pulp_sim.model.case import Case, Params
 from pulp_sim.support.errors import Error
 
@@ -37,7 +37,7 @@ def smallest_point(start: Point, lengths: Point, fails: Callable[[Point], bool],
 
     def lower(axis: int) -> bool:
         def at(position: int) -> bool:
-            return improves((*best[:axis], position, *best[axis + 1 :]))
+            return improves(moved(best, axis, position))
 
         before = best[axis]
         if not any(map(at, range(min(before, _COUNTED_UP)))):

@@ -39,6 +39,10 @@ _DATA_TURNS = ["exact", "real"] * 2 + ["exact"] * 2 + [*TRAINING_DATA]
 Point = tuple[int, ...]  # a position on each axis
 
 
+def moved(point: Point, axis: int, position: int) -> Point:
+    return *point[:axis], position, *point[axis + 1 :]
+
+
 class Axis(NamedTuple):
     """One number of a parameter. Its values go from the simplest up."""
 
@@ -333,7 +337,7 @@ class Space:
         if axis is None or not point[axis] or dice.chance() >= _FEW_TILES_SHARE:
             return self.within(dice, point, sizes, cap)
         # Most budgets would hold all of so small a case, or hardly one element of it.
-        params = self.within(dice, (*point[:axis], 0, *point[axis + 1 :]), sizes, cap)
+        params = self.within(dice, moved(point, axis, 0), sizes, cap)
         size = self.op.size(params) * self.op.dtype(params).itemsize
         budget = min(int(size * (0.4 + 0.6 * dice.chance())), self._values[axis][-1])
         return self.op.from_values(vars(params) | {BUDGET.name: budget})
@@ -345,7 +349,7 @@ class Space:
             one, other = dice.pick(sizes), dice.pick(sizes)
             axis = other if point[other] > point[one] else one
             before = point[axis]
-            smaller = self.aligned([*point[:axis], dice.below(before * 2 // 3 + 1), *point[axis + 1 :]])
+            smaller = self.aligned(moved(point, axis, dice.below(before * 2 // 3 + 1)))
             if smaller != point:
                 with contextlib.suppress(Error):
                     params, point = self.params(smaller), smaller

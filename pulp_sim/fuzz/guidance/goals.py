@@ -102,9 +102,11 @@ class Goals:
                 goal.sightings.append(sighting(seen))
                 goal.is_stuck = False
         self._combine(special)
-        is_wanted, aim = self.may_repair(case), self._aims.pop(_shape_and_path(case), None)
-        if is_wanted and aim and aim.key.condition not in trail.conditions:
-            for broken in itertools.islice(filter((aim.equalities - equalities).__contains__, tests), 1):
+        may_repair = self.may_repair(case)
+        aim = self._aims.pop(_shape_and_path(case), None)
+        if may_repair and aim and aim.key.condition not in trail.conditions:
+            lost = aim.equalities - equalities
+            if broken := next((each for each in tests if each in lost), None):
                 self._repair(aim, _Key(case.step, program, broken), sighting(tests[broken]))
 
     def may_repair(self, case: Case) -> bool:
@@ -134,15 +136,16 @@ class Goals:
 
     def tries(self) -> Iterator[Case]:
         """One for each goal. Those with an outcome that was never seen come first."""
-        goals = [(aim, goal) for aim, goal in self._goals.items() if goal.is_open and not goal.is_stuck]
-        for aim, goal in sorted(goals, key=lambda each: (len(each[1].outcomes), each[1].tries)):
+        goals = [(key, goal) for key, goal in self._goals.items() if goal.is_open and not goal.is_stuck]
+        for key, goal in sorted(goals, key=lambda each: (len(each[1].outcomes), each[1].tries)):
             sightings = sorted(goal.sightings, key=lambda each: self._space.op.work(each.case.params))
             base, *others = [goal.start, *sightings] if goal.start else sightings
             held = self._held.get(_shape_and_path(base.case), frozenset())
             for shape, moved in self._candidates(goal, base, others, held):
-                if (key := _shape_and_path(case := self._space.guessed(base.case, shape))) not in self._held:
-                    goal.tries, self._held[key] = goal.tries + 1, held | moved
-                    self._aims[key] = goal.serves or _Aim(aim, base.equalities, moved)
+                case = self._space.guessed(base.case, shape)
+                if (tried := _shape_and_path(case)) not in self._held:
+                    goal.tries, self._held[tried] = goal.tries + 1, held | moved
+                    self._aims[tried] = goal.serves or _Aim(key, base.equalities, moved)
                     yield case
                     break
             else:

@@ -61,6 +61,7 @@ class Guide:
         return plain_cost(self._op, case)
 
     def _pays_for(self, case: Case, drawn: int) -> bool:
-        if is_affordable := self._plain_cost + self._cost(case) <= _PLAIN_COST_PER_DRAW * drawn:
-            self._plain_cost += self._cost(case)
+        total = self._plain_cost + self._cost(case)
+        if is_affordable := total <= _PLAIN_COST_PER_DRAW * drawn:
+            self._plain_cost = total
         return is_affordable

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pulp_sim.fuzz.space import Point, Space
+from pulp_sim.fuzz.space import Point, Space, moved
 from pulp_sim.model.case import Params
 from pulp_sim.support.errors import Error
 
@@ -39,7 +39,7 @@ class Quantities:
         ]
         self._quantities: dict[object, Quantity] = {}
         self._by_ranks: dict[_Ranks, list[Quantity]] = {}
-        self._tensors: dict[Point, dict[str, tuple[int, ...]]] = {}
+        self._tensors: dict[Point, dict[str, tuple[int, ...]]] = {}  # no lru_cache, which cannot be pickled
 
     def values_on(self, params: Params) -> dict[Quantity, int]:
         """The simplest come first."""
@@ -83,7 +83,7 @@ class Quantities:
         """Near `start`. If it need not be exact, the quantity may go a little further than is wanted."""
         now = self._at(quantity, start)
         raising = (
-            a for a in self._axes if now < self._at(quantity, _moved(start, a, start[a] + 8)) < math.inf
+            a for a in self._axes if now < self._at(quantity, moved(start, a, start[a] + 8)) < math.inf
         )
         axes = list(raising if quantity.tensor else quantity.parts)
         # A product can have any value once its other factors are 1, and for that a window may have to be too.
@@ -98,14 +98,10 @@ class Quantities:
 
     def _along(self, quantity: Quantity, wanted: float, base: Point, axis: int, *, is_lowered: bool) -> Point:
         def value_at(position: int) -> float:
-            value = self._at(quantity, _moved(base, axis, position))
+            value = self._at(quantity, moved(base, axis, position))
             return -math.inf if value == math.inf and position < base[axis] else value
 
         positions = range(len(self._space.axes[axis].values))
         if is_lowered:
-            return _moved(base, axis, positions[: bisect.bisect_right(positions, wanted, key=value_at)][-1])
-        return _moved(base, axis, positions[bisect.bisect_left(positions, wanted, key=value_at)])
-
-
-def _moved(point: Point, axis: int, position: int) -> Point:
-    return *point[:axis], position, *point[axis + 1 :]
+            return moved(base, axis, positions[: bisect.bisect_right(positions, wanted, key=value_at)][-1])
+        return moved(base, axis, positions[bisect.bisect_left(positions, wanted, key=value_at)])
