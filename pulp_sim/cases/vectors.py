@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from pulp_sim.model.arrays import as_array
+from pulp_sim.model.arrays import as_array, checked_tensor
 from pulp_sim.model.case import ALL_KINDS, EXTREME_KINDS, OWN_DATA, Case, Inputs
 from pulp_sim.model.elements import format_of, is_half, is_integer
 from pulp_sim.model.values import Array, Shape
 from pulp_sim.numerics.data import TRAINING_DATA, random_words
 from pulp_sim.numerics.expected import Expected
-from pulp_sim.ops.op import Op, Vectors, checked_tensor
+from pulp_sim.ops.op import Op, Vectors
 from pulp_sim.support.blame import mistake
 from pulp_sim.support.errors import Error, Mistake, Overflow, unknown
 

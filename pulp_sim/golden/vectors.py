@@ -18,12 +18,12 @@ from pulp_sim.findings.summary import Summary
 from pulp_sim.golden.archive import pack_arrays, read_arrays
 from pulp_sim.golden.header import c_header
 from pulp_sim.kernels.kernel import given_parameters, option_or_parameter
-from pulp_sim.model.arrays import as_array
+from pulp_sim.model.arrays import BFLOAT16_BITS, as_array, checked_tensor
 from pulp_sim.model.case import DATA_KINDS, OWN_DATA, Case, Params
 from pulp_sim.model.elements import element_type, is_float, is_half, is_integer
 from pulp_sim.model.values import Array, Shape
 from pulp_sim.numerics.expected import Expected
-from pulp_sim.ops.op import BFLOAT16_BITS, Op, Vectors, checked_tensor
+from pulp_sim.ops.op import Op, Vectors
 from pulp_sim.ops.registry import find_op
 from pulp_sim.support.documents import field_of, newest_format, parse_document
 from pulp_sim.support.errors import Error, unknown

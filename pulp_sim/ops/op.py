@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from pulp_sim.model.arrays import as_array
+from pulp_sim.model.arrays import checked_tensor
 from pulp_sim.model.case import ALL_KINDS, EXTREME_KINDS, Params, Value, memo_of
 from pulp_sim.model.elements import DType, element_type, format_of, is_half, is_integer
 from pulp_sim.model.values import Array, Shape
@@ -26,7 +26,6 @@ from pulp_sim.support.errors import Error, unknown
 STEPS = ("forward", "weight_grad", "input_grad")
 ELEMENT_LIMIT = 1 << 24  # of one tensor
 WORK_LIMIT = 1 << 30  # arithmetic operations of one step
-BFLOAT16_BITS = "|V2", "<V2", "<u2"  # as numpy saves that type, and as people do
 # Sparse data fills this share of the range of exact integers. A sum that rounds anyway gets only a few terms.
 _EXACT_SHARE, _ROUNDED_TERMS = 0.85, 4
 _WORK_OF_ROUNDS = 1 << 20
@@ -417,25 +416,3 @@ class BuiltInOp(Op):
         super().__post_init__()
         if all(param.name != "dtype" for param in self.params):
             vars(self).update(params=(*self.params, DTYPE))
-
-
-def checked_tensor(name: str, given: Any, shape: Shape, dtype: DType, may_be_infinite: bool = False) -> Array:
-    array = as_array(given, name)
-    if dtype.name == "bfloat16" and array.dtype != dtype:
-        array = _as_bfloat16(name, array, dtype)
-    if array.dtype != dtype and array.dtype.newbyteorder("=") != dtype:
-        raise Error(f"{name} is {array.dtype}, and must be {dtype}")
-    if array.shape != shape:
-        raise Error(f"{name} has the shape {array.shape}, and must have {shape}")
-    if np.isnan(array).any() or not (may_be_infinite or np.isfinite(array).all()):
-        raise Error(f"{name} holds NaN or infinity")
-    return np.ascontiguousarray(array, dtype).reshape(shape)
-
-
-def _as_bfloat16(name: str, array: Array, dtype: DType) -> Array:
-    """An .npz file has no such type, so it comes as its bits or as float32."""
-    if array.dtype.str in BFLOAT16_BITS:
-        return array.view(dtype)
-    if array.dtype == np.float32 and not np.array_equal(array.astype(dtype), array, equal_nan=True):
-        raise Error(f"{name} is float32 with values that bfloat16 cannot hold; round them first")
-    return array.astype(dtype) if array.dtype == np.float32 else array
